@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.20...4.1)
+project(leastwise LANGUAGES CXX)
+
+option(LEASTWISE_WERROR "Treat warnings as errors" OFF)
+set(LEASTWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(MSVC)
+  message(FATAL_ERROR "leastwise needs the vector types of GCC or Clang")
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+# An sdist carries Eigen. A checkout copies it from the build requirement that ships its headers.
+set(eigen ${PROJECT_SOURCE_DIR}/cpp/third_party/eigen)
+if(NOT EXISTS ${eigen}/Eigen/Core)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+            "from importlib.metadata import distribution; print(distribution('eigency').locate_file('eigency/eigen'))"
+    OUTPUT_VARIABLE shipped_eigen OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(COPY ${shipped_eigen}/ DESTINATION ${eigen})
+endif()
+file(GLOB eigen_licences ${eigen}/COPYING.*)
+install(FILES ${eigen_licences} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/eigen)
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/dense/*.cpp cpp/rolling/*.cpp cpp/support/*.cpp)
+file(GLOB bindings cpp/bindings/*.cpp)
+set(kernels cpp/rolling/general_kernel.cpp cpp/rolling/shared_kernel.cpp)
+set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp)
+# pybind11's headers take most of a binding file's build time, so they are read once.
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+
+if(LEASTWISE_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${LEASTWISE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${LEASTWISE_SANITIZE})
+else()
+  # -O3 gains these nothing and takes longer to build.
+  set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS -O2)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # A factor stays in registers only once its loops are fully unrolled.
+    set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS --param=max-completely-peeled-insns=20000)
+  endif()
+endif()
+
+# Each instruction set gets its own module: Eigen built with different flags cannot share a binary.
+function(add_core name)
+  pybind11_add_module(${name} MODULE ${sources})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_include_directories(${name} PRIVATE cpp)
+  target_include_directories(${name} SYSTEM PRIVATE ${eigen})
+  target_compile_definitions(${name} PRIVATE LEASTWISE_MODULE=${name})
+  # Only explicit multiply-adds are fused, so that every path rounds alike.
+  target_compile_options(${name} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno
+                                         $<$<BOOL:${LEASTWISE_WERROR}>:-Werror> ${ARGN})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  install(TARGETS ${name} DESTINATION leastwise)
+endfunction()
+
+add_core(_core_baseline)
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
+if(targets_x86_64)
+  # Generic tuning splits unaligned 256-bit loads and stores in two.
+  add_core(_core_avx2 -mavx2 -mfma -mtune=skylake)
+endif()

@@ -1,0 +1,45 @@
+// Between NumPy arrays and the core's views. The Python layer has checked what users passed.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <optional>
+
+#include "model/outputs.hpp"
+#include "model/panel.hpp"
+#include "support/parallel.hpp"
+
+namespace lw {
+
+namespace py = pybind11;
+
+template <class T>
+using Contiguous = py::array_t<T, py::array::c_style>;
+using OptionalArray = std::optional<py::array>;
+using OptionalIndices = std::optional<Contiguous<Index>>;
+
+template <class T>
+const T* data_or_null(const std::optional<Contiguous<T>>& array) {
+  return array ? array->data() : nullptr;
+}
+
+// Axes of length one repeat.
+Panel view_panel(const py::array& y, const py::array& x, const OptionalArray& weights);
+Grouping view_grouping(const OptionalIndices& order, const Contiguous<Index>& edges);
+
+// Allocates the named fields, each as (plane, rows, columns), and enters them in `arrays`.
+Outputs allocate_outputs(const std::vector<std::string_view>& fields, int regressors,
+                         bool intercept, Index rows, Index columns, py::dict& arrays);
+void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
+
+// For use without the GIL. The calling thread takes it now and then, to look for Ctrl-C.
+Threads interruptible(int count);
+
+void bind_rolling(py::module_& module);
+void bind_stream(py::module_& module);
+void bind_ols(py::module_& module);
+void bind_lstsq(py::module_& module);
+
+}  // namespace lw

@@ -1,0 +1,137 @@
+#include "dense/lstsq.hpp"
+
+#include "bindings/arrays.hpp"
+
+namespace lw {
+namespace {
+
+// Beyond this a call is worth releasing the GIL for, and choosing threads.
+constexpr double kSmallNanoseconds = 50e3;
+
+bool is_complex(const py::array& array) { return array.dtype().kind() == 'c'; }
+
+// The last two axes.
+Strided view_matrix(const py::array& array) {
+  const Index part = array.itemsize() / (is_complex(array) ? 2 : 1);
+  return {static_cast<const char*>(array.data()),
+          part == sizeof(float),
+          {array.strides(array.ndim() - 2), array.strides(array.ndim() - 1), part}};
+}
+
+// The leading axes of an array, read without the GIL.
+class Stack {
+ public:
+  Stack(const py::array& array, Index axes)
+      : shape_(array.shape(), array.shape() + axes),
+        strides_(array.strides(), array.strides() + axes) {}
+
+  Index offset(Index problem) const {
+    Index bytes = 0;
+    for (Index axis = shape_.size() - 1; axis > 0; problem /= shape_[axis--]) {
+      bytes += problem % shape_[axis] * strides_[axis];
+    }
+    return shape_.empty() ? 0 : bytes + problem * strides_[0];
+  }
+
+ private:
+  std::vector<Index> shape_, strides_;
+};
+
+// `a`, `b` and `root_weights` have the same leading axes, which the results flatten.
+py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
+                double rcond, int method, int thread_count) {
+  const Index axes = a.ndim() - 2;
+  System system{view_matrix(a),    view_matrix(b),    {},           a.shape(axes),
+                a.shape(axes + 1), b.shape(axes + 1), is_complex(a)};
+  if (root_weights) {
+    system.root_weights = {
+        static_cast<const char*>(root_weights->data()), false, {root_weights->strides(axes)}};
+  }
+  const Stack a_stack(a, axes), b_stack(b, axes), weight_stack(root_weights.value_or(a), axes);
+  Index problems = 1;
+  for (Index axis = 0; axis < axes; ++axis) problems *= a.shape(axis);
+
+  const Index x_size = system.columns * system.sides * (system.complex ? 2 : 1);
+  const Index value_count = std::min(system.rows, system.columns);
+  Contiguous<double> x({problems, x_size}), residuals({problems, system.sides}),
+      values({problems, value_count});
+  Contiguous<std::int32_t> ranks(problems);
+  const Solution first{x.mutable_data(), residuals.mutable_data(), values.mutable_data()};
+  std::int32_t* const rank = ranks.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    const double nanoseconds = nanoseconds_to_solve(system);
+    const Index per_task = Index(kSmallNanoseconds / nanoseconds) + 1;
+    const Threads threads = interruptible(thread_count).for_work(problems * nanoseconds);
+    const Threads within = problems == 1 ? threads : Threads{};
+    parallel_for((problems + per_task - 1) / per_task, threads, [&]() -> Worker {
+      return [&, solver = std::make_shared<LeastSquares>(rcond, Method(method))](Index task) {
+        for (Index i = task * per_task; i < std::min(problems, (task + 1) * per_task); ++i) {
+          System own = system;
+          own.a.data += a_stack.offset(i);
+          own.b.data += b_stack.offset(i);
+          if (own.root_weights) own.root_weights.data += weight_stack.offset(i);
+          const Solution solution{first.x + i * x_size, first.residuals + i * system.sides,
+                                  first.singular_values + i * value_count};
+          rank[i] = std::int32_t(solver->solve(own, solution, within));
+        }
+      };
+    });
+  }
+  return py::make_tuple(x, residuals, ranks, values);
+}
+
+bool is_plain(py::handle object) {
+  static PyObject* const kFloat64 = py::dtype::of<double>().release().ptr();
+  return Py_TYPE(object.ptr()) == py::detail::npy_api::get().PyArray_Type_ &&
+         py::reinterpret_borrow<py::array>(object).dtype().ptr() == kFloat64;
+}
+
+// The whole of a default call on small, tall float64 arrays, where Python's checks would cost more
+// than the solution. Returns None for anything else. `ranks` holds NumPy's scalar for each rank.
+py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcond,
+                       const py::tuple& ranks) {
+  if (!is_plain(a_object) || !is_plain(b_object)) return py::none();
+  const auto a = py::reinterpret_borrow<py::array>(a_object),
+             b = py::reinterpret_borrow<py::array>(b_object);
+  if (a.ndim() != 2 || b.ndim() < 1 || b.ndim() > 2 || a.shape(0) != b.shape(0)) return py::none();
+  const bool is_vector = b.ndim() == 1;
+  const Strided sides{
+      static_cast<const char*>(b.data()), false, {b.strides(0), is_vector ? 0 : b.strides(1)}};
+  const System system{view_matrix(a), sides,      {},
+                      a.shape(0),     a.shape(1), is_vector ? 1 : b.shape(1)};
+  if (system.rows <= system.columns || system.columns >= Index(ranks.size()) ||
+      nanoseconds_to_solve(system) > kSmallNanoseconds) {
+    return py::none();
+  }
+
+  const double cutoff = rcond.is_none()              ? kEpsilon * system.rows
+                        : PyFloat_Check(rcond.ptr()) ? PyFloat_AsDouble(rcond.ptr())
+                                                     : 0;
+  if (!(cutoff > 0 && cutoff < 1)) return py::none();
+
+  auto x = is_vector ? Contiguous<double>(system.columns)
+                     : Contiguous<double>({system.columns, system.sides});
+  Contiguous<double> residuals(system.sides), values(system.columns);
+  const Index rank =
+      LeastSquares(cutoff, Method::kAuto)
+          .solve(system, {x.mutable_data(), residuals.mutable_data(), values.mutable_data()}, {});
+  if (rank < system.columns) residuals = Contiguous<double>(0);
+  return py::make_tuple(x, residuals, ranks[rank], values);
+}
+
+}  // namespace
+
+void bind_lstsq(py::module_& module) {
+  module.def("lstsq", &lstsq);
+  module.def("small_lstsq", &small_lstsq);
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const std::domain_error& error) {
+      py::set_error(py::module_::import("numpy.linalg").attr("LinAlgError"), error.what());
+    }
+  });
+}
+
+}  // namespace lw

@@ -1,0 +1,82 @@
+// The unit-free rank rule, on the triangular factor of a design.
+#pragma once
+
+#include <vector>
+
+#include "dense/singular_values.hpp"
+
+namespace lw {
+
+// The linear dependences among a design's columns. Empty at full rank.
+struct Dependence {
+  // Without these columns the design has full rank and the same span. Never the intercept.
+  std::vector<int> dropped;
+  // For each dropped column, a combination of all columns that is zero on the design's rows.
+  std::vector<std::vector<double>> null_vectors;
+  // The relative uncertainty of those combinations.
+  double slack = 0;
+
+  bool involves(int column) const {
+    return std::any_of(null_vectors.begin(), null_vectors.end(),
+                       [&](const auto& vector) { return vector[column] != 0; });
+  }
+
+  // Whether all solutions agree on the row whose entries are entry(column).
+  template <class Entry>
+  bool determines(Entry entry) const {
+    for (const auto& vector : null_vectors) {
+      double total = 0, size = 0;
+      for (int j = 0; j < int(vector.size()); ++j) {
+        total += vector[j] * entry(j);
+        size += abs(vector[j] * entry(j));
+      }
+      if (abs(total) > slack * size) return false;
+    }
+    return true;
+  }
+};
+
+// An upper triangle with its columns scaled to unit norm.
+class ScaledTriangle {
+ public:
+  // Takes entry(i, j) for i <= j. Columns that are unused or zero must have zero rows.
+  template <class IsUsed, class Entry>
+  void assign(int columns, IsUsed is_used, Entry entry) {
+    all_columns_ = columns;
+    columns_.clear();
+    zero_columns_.clear();
+    norms_.clear();
+    for (int j = 0; j < columns; ++j) {
+      if (!is_used(j)) continue;
+      double squares = 0;
+      for (int i = 0; i <= j; ++i) squares += is_used(i) ? entry(i, j) * entry(i, j) : 0;
+      finite_ = (finite_ || columns_.empty()) && is_finite(squares);
+      (squares == 0 ? zero_columns_ : columns_).push_back(j);
+      if (squares != 0) norms_.push_back(std::sqrt(squares));
+    }
+    const int size = int(columns_.size());
+    matrix_.assign(std::size_t(size) * size, 0.0);
+    for (int i = 0; i < size; ++i) {
+      for (int j = i; j < size; ++j) {
+        matrix_[std::size_t(i) * size + j] = entry(columns_[i], columns_[j]) / norms_[j];
+      }
+    }
+    values_.clear();
+  }
+
+  // Of the nonzero columns.
+  double condition_number();
+  int rank(double tolerance);
+  Dependence find_dependence(double tolerance);
+
+ private:
+  const std::vector<double>& values();
+
+  int all_columns_ = 0;
+  bool finite_ = true;  // overflow is reported elsewhere; here it only must not reach the SVD
+  std::vector<int> columns_, zero_columns_;
+  std::vector<double> norms_, matrix_, values_;
+  SingularValues solver_;
+};
+
+}  // namespace lw

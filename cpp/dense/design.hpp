@@ -1,0 +1,79 @@
+// The regressors of one dense fit: their rows, their rank, and the factor that solves with them.
+// Columns count from the intercept's, 0, whether or not the model has one.
+#pragma once
+
+#include "dense/dependence.hpp"
+#include "dense/triangle.hpp"
+#include "model/panel.hpp"
+
+namespace lw {
+
+// The rows that a fit may use: consecutive positions.
+struct Sample {
+  Grouping grouping;
+  Index begin = 0, count = 0;
+  const double* relevance = nullptr;  // one factor a row, or absent
+
+  // Copies part of a column. `to` must have room to the end of its last pack.
+  void copy(const Strided& from, Index target, Index k, Index first, Index rows, double* to) const;
+};
+
+// Divides a column by a power of two, if its weighted size is far from 1, and returns the exponent.
+int scale_column(Lanes* column, const Lanes* root_weights, Index packs);
+
+class Design {
+ public:
+  explicit Design(bool intercept) : intercept_(intercept) {}
+
+  // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
+  void load(const Panel& panel, const Sample& sample, Index target, const Lanes* y);
+  void factor(bool by_svd);
+
+  Index packs() const { return packs_; }
+  int columns() const { return columns_; }
+  bool intercept() const { return intercept_; }
+  const Lanes* usable() const { return vector(kUsable); }  // 1 or 0
+  const Lanes* weights() const { return vector(kWeights); }
+  const Lanes* root_weights() const { return vector(kRootWeights); }
+  const Lanes* column(int j) const { return vector(kFirstColumn + j); }
+  const Lanes* low_column(int j) const { return has_low_ ? column(columns_ + j) : nullptr; }
+
+  // One pack of rows in the orthonormal basis, before weighting. `shifted` is scratch.
+  void orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const;
+
+  // Set by load.
+  double nobs = 0, weighted_rows = 0, effective_rows = 0, relevance_scale = 1;
+  Index newest_row = 0, heaviest_row = 0;
+
+  // Set by factor. Stored values are the true ones over 2^exponent.
+  std::vector<int> exponents;
+  int root_weight_exponent = 0;
+  std::vector<double> origin;  // the heaviest row; zero for the intercept and without one
+  Dependence dependence;
+  std::vector<int> kept;  // columns of a full-rank design with the same span
+  bool spans_constant = false;
+  double condition_number = 0;
+  // Square, over `kept`. T·T' inverts X'WX for X measured from the origin, and G·G' for X itself.
+  std::vector<double> t, g;
+  bool t_is_triangular = true;
+  double rounding = 0;  // bounds the relative error of solving with T
+
+ private:
+  enum { kUsable, kWeights, kRootWeights, kFirstColumn };
+
+  Lanes* vector(Index index) const { return memory_.data() + index * stride_; }
+  Lanes* own_column(int j) const { return vector(kFirstColumn + j); }
+  void count_rows(const Sample& sample);
+  void scale();
+  void find_rank();
+  void invert(bool by_svd);
+
+  bool intercept_, has_low_ = false;
+  int columns_ = 0;
+  Index packs_ = 0, stride_ = 0;
+  Buffer memory_;
+  Triangle all_, reduced_;
+  ScaledTriangle scaled_;
+};
+
+}  // namespace lw

@@ -1,0 +1,35 @@
+#include "dense/regression.hpp"
+
+namespace lw {
+
+void fit_groups(const Panel& panel, const Grouping& grouping, const FitOptions& options,
+                const Outputs& outputs, const Outputs& row_outputs, Threads threads) {
+  const Index groups = grouping.groups(), targets = panel.targets;
+  if (groups == 0 || targets == 0) return;
+  threads = threads.for_work(double(groups) * targets *
+                             nanoseconds_to_fit(double(panel.rows) / groups, panel.regressors));
+  parallel_for(groups * targets, threads, [&]() -> Worker {
+    return [&, regression = std::make_shared<Regression>(panel, options),
+            current = Index(-1)](Index task) mutable {
+      const Index group = task / targets, target = task % targets;
+      const Index begin = grouping.edges[group], count = grouping.edges[group + 1] - begin;
+      if (group != current) regression->set_sample({grouping, begin, count});
+      current = group;
+      regression->load(target);
+      regression->solve(true);
+      regression->report(outputs, task);
+
+      // Each target's rows lie together, so that threads do not share cache lines.
+      const std::vector<double>& leverage = regression->leverage();
+      for (Index i = 0; i < count; ++i) {
+        const Index offset = target * panel.rows + grouping.row(begin + i);
+        const auto [fitted, residual] = regression->at(begin + i);
+        row_outputs.plane(kFitted)[offset] = fitted;
+        row_outputs.plane(kResid)[offset] = residual;
+        row_outputs.plane(kLeverage)[offset] = leverage[i];
+      }
+    };
+  });
+}
+
+}  // namespace lw

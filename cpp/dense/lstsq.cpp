@@ -1,0 +1,201 @@
+#include "dense/lstsq.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "dense/svd.hpp"
+
+namespace lw {
+namespace {
+
+// Householder reflections square their entries, so sizes beyond these are scaled first.
+constexpr double kSmallest = 0x1p-100, kLargest = 0x1p100;
+
+bool is_moderate(double size) { return size > kSmallest && size < kLargest; }
+
+// Row slabs depend on the shape alone, so that the thread count changes no bit.
+Index slab_count(Index rows, Index columns, double nanoseconds) {
+  Index slabs = 1;
+  while (slabs < 64 && rows / slabs >= std::max<Index>(8 * columns, 1024) &&
+         nanoseconds / slabs > 300e3) {
+    slabs *= 2;
+  }
+  return slabs;
+}
+
+}  // namespace
+
+// Part of a column of the real [a b], weighted and scaled.
+void LeastSquares::fill(Index column, Index first, Index count, double* to) const {
+  const bool in_a = column < columns_;
+  const Strided& matrix = in_a ? system_.a : system_.b;
+  const Index j = in_a ? column >> (parts_ - 1) : column - columns_;
+  if (parts_ == 1) {
+    matrix.copy_column([=](Index i) { return first + i; }, count, j, 0, to);
+  } else {
+    const bool turned = in_a && column % 2 == 1;
+    const auto row = [=](Index i) { return first / 2 + i; };
+    matrix.copy_column(row, count / 2, j, turned, to, 2);
+    matrix.copy_column(row, count / 2, j, !turned, to + 1, 2);
+    for (Index i = 0; turned && i < count; i += 2) to[i] = -to[i];
+  }
+  if (!exponents_.empty()) {
+    const int exponent = exponents_[in_a ? 0 : 1 + j];
+    for (Index i = 0; i < count; ++i) to[i] = std::ldexp(to[i], -exponent);
+  }
+  for (Index i = 0; system_.root_weights && i < count; ++i) {
+    const double root = read<double>(system_.root_weights.address((first + i) >> (parts_ - 1)));
+    to[i] = root > 0 ? root * to[i] : 0;
+  }
+}
+
+void LeastSquares::factor(Threads threads) {
+  const double nanoseconds = nanoseconds_to_solve(system_);
+  const Index slabs = slab_count(rows_, columns_, nanoseconds);
+  const auto factor_slab = [&](Index slab, Triangle& triangle) {
+    const auto edge = [&](Index i) { return system_.rows * i / slabs * parts_; };
+    const Index begin = edge(slab);
+    triangle.reset(columns_, columns_ + system_.sides);
+    triangle.add_rows(edge(slab + 1) - begin,
+                      [&](Index column, Index first, Index count, double* to) {
+                        fill(column, begin + first, count, to);
+                      });
+  };
+  if (slabs == 1) return factor_slab(0, triangle_);
+
+  std::vector<Triangle> others(slabs - 1);
+  parallel_for(slabs, threads.for_work(nanoseconds), [&]() -> Worker {
+    return [&](Index slab) {
+      factor_slab(slab, slab == 0 ? triangle_ : others[slab - 1]);
+      if (slab > 0) others[slab - 1].release_block();
+    };
+  });
+  for (const Triangle& other : others) triangle_.merge(other);
+}
+
+// Judged from the factor, which spares ordinary data a pass.
+bool LeastSquares::is_well_scaled() const {
+  double size = 0;
+  for (Index i = 0; i < columns_; ++i) {
+    for (Index j = i; j < columns_; ++j) size += abs(triangle_(i, j));
+  }
+  bool moderate = is_moderate(size);
+  for (Index j = columns_; j < columns_ + system_.sides; ++j) {
+    size = std::sqrt(triangle_.leftover(j));
+    for (Index i = 0; i < columns_; ++i) size += abs(triangle_(i, j));
+    moderate = moderate && is_moderate(size);
+  }
+  return moderate;
+}
+
+// Returns whether any scaling is needed.
+bool LeastSquares::choose_scales() {
+  // The exponent of the largest weighted entry, found without forming it.
+  const auto exponent_of = [&](const Strided& matrix, Index first, Index end) {
+    int largest = std::numeric_limits<int>::min();
+    for (Index i = 0; i < system_.rows; ++i) {
+      const double root = system_.root_weights ? system_.root_weights(i) : 1;
+      double most = 0, probe = 0;
+      for (Index j = first; root > 0 && j < end; ++j) {
+        for (Index part = 0; part < parts_; ++part) {
+          most = std::max(most, abs(matrix(i, j, part)));
+          probe += 0 * matrix(i, j, part);
+        }
+      }
+      if (is_nan(probe)) {
+        if (&matrix == &system_.a)
+          throw std::domain_error("a must be finite, but holds NaN or infinity");
+        return 0;
+      }
+      if (most > 0) largest = std::max(largest, std::ilogb(most) + std::ilogb(root));
+    }
+    return largest == std::numeric_limits<int>::min() || std::abs(largest) < 80 ? 0 : largest;
+  };
+  std::vector<int> exponents{exponent_of(system_.a, 0, system_.columns)};
+  for (Index side = 0; side < system_.sides; ++side) {
+    exponents.push_back(exponent_of(system_.b, side, side + 1));
+  }
+  if (std::all_of(exponents.begin(), exponents.end(), std::logical_not())) return false;
+  exponents_ = exponents;
+  return true;
+}
+
+Index LeastSquares::find_rank(const double* square, Index size, Index stride) {
+  values_.resize(size);
+  singular_values_.compute(square, size, stride, values_.data());
+  Index rank = 0;
+  while (rank < size && values_[rank] > rcond_ * values_[0]) rank += parts_;
+  return rank;
+}
+
+bool LeastSquares::needs_svd(Index rank, Index size) const {
+  if (rank < size && method_ == Method::kQr) {
+    throw std::domain_error("method='qr' needs full rank, but a has rank " +
+                            std::to_string(rank / parts_) + " of " + std::to_string(size / parts_) +
+                            "; use method='auto' for the minimum-norm solution");
+  }
+  return rank < size || method_ == Method::kSvd;
+}
+
+Index LeastSquares::solve_tall(double* residuals, Threads threads) {
+  const Index sides = system_.sides, stride = columns_ + sides;
+  factor(threads);
+  if (!is_well_scaled() && choose_scales()) factor(threads);
+  for (Index side = 0; side < sides; ++side) residuals[side] = triangle_.leftover(columns_ + side);
+
+  const double* const r = triangle_.data();
+  const Index rank = find_rank(r, columns_, stride);
+  if (needs_svd(rank, columns_)) {
+    Svd(r, columns_, stride).solve(rank, r + columns_, sides, stride, x_.data(), residuals);
+    return rank;
+  }
+  for (Index i = columns_ - 1; i >= 0; --i) {
+    const double* const row = r + i * stride;
+    double* const x = x_.data() + i * sides;
+    for (Index side = 0; side < sides; ++side) x[side] = row[columns_ + side];
+    for (Index j = columns_ - 1; j > i; --j) {
+      const double entry = row[j], *known = x_.data() + j * sides;
+      for (Index side = 0; side < sides; ++side) x[side] = fnma(entry, known[side], x[side]);
+    }
+    for (Index side = 0; side < sides; ++side) x[side] /= row[i];
+  }
+  return rank;
+}
+
+void LeastSquares::write(const Solution& solution) const {
+  const Index sides = system_.sides;
+  const auto unscaled = [](double value, int exponent) {
+    return exponent == 0 ? value : std::ldexp(value, exponent);
+  };
+  const int a_exponent = exponents_.empty() ? 0 : exponents_[0];
+  for (Index side = 0; side < sides; ++side) {
+    const int b_exponent = exponents_.empty() ? 0 : exponents_[1 + side];
+    // A side that is not finite leaves a residual that is not.
+    const double blank = 0 * solution.residuals[side];
+    solution.residuals[side] = unscaled(solution.residuals[side], 2 * b_exponent) + blank;
+    for (Index i = 0; i < system_.columns; ++i) {
+      for (Index part = 0; part < parts_; ++part) {
+        solution.x[(i * sides + side) * parts_ + part] =
+            unscaled(x_[(i * parts_ + part) * sides + side], b_exponent - a_exponent) + blank;
+      }
+    }
+  }
+  for (Index i = 0; i < std::min(system_.rows, system_.columns); ++i) {
+    solution.singular_values[i] = unscaled(values_[i * parts_], a_exponent);
+  }
+}
+
+Index LeastSquares::solve(const System& system, const Solution& solution, Threads threads) {
+  system_ = system;
+  parts_ = system.complex ? 2 : 1;
+  rows_ = system.rows * parts_;
+  columns_ = system.columns * parts_;
+  exponents_.clear();
+  x_.assign(columns_ * system.sides, 0.0);
+  const Index rank =
+      rows_ >= columns_ ? solve_tall(solution.residuals, threads) : solve_wide(solution.residuals);
+  write(solution);
+  return rank / parts_;
+}
+
+}  // namespace lw

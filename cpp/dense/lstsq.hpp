@@ -1,0 +1,66 @@
+// Least squares with numpy.linalg.lstsq's meaning.
+#pragma once
+
+#include <vector>
+
+#include "dense/singular_values.hpp"
+#include "dense/triangle.hpp"
+#include "support/strided.hpp"
+
+namespace lw {
+
+enum class Method { kAuto, kQr, kSvd };
+
+// a·x = b. Complex entries have their imaginary part at index 1 of the third axis.
+struct System {
+  Strided a, b;
+  Strided root_weights;  // float64, or absent
+  Index rows = 0, columns = 0, sides = 0;
+  bool complex = false;
+};
+
+struct Solution {
+  double* x;  // (column, side), with real and imaginary parts side by side
+  double* residuals;
+  double* singular_values;
+};
+
+// Keeps its memory from one system to the next. Failures are std::domain_error.
+// A complex system is solved as the real one of twice its size, [[Re, -Im], [Im, Re]].
+class LeastSquares {
+ public:
+  LeastSquares(double rcond, Method method) : rcond_(rcond), method_(method) {}
+
+  // Returns the rank.
+  Index solve(const System& system, const Solution& solution, Threads threads);
+
+ private:
+  void fill(Index column, Index first, Index count, double* to) const;
+  void factor(Threads threads);
+  bool is_well_scaled() const;
+  bool choose_scales();
+  Index solve_tall(double* residuals, Threads threads);
+  Index solve_wide(double* residuals);
+  Index find_rank(const double* square, Index size, Index stride);
+  bool needs_svd(Index rank, Index size) const;
+  void write(const Solution& solution) const;
+
+  double rcond_;
+  Method method_;
+  System system_;
+  Index parts_ = 1, rows_ = 0, columns_ = 0;  // of the real system
+  // Powers of two that bring a, and each side, near 1. Empty where none is needed.
+  std::vector<int> exponents_;
+  std::vector<double> x_, values_;
+  Triangle triangle_;
+  SingularValues singular_values_;
+};
+
+// Rough cost, for choosing threads.
+inline double nanoseconds_to_solve(const System& system) {
+  const double size = std::min(system.rows, system.columns);
+  return 300 + double(system.rows) * (system.columns + system.sides) * (0.5 + size / 12) *
+                   (system.complex ? 6 : 1);
+}
+
+}  // namespace lw

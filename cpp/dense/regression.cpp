@@ -1,0 +1,188 @@
+#include "dense/regression.hpp"
+
+#include <numeric>
+
+#include "model/statistics.hpp"
+
+namespace lw {
+
+void Regression::set_sample(const Sample& sample) {
+  sample_ = sample;
+  loaded_ = false;
+}
+
+const Design& Regression::load(Index target) {
+  const Index packs = packs_for(sample_.count);
+  Lanes *const y = y_.reserve(packs), *const present = present_.reserve(packs);
+  target_ = target;
+  sample_.copy(panel_.y, target, 0, 0, sample_.count, doubles(y));
+  bool same = loaded_ && panel_.shares_design();
+  for (Index i = 0; i < packs; ++i) {
+    const Lanes finite = only(is_finite(y[i]), Lanes(1.0));
+    same = same && !any(finite != present[i]);
+    present[i] = finite;
+  }
+  if (!same) {
+    design_.load(panel_, sample_, target, y);
+    loaded_ = true;
+    factored_ = false;
+  }
+  return design_;
+}
+
+void Regression::solve(bool enough) {
+  const int columns = design_.columns();
+  solution_.assign(columns, kNaN);
+  status_ = kTooFew;
+  if (!enough || design_.weighted_rows < std::max(1, columns - !options_.intercept)) return;
+  if (!factored_) {
+    design_.factor(options_.by_svd);
+    factored_ = true;
+    leverage_.clear();
+  }
+
+  Lanes* const y = y_.data();
+  for (Index i = 0; i < design_.packs(); ++i) y[i] = only(design_.weights()[i] > 0.0, y[i]);
+  y_exponent_ = scale_column(y, design_.root_weights(), design_.packs());
+  y_unit_ = std::ldexp(1.0, y_exponent_);
+  refinement_.solve(design_, y);
+
+  status_ = design_.dependence.dropped.empty() ? kOk : kSingular;
+  solution_.assign(columns, 0.0);
+  for (std::size_t k = 0; k < design_.kept.size(); ++k) {
+    const int j = design_.kept[k];
+    solution_[j] = std::ldexp(refinement_.coefficients[k].high, y_exponent_ - design_.exponents[j]);
+    if (!is_finite(solution_[j])) status_ = kOutOfRange;
+  }
+  if (status_ == kOutOfRange) solution_.assign(columns, kNaN);
+}
+
+Regression::RowFit Regression::predict(Index row) const {
+  const auto entry = [&](int j) {
+    return j == 0 ? 1.0 : std::ldexp(panel_.x(row, target_, j - 1), -design_.exponents[j]);
+  };
+  if (!has_fit() || !(options_.min_norm || design_.dependence.determines(entry)))
+    return {kNaN, kNaN};
+  DoubleDouble<double> fitted;
+  for (int j = 0; j < design_.columns(); ++j) {
+    fitted += exact_product(j == 0 ? 1.0 : panel_.x(row, target_, j - 1), solution_[j]);
+  }
+  const double residual = (panel_.y(row, target_) - fitted.high) - fitted.low;
+  return {fitted.value(), fma(residual, 0.0, residual)};
+}
+
+const std::vector<double>& Regression::leverage() {
+  if (!has_fit()) {
+    leverage_.assign(sample_.count, kNaN);
+  } else if (leverage_.empty()) {
+    const double* const values = doubles(covariance_.leverage(design_));
+    leverage_.resize(sample_.count);
+    for (Index i = 0; i < sample_.count; ++i) {
+      leverage_[i] = doubles(design_.usable())[i] != 0 ? values[i] : kNaN;
+    }
+  }
+  return leverage_;
+}
+
+void Regression::find_errors() {
+  const Index columns = design_.columns(), size = design_.kept.size();
+  const auto exponent = [&](int j) { return y_exponent_ - design_.exponents[j]; };
+  covariance_.compute(design_, refinement_.residuals(), kept_matrix_);
+  for (Index a = 0; a < size; ++a) {
+    const int i = design_.kept[a];
+    spread_[i] = std::ldexp(std::sqrt(kept_matrix_[a * size + a]), exponent(i));
+    for (Index b = 0; b < size; ++b) {
+      const int j = design_.kept[b], shift = exponent(i) + exponent(j);
+      const double entry = kept_matrix_[a * size + b];
+      matrix_[i * columns + j] = shift == 0 ? entry : std::ldexp(entry, shift);
+    }
+  }
+}
+
+// Projects the solution, and its covariance, off the null space.
+void Regression::minimise_norm(bool with_errors) {
+  const Index columns = design_.columns();
+  std::vector<std::vector<double>> basis;
+  const auto project = [&](double* vector, Index step) {
+    for (int pass = 0; pass < 2; ++pass) {  // Gram-Schmidt needs two
+      for (const std::vector<double>& direction : basis) {
+        double along = 0;
+        for (Index j = 0; j < columns; ++j) along += direction[j] * vector[j * step];
+        for (Index j = 0; j < columns; ++j) vector[j * step] -= along * direction[j];
+      }
+    }
+  };
+  for (std::vector<double> direction : design_.dependence.null_vectors) {
+    for (Index j = 0; j < columns; ++j)
+      direction[j] = std::ldexp(direction[j], -design_.exponents[j]);
+    project(direction.data(), 1);
+    const double norm = std::accumulate(direction.begin(), direction.end(), 0.0,
+                                        [](double a, double b) { return std::hypot(a, b); });
+    for (double& entry : direction) entry /= norm;
+    basis.push_back(direction);
+  }
+  project(solution_.data(), 1);
+  if (!with_errors) return;
+  for (Index j = 0; j < columns; ++j) project(&matrix_[j * columns], 1);
+  for (Index j = 0; j < columns; ++j) project(&matrix_[j], columns);
+  for (Index j = 0; j < columns; ++j) {
+    if (design_.dependence.involves(j)) spread_[j] = std::sqrt(matrix_[j * columns + j]);
+  }
+}
+
+void Regression::report(const Outputs& outputs, Index offset) {
+  const Index columns = design_.columns();
+  const auto put = [&](Field field, Index plane, double value) {
+    if (outputs.wants(field))
+      std::memcpy(outputs.plane(field, plane) + offset, &value, sizeof value);
+  };
+  const bool with_errors = has_fit() && outputs.wants_errors();
+  const bool undetermined = status_ == kSingular && !options_.min_norm;
+  spread_.assign(columns, 0.0);
+  matrix_.assign(columns * columns, 0.0);
+  if (with_errors) find_errors();
+  if (status_ == kSingular && options_.min_norm) minimise_norm(with_errors);
+  coefficients_ = solution_;
+  for (Index j = 0; undetermined && j < columns; ++j) {
+    if (!design_.dependence.involves(j)) continue;
+    coefficients_[j] = spread_[j] = kNaN;
+    for (Index i = 0; i < columns; ++i) matrix_[i * columns + j] = matrix_[j * columns + i] = kNaN;
+  }
+
+  outputs.status[offset] = status_;
+  for (Index j = 0; j < columns; ++j) {
+    put(j == 0 ? kAlpha : kBeta, std::max<Index>(0, j - 1), coefficients_[j]);
+    put(kSolution, j, solution_[j]);
+  }
+  if (outputs.wants(kNullVectors)) {
+    const auto& vectors = design_.dependence.null_vectors;
+    for (Index i = 0; i < columns; ++i) {
+      for (Index j = 0; j < columns; ++j) {
+        const bool exists = undetermined && i < Index(vectors.size());
+        put(kNullVectors, i * columns + j,
+            exists ? std::ldexp(vectors[i][j], -design_.exponents[j]) : 0);
+      }
+    }
+    put(kNullSlack, 0, undetermined ? design_.dependence.slack : 0);
+  }
+  const Summary<double, double> summary{
+      .regressors = panel_.regressors,
+      .intercept = options_.intercept,
+      .centred = design_.spans_constant,
+      .robust = covariance_.is_robust(),
+      .nobs = design_.nobs,
+      .effective_rows = design_.effective_rows,
+      .relevance_scale = design_.relevance_scale,
+      .rank = double(design_.kept.size()),
+      .condition_number = design_.condition_number,
+      .spread = spread_.data(),
+      .covariance = matrix_.data(),
+      .coefficients = coefficients_.data(),
+      .blank = has_fit() ? 0 : kNaN,
+      .sse = refinement_.sse,
+      .tss = refinement_.tss,
+      .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
+  report_statistics(summary, outputs, put);
+}
+
+}  // namespace lw

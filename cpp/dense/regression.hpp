@@ -1,0 +1,83 @@
+// One regression with its statistics, for `ols` and for rolling windows that are refitted.
+#pragma once
+
+#include "dense/covariance.hpp"
+#include "dense/refinement.hpp"
+#include "model/outputs.hpp"
+
+namespace lw {
+
+struct FitOptions {
+  bool intercept = true;
+  CovarianceKind covariance = CovarianceKind::kClassical;
+  Index hac_lags = 0;
+  bool by_svd = false;
+  bool min_norm = false;
+};
+
+// Targets of one sample that share their regressors and their gaps share the factorisation.
+class Regression {
+ public:
+  Regression(const Panel& panel, const FitOptions& options)
+      : panel_(panel),
+        options_(options),
+        design_(options.intercept),
+        covariance_(options.covariance, options.hac_lags) {}
+
+  void set_sample(const Sample& sample);
+  // Reads a target. The design then says how many rows are usable.
+  const Design& load(Index target);
+  // The fit has too few rows if `enough` is false, or if they are fewer than the coefficients.
+  void solve(bool enough);
+
+  // Writes what does not belong to a row.
+  void report(const Outputs& outputs, Index offset);
+
+  struct RowFit {
+    double fitted, residual;
+  };
+  // Any row of the panel, by its position.
+  RowFit at(Index position) const {
+    const Index i = position - sample_.begin;
+    if (!has_fit() || i >= sample_.count || doubles(design_.weights())[i] == 0) {
+      return predict(sample_.grouping.row(position));
+    }
+    const double residual = doubles(refinement_.residuals())[i];
+    return {(doubles(y_.data())[i] - residual) * y_unit_, residual * y_unit_};
+  }
+  // Of the sample's rows: NaN for the unusable ones.
+  const std::vector<double>& leverage();
+
+ private:
+  bool has_fit() const { return status_ == kOk || status_ == kSingular; }
+  RowFit predict(Index row) const;
+  void find_errors();
+  void minimise_norm(bool with_errors);
+
+  const Panel& panel_;
+  FitOptions options_;
+  Sample sample_;
+  Design design_;
+  Refinement refinement_;
+  Covariance covariance_;
+
+  Index target_ = 0;
+  Buffer y_, present_;  // present_ is 1 where the y that the design was loaded with is finite
+  bool loaded_ = false, factored_ = false;
+  int y_exponent_ = 0;
+  double y_unit_ = 1;
+  Status status_ = kTooFew;
+  // Over all columns, in true units. `solution_` has zeros for the dropped columns.
+  std::vector<double> solution_, coefficients_, spread_, matrix_, kept_matrix_, leverage_;
+};
+
+// One fit for each group and target, with `fitted`, `resid` and `leverage` in `row_outputs`.
+void fit_groups(const Panel& panel, const Grouping& grouping, const FitOptions& options,
+                const Outputs& outputs, const Outputs& row_outputs, Threads threads);
+
+// Rough cost, for choosing threads.
+inline double nanoseconds_to_fit(double rows, double regressors) {
+  return 2000 + rows * (regressors + 2) * (2 + regressors / 8);
+}
+
+}  // namespace lw

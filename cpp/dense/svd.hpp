@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "support/numbers.hpp"
+
+namespace lw {
+
+// The singular value decomposition of a square, row-major matrix, by Eigen.
+class Svd {
+ public:
+  // Rows of `matrix` are `stride` apart.
+  Svd(const double* matrix, Index size, Index stride);
+
+  const std::vector<double>& values() const { return values_; }  // descending
+  double v(Index row, Index column) const { return v_[column * size_ + row]; }
+
+  // The minimum-norm solution from the first `rank` singular values, for `sides` right-hand sides
+  // in rows `stride` apart. Adds what is left of each side to `residuals`.
+  void solve(Index rank, const double* right, Index sides, Index stride, double* x,
+             double* residuals) const;
+
+ private:
+  Index size_;
+  std::vector<double> values_, u_, v_;
+};
+
+}  // namespace lw

@@ -1,0 +1,110 @@
+#include "dense/triangle.hpp"
+
+namespace lw {
+namespace {
+
+// Callers scale A to a norm near 1. A column with less than this left is too near underflow to
+// give an orthogonal reflection, and is zero to far more than working precision.
+constexpr double kNegligibleSquares = 1e-290;
+
+double squares(const Lanes* column, Index packs) {
+  Lanes even = 0.0, odd = 0.0;
+  Index i = 0;
+  for (; i + 1 < packs; i += 2) {
+    even = fma(column[i], column[i], even);
+    odd = fma(column[i + 1], column[i + 1], odd);
+  }
+  if (i < packs) even = fma(column[i], column[i], even);
+  return sum(even + odd);
+}
+
+}  // namespace
+
+void Triangle::reset(Index pivots, Index columns) {
+  pivots_ = pivots;
+  columns_ = columns;
+  r_.assign((pivots + 1) * columns, 0.0);
+  reflectors_.resize(pivots);
+}
+
+void Triangle::start_block(Index rows) {
+  packs_ = packs_for(rows);
+  stride_ = packs_ | 1;  // odd, so that columns fall in different cache sets
+  block_.reserve((pivots_ + 2 * kGroup) * stride_);
+}
+
+// Columns of A stay, as the reflectors. Groups of B take turns in one place.
+Lanes* Triangle::group_memory(Index group) const {
+  return block_.data() + std::min(group, pivots_ + kGroup) * stride_;
+}
+
+template <int Width>
+[[gnu::flatten]] void Triangle::reflect(Index first_pivot, Index end_pivot, Index column,
+                                        Lanes* memory) {
+  const Index packs = packs_, stride = stride_;
+  for (Index pivot = first_pivot; pivot < end_pivot; ++pivot) {
+    const auto [head, scale] = reflectors_[pivot];
+    if (scale == 0) continue;
+    const Lanes* const v = block_.data() + pivot * stride;
+    double* const r = &r_[pivot * columns_ + column];
+    Lanes dots[Width];
+    for (int k = 0; k < Width; ++k) dots[k] = 0.0;
+    for (Index i = 0; i < packs; ++i) {
+      for (int k = 0; k < Width; ++k) dots[k] = fma(v[i], memory[k * stride + i], dots[k]);
+    }
+    double steps[Width];
+    for (int k = 0; k < Width; ++k) {
+      steps[k] = scale * fma(head, r[k], sum(dots[k]));
+      r[k] = fma(steps[k], head, r[k]);
+    }
+    for (Index i = 0; i < packs; ++i) {
+      const Lanes entry = v[i];
+      for (int k = 0; k < Width; ++k) {
+        memory[k * stride + i] = fma(entry, steps[k], memory[k * stride + i]);
+      }
+    }
+  }
+}
+
+void Triangle::make_reflector(Index pivot) {
+  double& diagonal = r_[pivot * columns_ + pivot];
+  const double below = squares(block_.data() + pivot * stride_, packs_);
+  if (below < kNegligibleSquares) {
+    reflectors_[pivot] = {0, 0};
+    return;
+  }
+  const double reflected = -std::copysign(std::sqrt(fma(diagonal, diagonal, below)), diagonal);
+  const double head = diagonal - reflected;
+  reflectors_[pivot] = {head, 1 / (reflected * head)};
+  diagonal = reflected;
+}
+
+void Triangle::reduce_group(Index group, int width) {
+  Lanes* const memory = group_memory(group);
+  const auto reflect_from = [&](int skipped, Index first_pivot, Index end_pivot) {
+    static constexpr void (Triangle::* kByWidth[kGroup])(Index, Index, Index, Lanes*) = {
+        &Triangle::reflect<1>, &Triangle::reflect<2>, &Triangle::reflect<3>, &Triangle::reflect<4>};
+    if (skipped == width || first_pivot == end_pivot) return;
+    (this->*kByWidth[width - skipped - 1])(first_pivot, end_pivot, group + skipped,
+                                           memory + skipped * stride_);
+  };
+  reflect_from(0, 0, std::min(group, pivots_));
+  for (int i = 0; i < width; ++i) {
+    const Index column = group + i;
+    if (column < pivots_) {
+      make_reflector(column);
+      reflect_from(i + 1, column, column + 1);
+    } else {
+      r_[pivots_ * columns_ + column] += squares(memory + i * stride_, packs_);
+    }
+  }
+}
+
+void Triangle::merge(const Triangle& other) {
+  add_rows(pivots_, [&](Index column, Index first, Index count, double* to) {
+    for (Index i = 0; i < count; ++i) to[i] = other(first + i, column);
+  });
+  for (Index j = pivots_; j < columns_; ++j) r_[pivots_ * columns_ + j] += other.leftover(j);
+}
+
+}  // namespace lw

@@ -1,0 +1,67 @@
+// The R of a Householder QR of [A B], built from blocks of rows that stay in cache. Q is not kept.
+#pragma once
+
+#include <vector>
+
+#include "support/buffer.hpp"
+#include "support/parallel.hpp"
+
+namespace lw {
+
+class Triangle {
+ public:
+  static constexpr Index kBlockRows = 256;
+
+  // A has `pivots` columns, and [A B] has `columns`.
+  void reset(Index pivots, Index columns);
+
+  // Adds `rows` rows. fill(column, first_row, count, to) writes part of one column; it may write
+  // on to the end of the last pack. `first_row` is a multiple of kBlockRows.
+  template <class Fill>
+  void add_rows(Index rows, Fill fill) {
+    for (Index first = 0; first < rows; first += kBlockRows) {
+      const Index count = std::min(kBlockRows, rows - first);
+      start_block(count);
+      for (Index group = 0; group < columns_; group += kGroup) {
+        if (group > 0 ? group % 64 == 0 : first > 0) check_interrupt();
+        const int width = int(std::min<Index>(kGroup, columns_ - group));
+        for (int i = 0; i < width; ++i) {
+          double* const to = doubles(group_memory(group) + i * stride_);
+          fill(group + i, first, count, to);
+          for (Index row = count; row < packs_ * kLanes; ++row) to[row] = 0;
+        }
+        reduce_group(group, width);
+      }
+    }
+  }
+  void merge(const Triangle& other);
+  void release_block() { block_ = {}; }
+
+  // Row-major, `pivots` by `columns`. A zero column of A leaves a zero row.
+  const double* data() const { return r_.data(); }
+  double operator()(Index i, Index j) const { return r_[i * columns_ + j]; }
+  // The sum of squares that A leaves of a column of B.
+  double leftover(Index column) const { return r_[pivots_ * columns_ + column]; }
+
+ private:
+  // Columns that take each reflection together, sharing its loads.
+  static constexpr int kGroup = 4;
+
+  struct Reflector {
+    double head, scale;  // I + scale·v·v', where v is `head` above the block's column
+  };
+
+  void start_block(Index rows);
+  Lanes* group_memory(Index group) const;
+  void reduce_group(Index group, int width);
+  void make_reflector(Index pivot);
+  template <int Width>
+  void reflect(Index first_pivot, Index end_pivot, Index column, Lanes* memory);
+
+  Index pivots_ = 0, columns_ = 0, packs_ = 0, stride_ = 0;
+  std::vector<double> r_;  // with one more row, for the leftovers
+  std::vector<Reflector> reflectors_;
+  Buffer block_;
+};
+
+}  // namespace lw

@@ -1,0 +1,73 @@
+// The formula of each statistic, for every solver: on lanes of windows or on one dense fit.
+#pragma once
+
+#include "model/outputs.hpp"
+
+namespace lw {
+
+// A solved fit. D is the type of what depends on the design alone, V of the rest.
+// Columns count from the intercept's, 0, whether or not the model has one.
+template <class D, class V>
+struct Summary {
+  int regressors;
+  bool intercept;
+  bool centred;  // whether `tss` is measured from the mean
+  bool robust;   // whether `spread` and `covariance` include the noise already
+  D nobs;
+  D effective_rows;
+  D relevance_scale;  // makes the relevance factors sum to `effective_rows`
+  D rank;
+  D condition_number;
+  const D* spread;      // root of the diagonal of `covariance`; NaN where not identified
+  const D* covariance;  // (column, column), for noise of one `unit`
+  const V* coefficients;
+  V blank;  // 0, or NaN where there is no fit
+  V sse, tss;
+  double unit;  // of the residuals behind `sse` and `tss`, whose true size might overflow
+};
+
+// Calls put(field, plane, value) for each wanted statistic that does not belong to a row.
+template <class D, class V, class Put>
+inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, Put put) {
+  const D df = fit.effective_rows - fit.rank;
+  const D per_df = select(df > 0.0, 1.0 / df, D(kNaN));
+  const V sse = fit.sse + fit.blank;
+
+  if (outputs.wants(kNobs)) put(kNobs, 0, V(integer_bits(fit.nobs)));
+  if (outputs.wants(kRank)) put(kRank, 0, fit.rank + fit.blank);
+  if (outputs.wants(kDfResid)) put(kDfResid, 0, df + fit.blank);
+  if (outputs.wants(kConditionNumber)) put(kConditionNumber, 0, fit.condition_number + fit.blank);
+  if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
+  if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
+  if (outputs.wants(kR2, kR2Adj)) {
+    const V unexplained = select(fit.tss > 0.0, min(1.0, sse / fit.tss), V(kNaN));
+    if (outputs.wants(kR2)) put(kR2, 0, 1.0 - unexplained);
+    if (outputs.wants(kR2Adj)) {
+      put(kR2Adj, 0, 1.0 - unexplained * ((fit.effective_rows - double(fit.centred)) * per_df));
+    }
+  }
+  if (!outputs.wants_errors()) return;
+
+  const V noise = fit.robust ? fma(per_df, 0.0, 1.0) + fit.blank : sqrt(sse * per_df);
+  if (outputs.wants(kAlphaSe, kAlphaT)) {
+    const V error = fit.intercept ? noise * fit.spread[0] : V(kNaN);
+    if (outputs.wants(kAlphaSe)) put(kAlphaSe, 0, error);
+    if (outputs.wants(kAlphaT)) put(kAlphaT, 0, fit.coefficients[0] / error);
+  }
+  for (int j = 1; j <= fit.regressors; ++j) {
+    const V error = noise * fit.spread[j];
+    if (outputs.wants(kBetaSe)) put(kBetaSe, j - 1, error);
+    if (outputs.wants(kBetaT)) put(kBetaT, j - 1, fit.coefficients[j] / error);
+  }
+  if (outputs.wants(kCoefCov)) {
+    const int columns = fit.regressors + 1, first = fit.intercept ? 0 : 1;
+    Index plane = 0;
+    for (int i = first; i < columns; ++i) {
+      for (int j = first; j < columns; ++j) {
+        put(kCoefCov, plane++, noise * fit.covariance[i * columns + j] * noise);
+      }
+    }
+  }
+}
+
+}  // namespace lw

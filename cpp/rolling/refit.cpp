@@ -1,0 +1,97 @@
+#include "rolling/rolling.hpp"
+
+namespace lw {
+namespace {
+
+constexpr Index kTargetsPerTask = 64;
+
+class Refitter {
+ public:
+  Refitter(const RollingJob& job, const FitOptions& options, const double* window_weights)
+      : job_(job), window_weights_(window_weights), regression_(job.panel, options) {}
+
+  // The window that ends at `position`, for some of the targets.
+  void run(Index position, Index first_target, Index end_target) {
+    const Timeline& timeline = job_.timeline;
+    const Outputs& outputs = job_.outputs;
+    const Index group = timeline.group_of(position);
+    timeline.find_slots(position, 2, timeline.grouping.edges[group + 1], slots_);
+    const Index slot = slots_[0], next_slot = outputs.wants(kResidOos) ? slots_[1] : kNowhere;
+    if (slot == kNowhere && next_slot == kNowhere) return;
+
+    const Index start = timeline.window_start(position, group);
+    regression_.set_sample(
+        {timeline.grouping, start, position + 1 - start, relevance(start, position)});
+    for (Index target = first_target; target < end_target; ++target) {
+      check_interrupt();
+      const Design& design = regression_.load(target);
+      const bool is_idle =
+          job_.model.decays() &&
+          timeline.decay_ticks(start + design.newest_row, position) > job_.model.longest_idle();
+      regression_.solve(design.nobs >= job_.model.min_rows && !is_idle);
+      if (next_slot != kNowhere) {
+        outputs.plane(kResidOos)[next_slot * job_.panel.targets + target] =
+            regression_.at(position + 1).residual;
+      }
+      if (slot == kNowhere) continue;
+      const Index offset = slot * job_.panel.targets + target;
+      regression_.report(outputs, offset);
+      const auto [fitted, residual] = regression_.at(position);
+      if (outputs.wants(kFitted)) outputs.plane(kFitted)[offset] = fitted;
+      if (outputs.wants(kResid)) outputs.plane(kResid)[offset] = residual;
+    }
+  }
+
+ private:
+  const double* relevance(Index start, Index last) {
+    if (!window_weights_ && !job_.model.decays()) return nullptr;
+    relevance_.resize(last + 1 - start);
+    for (Index position = start; position <= last; ++position) {
+      double factor =
+          window_weights_ ? window_weights_[job_.timeline.window - 1 - (last - position)] : 1;
+      if (job_.model.decays()) {
+        factor *= std::exp2(-job_.timeline.decay_ticks(position, last) / job_.model.halflife);
+      }
+      relevance_[position - start] = factor;
+    }
+    return relevance_.data();
+  }
+
+  const RollingJob& job_;
+  const double* window_weights_;
+  Regression regression_;
+  std::vector<double> relevance_;
+  std::vector<Index> slots_;
+};
+
+}  // namespace
+
+void refit(const RollingJob& job, const FitOptions& options, const double* window_weights,
+           Threads threads) {
+  const Timeline& timeline = job.timeline;
+  const Index targets = job.panel.targets,
+              tiles = (targets + kTargetsPerTask - 1) / kTargetsPerTask;
+  blank_first_resid_oos(job);
+
+  // Where only some rows are kept, their resid_oos needs the windows before them too.
+  std::vector<Index> positions;
+  for (const Index position : timeline.kept) {
+    const Index previous = positions.empty() ? -1 : positions.back();
+    if (job.outputs.wants(kResidOos) && position - 1 > previous) positions.push_back(position - 1);
+    positions.push_back(position);
+  }
+  const Index windows = timeline.keeps_all ? job.panel.rows : Index(positions.size());
+  const Index rows =
+      timeline.window > 0 ? std::min(timeline.window, job.panel.rows) : job.panel.rows;
+  threads =
+      threads.for_work(double(windows) * targets * nanoseconds_to_fit(rows, job.panel.regressors));
+  parallel_for(windows * tiles, threads, [&]() -> Worker {
+    return [&, refitter = std::make_shared<Refitter>(job, options, window_weights)](Index task) {
+      const Index window = task / tiles, first = task % tiles * kTargetsPerTask;
+      refitter->run(timeline.keeps_all ? window : positions[window], first,
+                    std::min(targets, first + kTargetsPerTask));
+    };
+  });
+}
+
+}  // namespace lw

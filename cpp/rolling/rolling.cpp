@@ -1,0 +1,76 @@
+#include "rolling/rolling.hpp"
+
+#include "rolling/tile_sweep.hpp"
+
+namespace lw {
+namespace {
+
+// Below this many targets, lanes across time blocks and groups are fuller than lanes across
+// targets.
+constexpr Index kFewestTileTargets = kLanes - 2;
+constexpr Index kTasksPerThread = 8;
+
+void roll_strands(const RollingJob& job, Threads threads) {
+  const Timeline& timeline = job.timeline;
+  const auto runs = timeline.runs(job.panel.rows / (threads.count * kTasksPerThread), kLanes);
+  parallel_for(runs.size(), threads, [&]() -> Worker {
+    const std::shared_ptr<Kernel> kernel = make_general_kernel(job.model);
+    const auto sweep = std::make_shared<StrandSweep>(job, *kernel);
+    return [&, kernel, sweep](Index task) {
+      Segment segment = runs[task].first;
+      for (Index i = 0; i < runs[task].count; ++i, segment = timeline.next(segment)) {
+        if (!job.reports(segment)) continue;
+        for (Index target = 0; target < job.panel.targets; ++target) sweep->add(segment, target);
+      }
+      sweep->flush();
+    };
+  });
+}
+
+void roll_tiles(const RollingJob& job, Threads threads) {
+  const Timeline& timeline = job.timeline;
+  const Index targets = job.panel.targets;
+  // A run is long enough for most blocks to be read once, and short enough for the pages that its
+  // first tile faults in to stay in cache.
+  const auto runs = timeline.runs(1024, 1);
+  Index width = 128;
+  while (width > kLanes && Index(runs.size()) * ((targets + width - 1) / width) < threads.count) {
+    width /= 2;
+  }
+  const Index tiles = (targets + width - 1) / width;
+  parallel_for(runs.size() * tiles, threads, [&]() -> Worker {
+    return [&, sweep = std::make_shared<TileSweep>(job)](Index task) {
+      const SegmentRun& run = runs[task / tiles];
+      const Index target = task % tiles * width;
+      Segment segment = run.first;
+      for (Index i = 0; i < run.count; ++i, segment = timeline.next(segment)) {
+        sweep->run(segment, target, std::min(width, targets - target));
+      }
+    };
+  });
+}
+
+}  // namespace
+
+void blank_first_resid_oos(const RollingJob& job) {
+  if (!job.outputs.wants(kResidOos)) return;
+  const Grouping& grouping = job.timeline.grouping;
+  std::vector<Index> slot;
+  for (Index group = 0; group < grouping.groups(); ++group) {
+    job.timeline.find_slots(grouping.edges[group], 1, grouping.edges[group + 1], slot);
+    if (slot[0] == kNowhere) continue;
+    std::fill_n(job.outputs.plane(kResidOos) + slot[0] * job.panel.targets, job.panel.targets,
+                kNaN);
+  }
+}
+
+void roll(const RollingJob& job, Threads threads) {
+  const Panel& panel = job.panel;
+  if (panel.rows == 0 || panel.targets == 0) return;
+  blank_first_resid_oos(job);
+  const double columns = panel.regressors + 1;
+  threads = threads.for_work(double(panel.rows) * panel.targets * columns * columns);
+  (panel.targets < kFewestTileTargets ? roll_strands : roll_tiles)(job, threads);
+}
+
+}  // namespace lw

@@ -1,0 +1,32 @@
+// Rolling fits of a whole panel.
+#pragma once
+
+#include "dense/regression.hpp"
+#include "rolling/timeline.hpp"
+#include "support/parallel.hpp"
+
+namespace lw {
+
+struct RollingJob {
+  Panel panel;
+  Timeline timeline;
+  Model model;
+  Outputs outputs;
+
+  // Whether some window of the segment is reported, if only through the next row's resid_oos.
+  bool reports(const Segment& segment) const {
+    return timeline.keeps_any(segment.edge, segment.end + outputs.wants(kResidOos));
+  }
+};
+
+// Updates factors row by row, at a cost per window that does not depend on its length.
+void roll(const RollingJob& job, Threads threads);
+
+// Refits every window with the dense solver. `window_weights` may be absent.
+void refit(const RollingJob& job, const FitOptions& options, const double* window_weights,
+           Threads threads);
+
+// No fit ends before a group's first row, so nothing else writes that row's resid_oos.
+void blank_first_resid_oos(const RollingJob& job);
+
+}  // namespace lw

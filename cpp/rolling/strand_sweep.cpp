@@ -1,0 +1,135 @@
+#include "rolling/strand_sweep.hpp"
+
+namespace lw {
+namespace {
+
+constexpr Index kStagedBytes = 1 << 17;
+
+}  // namespace
+
+StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
+    : job_(job),
+      kernel_(general_kernel),
+      tail_(job.panel, job.timeline, job.model),
+      head_(job.panel, job.timeline, job.model) {
+  std::array<Index, kFieldCount + 1> first_plane{};
+  for (int field = 0; field < kFieldCount; ++field) {
+    first_plane[field + 1] =
+        first_plane[field] + job.outputs.wants(Field(field)) * plane_count(Field(field),
+                                                                           job.model.regressors,
+                                                                           job.model.intercept);
+  }
+  const Index planes = std::max<Index>(1, first_plane.back());
+  chunk_rows_ = std::clamp<Index>(kStagedBytes / (planes * sizeof(Lanes)), 4, 256);
+  Lanes* const memory = staged_planes_.reserve(planes * chunk_rows_);
+  for (int field = 0; field < kFieldCount; ++field) {
+    if (job.outputs.wants(Field(field))) {
+      staged_.data[field] = doubles(memory + first_plane[field] * chunk_rows_);
+    }
+  }
+  staged_.plane_size = chunk_rows_ * kLanes;
+  staged_status_.resize(staged_.plane_size);
+  staged_.status = staged_status_.data();
+}
+
+void StrandSweep::add(const Segment& segment, Index target) {
+  segments_[used_] = segment;
+  targets_[used_] = target;
+  if (++used_ == kLanes) flush();
+}
+
+void StrandSweep::flush() {
+  if (used_ == 0) return;
+  Depths depths{};
+  Index steps = 0;
+  for (int lane = 0; lane < used_; ++lane) {
+    depths[lane] = segments_[lane].tail_rows();
+    steps = std::max(steps, segments_[lane].head_rows());
+  }
+  queue_.begin(kernel_, job_.model, 1, *std::max_element(depths.begin(), depths.end()), *this);
+  for (Index step = 0; step < steps; step += chunk_rows_) {
+    sweep_chunk(step, std::min(chunk_rows_, steps - step), depths);
+  }
+  used_ = 0;
+}
+
+Rows StrandSweep::tail_rows(const Depths& skipped, Index count) {
+  std::array<Strand, kLanes> strands{};
+  for (int lane = 0; lane < used_; ++lane) {
+    const Segment& segment = segments_[lane];
+    strands[lane] = {targets_[lane], segment.edge - skipped[lane] - count, segment.tail,
+                     segment.edge};
+  }
+  tail_.load(strands, count);
+  return tail_.rows();
+}
+
+void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
+  const Timeline& timeline = job_.timeline;
+  const bool looks_ahead = job_.outputs.wants(kResidOos);
+  std::array<Strand, kLanes> strands{};
+  for (int lane = 0; lane < used_; ++lane) {
+    const Segment& segment = segments_[lane];
+    const Index begin = segment.edge + first_step;
+    const Index end = std::min(segment.end + looks_ahead, timeline.group_end(segment));
+    strands[lane] = {targets_[lane], begin, begin, end};
+    timeline.find_slots(begin, steps + 1, end, slots_[lane]);
+  }
+  head_.load(strands, steps + 1);
+  const Rows rows = head_.rows();
+
+  // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
+  const bool in_step = !timeline.clock;
+  if (in_step) depths = same_depth(*std::max_element(depths.begin(), depths.end()));
+  Report report{.outputs = &staged_, .targets = kLanes, .last = {}, .next = {}};
+  for (Index i = 0; i < steps; ++i) {
+    queue_.push(rows[i]);
+    bool wanted = timeline.keeps_all;
+    for (int lane = 0; !wanted && lane < used_; ++lane) {
+      wanted = slots_[lane][i] != kNowhere || (looks_ahead && slots_[lane][i + 1] != kNowhere);
+    }
+    if (!wanted) continue;
+
+    if (in_step) {
+      depths = same_depth(timeline.depth(segments_[0], strands[0].begin + i, depths[0]));
+    }
+    for (int lane = 0; !in_step && lane < used_; ++lane) {
+      const Index position = std::min(strands[lane].begin + i, segments_[lane].end - 1);
+      depths[lane] = timeline.depth(segments_[lane], position, depths[lane]);
+    }
+    report.last = rows[i];
+    report.offset = i * kLanes;
+    if (looks_ahead) {
+      report.next = rows[i + 1];
+      report.next_offset = report.offset;
+    }
+    queue_.solve(depths, *this, report);
+  }
+  for (int lane = 0; lane < used_; ++lane) {
+    scatter(lane, std::min(steps, segments_[lane].head_rows() - first_step));
+  }
+}
+
+void StrandSweep::scatter(int lane, Index steps) const {
+  const Outputs& outputs = job_.outputs;
+  const Index targets = job_.panel.targets;
+  const auto copy = [&](const auto* from, auto* to, const Index* slots) {
+    from += lane;
+    to += targets_[lane];
+    for (Index i = 0; i < steps; ++i) {
+      if (slots[i] != kNowhere) std::memcpy(to + slots[i] * targets, from + i * kLanes, sizeof *to);
+    }
+  };
+  copy(staged_.status, outputs.status, slots_[lane].data());
+  for (int index = 0; index < kFieldCount; ++index) {
+    const Field field = Field(index);
+    if (!outputs.wants(field)) continue;
+    const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
+    for (Index plane = 0; plane < planes; ++plane) {
+      copy(staged_.plane(field, plane), outputs.plane(field, plane),
+           slots_[lane].data() + (field == kResidOos));
+    }
+  }
+}
+
+}  // namespace lw

@@ -1,0 +1,43 @@
+// The factors of a live window, kept from one call to the next. The rows stay with the caller.
+#pragma once
+
+#include "rolling/queue.hpp"
+#include "support/parallel.hpp"
+
+namespace lw {
+
+class Stream {
+ public:
+  // `window` is in rows, and 0 expands.
+  Stream(const Model& model, Index window, Index targets);
+
+  // Takes the rows of `history` from `first` on, and writes their results from slot 0.
+  // With a window, `history` starts on a block's edge, and holds the block before that of row
+  // `first - 1` unless there is none. After an exception the stream must be discarded.
+  void advance(const Panel& history, Index first, const Outputs& outputs, Threads threads);
+  // Rebuilds the factors from such a history, or from the rows since load_heads, reporting nothing.
+  void replay(const Panel& history, Threads threads);
+
+  // An expanding window is its head: for each field of the factor, a plane of targets.
+  Index head_fields() const { return kernel_fields_; }
+  void save_heads(double* planes);
+  void load_heads(const double* planes);
+
+ private:
+  struct Tile {
+    Index target, targets;
+    WindowQueue queue;
+  };
+  class Mover;
+
+  void move(const Panel& history, Index first, const Outputs* outputs, Threads threads);
+  template <class Visit>
+  void for_each_head_entry(Visit visit);
+
+  Model model_;
+  Index window_, targets_, kernel_fields_;
+  bool started_ = false;
+  std::vector<Tile> tiles_;
+};
+
+}  // namespace lw

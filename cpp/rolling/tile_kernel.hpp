@@ -1,0 +1,162 @@
+// The one implementation of Kernel: general for D = Lanes, shared for D = double.
+#pragma once
+
+#include "rolling/window_fit.hpp"
+
+namespace lw {
+
+template <int Fixed, class D>
+class TileKernel final : public Kernel {
+ public:
+  explicit TileKernel(const Model& model)
+      : model_(model),
+        at_{model.regressors},
+        design_packs_(packs_for(at_.design_size(model.decays()) * kLanesOf<D>)),
+        pack_stride_(at_.response_size(model.with_sse) + (kShared ? 0 : design_packs_)),
+        adder_(at_),
+        full_(at_, model) {}
+
+  Index state_size(Index packs) const override {
+    return packs * pack_stride_ + (kShared ? design_packs_ : 0);
+  }
+
+  void clear(Index packs, Lanes* state) const override {
+    std::fill_n(state, state_size(packs), Lanes(0.0));
+    if (!model_.decays()) return;
+    for_each_design(packs, [&](Index pack, Index) { design(state, pack)[at_.idle()] = kInfinity; });
+  }
+
+  [[gnu::flatten]] void add(Index packs, const Row& shared_row, LanesRef relevance, LanesRef age,
+                            const Lanes* from, Lanes* to) override {
+    // Locals, which the compiler knows that no store can change.
+    const Row row = shared_row;
+    const Model model = model_;
+    const Index stride = pack_stride_, design_packs = design_packs_;
+    auto&& adder = row_adder();
+    for_each_design(packs, [&](Index first, Index end) {
+      const Lanes* x = row.design + first * row.design_stride;
+      const Lanes* before = from + first * stride;
+      Lanes* after = to + first * stride;
+      D weight = narrow<D>(x[0]);
+      MaskOf<D> usable = weight > 0.0;
+      if constexpr (!kShared) {
+        usable = usable && row.y[first] == row.y[first];
+        weight = only(usable, weight);
+      }
+      if (model.decays()) {
+        weight *= narrow<D>(relevance);
+        count_relevance(design(before, 0), design(after, 0), usable, relevance, age);
+      }
+      adder.add_design(design(before, 0), design(after, 0), x, usable, weight, model.intercept);
+      for (Index pack = first; pack < end; ++pack) {
+        const Index response = design_packs + pack * stride;
+        adder.add_response(from + response, to + response, row.y[pack], model.with_sse);
+      }
+    });
+  }
+
+  void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,
+           Lanes* to) const override {
+    if (from != to) std::copy_n(from, state_size(packs), to);
+    const D factor = narrow<D>(decay);
+    for_each_design(packs, [&](Index first, Index end) {
+      D* aged = design(to, first);
+      for (int i = 0; i < at_.columns(); ++i) aged[at_.d(i)] *= factor;
+      aged[at_.kOriginWeight] *= factor;
+      aged[at_.relevance()] *= factor;
+      aged[at_.relevance_squares()] *= factor * factor;
+      aged[at_.idle()] += narrow<D>(ticks);
+      for (Index pack = first; model_.with_sse && pack < end; ++pack) {
+        response(to, pack)[at_.sse()] *= decay;
+      }
+    });
+  }
+
+  void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) override {
+    if constexpr (Fixed != kAnyRegressors) {
+      if (!report.outputs->wants_statistics()) return solve_quickly(packs, tail, head, report);
+    }
+    for_each_design(packs,
+                    [&](Index first, Index end) { solve_fully(first, end, tail, head, report); });
+  }
+
+ private:
+  static constexpr bool kShared = kLanesOf<D> == 1;
+
+  // Calls body(first, end) for each run of packs with one design.
+  template <class Body>
+  static void for_each_design(Index packs, Body body) {
+    if constexpr (kShared) {
+      body(0, packs);
+    } else {
+      for (Index pack = 0; pack < packs; ++pack) body(pack, pack + 1);
+    }
+  }
+
+  D* design(Lanes* state, Index pack) const {
+    return reinterpret_cast<D*>(state + pack * pack_stride_);
+  }
+  const D* design(const Lanes* state, Index pack) const {
+    return reinterpret_cast<const D*>(state + pack * pack_stride_);
+  }
+  template <class Pointer>
+  Pointer response(Pointer state, Index pack) const {
+    return state + design_packs_ + pack * pack_stride_;
+  }
+
+  decltype(auto) row_adder() {
+    if constexpr (Fixed == kAnyRegressors) {
+      return (adder_);
+    } else {
+      return RowAdder<Fixed, D>(at_);
+    }
+  }
+
+  void count_relevance(const D* from, D* to, MaskOf<D> usable, LanesRef relevance,
+                       LanesRef age) const {
+    const D added = only(usable, narrow<D>(relevance));
+    to[at_.relevance()] = from[at_.relevance()] + added;
+    to[at_.relevance_squares()] = fma(added, added, from[at_.relevance_squares()]);
+    to[at_.idle()] = min(from[at_.idle()], select(usable, narrow<D>(age), D(kInfinity)));
+  }
+
+  [[gnu::flatten, gnu::noinline]] void solve_quickly(Index packs, const Lanes* tail,
+                                                     const Lanes* head, const Report& report) {
+    for_each_design(packs, [&](Index first, Index end) {
+      QuickFit<Fixed, D> fit(at_);
+      if (!fit.prepare(model_, design(tail, first), design(head, first))) [[unlikely]] {
+        return solve_fully(first, end, tail, head, report);
+      }
+      for (Index pack = first; pack < end; ++pack) {
+        fit.finish(response(tail, pack), response(head, pack), report, pack);
+      }
+    });
+  }
+
+  [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
+                                                   const Lanes* head, const Report& report) {
+    full_.prepare(design(tail, first), design(head, first), report, first);
+    for (Index pack = first; pack < end; ++pack) {
+      full_.finish(response(tail, pack), response(head, pack), report, pack);
+    }
+  }
+
+  Model model_;
+  Layout<Fixed> at_;
+  Index design_packs_, pack_stride_;
+  RowAdder<Fixed, D> adder_;
+  FullFit<Fixed, D> full_;
+};
+
+// Beyond this, unrolling costs more build time than it saves run time.
+inline constexpr int kMostFixedRegressors = 6;
+
+template <class D, int Fixed = kMostFixedRegressors>
+std::unique_ptr<Kernel> make_kernel(const Model& model) {
+  if constexpr (Fixed != kAnyRegressors) {
+    if (model.regressors != Fixed) return make_kernel<D, Fixed - 1>(model);
+  }
+  return std::make_unique<TileKernel<Fixed, D>>(model);
+}
+
+}  // namespace lw

@@ -1,0 +1,249 @@
+// From the factors of a window's tail and head to its results.
+#pragma once
+
+#include "model/statistics.hpp"
+#include "rolling/kernel.hpp"
+#include "rolling/window_rank.hpp"
+
+namespace lw {
+
+// How many rows a window has, and whether they are enough.
+template <class D>
+struct WindowSize {
+  template <int Fixed>
+  void measure(Layout<Fixed> at, const Model& model, const D* tail, const D* head) {
+    rows = effective_rows = tail[at.kCount] + head[at.kCount];
+    relevance_scale = 1.0;
+    too_few = rows < model.min_rows;
+    if (!model.decays()) return;
+    const D relevance = tail[at.relevance()] + head[at.relevance()];
+    relevance_scale = relevance / (tail[at.relevance_squares()] + head[at.relevance_squares()]);
+    effective_rows = relevance * relevance_scale;
+    too_few = too_few || min(tail[at.idle()], head[at.idle()]) > model.longest_idle();
+  }
+
+  D rows, effective_rows, relevance_scale;
+  MaskOf<D> too_few;
+};
+
+// Writes one pack's results.
+class PackWriter {
+ public:
+  PackWriter(const Report& report, Index pack)
+      : report_(report), pack_(pack), lanes_(report.targets - pack * kLanes) {}
+
+  void put(Field field, Index plane, LanesRef value) const {
+    store(value, report_.outputs->plane(field, plane) + report_.offset);
+  }
+  void put_next(LanesRef resid_oos) const {
+    store(resid_oos, report_.outputs->plane(kResidOos) + report_.next_offset);
+  }
+
+  // Writes the coefficients and the status. `blank` is NaN where there is no fit.
+  template <class Coefficients, class Few>
+  void put_fit(const Coefficients& coefficients, LanesRef blank, Few too_few,
+               LanesRef status) const {
+    const Outputs& outputs = *report_.outputs;
+    if (outputs.wants(kAlpha)) put(kAlpha, 0, coefficients[0]);
+    if (outputs.wants(kBeta)) {
+      for (int j = 1; j < int(coefficients.size()); ++j) put(kBeta, j - 1, coefficients[j]);
+    }
+    Lanes codes = status;
+    if (any(is_nan(blank))) {
+      Lanes failure = select(too_few, Lanes(kTooFew), Lanes(kOutOfRange));
+      if (report_.gaps) failure = select(report_.gaps[pack_] > 0.0, Lanes(kTooFew), failure);
+      codes = select(is_nan(blank), failure, status);
+    }
+    std::int8_t* to = outputs.status + report_.offset + pack_ * kLanes;
+    if (lanes_ >= kLanes) [[likely]] {
+      store_bytes(codes, to);
+    } else {
+      for (Index lane = 0; lane < lanes_; ++lane) to[lane] = std::int8_t(codes[lane]);
+    }
+  }
+
+ private:
+  void store(LanesRef value, double* tile) const {
+    if (lanes_ >= kLanes) [[likely]] {
+      value.store(tile + pack_ * kLanes);
+    } else {
+      store_some(value.low, value.high, tile + pack_ * kLanes, lanes_);
+    }
+  }
+  [[gnu::noinline, gnu::cold]] static void store_some(simd::Vector low, simd::Vector high,
+                                                      double* to, Index lanes) {
+    const simd::Vector both[] = {low, high};
+    std::memcpy(to, both, lanes * sizeof(double));
+  }
+
+  const Report& report_;
+  Index pack_, lanes_;
+};
+
+// Turns z into the coefficients. Returns 0, or NaN where rows are too few or anything overflowed:
+// the intercept depends on every slope, so it is the only one to check.
+template <int Fixed, class D>
+inline Lanes solve_response(const MergedDesign<Fixed, D>& design, const WindowSize<D>& size,
+                            MergedResponse<Fixed>& y) {
+  design.back_substitute(y.z);
+  return fma(y.z[0], 0.0, only(size.too_few, D(kNaN)));
+}
+
+// The common case, small enough to stay in registers: coefficients alone, at clearly full rank.
+template <int Fixed, class D>
+class QuickFit {
+ public:
+  explicit QuickFit(Layout<Fixed> at) : design_(at) {}
+
+  // Returns false, for FullFit to take over, where the rank is in doubt.
+  bool prepare(const Model& model, const D* tail, const D* head) {
+    size_.measure(design_.at, model, tail, head);
+    design_.merge(tail, head);
+    const D tolerance = rank_tolerance(size_.effective_rows);
+    return !any(!size_.too_few &&
+                !determinant_is_safe(design_, tolerance, [](int) { return false; }));
+  }
+
+  void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) const {
+    MergedResponse<Fixed> y(design_.at);
+    design_.merge(tail, head, false, y);
+    const Lanes blank = solve_response(design_, size_, y);
+    for (int j = 0; j < design_.at.columns(); ++j) y.z[j] += blank;
+    PackWriter(report, pack).put_fit(y.z, blank, size_.too_few, Lanes(kOk));
+  }
+
+ private:
+  WindowSize<D> size_;
+  MergedDesign<Fixed, D> design_;
+};
+
+// Any rank and any statistic.
+template <int Fixed, class D>
+class FullFit {
+ public:
+  FullFit(Layout<Fixed> at, const Model& model)
+      : at_(at),
+        model_(model),
+        design_(at),
+        rank_(at, model.intercept),
+        spread_(at.columns()),
+        covariance_(at.columns() * at.columns()),
+        coefficients_(at.columns()),
+        y_(at) {}
+
+  // The work on a design, which is that of `pack` and of any packs that share it.
+  void prepare(const D* tail, const D* head, const Report& report, Index pack) {
+    const Outputs& outputs = *report.outputs;
+    size_.measure(at_, model_, tail, head);
+    design_.merge(tail, head);
+    rank_.settle(design_, !size_.too_few, rank_tolerance(size_.effective_rows));
+    if (!model_.intercept) rank_.blank[0] = 0.0;
+    status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
+    if (report.next_offset != kNowhere) next_blank_ = row_blank(report.next, pack, false);
+    if (report.offset == kNowhere) return;
+
+    if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, true);
+    if (outputs.wants(kConditionNumber))
+      condition_ = rank_.condition_number(design_, !size_.too_few);
+    if (outputs.wants_errors()) prepare_errors(outputs);
+  }
+
+  void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
+    const Outputs& outputs = *report.outputs;
+    const PackWriter writer(report, pack);
+    design_.merge(tail, head, model_.with_sse, y_);
+    rank_.apply(design_, model_.with_sse, y_);
+    Lanes tss = y_.sse;
+    if (outputs.wants(kR2, kR2Adj)) {
+      for (int j = 1; j < at_.columns(); ++j) tss = fma(design_.d[j] * y_.z[j], y_.z[j], tss);
+    }
+    const Lanes blank = solve_response(design_, size_, y_);
+
+    if (report.next_offset != kNowhere) {
+      writer.put_next(residual(report.next, pack, above_origin(report.next, pack)) +
+                      (blank + next_blank_));
+    }
+    if (report.offset == kNowhere) return;
+
+    for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
+    writer.put_fit(coefficients_, blank, size_.too_few, status_);
+    if (outputs.wants(kFitted, kResid)) {
+      const Lanes above = above_origin(report.last, pack) + (blank + last_blank_);
+      if (outputs.wants(kFitted)) writer.put(kFitted, 0, finite_or_nan(y_.origin + above));
+      if (outputs.wants(kResid)) writer.put(kResid, 0, residual(report.last, pack, above));
+    }
+    const Summary<D, Lanes> summary{.regressors = at_.regressors(),
+                                    .intercept = model_.intercept,
+                                    .centred = model_.intercept,
+                                    .robust = false,
+                                    .nobs = size_.rows,
+                                    .effective_rows = size_.effective_rows,
+                                    .relevance_scale = size_.relevance_scale,
+                                    .rank = rank_.rank,
+                                    .condition_number = condition_,
+                                    .spread = spread_.data(),
+                                    .covariance = covariance_.data(),
+                                    .coefficients = coefficients_.data(),
+                                    .blank = blank,
+                                    .sse = y_.sse,
+                                    .tss = tss,
+                                    .unit = 1.0};
+    report_statistics(summary, outputs, [&](Field field, Index plane, LanesRef value) {
+      writer.put(field, plane, value);
+    });
+  }
+
+ private:
+  static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
+
+  void prepare_errors(const Outputs& outputs) {
+    const int columns = at_.columns();
+    rank_.invert(design_);
+    for (int j = outputs.wants(kAlphaSe, kAlphaT) ? 0 : 1; j < columns; ++j) {
+      spread_[j] = sqrt(rank_.covariance(j, j)) + rank_.blank[j];
+    }
+    for (int i = 0; outputs.wants(kCoefCov) && i < columns; ++i) {
+      for (int j = i; j < columns; ++j) {
+        covariance_[i * columns + j] = covariance_[j * columns + i] =
+            rank_.covariance(i, j) + (rank_.blank[i] + rank_.blank[j]);
+      }
+    }
+  }
+
+  // NaN where a singular fit does not determine the row's value. It does for the rows it used.
+  D row_blank(const Row& row, Index pack, bool in_window) const {
+    if (!rank_.any_singular()) return 0.0;
+    const Lanes* design = row.design + pack * row.design_stride;
+    const D blank = rank_.blank_unless_determined(design, size_.rows);
+    if (!in_window) return blank;
+    MaskOf<D> used = narrow<D>(design[0]) > 0.0;
+    if constexpr (kLanesOf<D> > 1) used = used && !is_nan(row.y[pack]);
+    return only(!used, blank);
+  }
+
+  // The fit at a row, measured from y's origin so that a high level costs the residual no digits.
+  Lanes above_origin(const Row& row, Index pack) const {
+    const Lanes* x = row.design + pack * row.design_stride;
+    Lanes value = y_.offset;
+    for (int j = 1; j < at_.columns(); ++j) {
+      value = fma((narrow<D>(x[j]) - design_.origin[j]) - design_.offset[j], y_.z[j], value);
+    }
+    return value;
+  }
+  Lanes residual(const Row& row, Index pack, LanesRef above) const {
+    return finite_or_nan((row.y[pack] - y_.origin) - above);
+  }
+
+  Layout<Fixed> at_;
+  Model model_;
+  WindowSize<D> size_;
+  MergedDesign<Fixed, D> design_;
+  WindowRank<Fixed, D> rank_;
+  D status_ = 0.0, condition_ = 0.0, last_blank_ = 0.0, next_blank_ = 0.0;
+  PerColumn<D, Fixed> spread_;
+  std::vector<D> covariance_;
+  PerColumn<Lanes, Fixed> coefficients_;
+  MergedResponse<Fixed> y_;
+};
+
+}  // namespace lw

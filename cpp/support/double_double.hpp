@@ -1,0 +1,57 @@
+// Numbers of about 32 digits, as the unevaluated sum of two doubles or of two Lanes.
+#pragma once
+
+#include "support/lanes.hpp"
+
+namespace lw {
+
+template <class V>
+struct DoubleDouble {
+  V high = 0.0, low = 0.0;
+
+  V value() const { return high + low; }
+};
+
+// Knuth's two-sum.
+template <class V>
+inline DoubleDouble<V> exact_sum(const V& a, const V& b) {
+  const V sum = a + b, from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+template <class V>
+inline DoubleDouble<V> exact_product(const V& a, const V& b) {
+  const V product = a * b;
+  if constexpr (simd::kFused) {
+    return {product, fma(a, b, -product)};
+  } else {
+    // Dekker: halves of 26 bits multiply exactly.
+    const auto split = [](const V& whole) {
+      const V scaled = whole * (0x1p27 + 1), high = scaled - (scaled - whole);
+      return DoubleDouble<V>{high, whole - high};
+    };
+    const auto [a1, a2] = split(a);
+    const auto [b1, b2] = split(b);
+    return {product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2};
+  }
+}
+
+// The sum is not renormalised, which is accurate enough for dot products (Ogita, Rump and Oishi).
+template <class V>
+inline void operator+=(DoubleDouble<V>& total, const DoubleDouble<V>& term) {
+  const DoubleDouble<V> sum = exact_sum(total.high, term.high);
+  total = {sum.high, total.low + (sum.low + term.low)};
+}
+
+template <class V>
+inline DoubleDouble<V> operator*(const V& a, const DoubleDouble<V>& b) {
+  const DoubleDouble<V> product = exact_product(a, b.high);
+  return {product.high, fma(a, b.low, product.low)};
+}
+
+template <class V>
+inline DoubleDouble<V> normalised(const DoubleDouble<V>& a) {
+  return exact_sum(a.high, a.low);
+}
+
+}  // namespace lw

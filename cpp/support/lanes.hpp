@@ -1,0 +1,236 @@
+// SIMD lanes, and the same operations on one double, so that an algorithm is written once.
+// Both forms round alike: a product is fused only where fma or fnma says so.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "support/numbers.hpp"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace lw {
+
+namespace simd {
+
+#if defined(__AVX2__)
+inline constexpr int kWidth = 4;
+#else
+inline constexpr int kWidth = 2;
+#endif
+
+typedef double Vector __attribute__((vector_size(8 * kWidth)));
+// `auto` would drop the alignment, so pointers to this must spell it out.
+typedef double Unaligned __attribute__((vector_size(8 * kWidth), aligned(1)));
+using Bits = decltype(Vector{} < Vector{});
+
+#if defined(__AVX2__)
+inline constexpr bool kFused = true;
+inline Vector fma(Vector a, Vector b, Vector c) { return _mm256_fmadd_pd(a, b, c); }
+inline Vector sqrt(Vector a) { return _mm256_sqrt_pd(a); }
+inline Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
+inline bool any(Bits mask) { return _mm256_movemask_pd(Vector(mask)) != 0; }
+inline Vector select(Bits mask, Vector a, Vector b) { return _mm256_blendv_pd(b, a, Vector(mask)); }
+#else
+#if defined(__aarch64__)
+inline constexpr bool kFused = true;
+inline Vector fma(Vector a, Vector b, Vector c) { return vfmaq_f64(c, a, b); }
+#else
+inline constexpr bool kFused = false;
+inline Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
+#endif
+inline Vector sqrt(Vector a) { return Vector{std::sqrt(a[0]), std::sqrt(a[1])}; }
+inline Vector max(Vector a, Vector b) { return a > b ? a : b; }
+inline bool any(Bits mask) { return (mask[0] | mask[1]) != 0; }
+inline Vector select(Bits mask, Vector a, Vector b) {
+  return Vector((mask & Bits(a)) | (~mask & Bits(b)));
+}
+#endif
+
+inline Vector abs(Vector a) { return Vector(Bits(a) & std::numeric_limits<std::int64_t>::max()); }
+
+template <class Read>
+inline Vector build(Read read, int first) {
+#if defined(__AVX2__)
+  return Vector{read(first), read(first + 1), read(first + 2), read(first + 3)};
+#else
+  return Vector{read(first), read(first + 1)};
+#endif
+}
+
+}  // namespace simd
+
+// Two registers advance together, so that one fills the other's wait for a division.
+inline constexpr int kLanes = 2 * simd::kWidth;
+
+struct Mask {
+  simd::Bits low, high;
+
+  bool operator[](int lane) const {
+    return (lane < simd::kWidth ? low[lane] : high[lane - simd::kWidth]) != 0;
+  }
+};
+
+struct alignas(8 * kLanes) Lanes {
+  simd::Vector low, high;
+
+  Lanes() = default;
+  Lanes(simd::Vector first, simd::Vector second) : low(first), high(second) {}
+  Lanes(double value) : low(value - simd::Vector{}), high(low) {}
+  // Copied by register: compilers may otherwise copy a struct in slower, narrower pieces.
+  Lanes(const Lanes& other) : low(other.low), high(other.high) {}
+  Lanes& operator=(const Lanes& other) {
+    low = other.low;
+    high = other.high;
+    return *this;
+  }
+
+  template <class Read>
+  static Lanes build(Read read) {
+    return {simd::build(read, 0), simd::build(read, simd::kWidth)};
+  }
+  static Lanes load(const void* from) {
+    const simd::Unaligned* halves = static_cast<const simd::Unaligned*>(from);
+    return {halves[0], halves[1]};
+  }
+  void store(double* to) const {
+    simd::Unaligned* halves = reinterpret_cast<simd::Unaligned*>(to);
+    halves[0] = low;
+    halves[1] = high;
+  }
+
+  double& operator[](Index lane) { return reinterpret_cast<double*>(this)[lane]; }
+  double operator[](Index lane) const { return reinterpret_cast<const double*>(this)[lane]; }
+};
+
+using LanesRef = const Lanes&;
+
+inline Lanes operator+(LanesRef a, LanesRef b) { return {a.low + b.low, a.high + b.high}; }
+inline Lanes operator-(LanesRef a, LanesRef b) { return {a.low - b.low, a.high - b.high}; }
+inline Lanes operator*(LanesRef a, LanesRef b) { return {a.low * b.low, a.high * b.high}; }
+inline Lanes operator/(LanesRef a, LanesRef b) { return {a.low / b.low, a.high / b.high}; }
+inline Lanes operator-(LanesRef a) { return {-a.low, -a.high}; }
+inline Lanes& operator+=(Lanes& a, LanesRef b) { return a = a + b; }
+inline Lanes& operator*=(Lanes& a, LanesRef b) { return a = a * b; }
+
+inline Mask operator<(LanesRef a, LanesRef b) { return {a.low < b.low, a.high < b.high}; }
+inline Mask operator>(LanesRef a, LanesRef b) { return b < a; }
+inline Mask operator==(LanesRef a, LanesRef b) { return {a.low == b.low, a.high == b.high}; }
+inline Mask operator!=(LanesRef a, LanesRef b) { return {a.low != b.low, a.high != b.high}; }
+inline Mask operator&&(const Mask& a, const Mask& b) { return {a.low & b.low, a.high & b.high}; }
+inline Mask operator||(const Mask& a, const Mask& b) { return {a.low | b.low, a.high | b.high}; }
+inline Mask operator!(const Mask& a) { return {~a.low, ~a.high}; }
+
+inline bool any(const Mask& mask) { return simd::any(mask.low | mask.high); }
+inline bool any(bool mask) { return mask; }
+
+inline Lanes select(const Mask& mask, LanesRef a, LanesRef b) {
+  return {simd::select(mask.low, a.low, b.low), simd::select(mask.high, a.high, b.high)};
+}
+inline Lanes select(bool mask, LanesRef a, LanesRef b) { return mask ? a : b; }
+inline double select(bool mask, double a, double b) { return mask ? a : b; }
+
+// select(mask, a, 0), in one cheap instruction.
+inline Lanes only(const Mask& mask, LanesRef a) {
+  return {simd::Vector(mask.low & simd::Bits(a.low)), simd::Vector(mask.high & simd::Bits(a.high))};
+}
+inline Lanes only(bool mask, LanesRef a) { return mask ? a : Lanes(0.0); }
+inline double only(bool mask, double a) { return mask ? a : 0.0; }
+
+// a·b + c
+inline Lanes fma(LanesRef a, LanesRef b, LanesRef c) {
+  return {simd::fma(a.low, b.low, c.low), simd::fma(a.high, b.high, c.high)};
+}
+inline double fma(double a, double b, double c) {
+  return simd::kFused ? std::fma(a, b, c) : a * b + c;
+}
+// c - a·b
+inline Lanes fnma(LanesRef a, LanesRef b, LanesRef c) { return fma(-a, b, c); }
+inline double fnma(double a, double b, double c) { return fma(-a, b, c); }
+
+inline Lanes sqrt(LanesRef a) { return {simd::sqrt(a.low), simd::sqrt(a.high)}; }
+inline double sqrt(double a) { return std::sqrt(a); }
+inline Lanes abs(LanesRef a) { return {simd::abs(a.low), simd::abs(a.high)}; }
+inline double abs(double a) { return std::fabs(a); }
+
+// Both give b where either is NaN.
+inline Lanes max(LanesRef a, LanesRef b) {
+  return {simd::max(a.low, b.low), simd::max(a.high, b.high)};
+}
+inline double max(double a, double b) { return a > b ? a : b; }
+inline Lanes min(LanesRef a, LanesRef b) { return select(a < b, a, b); }
+inline double min(double a, double b) { return a < b ? a : b; }
+
+template <class V>
+inline auto is_nan(const V& a) {
+  return a != a;
+}
+template <class V>
+inline auto is_finite(const V& a) {
+  return abs(a) < V(kInfinity);
+}
+
+inline double sum(LanesRef a) {
+  const simd::Vector both = a.low + a.high;
+#if defined(__AVX2__)
+  return (both[0] + both[2]) + (both[1] + both[3]);
+#else
+  return both[0] + both[1];
+#endif
+}
+
+// The int64 of the same value as a whole, non-negative `count`, carried in a double's bits.
+inline Lanes integer_bits(LanesRef count) {
+  const Lanes shift = 0x1p52, shifted = count + shift;
+  return {simd::Vector(simd::Bits(shifted.low) ^ simd::Bits(shift.low)),
+          simd::Vector(simd::Bits(shifted.high) ^ simd::Bits(shift.high))};
+}
+inline double integer_bits(double count) { return std::bit_cast<double>(std::int64_t(count)); }
+
+// Stores small whole numbers as bytes.
+inline void store_bytes(LanesRef codes, std::int8_t* to) {
+#if defined(__AVX2__)
+  const __m128i words =
+      _mm_packs_epi32(_mm256_cvttpd_epi32(codes.low), _mm256_cvttpd_epi32(codes.high));
+  _mm_storeu_si64(to, _mm_packs_epi16(words, words));
+#else
+  for (int lane = 0; lane < kLanes; ++lane) to[lane] = std::int8_t(codes[lane]);
+#endif
+}
+
+// Lane access that reads the same for Lanes and for a double, which is one lane.
+template <class V>
+inline constexpr int kLanesOf = std::is_same_v<V, double> ? 1 : kLanes;
+template <class V>
+using MaskOf = decltype(V() < V());
+
+inline double& lane_of(Lanes& a, int lane) { return a[lane]; }
+inline double lane_of(LanesRef a, int lane) { return a[lane]; }
+inline double& lane_of(double& a, int) { return a; }
+inline double lane_of(const double& a, int) { return a; }
+inline bool lane_of(const Mask& a, int lane) { return a[lane]; }
+inline bool lane_of(bool a, int) { return a; }
+
+// `a` itself, or as a double the value that all of its lanes hold.
+template <class V>
+inline V narrow(LanesRef a) {
+  if constexpr (kLanesOf<V> == 1) {
+    return a[0];
+  } else {
+    return a;
+  }
+}
+
+// How many Lanes hold `count` doubles.
+inline constexpr Index packs_for(Index count) { return (count + kLanes - 1) / kLanes; }
+
+}  // namespace lw

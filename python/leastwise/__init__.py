@@ -1,0 +1,28 @@
+"""Fast, exact least squares: rolling regressions, single fits and a drop-in ``lstsq``."""
+
+from . import reference
+from ._curves import Curve, fit_exponential, fit_polynomial, fit_power_law
+from ._fit import Fit
+from ._lstsq import lstsq
+from ._native import instruction_set
+from ._ols import ols
+from ._results import Status
+from ._rolling import rolling_beta, rolling_ols
+from ._stream import RollingStream
+
+__version__ = "0.1.0"
+__all__ = [
+    "Curve",
+    "Fit",
+    "RollingStream",
+    "Status",
+    "fit_exponential",
+    "fit_polynomial",
+    "fit_power_law",
+    "instruction_set",
+    "lstsq",
+    "ols",
+    "reference",
+    "rolling_beta",
+    "rolling_ols",
+]

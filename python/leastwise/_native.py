@@ -1,0 +1,41 @@
+"""The compiled core that suits this CPU, and how many threads it may use."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING
+
+from . import _core_baseline
+
+_SUPPORTED = ("baseline", "avx2") if _core_baseline.cpu_has_avx2() else ("baseline",)
+_CHOSEN = os.environ.get("LEASTWISE_SIMD") or _SUPPORTED[-1]
+if _CHOSEN not in _SUPPORTED:
+    raise ImportError(f"LEASTWISE_SIMD is {_CHOSEN!r}, but this CPU supports only {_SUPPORTED}")
+
+if TYPE_CHECKING:
+    from . import _core_baseline as core
+else:
+    core = importlib.import_module(f"._core_{_CHOSEN}", __package__)
+
+__all__ = ["core", "instruction_set", "thread_count"]
+
+
+def instruction_set() -> str:
+    """Name the build of the core that is in use.
+
+    It is chosen once, at import. Set ``LEASTWISE_SIMD=baseline`` beforehand to override it.
+
+    Returns
+    -------
+    str
+        ``"avx2"`` (x86-64 with AVX2 and FMA) or ``"baseline"`` (SSE2, or NEON on Arm).
+    """
+    return _CHOSEN
+
+
+def thread_count(requested: int | None) -> int:
+    """By default, the CPUs that this process may use, capped by OMP_NUM_THREADS."""
+    if requested is not None:
+        return requested
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus

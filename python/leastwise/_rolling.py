@@ -1,0 +1,173 @@
+"""The public rolling functions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any, TypedDict, overload
+
+from ._fit import Fit
+from ._rolling_call import fit_rolling_beta, fit_rolling_ols
+from ._solvers import solve_rolling
+from ._types import Array, CovarianceName, Data, Floats, Halflife, MethodName, Window
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class _BetaOptions(TypedDict, total=False):
+    min_obs: int | None
+    intercept: bool
+    weights: Data
+    halflife: Halflife
+    window_weights: Data
+    time: Data
+    by: Data
+    at: Data
+    method: MethodName
+    dim: Hashable
+    threads: int | None
+
+
+class _OlsOptions(_BetaOptions, total=False):
+    stats: Iterable[str]
+    cov: CovarianceName
+    hac_lags: int | None
+
+
+@overload
+def rolling_ols(y: Array, X: Array, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Floats]: ...
+@overload
+def rolling_ols(y: Data, X: Data, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Any]: ...
+def rolling_ols(
+    y: Data,
+    X: Data,
+    window: Window,
+    *,
+    min_obs: int | None = None,
+    intercept: bool = True,
+    weights: Data = None,
+    halflife: Halflife = None,
+    window_weights: Data = None,
+    time: Data = None,
+    by: Data = None,
+    at: Data = None,
+    stats: Iterable[str] = (),
+    cov: CovarianceName = "classical",
+    hac_lags: int | None = None,
+    method: MethodName = "auto",
+    dim: Hashable = None,
+    threads: int | None = None,
+) -> Fit[Any]:
+    """Regress each target on the regressors, in a window that ends at each row.
+
+    NaN, infinity, null and masked entries make a row unusable for the targets that they touch.
+    It keeps its place in the window.
+
+    Parameters
+    ----------
+    y : array or frame, (T,) or (T, N)
+        The targets. NumPy, pandas, Polars, xarray and Dask input comes back in kind.
+    X : array or frame, (T,), (T, K) or (T, N, K)
+        Up to 100 regressors, which the targets share unless there are three axes.
+    window : int, str, timedelta or None
+        A number of rows; a duration such as ``"90d"``, which covers ``(t - window, t]``; calendar
+        months such as ``"60mo"``; or None, to expand.
+    min_obs : int, optional
+        The fewest usable rows for a fit. It defaults to an integer window's length, and other
+        windows require it.
+    intercept : bool, default True
+        Whether to fit ``alpha``.
+    weights : array or frame, (T,) or (T, N), optional
+        These multiply squared residuals. Zero or NaN makes a row unusable.
+    halflife : float, str or timedelta, optional
+        Halve a row's relevance every so many rows, or every such duration.
+    window_weights : array, (window,), optional
+        The relevance of each position of an integer window, oldest first. Every window is then
+        refitted.
+    time : array or str, optional
+        Each row's datetime or integer time, or the name of an index level. Rows may then come in
+        any order. The default is a pandas index's date level, which must ascend.
+    by : array or str, optional
+        Each row's group, or the name of an index level. Groups are fitted apart.
+    at : array or str, optional
+        Report only these rows: positions, a boolean mask, or a period such as ``"1mo"`` for each
+        group's last row in each period.
+    stats : iterable of str, or "all"
+        The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}
+        The covariance behind standard errors. The robust ones refit every window.
+    hac_lags : int, optional
+        The number of Newey-West lags, required with ``cov="HAC"``.
+    method : {"auto", "qr", "svd"}
+        ``"auto"`` updates QR factors. The others refit every window, as a cross-check.
+    dim : hashable, optional
+        For xarray input, the dimension to roll along. The default is the one that holds dates or
+        is named "time", and otherwise the first.
+    threads : int, optional
+        The default is every CPU that the process may use, capped by ``OMP_NUM_THREADS``, or one
+        in a Dask task.
+
+    Returns
+    -------
+    Fit
+        One fit for each row and target.
+
+    Examples
+    --------
+    >>> import leastwise as lw
+    >>> fit = lw.rolling_ols([1, 4, 9, 16], [1, 2, 3, 4], 3, stats=["r2"])
+    >>> fit.beta
+    array([nan, nan,  4.,  6.])
+    >>> fit.r2.round(3)
+    array([  nan,   nan, 0.98 , 0.991])
+    """
+    return fit_rolling_ols(solve_rolling, **locals())
+
+
+@overload
+def rolling_beta(y: Array, x: Array, window: Window, **_: Unpack[_BetaOptions]) -> Floats: ...
+@overload
+def rolling_beta(y: Data, x: Data, window: Window, **_: Unpack[_BetaOptions]) -> Any: ...
+def rolling_beta(
+    y: Data,
+    x: Data,
+    window: Window,
+    *,
+    min_obs: int | None = None,
+    intercept: bool = True,
+    weights: Data = None,
+    halflife: Halflife = None,
+    window_weights: Data = None,
+    time: Data = None,
+    by: Data = None,
+    at: Data = None,
+    method: MethodName = "auto",
+    dim: Hashable = None,
+    threads: int | None = None,
+) -> Any:
+    """Find the rolling slope of each target on one regressor.
+
+    Parameters
+    ----------
+    y : array or frame, (T,) or (T, N)
+        The targets.
+    x : array or frame, (T,), (T, 1) or (T, N)
+        One regressor for all targets, or one for each, paired column by column.
+    window, min_obs, intercept, weights, halflife, window_weights, time, by, at
+        As in `rolling_ols`. A period in ``at`` needs input with an index, to label its rows.
+    method, dim, threads
+        As in `rolling_ols`.
+
+    Returns
+    -------
+    array or frame
+        Slopes, shaped and labelled like ``y``. NaN where a window has too few rows or no slope
+        is identified.
+
+    Examples
+    --------
+    >>> import leastwise as lw
+    >>> lw.rolling_beta([1, 4, 9, 16], [1, 2, 3, 4], 2)
+    array([nan,  3.,  5.,  7.])
+    """
+    return fit_rolling_beta(solve_rolling, **locals())

@@ -1,0 +1,28 @@
+"""The minimum-norm solution, from its definition."""
+
+import math
+
+import numpy as np
+
+from .._system import System
+from .._types import Array
+
+
+def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
+    count = math.prod(system.a.shape[:-2])
+    a, b = (part.reshape((count, *part.shape[-2:])) for part in system.weighted())
+    u, values, vh = np.linalg.svd(a, full_matrices=False)
+    counts = values > system.rcond * values[:, :1]
+    rank = counts.sum(axis=1, dtype=np.int32)
+    if system.method == "qr" and (rank < values.shape[1]).any():
+        raise np.linalg.LinAlgError(
+            f"method='qr' needs full rank, but a has rank {rank.min()} of {values.shape[1]}"
+        )
+
+    is_finite = np.isfinite(b).all(axis=1, keepdims=True)
+    b = np.where(is_finite, b, 0)
+    along = u.conj().swapaxes(1, 2) @ b
+    x = vh.conj().swapaxes(1, 2) @ (along / np.where(counts, values, np.inf)[:, :, None])
+    with np.errstate(over="ignore"):
+        residuals = (abs(b - a @ x) ** 2).sum(axis=1, keepdims=True)
+    return np.where(is_finite, x, np.nan), np.where(is_finite, residuals, np.nan), rank, values

@@ -1,0 +1,22 @@
+import matplotlib
+import numpy as np
+import pytest
+
+import leastwise
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(params=[leastwise, leastwise.reference], ids=["compiled", "reference"])
+def lw(request):
+    """A test that takes this runs on both implementations."""
+    return request.param
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def pytest_report_header():
+    return f"leastwise instruction set: {leastwise.instruction_set()}"

@@ -1,0 +1,63 @@
+"""Simulated data, and comparisons of whole fits."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+
+from leastwise._results import FIT_STATISTICS
+
+RESULTS = ("alpha", "beta", "status", *FIT_STATISTICS, "fitted", "resid", "resid_oos", "leverage")
+COVARIANCES = [{"cov": cov} for cov in ("classical", "HC0", "HC1", "HC2", "HC3")]
+COVARIANCES.append({"cov": "HAC", "hac_lags": 3})
+
+
+def market(rows=120, targets=11, regressors=2, gaps=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(0, 0.01, (rows, regressors))
+    Y = X @ rng.normal(1, 0.5, (regressors, targets)) + rng.normal(0, 0.02, (rows, targets))
+    Y[rng.random(Y.shape) < gaps] = np.nan
+    return Y, X
+
+
+def results(fit):
+    return {name: np.asarray(getattr(fit, name)) for name in RESULTS if hasattr(fit, name)}
+
+
+def assert_same_bits(found, expected, names=None):
+    """Of two fits, or two dictionaries of results. Only NaN's payload is free."""
+    found, expected = (x if isinstance(x, dict) else results(x) for x in (found, expected))
+    for name in names or expected:
+        assert_array_equal(found[name], expected[name], err_msg=name, strict=True)
+        if name in ("alpha", "beta"):
+            signs = (np.signbit(x[name]) & ~np.isnan(x[name]) for x in (found, expected))
+            assert_array_equal(*signs, err_msg=f"signs of {name}")
+
+
+def assert_close(found, expected, tolerance=1e-10):
+    """Each result to `tolerance` of itself or of its typical size, with NaN in the same places."""
+    found, expected = results(found), results(expected)
+    assert found.keys() == expected.keys()
+    for name in sorted(expected, key=lambda name: name != "status"):
+        sizes = np.abs(expected["fitted" if name == "resid" and "fitted" in expected else name])
+        sizes = sizes[np.isfinite(sizes)]
+        floor = tolerance * (1 if name.startswith("r2") or not sizes.size else np.mean(sizes))
+        assert found[name].shape == expected[name].shape, name
+        assert found[name].dtype == expected[name].dtype, name
+        assert_allclose(found[name], expected[name], rtol=tolerance, atol=floor, err_msg=name)
+
+
+def run_python(code, **environment):
+    """The output of a script, run in a new process."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
