@@ -38,6 +38,7 @@ struct Report {
   Row last, next;                // the window's last row, and the one after for resid_oos
   Index offset = kNowhere;       // of the tile's first lane in each plane
   Index next_offset = kNowhere;  // the same for the resid_oos of `next`
+  Index ahead = 0;               // from here to results that will be written soon
   const Lanes* gaps = nullptr;   // shared design: nonzero in lanes whose y has gaps
 };
 

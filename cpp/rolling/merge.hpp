@@ -8,162 +8,156 @@ namespace lw {
 // The rotations that took rows of a triangle into a factor, kept for responses to replay.
 template <int Fixed, class D>
 struct Turns {
-  explicit Turns(Layout<Fixed> at)
-      : diagonal(at.columns()), later(at.pairs()), left(at.columns()) {}
+  explicit Turns(Layout<Fixed> at) : rotations(at.pairs()), left(at.columns()) {}
 
-  PerColumn<UnitRotation<D>, Fixed> diagonal;
-  PerPair<Rotation<D>, Fixed> later;
-  PerColumn<D, Fixed> left;  // each row's weight after its last rotation
+  PerPair<Rotation<D>, Fixed> rotations;  // of (row, later column)
+  PerColumn<D, Fixed> left;               // each row's weight after its last rotation
 };
 
 template <int Fixed>
 struct MergedResponse {
-  explicit MergedResponse(Layout<Fixed> at) : z(at.columns()) {}
+  explicit MergedResponse(Layout<Fixed> at) : z(at.columns()), rest(at.columns()) {}
 
-  PerColumn<Lanes, Fixed> z;
+  PerColumn<Lanes, Fixed> z, rest;
   Lanes origin, offset;  // their sum is the mean, z[0]
   Lanes sse;
 };
 
+// Row 0 of g, like z[0], holds means and not sums.
 template <int Fixed, class D>
 class MergedDesign {
  public:
   explicit MergedDesign(Layout<Fixed> layout)
       : at(layout),
         d(at.columns()),
-        reciprocal(at.columns()),
         origin(at.columns()),
         offset(at.columns()),
-        u(at.pairs()),
-        row_(at.columns()),
+        g_(at.pairs()),
+        rest_(at.pairs()),
+        junctions_(at.columns()),
         merging_(at) {}
 
+  // Column by column, and not row by row: a column's divisions then wait for none of each other.
   void merge(const D* tail, const D* head) {
     const int columns = at.columns();
-    for (int i = 0; i < columns; ++i) d[i] = tail[at.d(i)];
-    for (int i = 1; i < columns; ++i) {
-      for (int j = i + 1; j < columns; ++j) u[at.pair(i, j)] = tail[at.u(i, j)];
-    }
-
-    UnitRotation<D> centring;
-    D weight = head[at.d(0)];
-    head_is_heavier_ = weight > d[0];
-    reciprocal[0] = centring.find(d[0], weight);
-    toward_lighter_ = select(head_is_heavier_, -centring.c, centring.s);
+    Pivot<D> pivot = at.pivot(tail, 0), other = at.pivot(head, 0);
+    head_is_heavier_ = other.value > pivot.value;
+    const D tail_share = junctions_[0].find(pivot, other);
+    toward_lighter_ = select(head_is_heavier_, -tail_share, other.value * pivot.reciprocal);
+    merging_.left[0] = other.value * tail_share;
+    d[0] = pivot;
     for (int j = 1; j < columns; ++j) {
-      row_[j] = merge_means(tail, head, at.origin(j), at.u(0, j), origin[j], offset[j]);
-      u[at.pair(0, j)] = origin[j] + offset[j];
+      rest_[at.pair(0, j)] =
+          merge_means(tail, head, at.origin(j), at.g(0, j), origin[j], offset[j]);
+      g_[at.pair(0, j)] = origin[j] + offset[j];
     }
-    absorb_row(0, weight, merging_);
 
     for (int i = 1; i < columns; ++i) {
-      UnitRotation<D> rotation;
-      weight = head[at.d(i)];
-      reciprocal[i] = rotation.find(d[i], weight);
-      for (int j = i + 1; j < columns; ++j) {
-        row_[j] = head[at.u(i, j)];
-        u[at.pair(i, j)] = rotation.apply(u[at.pair(i, j)], row_[j]);
+      pivot = at.pivot(tail, i);
+      other = at.pivot(head, i);
+      for (int row = 0; row < i; ++row) {
+        merging_.rotations[at.pair(row, i)].find(pivot, merging_.left[row], rest_[at.pair(row, i)]);
       }
-      merging_.diagonal[i] = rotation;
-      absorb_row(i, weight, merging_);
+      merging_.left[i] = other.value * junctions_[i].find(pivot, other);
+      d[i] = pivot;
+      for (int j = i + 1; j < columns; ++j) {
+        g_[at.pair(i, j)] = merge_entry(i, tail[at.g(i, j)], head[at.g(i, j)], &rest_[at.above(j)]);
+      }
     }
   }
 
   // Replays the last merge on a response.
   void merge(const Lanes* tail, const Lanes* head, bool with_sse, MergedResponse<Fixed>& y) const {
-    const int columns = at.columns();
-    for (int i = 1; i < columns; ++i) y.z[i] = tail[at.z(i)];
-    y.sse = with_sse ? tail[at.sse()] + head[at.sse()] : Lanes(0.0);
-
-    const Lanes gap = merge_means(tail, head, at.kResponseOrigin, at.z(0), y.origin, y.offset);
+    y.rest[0] = merge_means(tail, head, at.kResponseOrigin, at.z(0), y.origin, y.offset);
     y.z[0] = y.origin + y.offset;
-    replay_row(0, gap, merging_, with_sse, y);
-    for (int i = 1; i < columns; ++i) {
-      Lanes rest = head[at.z(i)];
-      y.z[i] = merging_.diagonal[i].apply(y.z[i], rest);
-      replay_row(i, rest, merging_, with_sse, y);
+    for (int i = 1; i < at.columns(); ++i) {
+      y.z[i] = merge_entry(i, tail[at.z(i)], head[at.z(i)], y.rest.data());
+    }
+    y.sse = with_sse ? tail[at.sse()] + head[at.sse()] : Lanes(0.0);
+    for (int row = 0; with_sse && row < at.columns(); ++row) {
+      y.sse = fma(merging_.left[row] * y.rest[row], y.rest[row], y.sse);
     }
   }
 
-  // In the lanes of `dropped`, makes this the factor of the design without column i. The
+  // In the lanes of `dropped`, makes this the factor of the design without the column. The
   // column's row passes to the later columns, and what they leave of it returns to the SSE.
-  void drop_column(int i, MaskOf<D> dropped, Turns<Fixed, D>& turns) {
-    const D weight = only(dropped, d[i]);
-    d[i] = only(!dropped, d[i]);
-    for (int above = 0; above < i; ++above) {
-      u[at.pair(above, i)] = only(!dropped, u[at.pair(above, i)]);
+  // Returns what turns that row of g into one of u.
+  D drop_column(int column, MaskOf<D> dropped, Turns<Fixed, D>& turns) {
+    const D scale = only(dropped, d[column].reciprocal);
+    D weight = only(dropped, d[column].value);
+    d[column] = {unless(dropped, d[column].value), unless(dropped, d[column].reciprocal)};
+    for (int i = 0; i < column; ++i)
+      g_[at.pair(i, column)] = unless(dropped, g_[at.pair(i, column)]);
+    for (int j = column + 1; j < at.columns(); ++j) {
+      D rest = scale * g_[at.pair(column, j)];
+      g_[at.pair(column, j)] = unless(dropped, g_[at.pair(column, j)]);
+      for (int i = column + 1; i < j; ++i) {
+        g_[at.pair(i, j)] = turns.rotations[at.pair(column, i)].apply(g_[at.pair(i, j)], rest);
+      }
+      turns.rotations[at.pair(column, j)].find(d[j], weight, rest);
     }
-    for (int j = i + 1; j < at.columns(); ++j) {
-      row_[j] = only(dropped, u[at.pair(i, j)]);
-      u[at.pair(i, j)] = only(!dropped, u[at.pair(i, j)]);
-    }
-    absorb_row(i, weight, turns);
+    turns.left[column] = weight;
+    return scale;
   }
 
-  void drop_column(int i, MaskOf<D> dropped, const Turns<Fixed, D>& turns, bool with_sse,
+  void drop_column(int column, const D& scale, const Turns<Fixed, D>& turns,
                    MergedResponse<Fixed>& y) const {
-    const Lanes rest = only(dropped, y.z[i]);
-    y.z[i] = select(dropped, y.z[i] * 0.0, y.z[i]);  // keeps the NaN of an out-of-range row
-    replay_row(i, rest, turns, with_sse, y);
+    Lanes rest = scale * y.z[column];
+    for (int i = column + 1; i < at.columns(); ++i) {
+      y.z[i] = turns.rotations[at.pair(column, i)].apply(y.z[i], rest);
+    }
+    y.sse = fma(turns.left[column] * rest, rest, y.sse);
+  }
+
+  // An entry of the unit triangle.
+  D u(int i, int j) const {
+    return i == 0 ? g_[at.pair(0, j)] : g_[at.pair(i, j)] * d[i].reciprocal;
   }
 
   // The squared norm of column j about its mean.
   D centred_norm(int j) const {
-    D norm = d[j];
-    for (int i = 1; i < j; ++i) norm = fma(d[i] * u[at.pair(i, j)], u[at.pair(i, j)], norm);
+    D norm = d[j].value;
+    for (int i = 1; i < j; ++i) norm = fma(u(i, j), g_[at.pair(i, j)], norm);
     return norm;
   }
-  // What the mean adds to that.
-  D mean_norm(int j) const { return d[0] * u[at.pair(0, j)] * u[at.pair(0, j)]; }
+  D norm(int j) const { return fma(d[0].value * u(0, j), u(0, j), centred_norm(j)); }
 
-  // Overwrites z with the coefficients.
+  // Overwrites z with the coefficients. Those of dropped columns are 0.
   void back_substitute(PerColumn<Lanes, Fixed>& z) const {
-    for (int i = at.columns() - 2; i >= 0; --i) {
-      Lanes value = z[i];
-      for (int j = at.columns() - 1; j > i; --j) value = fnma(u[at.pair(i, j)], z[j], value);
-      z[i] = value;
+    for (int j = at.columns() - 1; j > 0; --j) {
+      const Lanes slope = z[j] * d[j].reciprocal;
+      z[j] = slope;
+      for (int i = j - 1; i >= 0; --i) z[i] = fnma(g_[at.pair(i, j)], slope, z[i]);
     }
   }
 
   Layout<Fixed> at;
-  PerColumn<D, Fixed> d, reciprocal;
-  PerColumn<D, Fixed> origin, offset;  // their sums are the means, row 0 of u
-  PerPair<D, Fixed> u;
+  PerColumn<Pivot<D>, Fixed> d;
+  PerColumn<D, Fixed> origin, offset;  // their sums are the means
 
  private:
   // Finds a column's mean from the heavier side's origin. Returns head's mean less tail's.
   template <class V>
-  V merge_means(const V* tail, const V* head, int origin_at, int mean_at, V& merged_origin,
+  V merge_means(const V* tail, const V* head, int origin_at, int sum_at, V& merged_origin,
                 V& merged_offset) const {
-    const V gap = (head[origin_at] - tail[origin_at]) + (head[mean_at] - tail[mean_at]);
+    const V tail_mean = tail[sum_at] * junctions_[0].own_reciprocal;
+    const V head_mean = head[sum_at] * junctions_[0].other_reciprocal;
+    const V gap = (head[origin_at] - tail[origin_at]) + (head_mean - tail_mean);
     merged_origin = select(head_is_heavier_, head[origin_at], tail[origin_at]);
-    merged_offset =
-        fma(toward_lighter_, gap, select(head_is_heavier_, head[mean_at], tail[mean_at]));
+    merged_offset = fma(toward_lighter_, gap, select(head_is_heavier_, head_mean, tail_mean));
     return gap;
   }
 
-  // Rotates row_, which is zero up to column `after`, into the factor.
-  void absorb_row(int after, D weight, Turns<Fixed, D>& turns) {
-    for (int i = after + 1; i < at.columns(); ++i) {
-      Rotation<D> rotation;
-      reciprocal[i] = rotation.find(d[i], weight, row_[i]);
-      for (int j = i + 1; j < at.columns(); ++j) {
-        u[at.pair(i, j)] = rotation.apply(u[at.pair(i, j)], row_[j]);
-      }
-      turns.later[at.pair(after, i)] = rotation;
-    }
-    turns.left[after] = weight;
+  // Row i's entry in a later column. `rest` holds what is left there of the head's earlier rows.
+  template <class V>
+  V merge_entry(int i, V entry, const V& head_entry, V* rest) const {
+    const Rotation<D>* const rotations = &merging_.rotations[at.above(i)];
+    for (int row = 0; row < i; ++row) entry = rotations[row].apply(entry, rest[row]);
+    return junctions_[i].apply(entry, head_entry, rest[i]);
   }
 
-  void replay_row(int after, Lanes rest, const Turns<Fixed, D>& turns, bool with_sse,
-                  MergedResponse<Fixed>& y) const {
-    for (int i = after + 1; i < at.columns(); ++i) {
-      y.z[i] = turns.later[at.pair(after, i)].apply(y.z[i], rest);
-    }
-    if (with_sse) y.sse = fma(turns.left[after] * rest, rest, y.sse);
-  }
-
-  PerColumn<D, Fixed> row_;
+  PerPair<D, Fixed> g_, rest_;
+  PerColumn<Junction<D>, Fixed> junctions_;
   Turns<Fixed, D> merging_;
   MaskOf<D> head_is_heavier_;
   D toward_lighter_;

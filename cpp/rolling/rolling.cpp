@@ -9,13 +9,15 @@ namespace {
 // targets.
 constexpr Index kFewestTileTargets = kLanes - 2;
 constexpr Index kTasksPerThread = 8;
+// Wide tiles read and write long runs of memory, and spread the cost of a shared design.
+constexpr Index kWidestTile = 384;
 
 void roll_strands(const RollingJob& job, Threads threads) {
   const Timeline& timeline = job.timeline;
   const auto runs = timeline.runs(job.panel.rows / (threads.count * kTasksPerThread), kLanes);
   parallel_for(runs.size(), threads, [&]() -> Worker {
     const std::shared_ptr<Kernel> kernel = make_general_kernel(job.model);
-    const auto sweep = std::make_shared<StrandSweep>(job, *kernel);
+    const auto sweep = std::make_shared<StrandSweep>(job, *kernel, false);
     return [&, kernel, sweep](Index task) {
       Segment segment = runs[task].first;
       for (Index i = 0; i < runs[task].count; ++i, segment = timeline.next(segment)) {
@@ -33,11 +35,12 @@ void roll_tiles(const RollingJob& job, Threads threads) {
   // A run is long enough for most blocks to be read once, and short enough for the pages that its
   // first tile faults in to stay in cache.
   const auto runs = timeline.runs(1024, 1);
-  Index width = 128;
-  while (width > kLanes && Index(runs.size()) * ((targets + width - 1) / width) < threads.count) {
-    width /= 2;
-  }
-  const Index tiles = (targets + width - 1) / width;
+  const auto divide_up = [](Index total, Index parts) { return (total + parts - 1) / parts; };
+  Index tiles = divide_up(targets, kWidestTile);
+  while (Index(runs.size()) * tiles < 4 * threads.count && runs.size() * tiles % threads.count)
+    ++tiles;
+  const Index width = divide_up(packs_for(targets), tiles) * kLanes;
+  tiles = divide_up(targets, width);
   parallel_for(runs.size() * tiles, threads, [&]() -> Worker {
     return [&, sweep = std::make_shared<TileSweep>(job)](Index task) {
       const SegmentRun& run = runs[task / tiles];

@@ -7,23 +7,46 @@ namespace {
 
 // Within these bounds on √weight·|value|, no square overflows or underflows.
 constexpr double kSmallest = 1e-120, kLargest = 1e120;
-constexpr Index kRowsAhead = 4;
+constexpr Index kRowsAhead = 3;
 
-// Infinite values count too, and NaN does not.
-Mask beyond_range(LanesRef value, LanesRef root_weight) {
-  const Lanes size = abs(value) * root_weight;
-  return size > kLargest || (size < kSmallest && value != 0.0);
+// Infinite values are outside, and NaN is not.
+Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
+  const Lanes size = abs(value);
+  return size > high || (size < low && value != 0.0);
 }
 
 }  // namespace
 
+// Counts gaps, and finds whether any y needs a closer look, as y is copied.
+class RowBlock::Scan {
+ public:
+  Scan(RowBlock& block, const DesignRange& range)
+      : rows_(block.rows()), gaps_(block.gaps_.data()), low_(range.low), high_(range.high) {
+    std::fill_n(gaps_, block.packs_, Lanes(0.0));
+  }
+
+  void operator()(Index row, Index pack, LanesRef y) {
+    const Lanes weight = rows_[row].design[pack * rows_.first.design_stride];
+    gaps_[pack] += only(is_nan(y) && weight > 0.0, Lanes(1.0));
+    found_ = found_ || is_outside(y, low_, high_);
+  }
+  bool found() const { return any(found_); }
+
+ private:
+  Rows rows_;
+  Lanes* gaps_;
+  Lanes low_, high_;
+  Mask found_{};
+};
+
 void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
   check_interrupt();
   area_ = {};
+  any_out_of_range_ = false;
   packs_ = packs;
   design_packs_ = design_packs;
   design_size_ = panel_.regressors + 1;
-  y_.reserve(rows * packs);
+  y_.reserve(rows * y_step());
   design_.reserve(rows * design_packs * design_size_);
   decay_.reserve(rows * 2);
   gaps_.reserve(packs);
@@ -32,78 +55,76 @@ void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
 Rows RowBlock::rows(Index row, Index pack) const {
   const Index design_stride = design_packs_ == 1 ? 0 : design_size_;
   Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride, decay_.data()},
-           packs_,
+           y_step(),
            design_packs_ * design_size_};
   all.first = all[row];
   return all;
 }
 
-void RowBlock::load(const Rectangle& area) {
-  const Index packs = packs_for(area.targets);
-  allocate(area.rows, packs, panel_.shares_design() ? 1 : packs);
-  area_ = area;
-  const Index row_step = design_packs_ * design_size_;
-  copy_rectangle(panel_.y, 0, packs, y_.data(), packs, 1);
-  for (int k = 0; k < panel_.regressors; ++k) {
-    copy_rectangle(panel_.x, k, design_packs_, design_.data() + 1 + k, row_step, design_size_);
-  }
-  if (panel_.weights) {
-    copy_rectangle(panel_.weights, 0, design_packs_, design_.data(), row_step, design_size_);
-  } else {
-    for (Index i = 0; i < area.rows * design_packs_; ++i) design_.data()[i * design_size_] = 1.0;
-  }
-  for (Index i = 0; model_.decays() && i < area.rows; ++i) {
-    std::copy_n(decay_at(area.begin + i).begin(), 2, decay_.data() + 2 * i);
-  }
-  clean(area.rows);
-}
-
-void RowBlock::copy_rectangle(const Strided& from, Index k, Index packs, Lanes* to, Index row_step,
-                              Index pack_step) const {
+// Calls put(row, pack, values) for all of the area, in an order that suits the layout.
+template <class Put>
+void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) const {
   const Grouping grouping = timeline_.grouping;
-  const Index begin = area_.begin, rows = area_.rows;
+  const Index begin = area_.begin, rows = area_.rows, targets = area_.targets;
   const Index row_stride = from.stride[0], stride = from.stride[1];
   const char* const corner = from.address(0, area_.target, k);
   const auto row_at = [&](Index i) { return corner + grouping.row(begin + i) * row_stride; };
 
   from.with_type([&]<class Stored>(Stored) {
     constexpr Index kSize = sizeof(Stored);
-    Index done = 0;
-    if (stride == 0) {
-      for (Index i = 0; i < rows; ++i) {
-        const Lanes value = read<Stored>(row_at(i));
-        for (Index pack = 0; pack < packs; ++pack) to[i * row_step + pack * pack_step] = value;
-      }
-      return;
-    }
-    if (stride == kSize) {
-      done = area_.targets / kLanes;
-      for (Index i = 0; i < rows; ++i) {
-        const char* row = row_at(i);
-        const char* ahead = row_at(std::min(i + kRowsAhead, rows - 1));
-        for (Index pack = 0; pack < done; ++pack) {
-          const Index offset = pack * kLanes * kSize;
-          __builtin_prefetch(ahead + offset);
-          to[i * row_step + pack * pack_step] =
-              Lanes::build([&](int lane) { return read<Stored>(row + offset + lane * kSize); });
-        }
+    const Index adjacent = stride == kSize ? targets / kLanes : 0;
+    for (Index i = 0; adjacent > 0 && i < rows; ++i) {
+      const char* const row = row_at(i);
+      const char* const ahead = row_at(std::min(i + kRowsAhead, rows - 1));
+      for (Index pack = 0; pack < adjacent; ++pack) {
+        const Index offset = pack * kLanes * kSize;
+        __builtin_prefetch(ahead + offset);
+        put(i, pack,
+            Lanes::build([&](int lane) { return read<Stored>(row + offset + lane * kSize); }));
       }
     }
-    for (Index pack = done; pack < packs; ++pack) {
-      Index offsets[kLanes];  // lanes past the last target repeat it
-      for (int lane = 0; lane < kLanes; ++lane) {
-        offsets[lane] = std::min(pack * kLanes + lane, area_.targets - 1) * stride;
+    for (Index pack = adjacent; pack < packs; ++pack) {
+      Index offsets[2 * kLanes];  // this pack's and the next's; the last target fills spare lanes
+      for (int lane = 0; lane < 2 * kLanes; ++lane) {
+        offsets[lane] = std::min(pack * kLanes + lane, targets - 1) * stride;
       }
-      const Index last = (area_.targets - 1) * stride;
       for (Index i = 0; i < rows; ++i) {
-        const char* row = row_at(i);
-        __builtin_prefetch(row + (pack + 1 < packs ? offsets[i % kLanes] : last) +
-                           (pack + 1 < packs ? kLanes * stride : 0));
-        to[i * row_step + pack * pack_step] =
-            Lanes::build([&](int lane) { return read<Stored>(row + offsets[lane]); });
+        const char* const row = row_at(i);
+        __builtin_prefetch(row + offsets[kLanes + i % kLanes]);
+        put(i, pack, Lanes::build([&](int lane) { return read<Stored>(row + offsets[lane]); }));
       }
     }
   });
+}
+
+[[gnu::flatten]] void RowBlock::load(const Rectangle& area) {
+  const Index packs = packs_for(area.targets);
+  allocate(area.rows, packs, panel_.shares_design() ? 1 : packs);
+  area_ = area;
+  const Index size = design_size_, row_step = design_packs_ * size;
+  const auto copy_design = [&](const Strided& from, Index k, Lanes* to) {
+    read_area(from, k, design_packs_, [=](Index row, Index pack, LanesRef values) {
+      to[row * row_step + pack * size] = values;
+    });
+  };
+  for (int k = 0; k < panel_.regressors; ++k) copy_design(panel_.x, k, design_.data() + 1 + k);
+  if (panel_.weights) {
+    copy_design(panel_.weights, 0, design_.data());
+  } else {
+    for (Index i = 0; i < area.rows * design_packs_; ++i) design_.data()[i * size] = 1.0;
+  }
+  for (Index i = 0; model_.decays() && i < area.rows; ++i) {
+    std::copy_n(decay_at(area.begin + i).begin(), 2, decay_.data() + 2 * i);
+  }
+
+  const DesignRange range = mark_unusable_designs(area.rows);
+  Scan scan(*this, range);
+  read_area(panel_.y, 0, packs,
+            [&, y = y_.data(), step = y_step()](Index row, Index pack, LanesRef values) {
+              y[row * step + pack] = values;
+              scan(row, pack, values);
+            });
+  if (range.is_exceeded || scan.found()) mark_out_of_range(area.rows);
 }
 
 void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
@@ -151,7 +172,11 @@ void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
       decay[(2 * i + 1) * kLanes] = factor;
     }
   }
-  clean(rows);
+
+  const DesignRange range = mark_unusable_designs(rows);
+  Mask found{};
+  for (Index i = 0; i < rows; ++i) found = found || is_outside(y_.data()[i], range.low, range.high);
+  if (range.is_exceeded || any(found)) mark_out_of_range(rows);
 }
 
 // A group's first row gets a meaningless step, which only ever ages an empty factor.
@@ -161,69 +186,51 @@ std::array<double, 2> RowBlock::decay_at(Index position) {
   return last_decay_;
 }
 
-void RowBlock::clean(Index rows) {
-  any_out_of_range_ = false;
-  const bool odd_design = mark_unusable_designs(rows);
-  if (count_gaps(rows) || odd_design) {
-    mark_out_of_range(rows);
-    count_gaps(rows);
+// Zeroes the weights of unusable designs.
+RowBlock::DesignRange RowBlock::mark_unusable_designs(Index rows) {
+  Lanes *const first = design_.data(), *const end = first + rows * design_packs_ * design_size_;
+  const Index size = design_size_;
+  double lightest = 1, heaviest = 1;
+  if (panel_.weights) {
+    Lanes least = 1.0, most = 1.0;
+    for (const Lanes* weight = first; weight < end; weight += size) {
+      least = min(select(*weight > 0.0, *weight, least), least);
+      most = max(*weight, most);
+    }
+    for (int lane = 0; lane < kLanes; ++lane) {
+      lightest = std::min(lightest, least[lane]);
+      heaviest = std::max(heaviest, most[lane]);
+    }
   }
-}
+  const double low = 2 * kSmallest / std::sqrt(lightest), high = kLargest / 2 / std::sqrt(heaviest);
 
-// Zeroes the weights of unusable designs. Returns whether a usable one is out of range.
-bool RowBlock::mark_unusable_designs(Index rows) {
-  Mask found = {};
-  const bool weighted = bool(panel_.weights);
-  for (Index i = 0; i < rows * design_packs_; ++i) {
-    Lanes* design = design_.data() + i * design_size_;
-    const Lanes root = weighted ? sqrt(design[0]) : design[0];
+  Mask found = is_outside(1.0, low, high);
+  for (Lanes* design = first; design < end; design += size) {
     Mask usable = design[0] > 0.0;
-    Mask odd = weighted && model_.intercept ? beyond_range(1.0, root) : Mask{};
-    for (Index k = 1; k < design_size_; ++k) {
+    for (Index k = 1; k < size; ++k) {
       usable = usable && is_finite(design[k]);
-      odd = odd || beyond_range(design[k], root);
+      found = found || is_outside(design[k], low, high);
     }
     design[0] = only(usable, design[0]);
-    found = found || (usable && odd);
   }
-  return any(found);
+  return {low, high, any(found)};
 }
 
-// Returns whether some y is infinite or out of range.
-bool RowBlock::count_gaps(Index rows) {
-  Mask found = {};
+// The exact test, row by row. It also makes an infinite y missing, and so counts the gaps again.
+[[gnu::noinline]] void RowBlock::mark_out_of_range(Index rows) {
   const Rows all = this->rows();
-  const Index packs = packs_;
-  const bool weighted = bool(panel_.weights);
-  Lanes* const gaps = gaps_.data();
-  std::fill_n(gaps, packs, Lanes(0.0));
-  for (Index i = 0; i < rows; ++i) {
-    const Row row = all[i];
-    Lanes root = 1.0, counted = 0.0;
-    for (Index pack = 0; pack < packs; ++pack) {
-      if (pack == 0 || row.design_stride != 0) {
-        const Lanes weight = row.design[pack * row.design_stride];
-        counted = only(weight > 0.0, Lanes(1.0));
-        if (weighted) root = select(weight > 0.0, sqrt(weight), Lanes(1.0));
-      }
-      found = found || beyond_range(row.y[pack], root);
-      gaps[pack] += only(is_nan(row.y[pack]), counted);
-    }
-  }
-  return any(found);
-}
-
-void RowBlock::mark_out_of_range(Index rows) {
-  const Rows all = this->rows();
+  std::fill_n(gaps_.data(), packs_, Lanes(0.0));
   for (Index i = 0; i < rows; ++i) {
     for (Index pack = 0; pack < packs_; ++pack) {
       const Lanes* design = all[i].design + pack * all.first.design_stride;
-      Lanes& y = y_.data()[i * packs_ + pack];
-      const Lanes root = sqrt(design[0]);
-      Mask odd = beyond_range(y, root) || beyond_range(double(model_.intercept), root);
-      for (Index k = 1; k < design_size_; ++k) odd = odd || beyond_range(design[k], root);
+      Lanes& y = y_.data()[i * all.y_step + pack];
+      const Lanes per_root = 1.0 / sqrt(design[0]), low = kSmallest * per_root,
+                  high = kLargest * per_root;
+      Mask odd = is_outside(y, low, high) || is_outside(double(model_.intercept), low, high);
+      for (Index k = 1; k < design_size_; ++k) odd = odd || is_outside(design[k], low, high);
       odd = odd && design[0] > 0.0 && is_finite(y);
       y = select(odd, Lanes(kInfinity), select(is_finite(y), y, Lanes(kNaN)));
+      gaps_.data()[pack] += only(is_nan(y) && design[0] > 0.0, Lanes(1.0));
       any_out_of_range_ = any_out_of_range_ || any(odd);
     }
   }

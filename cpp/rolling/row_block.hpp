@@ -49,17 +49,23 @@ class RowBlock {
   Rows rows(Index row = 0, Index pack = 0) const;
 
   bool any_out_of_range() const { return any_out_of_range_; }
-  // For each pack, how many rows with a usable design lack y.
+  // For each pack of a rectangle, how many rows with a usable design lack y.
   const Lanes* gaps() const { return gaps_.data(); }
 
  private:
+  class Scan;
+  // Values between these bounds are in range under every weight of the block.
+  struct DesignRange {
+    double low, high;
+    bool is_exceeded;  // by a regressor or the intercept
+  };
+
   void allocate(Index rows, Index packs, Index design_packs);
-  void copy_rectangle(const Strided& from, Index k, Index packs, Lanes* to, Index row_step,
-                      Index pack_step) const;
+  Index y_step() const { return packs_ | 1; }  // odd, so that rows fall in different cache sets
+  template <class Put>
+  void read_area(const Strided& from, Index k, Index packs, Put&& put) const;
   std::array<double, 2> decay_at(Index position);
-  void clean(Index rows);
-  bool mark_unusable_designs(Index rows);
-  bool count_gaps(Index rows);
+  DesignRange mark_unusable_designs(Index rows);
   void mark_out_of_range(Index rows);
 
   const Panel& panel_;

@@ -7,9 +7,10 @@ constexpr Index kStagedBytes = 1 << 17;
 
 }  // namespace
 
-StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
+StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs)
     : job_(job),
       kernel_(general_kernel),
+      skips_too_few_(repairs && !job.outputs.wants(kNobs, kResidOos)),
       tail_(job.panel, job.timeline, job.model),
       head_(job.panel, job.timeline, job.model) {
   std::array<Index, kFieldCount + 1> first_plane{};
@@ -110,10 +111,13 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   }
 }
 
-void StrandSweep::scatter(int lane, Index steps) const {
+void StrandSweep::scatter(int lane, Index steps) {
   const Outputs& outputs = job_.outputs;
   const Index targets = job_.panel.targets;
-  const auto copy = [&](const auto* from, auto* to, const Index* slots) {
+  for (Index i = 0; skips_too_few_ && i < steps; ++i) {
+    if (staged_.status[i * kLanes + lane] == kTooFew) slots_[lane][i] = kNowhere;
+  }
+  const auto copy = [=, this](const auto* from, auto* to, const Index* slots) {
     from += lane;
     to += targets_[lane];
     for (Index i = 0; i < steps; ++i) {

@@ -9,7 +9,8 @@ namespace lw {
 
 class StrandSweep final : TailSource {
  public:
-  StrandSweep(const RollingJob& job, Kernel& general_kernel);
+  // If it `repairs`, windows with too few rows are blank already.
+  StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs);
 
   // The work may wait for the lanes to fill, until `flush`.
   void add(const Segment& segment, Index target);
@@ -18,10 +19,11 @@ class StrandSweep final : TailSource {
  private:
   Rows tail_rows(const Depths& skipped, Index count) override;
   void sweep_chunk(Index first_step, Index steps, Depths& depths);
-  void scatter(int lane, Index steps) const;
+  void scatter(int lane, Index steps);
 
   const RollingJob& job_;
   Kernel& kernel_;
+  bool skips_too_few_;
   std::array<Segment, kLanes> segments_{};
   std::array<Index, kLanes> targets_{};
   int used_ = 0;

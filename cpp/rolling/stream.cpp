@@ -73,7 +73,7 @@ Stream::Stream(const Model& model, Index window, Index targets)
     : model_(model), window_(window), targets_(targets) {
   const auto kernel = make_general_kernel(model);
   kernel_fields_ = kernel->state_size(1);
-  const Index width = tile_width(*kernel, 0);
+  const Index width = 4 * general_tile_width(*kernel);
   for (Index target = 0; target < targets; target += width) {
     // Every tile stays in memory, so none keeps a whole tail.
     tiles_.push_back({target, std::min(width, targets - target), WindowQueue(0, 0)});

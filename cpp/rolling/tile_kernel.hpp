@@ -57,17 +57,25 @@ class TileKernel final : public Kernel {
 
   void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,
            Lanes* to) const override {
-    if (from != to) std::copy_n(from, state_size(packs), to);
     const D factor = narrow<D>(decay);
+    const int response_size = at_.response_size(model_.with_sse);
     for_each_design(packs, [&](Index first, Index end) {
+      const D* young = design(from, first);
       D* aged = design(to, first);
-      for (int i = 0; i < at_.columns(); ++i) aged[at_.d(i)] *= factor;
-      aged[at_.kOriginWeight] *= factor;
-      aged[at_.relevance()] *= factor;
-      aged[at_.relevance_squares()] *= factor * factor;
-      aged[at_.idle()] += narrow<D>(ticks);
-      for (Index pack = first; model_.with_sse && pack < end; ++pack) {
-        response(to, pack)[at_.sse()] *= decay;
+      aged[at_.kCount] = young[at_.kCount];
+      aged[at_.kOriginWeight] = young[at_.kOriginWeight] * factor;
+      for (int j = 1; j < at_.columns(); ++j) aged[at_.origin(j)] = young[at_.origin(j)];
+      for (int i = 0; i < at_.columns(); ++i) {
+        at_.set_pivot(aged, i, Pivot<D>::of(young[at_.d(i)] * factor));
+      }
+      for (int i = at_.d(at_.columns()); i <= at_.relevance(); ++i) aged[i] = young[i] * factor;
+      aged[at_.relevance_squares()] = young[at_.relevance_squares()] * factor * factor;
+      aged[at_.idle()] = young[at_.idle()] + narrow<D>(ticks);
+      for (Index pack = first; pack < end; ++pack) {
+        response(to, pack)[at_.kResponseOrigin] = response(from, pack)[at_.kResponseOrigin];
+        for (int i = at_.z(0); i < response_size; ++i) {
+          response(to, pack)[i] = response(from, pack)[i] * decay;
+        }
       }
     });
   }
@@ -122,13 +130,18 @@ class TileKernel final : public Kernel {
 
   [[gnu::flatten, gnu::noinline]] void solve_quickly(Index packs, const Lanes* tail,
                                                      const Lanes* head, const Report& report) {
+    const RowWriter writer(report);
+    const Model model = model_;
+    const Index stride = pack_stride_, design_packs = design_packs_;
     for_each_design(packs, [&](Index first, Index end) {
       QuickFit<Fixed, D> fit(at_);
-      if (!fit.prepare(model_, design(tail, first), design(head, first))) [[unlikely]] {
+      if (!fit.prepare(model, design(tail + first * stride, 0), design(head + first * stride, 0)))
+          [[unlikely]] {
         return solve_fully(first, end, tail, head, report);
       }
       for (Index pack = first; pack < end; ++pack) {
-        fit.finish(response(tail, pack), response(head, pack), report, pack);
+        const Index response = design_packs + pack * stride;
+        fit.finish(tail + response, head + response, writer, pack);
       }
     });
   }

@@ -3,9 +3,8 @@
 namespace lw {
 namespace {
 
-constexpr Index kBlockBytes = 1 << 20;
-constexpr Index kTailBytes = 1 << 20, kLargestStateBytes = 1 << 18;
-constexpr Index kNarrowTile = 32, kWideTile = 128;
+constexpr Index kBlockBytes = 2 << 20;
+constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
 // Above this share of targets with gaps, the general kernel on all beats repairing them.
 constexpr double kMostRepaired = 0.3;
 
@@ -41,16 +40,9 @@ Rows TileRows::view(const RowBlock& block, Index begin) const {
   return block.rows(begin - block.area().begin, (tile_.target - block.area().target) / kLanes);
 }
 
-// Wide tiles use whole runs of memory and share more of a design's cost; narrow ones keep the
-// tail in cache.
-Index tile_width(const Kernel& kernel, Index window_rows) {
-  const auto bytes = [&](Index targets) {
-    return kernel.state_size(packs_for(targets)) * Index(sizeof(Lanes));
-  };
-  Index targets = kWideTile;
-  while (targets > kNarrowTile && bytes(targets) * window_rows > kTailBytes) targets /= 2;
-  while (targets > kLanes && bytes(targets) > kLargestStateBytes) targets /= 2;
-  return targets;
+Index general_tile_width(const Kernel& kernel) {
+  const Index packs = kGeneralStateBytes / (kernel.state_size(1) * sizeof(Lanes));
+  return std::clamp<Index>(packs * kLanes, kLanes, kGeneralTile);
 }
 
 TileSweep::TileSweep(const RollingJob& job)
@@ -58,7 +50,7 @@ TileSweep::TileSweep(const RollingJob& job)
       general_(make_general_kernel(job.model)),
       shared_(job.panel.shares_design() ? make_shared_kernel(job.model) : nullptr),
       rows_(job),
-      repairs_(job, *general_) {}
+      repairs_(job, *general_, true) {}
 
 void TileSweep::run(const Segment& segment, Index target, Index targets) {
   if (!job_.reports(segment)) return;
@@ -69,7 +61,7 @@ void TileSweep::run(const Segment& segment, Index target, Index targets) {
     repairs_.flush();
     return;
   }
-  const Index width = tile_width(*general_, segment.tail_rows());
+  const Index width = general_tile_width(*general_);
   for (Index done = 0; done < targets; done += width) {
     sweep(*general_, segment, target + done, std::min(width, targets - done), nullptr);
   }
@@ -121,6 +113,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
     return slot == kNowhere ? kNowhere : slot * job_.panel.targets + target;
   };
   Report report{.outputs = &job_.outputs, .targets = targets, .last = {}, .next = {}, .gaps = gaps};
+  report.ahead = (targets > kGeneralTile ? 1 : 4) * job_.panel.targets;
   Index depth = segment.tail_rows();
   rows_.select(segment.edge, target, targets);
 

@@ -29,8 +29,8 @@ class TileRows final : public TailSource {
   Rectangle tile_;
 };
 
-// The most targets that a kernel advances together.
-Index tile_width(const Kernel& kernel, Index window_rows);
+// How many targets the general kernel advances together: few enough for a state to stay in cache.
+Index general_tile_width(const Kernel& kernel);
 
 class TileSweep {
  public:

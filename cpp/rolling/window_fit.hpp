@@ -26,58 +26,68 @@ struct WindowSize {
   MaskOf<D> too_few;
 };
 
-// Writes one pack's results.
-class PackWriter {
+// Writes the results of one row of a tile. It copies what it needs, to keep that in registers.
+class RowWriter {
  public:
-  PackWriter(const Report& report, Index pack)
-      : report_(report), pack_(pack), lanes_(report.targets - pack * kLanes) {}
+  explicit RowWriter(const Report& report)
+      : outputs_(*report.outputs),
+        alpha_(outputs_.data[kAlpha]),
+        beta_(outputs_.data[kBeta]),
+        status_(outputs_.status),
+        gaps_(report.gaps),
+        plane_size_(outputs_.plane_size),
+        offset_(report.offset),
+        ahead_(report.ahead),
+        targets_(report.targets) {}
 
-  void put(Field field, Index plane, LanesRef value) const {
-    store(value, report_.outputs->plane(field, plane) + report_.offset);
-  }
-  void put_next(LanesRef resid_oos) const {
-    store(resid_oos, report_.outputs->plane(kResidOos) + report_.next_offset);
+  void put(Index pack, Field field, Index plane, LanesRef value) const {
+    store(pack, value, outputs_.plane(field, plane) + offset_);
   }
 
   // Writes the coefficients and the status. `blank` is NaN where there is no fit.
   template <class Coefficients, class Few>
-  void put_fit(const Coefficients& coefficients, LanesRef blank, Few too_few,
+  void put_fit(Index pack, const Coefficients& coefficients, LanesRef blank, Few too_few,
                LanesRef status) const {
-    const Outputs& outputs = *report_.outputs;
-    if (outputs.wants(kAlpha)) put(kAlpha, 0, coefficients[0]);
-    if (outputs.wants(kBeta)) {
-      for (int j = 1; j < int(coefficients.size()); ++j) put(kBeta, j - 1, coefficients[j]);
+    if (alpha_) store(pack, coefficients[0], alpha_ + offset_);
+    for (int j = 1; beta_ && j < int(coefficients.size()); ++j) {
+      store(pack, coefficients[j], beta_ + (j - 1) * plane_size_ + offset_);
     }
-    Lanes codes = status;
-    if (any(is_nan(blank))) {
-      Lanes failure = select(too_few, Lanes(kTooFew), Lanes(kOutOfRange));
-      if (report_.gaps) failure = select(report_.gaps[pack_] > 0.0, Lanes(kTooFew), failure);
-      codes = select(is_nan(blank), failure, status);
-    }
-    std::int8_t* to = outputs.status + report_.offset + pack_ * kLanes;
-    if (lanes_ >= kLanes) [[likely]] {
-      store_bytes(codes, to);
-    } else {
-      for (Index lane = 0; lane < lanes_; ++lane) to[lane] = std::int8_t(codes[lane]);
-    }
+    if (!any(is_nan(blank))) [[likely]]
+      return put_status(pack, status);
+    Lanes failure = select(too_few, Lanes(kTooFew), Lanes(kOutOfRange));
+    if (gaps_) failure = select(gaps_[pack] > 0.0, Lanes(kTooFew), failure);
+    put_status(pack, select(is_nan(blank), failure, status));
+  }
+
+  void store(Index pack, LanesRef value, double* row) const {
+    double* const to = row + pack * kLanes;
+    // Rows are too far apart for the hardware to see that the next will be written.
+    __builtin_prefetch(to + ahead_, 1);
+    if (is_full(pack)) [[likely]]
+      return value.store(to);
+    value.store_first(targets_ % kLanes, to);
   }
 
  private:
-  void store(LanesRef value, double* tile) const {
-    if (lanes_ >= kLanes) [[likely]] {
-      value.store(tile + pack_ * kLanes);
+  bool is_full(Index pack) const { return pack < targets_ / kLanes; }
+
+  void put_status(Index pack, LanesRef codes) const {
+    std::int8_t* const to = status_ + offset_ + pack * kLanes;
+    __builtin_prefetch(to + ahead_, 1);
+    std::uint64_t bytes = to_bytes(codes);
+    if (is_full(pack)) [[likely]] {
+      std::memcpy(to, &bytes, kLanes);
     } else {
-      store_some(value.low, value.high, tile + pack_ * kLanes, lanes_);
+      for (Index lane = 0; lane < targets_ % kLanes; ++lane, bytes >>= 8)
+        to[lane] = std::int8_t(bytes);
     }
   }
-  [[gnu::noinline, gnu::cold]] static void store_some(simd::Vector low, simd::Vector high,
-                                                      double* to, Index lanes) {
-    const simd::Vector both[] = {low, high};
-    std::memcpy(to, both, lanes * sizeof(double));
-  }
 
-  const Report& report_;
-  Index pack_, lanes_;
+  const Outputs& outputs_;
+  double *alpha_, *beta_;
+  std::int8_t* status_;
+  const Lanes* gaps_;
+  Index plane_size_, offset_, ahead_, targets_;
 };
 
 // Turns z into the coefficients. Returns 0, or NaN where rows are too few or anything overflowed:
@@ -104,12 +114,12 @@ class QuickFit {
                 !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
 
-  void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) const {
+  void finish(const Lanes* tail, const Lanes* head, const RowWriter& writer, Index pack) const {
     MergedResponse<Fixed> y(design_.at);
     design_.merge(tail, head, false, y);
     const Lanes blank = solve_response(design_, size_, y);
     for (int j = 0; j < design_.at.columns(); ++j) y.z[j] += blank;
-    PackWriter(report, pack).put_fit(y.z, blank, size_.too_few, Lanes(kOk));
+    writer.put_fit(pack, y.z, blank, size_.too_few, Lanes(kOk));
   }
 
  private:
@@ -150,27 +160,29 @@ class FullFit {
 
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
     const Outputs& outputs = *report.outputs;
-    const PackWriter writer(report, pack);
+    const RowWriter writer(report);
     design_.merge(tail, head, model_.with_sse, y_);
-    rank_.apply(design_, model_.with_sse, y_);
+    rank_.apply(design_, y_);
     Lanes tss = y_.sse;
     if (outputs.wants(kR2, kR2Adj)) {
-      for (int j = 1; j < at_.columns(); ++j) tss = fma(design_.d[j] * y_.z[j], y_.z[j], tss);
+      for (int j = 1; j < at_.columns(); ++j)
+        tss = fma(design_.d[j].reciprocal * y_.z[j], y_.z[j], tss);
     }
     const Lanes blank = solve_response(design_, size_, y_);
 
     if (report.next_offset != kNowhere) {
-      writer.put_next(residual(report.next, pack, above_origin(report.next, pack)) +
-                      (blank + next_blank_));
+      const Lanes above = above_origin(report.next, pack) + (blank + next_blank_);
+      writer.store(pack, residual(report.next, pack, above),
+                   outputs.plane(kResidOos) + report.next_offset);
     }
     if (report.offset == kNowhere) return;
 
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
-    writer.put_fit(coefficients_, blank, size_.too_few, status_);
+    writer.put_fit(pack, coefficients_, blank, size_.too_few, status_);
     if (outputs.wants(kFitted, kResid)) {
       const Lanes above = above_origin(report.last, pack) + (blank + last_blank_);
-      if (outputs.wants(kFitted)) writer.put(kFitted, 0, finite_or_nan(y_.origin + above));
-      if (outputs.wants(kResid)) writer.put(kResid, 0, residual(report.last, pack, above));
+      if (outputs.wants(kFitted)) writer.put(pack, kFitted, 0, finite_or_nan(y_.origin + above));
+      if (outputs.wants(kResid)) writer.put(pack, kResid, 0, residual(report.last, pack, above));
     }
     const Summary<D, Lanes> summary{.regressors = at_.regressors(),
                                     .intercept = model_.intercept,
@@ -189,7 +201,7 @@ class FullFit {
                                     .tss = tss,
                                     .unit = 1.0};
     report_statistics(summary, outputs, [&](Field field, Index plane, LanesRef value) {
-      writer.put(field, plane, value);
+      writer.put(pack, field, plane, value);
     });
   }
 

@@ -11,21 +11,16 @@
 
 namespace lw {
 
-// Squared norms this small have decayed to nothing: rows in range give at least 1e-240.
-inline constexpr double kVanishedNorm = 1e-290;
-
 // With unit columns, the squares of all singular values but the least multiply to less than e,
 // and the largest is at most the number of columns. So the determinant bounds the condition.
 template <int Fixed, class D, class IsDropped>
 inline MaskOf<D> determinant_is_safe(const MergedDesign<Fixed, D>& design, const D& tolerance,
                                      IsDropped dropped) {
-  constexpr double kExposesZeroColumn = 1e-255;
   D bound = tolerance * tolerance * (std::numbers::e * design.at.columns());
   for (int j = 1; j < design.at.columns(); ++j) {
-    const D norm = design.centred_norm(j) + design.mean_norm(j) + kExposesZeroColumn;
-    bound *= select(dropped(j), D(1.0), norm * design.reciprocal[j]);
+    bound *= select(dropped(j), D(1.0), design.norm(j) * design.d[j].reciprocal);
   }
-  return bound < 1.0;
+  return bound > 0.0 && bound < 1.0;  // an empty pivot makes it 0
 }
 
 template <int Fixed, class D>
@@ -55,11 +50,10 @@ class WindowRank {
   }
 
   // Repeats the drops on a response.
-  void apply(const Design& design, bool with_sse, MergedResponse<Fixed>& y) const {
+  void apply(const Design& design, MergedResponse<Fixed>& y) const {
     for (const Stage& stage : stages_) {
       for (int j = 1; stage.used && j < at_.columns(); ++j) {
-        if (any(stage.dropped[j]))
-          design.drop_column(j, stage.dropped[j], stage.turns, with_sse, y);
+        if (any(stage.dropped[j])) design.drop_column(j, stage.scale[j], stage.turns, y);
       }
     }
   }
@@ -84,11 +78,11 @@ class WindowRank {
   // Prepares `covariance`.
   void invert(const Design& design) {
     for (int i = at_.columns() - 1; i >= 0; --i) {
-      scale_[i] = only(design.d[i] > 0.0, design.reciprocal[i]);
+      scale_[i] = design.d[i].reciprocal;
       for (int j = i + 1; j < at_.columns(); ++j) {
-        D entry = -design.u[at_.pair(i, j)];
+        D entry = -design.u(i, j);
         for (int k = i + 1; k < j; ++k) {
-          entry = fnma(design.u[at_.pair(i, k)], inverse_[at_.pair(k, j)], entry);
+          entry = fnma(design.u(i, k), inverse_[at_.pair(k, j)], entry);
         }
         inverse_[at_.pair(i, j)] = entry;
       }
@@ -122,9 +116,10 @@ class WindowRank {
   enum { kFlat, kDependent };
 
   struct Stage {
-    explicit Stage(Layout<Fixed> at) : dropped(at.columns()), turns(at) {}
+    explicit Stage(Layout<Fixed> at) : dropped(at.columns()), scale(at.columns()), turns(at) {}
     bool used = false;
     PerColumn<MaskOf<D>, Fixed> dropped;
+    PerColumn<D, Fixed> scale;
     Turns<Fixed, D> turns;
   };
 
@@ -132,14 +127,14 @@ class WindowRank {
     const int columns = at_.columns();
     const D tolerance_squared = tolerance_ * tolerance_;
     Stage& flat = stages_[kFlat];
-    norm_[0] = design.d[0];
+    norm_[0] = design.d[0].value;
     for (int j = 1; j < columns; ++j) {
       const D centred = design.centred_norm(j);
-      norm_[j] = centred + design.mean_norm(j);
-      constant_[j] = design.u[at_.pair(0, j)];
-      flat.dropped[j] = live && centred < fma(tolerance_squared, norm_[j], kVanishedNorm);
+      norm_[j] = design.norm(j);
+      constant_[j] = design.u(0, j);
+      flat.dropped[j] = live && centred < fma(tolerance_squared, norm_[j], kVanished);
       blank[j] = only(flat.dropped[j], D(kNaN));
-      blank[0] += only(norm_[j] > kVanishedNorm, blank[j]);
+      blank[0] += only(norm_[j] > kVanished, blank[j]);
     }
     drop(design, flat);
     const auto is_flat = [&](int j) -> MaskOf<D> { return flat.dropped[j]; };
@@ -151,7 +146,7 @@ class WindowRank {
     for (int j = 0; j < columns; ++j) inverse_norm = fma(norm_[j], covariance(j, j), inverse_norm);
     doubtful = doubtful && !(inverse_norm * tolerance_squared < 0.25 / columns);
     for (int j = 1; j < columns; ++j) {
-      doubtful = doubtful || (live && !is_flat(j) && design.d[j] == 0.0);
+      doubtful = doubtful || (live && !is_flat(j) && design.d[j].reciprocal == 0.0);
     }
     if (any(doubtful)) settle_by_svd(design, doubtful);
   }
@@ -178,7 +173,7 @@ class WindowRank {
       if (!any(stage.dropped[j])) continue;
       stage.used = true;
       rank = rank - only(stage.dropped[j], D(1.0));
-      design.drop_column(j, stage.dropped[j], stage.turns);
+      stage.scale[j] = design.drop_column(j, stage.dropped[j], stage.turns);
     }
   }
 
@@ -189,8 +184,8 @@ class WindowRank {
       return !(stages_[kFlat].used && lane_of(stages_[kFlat].dropped[j], lane));
     };
     scaled_.assign(at_.columns(), is_used, [&](int i, int j) {
-      const double root = std::sqrt(lane_of(design.d[i], lane));
-      return i == j ? root : root * lane_of(design.u[at_.pair(i, j)], lane);
+      const double root = std::sqrt(lane_of(design.d[i].value, lane));
+      return i == j ? root : root * lane_of(design.u(i, j), lane);
     });
   }
 

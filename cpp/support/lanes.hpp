@@ -108,6 +108,19 @@ struct alignas(8 * kLanes) Lanes {
     halves[1] = high;
   }
 
+  // `count` is at least 1 and less than kLanes.
+  void store_first(Index count, double* to) const {
+#if defined(__AVX2__)
+    const simd::Bits lane = {0, 1, 2, 3};
+    _mm256_maskstore_pd(to, __m256i(lane < count), low);
+    _mm256_maskstore_pd(to + simd::kWidth, __m256i(lane + simd::kWidth < count), high);
+#else
+    to[0] = low[0];
+    if (count > 1) to[1] = low[1];
+    if (count > 2) to[2] = high[0];
+#endif
+  }
+
   double& operator[](Index lane) { return reinterpret_cast<double*>(this)[lane]; }
   double operator[](Index lane) const { return reinterpret_cast<const double*>(this)[lane]; }
 };
@@ -145,6 +158,11 @@ inline Lanes only(const Mask& mask, LanesRef a) {
 }
 inline Lanes only(bool mask, LanesRef a) { return mask ? a : Lanes(0.0); }
 inline double only(bool mask, double a) { return mask ? a : 0.0; }
+
+// select(mask, 0, a)
+inline Lanes unless(const Mask& mask, LanesRef a) { return only(!mask, a); }
+inline Lanes unless(bool mask, LanesRef a) { return only(!mask, a); }
+inline double unless(bool mask, double a) { return only(!mask, a); }
 
 // a·b + c
 inline Lanes fma(LanesRef a, LanesRef b, LanesRef c) {
@@ -196,15 +214,19 @@ inline Lanes integer_bits(LanesRef count) {
 }
 inline double integer_bits(double count) { return std::bit_cast<double>(std::int64_t(count)); }
 
-// Stores small whole numbers as bytes.
-inline void store_bytes(LanesRef codes, std::int8_t* to) {
+// Small whole numbers as bytes, the first lane lowest.
+inline std::uint64_t to_bytes(LanesRef codes) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t bytes = 0;
+  if (!any(codes != 0.0)) return bytes;
 #if defined(__AVX2__)
   const __m128i words =
       _mm_packs_epi32(_mm256_cvttpd_epi32(codes.low), _mm256_cvttpd_epi32(codes.high));
-  _mm_storeu_si64(to, _mm_packs_epi16(words, words));
+  bytes = _mm_cvtsi128_si64(_mm_packs_epi16(words, words));
 #else
-  for (int lane = 0; lane < kLanes; ++lane) to[lane] = std::int8_t(codes[lane]);
+  for (int lane = 0; lane < kLanes; ++lane) bytes |= std::uint64_t(codes[lane]) << (8 * lane);
 #endif
+  return bytes;
 }
 
 // Lane access that reads the same for Lanes and for a double, which is one lane.

@@ -1,0 +1,30 @@
+"""What a benchmark is: contenders on one workload, and the ratio that leastwise aims for."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+OURS = "leastwise"
+LIMIT = "memory limit"
+
+
+class Contender(NamedTuple):
+    call: Callable[[], Any]
+    units: float = 1  # the work that one call does, such as a number of windows
+    check: Callable[[Any], None] | None = None  # raises if the call's result is wrong
+
+
+class Case(NamedTuple):
+    table: str
+    name: str
+    build: Callable[[], dict[str, Contender]]
+    # leastwise is compared with the fastest of these.
+    against: tuple[str, ...]
+    at_least: float | None = None  # times as fast
+    at_most: float | None = None  # times as slow
+
+
+def case(table, name, against, build, *arguments, at_least=None, at_most=None, **options):
+    bound = functools.partial(build, *arguments, **options)
+    against = (against,) if isinstance(against, str) else against
+    return Case(table, name, bound, against, at_least, at_most)

@@ -1,0 +1,102 @@
+"""lstsq and ols. Times are for the whole Python call."""
+
+import numpy as np
+import scipy.linalg
+import statsmodels.api as sm
+from case import OURS, Contender, case
+from numpy.testing import assert_allclose
+
+import leastwise as lw
+
+
+def lstsq(rows, columns, sides=None, rank=None, dtype=float):
+    rng = np.random.default_rng(0)
+
+    def draw(*shape):
+        imaginary = 1j * rng.normal(size=shape) if dtype is complex else 0
+        return (rng.normal(size=shape) + imaginary).astype(dtype)
+
+    a = draw(rows, columns) if rank is None else draw(rows, rank) @ draw(rank, columns)
+    b = draw(rows) if sides is None else draw(rows, sides)
+    expected = np.linalg.lstsq(a, b)[0]
+    cutoff = np.finfo(dtype).eps * max(a.shape)
+
+    def check(result):
+        assert_allclose(result[0], expected, atol=1e5 * np.finfo(dtype).eps * abs(expected).max())
+
+    def gelsy():
+        return scipy.linalg.lstsq(a, b, cutoff, lapack_driver="gelsy", check_finite=False)
+
+    calls = {
+        OURS: lambda: lw.lstsq(a, b),
+        "NumPy": lambda: np.linalg.lstsq(a, b),
+        "SciPy gelsy": gelsy,
+    }
+    return {name: Contender(call, 1, check) for name, call in calls.items()}
+
+
+def stack(count, rows, columns):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(count, rows, columns)), rng.normal(size=(count, rows))
+
+    def loop():
+        return [np.linalg.lstsq(one, other)[0] for one, other in zip(a, b, strict=True)]
+
+    expected = loop()
+    ours = Contender(
+        lambda: lw.lstsq(a, b)[0], 1, lambda x: assert_allclose(x, expected, atol=1e-12)
+    )
+    return {OURS: ours, "NumPy": Contender(loop)}
+
+
+def ols(rows, columns):
+    """The columns include the intercept's."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(rows, columns - 1)), rng.normal(size=rows)
+    design = sm.add_constant(X)
+    expected = sm.OLS(y, design).fit().bse[1:]
+    return {
+        OURS: Contender(lambda: lw.ols(y, X).beta_se, 1, lambda se: assert_allclose(se, expected)),
+        "statsmodels": Contender(lambda: sm.OLS(y, design).fit().bse),
+    }
+
+
+def _lstsq_case(table, goal, rows, columns, note="", **options):
+    name = f"{rows:,}×{columns:,}{note}"
+    return case(table, name, "NumPy", lstsq, rows, columns, at_least=goal, **options)
+
+
+_GOALS = {
+    (60, 2): 5,
+    (252, 6): 4,
+    (5000, 20): 3,
+    (1_000_000, 10): 10,
+    (5000, 200): 1.5,
+    (2000, 1000): 0.9,
+}
+_SWEEP = {
+    "": (
+        {},
+        [(3, 3), (30, 30), (100, 100), (300, 300), (3, 7), (20, 200), (100, 1000), (10, 20000)],
+    ),
+    ", 500 sides": ({"sides": 500}, [(252, 6), (1000, 100), (20, 60)]),
+    ", rank 5": ({"rank": 5}, [(60, 8), (100, 20), (252, 50), (150, 150), (5000, 100), (20, 200)]),
+    ", complex": (
+        {"dtype": complex},
+        [(60, 2), (30, 30), (252, 50), (5000, 20), (2000, 200), (20, 200)],
+    ),
+    ", float32": ({"dtype": np.float32}, [(60, 2), (5000, 20)]),
+}
+CASES = [
+    *(_lstsq_case("lstsq", goal, *shape) for shape, goal in _GOALS.items()),
+    case("lstsq", "20,000 stacked 60×4, against a loop", "NumPy", stack, 20000, 60, 4, at_least=20),
+    *(
+        _lstsq_case("lstsq on other shapes", 0.9, *shape, note, **options)
+        for note, (options, shapes) in _SWEEP.items()
+        for shape in shapes
+    ),
+    *(
+        case("ols", f"{rows:,}×{columns}", "statsmodels", ols, rows, columns, at_least=3)
+        for rows, columns in ((60, 2), (252, 6), (5000, 10), (100_000, 10))
+    ),
+]

@@ -1,0 +1,74 @@
+// Givens rotations without square roots (Gentleman, 1973).
+//
+// The factor is R = √D·U, with U a unit upper triangle. What is stored is the diagonal d, its
+// reciprocal, and g = D·U. A row x of weight w then turns row i of the factor by
+//
+//     g[i][j] += w·x[i]·x[j]        x[j] -= x[i]·(old g[i][j]) / (old d[i])
+//     d[i]    += w·x[i]²            w    *= (old d[i]) / d[i]
+//
+// This is Gentleman's stable form times the new d[i]: two multiply-adds an entry where his has
+// three, and a row of weight 0 changes no bit.
+#pragma once
+
+#include "support/lanes.hpp"
+
+namespace lw {
+
+// Squared norms this small have decayed to nothing: rows in range give at least 1e-240.
+inline constexpr double kVanished = 1e-290;
+
+// An entry of d. An empty one has the reciprocal 0, and lets rows pass as they are.
+template <class D>
+struct Pivot {
+  D value, reciprocal;
+
+  static Pivot of(const D& value) { return {value, only(value > kVanished, 1.0 / value)}; }
+
+  // Grows to `grown`, and returns the share of that which it had before.
+  D grow_to(const D& grown) {
+    const D before = value;
+    *this = of(grown);
+    return fma(before, reciprocal, unless(grown > kVanished, D(1.0)));
+  }
+};
+
+template <class D>
+struct Rotation {
+  D pull, ratio;
+
+  // For a row with `entry` in the pivot's column. Leaves in `weight` that of the rest of the row.
+  void find(Pivot<D>& pivot, D& weight, const D& entry) {
+    pull = weight * entry;
+    ratio = entry * pivot.reciprocal;
+    weight *= pivot.grow_to(fma(pull, entry, pivot.value));
+  }
+
+  // Returns the factor's new entry in a later column, and leaves the row's in `rest`.
+  template <class V>
+  V apply(const V& kept, V& rest) const {
+    const V turned = fma(pull, rest, kept);
+    rest = fnma(ratio, kept, rest);
+    return turned;
+  }
+};
+
+// The same for a row of another factor, in the column of that row's own pivot.
+template <class D>
+struct Junction {
+  D own_reciprocal, other_reciprocal;
+
+  // Returns the share of the joint pivot that was `pivot`'s.
+  D find(Pivot<D>& pivot, const Pivot<D>& other) {
+    own_reciprocal = pivot.reciprocal;
+    other_reciprocal = other.reciprocal;
+    return pivot.grow_to(pivot.value + other.value);
+  }
+
+  template <class V>
+  V apply(const V& kept, const V& other, V& rest) const {
+    rest = fnma(own_reciprocal, kept, other_reciprocal * other);
+    return kept + other;
+  }
+};
+
+}  // namespace lw
