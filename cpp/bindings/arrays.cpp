@@ -20,9 +20,12 @@ Strided view(const py::array& array, int axes) {
 py::array allocate(const py::dtype& type, Index planes, Index rows, Index columns) {
   constexpr Index kLine = 64, kSmall = 1 << 12;
   const double entries = double(planes) * rows * columns;
-  if (entries < kSmall) return py::array(type, {planes, rows, columns});
+  const Index size = type.itemsize();
+  if (entries < kSmall) {
+    return py::array(type, {planes, rows, columns}, {rows * columns * size, columns * size, size});
+  }
   if (entries > 0x1p59) throw std::bad_alloc();
-  py::array_t<char> memory(planes * rows * columns * type.itemsize() + kLine);
+  py::array_t<char> memory(planes * rows * columns * size + kLine);
   char* const start = memory.mutable_data();
   const Index skipped = -reinterpret_cast<std::uintptr_t>(start) % kLine;
   return py::array(type, {planes, rows, columns}, start + skipped, memory);
@@ -48,11 +51,12 @@ Outputs allocate_outputs(const std::vector<std::string_view>& fields, int regres
                          bool intercept, Index rows, Index columns, py::dict& arrays) {
   Outputs outputs;
   outputs.plane_size = rows * columns;
+  const py::dtype real = py::dtype::of<double>();
   for (const std::string_view name : fields) {
     const auto field =
         Field(std::find(kFieldNames.begin(), kFieldNames.end(), name) - kFieldNames.begin());
     if (field == kFieldCount) throw py::key_error(std::string(name));
-    py::array array = allocate(field == kNobs ? py::dtype::of<Index>() : py::dtype::of<double>(),
+    py::array array = allocate(field == kNobs ? py::dtype::of<Index>() : real,
                                plane_count(field, regressors, intercept), rows, columns);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
     arrays[py::str(name)] = array;

@@ -26,7 +26,9 @@ py::dict rolling(const py::array& y, const py::array& x, const OptionalArray& we
   job.outputs =
       allocate_outputs(fields, job.panel.regressors, intercept, rows, job.panel.targets, arrays);
   allocate_status(rows, job.panel.targets, job.outputs, arrays);
-  job.model = {job.panel.regressors, intercept, min_rows, halflife, job.outputs.wants_sse()};
+  job.model = {
+      job.panel.regressors,          intercept, min_rows, halflife, job.outputs.wants_sse(),
+      job.outputs.wants_statistics()};
   const FitOptions options{intercept, CovarianceKind(covariance), hac_lags, by_svd};
   const double* const by_position = data_or_null(window_weights);
   {

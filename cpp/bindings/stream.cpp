@@ -12,7 +12,8 @@ class BoundStream {
               double halflife, std::vector<std::string> fields)
       : fields_(std::move(fields)),
         // The SSE is always kept, so that a saved head has the same fields whatever is reported.
-        model_{regressors, intercept, min_rows, halflife, true},
+        model_{regressors, intercept, min_rows,
+               halflife,   true,      fields_ != std::vector<std::string>{"alpha", "beta"}},
         targets_(targets),
         stream_(model_, window, targets) {}
 

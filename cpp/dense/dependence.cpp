@@ -43,7 +43,7 @@ const std::vector<double>& ScaledTriangle::values() {
   const Index size = columns_.size();
   if (values_.empty() && size > 0) {
     values_.assign(size, 1.0);
-    if (finite_) solver_.compute(matrix_.data(), size, size, values_.data());
+    if (finite_) solver_.compute(matrix_.data(), size, size, kEpsilon, false, values_.data());
   }
   return values_;
 }

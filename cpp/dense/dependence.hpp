@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "dense/singular_values.hpp"
+#include "dense/golub_kahan.hpp"
 
 namespace lw {
 
@@ -76,7 +76,7 @@ class ScaledTriangle {
   bool finite_ = true;  // overflow is reported elsewhere; here it only must not reach the SVD
   std::vector<int> columns_, zero_columns_;
   std::vector<double> norms_, matrix_, values_;
-  SingularValues solver_;
+  GolubKahan solver_;
 };
 
 }  // namespace lw

@@ -16,7 +16,7 @@ bool is_moderate(double size) { return size > kSmallest && size < kLargest; }
 // Row slabs depend on the shape alone, so that the thread count changes no bit.
 Index slab_count(Index rows, Index columns, double nanoseconds) {
   Index slabs = 1;
-  while (slabs < 64 && rows / slabs >= std::max<Index>(8 * columns, 1024) &&
+  while (slabs < 64 && rows / slabs >= std::max<Index>((slabs == 1 ? 4 : 32) * columns, 512) &&
          nanoseconds / slabs > 300e3) {
     slabs *= 2;
   }
@@ -122,7 +122,9 @@ bool LeastSquares::choose_scales() {
 
 Index LeastSquares::find_rank(const double* square, Index size, Index stride) {
   values_.resize(size);
-  singular_values_.compute(square, size, stride, values_.data());
+  // Keeping the steps slows tiny problems, and takes much memory for huge ones.
+  const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
+  golub_kahan_.compute(square, size, stride, rcond_, keeps_steps, values_.data());
   Index rank = 0;
   while (rank < size && values_[rank] > rcond_ * values_[0]) rank += parts_;
   return rank;
@@ -137,6 +139,17 @@ bool LeastSquares::needs_svd(Index rank, Index size) const {
   return rank < size || method_ == Method::kSvd;
 }
 
+// Turns the right-hand sides in x_ into solutions.
+void LeastSquares::solve_by_svd(const double* square, Index size, Index stride, Index rank,
+                                double* residuals) {
+  if (golub_kahan_.can_solve()) {
+    golub_kahan_.solve(rank > 0 ? values_[rank - 1] : kInfinity, system_.sides, x_.data(),
+                       residuals);
+  } else {
+    Svd(square, size, stride).solve(rank, system_.sides, x_.data(), residuals);
+  }
+}
+
 Index LeastSquares::solve_tall(double* residuals, Threads threads) {
   const Index sides = system_.sides, stride = columns_ + sides;
   factor(threads);
@@ -145,14 +158,16 @@ Index LeastSquares::solve_tall(double* residuals, Threads threads) {
 
   const double* const r = triangle_.data();
   const Index rank = find_rank(r, columns_, stride);
+  for (Index i = 0; i < columns_; ++i)
+    std::copy_n(r + i * stride + columns_, sides, x_.data() + i * sides);
   if (needs_svd(rank, columns_)) {
-    Svd(r, columns_, stride).solve(rank, r + columns_, sides, stride, x_.data(), residuals);
+    solve_by_svd(r, columns_, stride, rank, residuals);
     return rank;
   }
   for (Index i = columns_ - 1; i >= 0; --i) {
     const double* const row = r + i * stride;
     double* const x = x_.data() + i * sides;
-    for (Index side = 0; side < sides; ++side) x[side] = row[columns_ + side];
+
     for (Index j = columns_ - 1; j > i; --j) {
       const double entry = row[j], *known = x_.data() + j * sides;
       for (Index side = 0; side < sides; ++side) x[side] = fnma(entry, known[side], x[side]);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "dense/singular_values.hpp"
+#include "dense/golub_kahan.hpp"
 #include "dense/triangle.hpp"
 #include "support/strided.hpp"
 
@@ -43,6 +43,7 @@ class LeastSquares {
   Index solve_wide(double* residuals);
   Index find_rank(const double* square, Index size, Index stride);
   bool needs_svd(Index rank, Index size) const;
+  void solve_by_svd(const double* square, Index size, Index stride, Index rank, double* residuals);
   void write(const Solution& solution) const;
 
   double rcond_;
@@ -53,7 +54,7 @@ class LeastSquares {
   std::vector<int> exponents_;
   std::vector<double> x_, values_;
   Triangle triangle_;
-  SingularValues singular_values_;
+  GolubKahan golub_kahan_;
 };
 
 // Rough cost, for choosing threads.

@@ -25,9 +25,9 @@ Index LeastSquares::solve_wide(double* residuals) {
 
   Eigen::MatrixXd x = Eigen::MatrixXd::Zero(columns_, sides);
   if (needs_svd(rank, rows_)) {
-    const RowMajor right = b;
-    RowMajor z(rows_, sides);
-    Svd(r.data(), rows_, rows_).solve(rank, right.data(), sides, sides, z.data(), residuals);
+    Eigen::Map<RowMajor> z(x_.data(), rows_, sides);
+    z = b;
+    solve_by_svd(r.data(), rows_, rows_, rank, residuals);
     x.topRows(rows_) = z;
   } else if (sides > 0) {
     r.transpose().triangularView<Eigen::Lower>().solveInPlace(b);

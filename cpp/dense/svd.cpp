@@ -21,10 +21,9 @@ Svd::Svd(const double* matrix, Index size, Index stride) : size_(size) {
   v_.assign(svd.matrixV().data(), svd.matrixV().data() + size * size);
 }
 
-void Svd::solve(Index rank, const double* right, Index sides, Index stride, double* x,
-                double* residuals) const {
+void Svd::solve(Index rank, Index sides, double* x, double* residuals) const {
   const Map<const MatrixXd> u(u_.data(), size_, size_), v(v_.data(), size_, rank);
-  const MatrixXd z = RowMajorView(right, size_, sides, Eigen::OuterStride<>(stride));
+  const MatrixXd z = Map<RowMajor>(x, size_, sides);
   MatrixXd turned = u.transpose() * z;
   for (Index side = 0; side < sides; ++side) {
     for (Index i = 0; i < rank; ++i) turned(i, side) /= values_[i];

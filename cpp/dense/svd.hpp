@@ -15,10 +15,9 @@ class Svd {
   const std::vector<double>& values() const { return values_; }  // descending
   double v(Index row, Index column) const { return v_[column * size_ + row]; }
 
-  // The minimum-norm solution from the first `rank` singular values, for `sides` right-hand sides
-  // in rows `stride` apart. Adds what is left of each side to `residuals`.
-  void solve(Index rank, const double* right, Index sides, Index stride, double* x,
-             double* residuals) const;
+  // Turns the `sides` columns of `x` into minimum-norm solutions, from the first `rank` singular
+  // values. Adds what is left of each to `residuals`.
+  void solve(Index rank, Index sides, double* x, double* residuals) const;
 
  private:
   Index size_;

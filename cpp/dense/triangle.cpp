@@ -38,31 +38,40 @@ Lanes* Triangle::group_memory(Index group) const {
   return block_.data() + std::min(group, pivots_ + kGroup) * stride_;
 }
 
+// One pass over the columns applies a reflection and takes their products with the next.
 template <int Width>
 [[gnu::flatten]] void Triangle::reflect(Index first_pivot, Index end_pivot, Index column,
                                         Lanes* memory) {
   const Index packs = packs_, stride = stride_;
-  for (Index pivot = first_pivot; pivot < end_pivot; ++pivot) {
+  const Lanes* v = block_.data() + first_pivot * stride;
+  Lanes dots[Width];
+  double steps[Width];
+  for (int k = 0; k < Width; ++k) dots[k] = 0.0;
+  for (Index i = 0; i < packs; ++i) {
+    for (int k = 0; k < Width; ++k) dots[k] = fma(v[i], memory[k * stride + i], dots[k]);
+  }
+  for (Index pivot = first_pivot;; v += stride) {
     const auto [head, scale] = reflectors_[pivot];
-    if (scale == 0) continue;
-    const Lanes* const v = block_.data() + pivot * stride;
     double* const r = &r_[pivot * columns_ + column];
-    Lanes dots[Width];
-    for (int k = 0; k < Width; ++k) dots[k] = 0.0;
-    for (Index i = 0; i < packs; ++i) {
-      for (int k = 0; k < Width; ++k) dots[k] = fma(v[i], memory[k * stride + i], dots[k]);
-    }
-    double steps[Width];
     for (int k = 0; k < Width; ++k) {
       steps[k] = scale * fma(head, r[k], sum(dots[k]));
       r[k] = fma(steps[k], head, r[k]);
+      dots[k] = 0.0;
     }
+    if (++pivot == end_pivot) break;
     for (Index i = 0; i < packs; ++i) {
       const Lanes entry = v[i];
       for (int k = 0; k < Width; ++k) {
-        memory[k * stride + i] = fma(entry, steps[k], memory[k * stride + i]);
+        const Lanes reflected = fma(entry, steps[k], memory[k * stride + i]);
+        dots[k] = fma(v[stride + i], reflected, dots[k]);
+        memory[k * stride + i] = reflected;
       }
     }
+  }
+  for (Index i = 0; i < packs; ++i) {
+    const Lanes entry = v[i];
+    for (int k = 0; k < Width; ++k)
+      memory[k * stride + i] = fma(entry, steps[k], memory[k * stride + i]);
   }
 }
 

@@ -14,6 +14,7 @@ struct Model {
   double min_rows = 1;
   double halflife = 0;  // in clock ticks; 0 for no decay
   bool with_sse = false;
+  bool with_statistics = false;
 
   bool decays() const { return halflife > 0; }
   // A window whose newest usable row is older than this has too few rows.

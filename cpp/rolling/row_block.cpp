@@ -127,49 +127,52 @@ void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) c
   if (range.is_exceeded || scan.found()) mark_out_of_range(area.rows);
 }
 
-void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
+[[gnu::flatten]] void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
   allocate(rows, 1, 1);
-  const Index step = design_size_ * kLanes;
-  for (int lane = 0; lane < kLanes; ++lane) {
-    const Strand& strand = strands[lane];
-    const Index skipped = std::clamp<Index>(strand.first - strand.begin, 0, rows);
-    const Index count = std::clamp(strand.end - strand.begin, skipped, rows) - skipped;
-    const Index begin = strand.begin + skipped;
-    double* const y = doubles(y_.data()) + lane;
-    double* const design = doubles(design_.data()) + lane;
-    double* const decay = doubles(decay_.data()) + lane;
+  // A lane reads some other row where it has none, and gives it no weight.
+  picks_.resize(rows * kLanes);
+  const Grouping grouping = timeline_.grouping;
+  const Index last = panel_.rows - 1;
+  Index begins[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) begins[lane] = strands[lane].begin;
+  const bool is_inside = std::ranges::min(begins) >= 0 && std::ranges::max(begins) + rows <= last;
+  Index* const picks = picks_.data();
+  for (Index i = 0; i < rows; ++i) {
+    for (int lane = 0; lane < kLanes; ++lane) picks[i * kLanes + lane] = begins[lane] + i;
+  }
+  for (Index i = 0; (grouping.order || !is_inside) && i < rows * kLanes; ++i) {
+    picks[i] = grouping.row(std::clamp<Index>(picks[i], 0, last));
+  }
+  const auto gather = [&](const Strided& from, Index k, Lanes* to, Index step) {
+    const char* columns[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane)
+      columns[lane] = from.address(0, strands[lane].target, k);
+    from.with_type([&, stride = from.stride[0]]<class Stored>(Stored) {
+      for (Index i = 0; i < rows; ++i) {
+        to[i * step] = Lanes::build([&](int lane) {
+          return read<Stored>(columns[lane] + picks[i * kLanes + lane] * stride);
+        });
+      }
+    });
+  };
+  gather(panel_.y, 0, y_.data(), 1);
+  for (int k = 0; k < panel_.regressors; ++k)
+    gather(panel_.x, k, design_.data() + 1 + k, design_size_);
+  if (panel_.weights) gather(panel_.weights, 0, design_.data(), design_size_);
 
-    const auto copy = [&](auto row) {
-      double* const first = design + skipped * step;
-      panel_.y.copy_column(row, count, strand.target, 0, y + skipped * kLanes, kLanes);
-      for (int k = 0; k < panel_.regressors; ++k) {
-        panel_.x.copy_column(row, count, strand.target, k, first + (1 + k) * kLanes, step);
-      }
-      if (panel_.weights) {
-        panel_.weights.copy_column(row, count, strand.target, 0, first, step);
-      } else {
-        for (Index i = 0; i < count; ++i) first[i * step] = 1;
-      }
-    };
-    if (const Index* order = timeline_.grouping.order) {
-      copy([=](Index i) { return order[begin + i]; });
-    } else {
-      copy([=](Index i) { return begin + i; });
-    }
-
-    const auto pad = [&](Index from, Index to) {
-      for (Index i = from; i < to; ++i) {
-        y[i * kLanes] = kNaN;
-        for (Index k = 0; k < design_size_; ++k) design[i * step + k * kLanes] = 0;
-      }
-    };
-    pad(0, skipped);
-    pad(skipped + count, rows);
-    for (Index i = 0; model_.decays() && i < rows; ++i) {
-      const bool inside = i >= skipped && i < skipped + count;
-      const auto [ticks, factor] = inside ? decay_at(strand.begin + i) : std::array{0.0, 1.0};
-      decay[2 * i * kLanes] = ticks;
-      decay[(2 * i + 1) * kLanes] = factor;
+  const Lanes first =
+      Lanes::build([&](int lane) { return double(strands[lane].first - begins[lane]); });
+  const Lanes end =
+      Lanes::build([&](int lane) { return double(strands[lane].end - begins[lane]); });
+  for (Index i = 0; i < rows; ++i) {
+    const Mask has_row = !(first > double(i)) && end > double(i);
+    Lanes& weight = design_.data()[i * design_size_];
+    weight = only(has_row, panel_.weights ? weight : Lanes(1.0));
+    for (int lane = 0; model_.decays() && lane < kLanes; ++lane) {
+      const auto [ticks, factor] =
+          has_row[lane] ? decay_at(begins[lane] + i) : std::array{0.0, 1.0};
+      decay_.data()[2 * i][lane] = ticks;
+      decay_.data()[2 * i + 1][lane] = factor;
     }
   }
 

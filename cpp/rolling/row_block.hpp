@@ -74,6 +74,7 @@ class RowBlock {
   Rectangle area_;
   Index packs_ = 0, design_packs_ = 0, design_size_ = 0;
   Buffer y_, design_, decay_, gaps_;
+  std::vector<Index> picks_;
   bool any_out_of_range_ = false;
   std::array<double, 2> last_decay_ = {0, 1};
 };

@@ -106,32 +106,33 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
     }
     queue_.solve(depths, *this, report);
   }
-  for (int lane = 0; lane < used_; ++lane) {
-    scatter(lane, std::min(steps, segments_[lane].head_rows() - first_step));
-  }
+  scatter(first_step, steps);
 }
 
-void StrandSweep::scatter(int lane, Index steps) {
+void StrandSweep::scatter(Index first_step, Index steps) {
   const Outputs& outputs = job_.outputs;
-  const Index targets = job_.panel.targets;
-  for (Index i = 0; skips_too_few_ && i < steps; ++i) {
-    if (staged_.status[i * kLanes + lane] == kTooFew) slots_[lane][i] = kNowhere;
-  }
-  const auto copy = [=, this](const auto* from, auto* to, const Index* slots) {
-    from += lane;
-    to += targets_[lane];
+  for (int lane = 0; skips_too_few_ && lane < used_; ++lane) {
     for (Index i = 0; i < steps; ++i) {
-      if (slots[i] != kNowhere) std::memcpy(to + slots[i] * targets, from + i * kLanes, sizeof *to);
+      if (staged_.status[i * kLanes + lane] == kTooFew) slots_[lane][i] = kNowhere;
+    }
+  }
+  const auto copy = [&](const auto* staged, auto* plane, bool for_next_row) {
+    for (int lane = 0; lane < used_; ++lane) {
+      const Index count = std::min(steps, segments_[lane].head_rows() - first_step);
+      const Index targets = job_.panel.targets, *const slots = slots_[lane].data() + for_next_row;
+      auto* const to = plane + targets_[lane];
+      for (Index i = 0; i < count; ++i) {
+        if (slots[i] != kNowhere) to[slots[i] * targets] = staged[i * kLanes + lane];
+      }
     }
   };
-  copy(staged_.status, outputs.status, slots_[lane].data());
+  copy(staged_.status, outputs.status, false);
   for (int index = 0; index < kFieldCount; ++index) {
     const Field field = Field(index);
     if (!outputs.wants(field)) continue;
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane) {
-      copy(staged_.plane(field, plane), outputs.plane(field, plane),
-           slots_[lane].data() + (field == kResidOos));
+      copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos);
     }
   }
 }

@@ -19,7 +19,7 @@ class StrandSweep final : TailSource {
  private:
   Rows tail_rows(const Depths& skipped, Index count) override;
   void sweep_chunk(Index first_step, Index steps, Depths& depths);
-  void scatter(int lane, Index steps);
+  void scatter(Index first_step, Index steps);
 
   const RollingJob& job_;
   Kernel& kernel_;

@@ -82,7 +82,7 @@ class TileKernel final : public Kernel {
 
   void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) override {
     if constexpr (Fixed != kAnyRegressors) {
-      if (!report.outputs->wants_statistics()) return solve_quickly(packs, tail, head, report);
+      if (!model_.with_statistics) return solve_quickly(packs, tail, head, report);
     }
     for_each_design(packs,
                     [&](Index first, Index end) { solve_fully(first, end, tail, head, report); });

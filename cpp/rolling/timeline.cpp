@@ -75,9 +75,9 @@ void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index
   found.assign(count, kNowhere);
   end = std::min(end, begin + count);
   if (keeps_all) {
-    for (Index position = begin; position < end; ++position) {
-      found[position - begin] = grouping.row(position);
-    }
+    const Grouping rows = grouping;
+    for (Index position = begin; position < end; ++position)
+      found[position - begin] = rows.row(position);
     return;
   }
   for (auto at = std::lower_bound(kept.begin(), kept.end(), begin); at != kept.end() && *at < end;

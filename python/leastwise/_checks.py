@@ -1,5 +1,6 @@
 """Checks of single arguments. Each error names the argument and what was found."""
 
+import decimal
 import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
@@ -92,7 +93,7 @@ def is_null(item: object) -> bool:
 
 
 def _as_float(name: str, item: Any) -> float:
-    if isinstance(item, (numbers.Number, np.bool_)) and not np.iscomplexobj(item):
+    if isinstance(item, (numbers.Real, decimal.Decimal, np.bool_)):
         return float(item)
     if np.ndim(item) == 0 and is_null(item):
         return np.nan

@@ -134,6 +134,8 @@ def polynomial(solver: OlsSolver, x: Data, y: Data, degree: int, weights: Data) 
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
     panel, labels = _read_points(x, y, weights)
     high, low = _powers(panel.x[:, 0, 0].astype(np.float64), degree)
+    if degree == 0:  # no power is left to make a row with a missing x unusable
+        panel = panel._replace(y=np.where(np.isfinite(panel.x[:, 0]), panel.y, np.nan))
     base = labels.regressors(1)[0]
     names = [f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1)]
     labels = dataclasses.replace(labels, has_regressors=True, regressor_names=names)

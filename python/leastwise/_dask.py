@@ -48,8 +48,8 @@ def solve_lazily(problem: RollingProblem, solver: RollingSolver) -> Planes:
 
 def _align_chunks(da: Any, panel: Panel) -> list[Any]:
     """Chunk all as the first lazy one is, with each target's regressors together."""
-    lazy = next(part for part in panel if part is not None and not isinstance(part, np.ndarray))
-    time_chunks, target_chunks = getattr(lazy, "chunks")[:2]  # noqa: B009
+    lazy: Any = next(part for part in panel if hasattr(part, "chunks"))
+    time_chunks, target_chunks = lazy.chunks[:2]
     if lazy.shape[1] != panel.y.shape[1]:
         target_chunks = -1
 

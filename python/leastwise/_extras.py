@@ -1,5 +1,6 @@
 """Optional dependencies."""
 
+import functools
 import importlib
 from typing import Any
 
@@ -15,7 +16,13 @@ def require(module: str, purpose: str) -> Any:
 
 def library_of(data: object) -> str:
     """The data library that an object comes from, found without importing any."""
-    for kind in type(data).__mro__:
+    own: Any = type(data)
+    return _library_of_type(own)
+
+
+@functools.lru_cache(maxsize=64)
+def _library_of_type(own: type) -> str:
+    for kind in own.__mro__:
         package = kind.__module__.partition(".")[0]
         if package in ("pandas", "polars", "xarray", "dask"):
             return package

@@ -21,7 +21,9 @@ class Table(NamedTuple):
 
 
 def take_apart(name: str, data: Data, lazy: bool = False) -> Table:
-    library = "numpy" if type(data) is np.ndarray else library_of(data)
+    if type(data) is np.ndarray:
+        return Table(as_real(name, data))
+    library = library_of(data)
     if library == "pandas":
         return _from_pandas(name, data)
     if library == "polars":

@@ -44,7 +44,7 @@ class History(NamedTuple):
     def without_first(self, count: int, heads: Floats | None = None) -> "History":
         if count <= 0:
             return self
-        empty = History.start(self.buffers.y.shape[1], self.buffers.x.shape[2])
+        empty = History.start(*self.buffers.sizes[1:])
         return empty.appended(self._cut(slice(count, self.rows)))._replace(heads=heads)
 
     def _cut(self, rows: slice) -> Panel:

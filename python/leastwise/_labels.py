@@ -14,7 +14,7 @@ class Axis(NamedTuple):
     labels: Any
 
 
-@dataclass(frozen=True)
+@dataclass
 class Labels:
     """The shape and names of a panel. Names are None where the input had none."""
 

@@ -1,17 +1,17 @@
 """How a solver's planes map to the axes that users see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ._labels import Axis, Labels
 from ._results import ROW_STATISTICS, SLOPE_RESULTS
-from ._timeline import RowKeys
+from ._timeline import NO_KEYS, RowKeys
 from ._types import Array, Data, Indices
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     labels: Labels
     # What there is a fit for: each "row", each "group", the "whole" sample, or the "latest" row.
@@ -21,7 +21,7 @@ class Layout:
     regressors: int
     intercept: bool
     kept: Indices | None = None
-    keys: RowKeys = field(default_factory=RowKeys)
+    keys: RowKeys = NO_KEYS
     groups: Data = None
 
     @property

@@ -84,19 +84,22 @@ def lstsq(
 
 
 def _lapack_is_faster(system: System) -> bool:
-    """The crossovers were measured with benchmarks/test_lstsq.py."""
+    """The crossovers were measured with benchmarks/dense_cases.py."""
     if system.method != "auto" or system.a.ndim > 2:
         return False
     m, n = system.a.shape
-    return min(m, n) > 400
+    size, is_tall = int(min(m, n)), m >= 8 * n
+    if system.a.dtype.kind == "c":
+        return size > (128 if is_tall else 24)
+    has_many_sides = system.b.shape[1] > 32
+    return size > (400 if is_tall else 64 if has_many_sides else 320)
 
 
 def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
     a, b = system.weighted()
-    is_finite = np.isfinite(b).all(axis=0)
-    clean = b if is_finite.all() else np.where(is_finite, b, 0)
+    spoiled = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
+    clean = b if spoiled is None else np.where(spoiled, 0, b)
     x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
-    x[:, ~is_finite] = np.nan
-    if residuals.size:
-        residuals[~is_finite] = np.nan
-    return np.ascontiguousarray(x), residuals, np.array([rank], np.int32), values
+    if spoiled is not None:
+        x[:, spoiled] = residuals[spoiled[: residuals.size]] = np.nan
+    return x, residuals, np.array([rank], np.int32), values

@@ -102,8 +102,8 @@ def fit_ols(
 def solve_and_label(
     solver: OlsSolver, problem: OlsProblem, labels: Labels, groups: Data = None
 ) -> Fit[Any]:
-    y, x, _ = problem.panel
+    x = problem.panel.x
     kind = "whole" if groups is None else "group"
-    layout = Layout(labels, kind, *y.shape, x.shape[2], problem.intercept, groups=groups)
+    layout = Layout(labels, kind, *problem.panel.sizes, problem.intercept, groups=groups)
     only_x = np.array(x[:, :, 0]) if x.shape[2] == 1 and groups is None else None
     return Fit(solver(problem), layout, problem.cov, only_x)

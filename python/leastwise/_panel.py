@@ -24,6 +24,11 @@ class Panel(NamedTuple):
     weights: Array | None  # (row, target)
 
     @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The numbers of rows, targets and regressors."""
+        return self.y.shape[0], self.y.shape[1], self.x.shape[2]
+
+    @property
     def is_lazy(self) -> bool:
         return any(part is not None and not isinstance(part, np.ndarray) for part in self)
 
@@ -55,7 +60,7 @@ def read_panel(
     if panel.is_lazy and labels.library in ("pandas", "polars"):
         if targets.library != "numpy":
             raise TypeError(f"y is a {targets.library} object, so the other data cannot be lazy")
-        labels = Labels(**{**vars(labels), "library": "numpy"})
+        labels.library = "numpy"
     return panel, labels
 
 

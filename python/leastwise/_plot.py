@@ -45,8 +45,8 @@ def plot(
     return ax
 
 
-def _find(name: str, wanted: Any, labels: Any) -> int:
-    labels = list(labels)
+def _find(name: str, wanted: Any, names: Any) -> int:
+    labels = list(names)
     if wanted in labels:
         return labels.index(wanted)
     position = 0 if wanted is None else wanted

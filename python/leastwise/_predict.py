@@ -58,7 +58,8 @@ def _read(X: Data, layout: Layout) -> tuple[Table, Any]:
     template = layout.labels.template
     if template is None or library_of(X) != "xarray":
         return take_apart("X", X), None
-    return template.read_regressors(X)
+    table, template = template.read_regressors(X)
+    return table, template
 
 
 def _find_groups(layout: Layout, by: Data, index: Any, rows: int) -> Indices:

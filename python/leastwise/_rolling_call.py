@@ -87,7 +87,7 @@ def _fit(
     ):
         reordering = np.searchsorted(timeline.kept, wanted)
         planes = {name: values[:, reordering] for name, values in planes.items()}
-    layout = Layout(labels, "row", *panel.y.shape, panel.x.shape[2], intercept, wanted, keys)
+    layout = Layout(labels, "row", *panel.sizes, intercept, wanted, keys)
     return Fit(planes, layout, cov)
 
 

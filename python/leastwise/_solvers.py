@@ -13,6 +13,7 @@ from ._types import Planes
 
 def solve_ols(problem: OlsProblem) -> Planes:
     y, x, weights = problem.panel
+    is_one_fit = y.shape[1] == 1 and len(problem.grouping.edges) == 2
     planes = core.ols(
         y,
         x,
@@ -23,7 +24,7 @@ def solve_ols(problem: OlsProblem) -> Planes:
         COVARIANCES.index(problem.cov),
         problem.hac_lags,
         problem.min_norm,
-        thread_count(problem.threads),
+        1 if is_one_fit else thread_count(problem.threads),
     )
     for name in ROW_STATISTICS:
         planes[name] = planes[name].swapaxes(1, 2)

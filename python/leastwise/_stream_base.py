@@ -87,14 +87,14 @@ class StreamBase(abc.ABC):
 
     def _take(self, panel: Panel, labels: Labels, kind: str) -> Fit[Any]:
         check_model(panel, self._intercept, MOST_ROLLING_REGRESSORS)
-        rows, targets, regressors = *panel.y.shape, panel.x.shape[2]
+        rows, targets, regressors = panel.sizes
         names = {
             "y": labels.target_names,
             "X": labels.regressor_names if labels.has_regressors else None,
         }
         with self._lock:
             history = self._history or History.start(targets, regressors)
-            known = history.buffers.y.shape[1], history.buffers.x.shape[2]
+            known = history.buffers.sizes[1:]
             if known != (targets, regressors):
                 raise ValueError(
                     f"the stream has {known[0]} targets and {known[1]} regressors, "

@@ -30,10 +30,12 @@ class System(NamedTuple):
 
     def weighted(self) -> tuple[Array, Array]:
         """`a` and `b` in double precision with the weights applied. Refuses a non-finite `a`."""
-        a, b = (part.astype(np.result_type(part, np.float64), copy=False) for part in self[:2])
+        dtype = complex if self.a.dtype.kind == "c" else float
+        a, b = np.asarray(self.a, dtype), np.asarray(self.b, dtype)
         if self.root_weights is not None:
             roots = self.root_weights[..., None]
-            a, b = (roots * np.where(roots > 0, part, 0) for part in (a, b))
+            with np.errstate(invalid="ignore"):
+                a, b = (roots * np.where(roots > 0, part, 0) for part in (a, b))
         if not np.isfinite(a).all():
             raise LinAlgError("a must be finite, but holds NaN or infinity")
         return a, b
@@ -42,7 +44,7 @@ class System(NamedTuple):
         """Results from a solver's double-precision ones, whose axes may be flattened."""
         *stack, m, n = self.a.shape
         sides = [] if self.b_is_vectors else [self.b.shape[-1]]
-        x = x.view(np.complex128) if self.a.dtype.kind == "c" else x
+        x = x.view(np.complex128) if x.dtype.kind != self.a.dtype.kind else x
         x, values = x.reshape([*stack, n, *sides]), values.reshape([*stack, min(m, n)])
         if stack:
             rank, residuals = rank.reshape(stack), residuals.reshape(stack + sides)

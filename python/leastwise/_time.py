@@ -21,7 +21,7 @@ _MONTHS = {"mo": 1, "q": 3, "y": 12}
 
 
 class Span(NamedTuple):
-    count: int
+    length: int
     unit: str  # "ns", "mo", or "i" for steps of an integer time
 
 
@@ -72,15 +72,15 @@ class Time(NamedTuple):
             hint = "a unit such as 'd'" if span.unit == "i" else "the unit 'i', as in '20i'"
             raise ValueError(f"this {name} needs a time of {wanted}; for this time, use {hint}")
         if span.unit == "mo":
-            return self._months(), Fraction(span.count)
-        return self.ticks, Fraction(span.count, self.tick or 1)
+            return self._months(), Fraction(span.length)
+        return self.ticks, Fraction(span.length, self.tick or 1)
 
     def periods(self, name: str, span: Span) -> Indices:
         """The number of each row's calendar period. Weeks start on Monday."""
         clock, length = self.measure(name, span)
         if span.unit == "ns":
             assert self.tick is not None
-            is_weeks = span.count % _NANOSECONDS["w"] == 0
+            is_weeks = span.length % _NANOSECONDS["w"] == 0
             clock = self.wall_ticks() + is_weeks * (3 * _DAY // self.tick)
         if length.denominator > 1:
             return clock if length < 1 else clock * length.denominator // length.numerator

@@ -32,6 +32,9 @@ class RowKeys(NamedTuple):
     time: Data = None
 
 
+NO_KEYS = RowKeys()
+
+
 def check_halflife(halflife: object) -> float | None:
     """A half-life in rows."""
     if halflife is None:
@@ -150,4 +153,5 @@ def _read_rows(at: Data, index: Any, rows: int) -> Indices:
     positions = np.minimum(values.astype(float), LARGEST_COUNT).astype(np.int64)
     if (outside := (positions < -rows) | (positions >= rows)).any():
         raise ValueError(f"at holds position {values[outside][0]}, but y has {rows} rows")
-    return np.where(positions < 0, positions + rows, positions)
+    positions[positions < 0] += rows
+    return np.asarray(positions)

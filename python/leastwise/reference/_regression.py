@@ -9,7 +9,7 @@ from .._results import Status
 from .._types import Array
 
 EPSILON = np.finfo(float).eps
-# Nearer than this to an exact relation is taken for rounding, in matters that the rank rule leaves open.
+# Where the rank rule is silent, a relation that holds to this is taken for exact.
 SLACK = 1e-9
 
 
@@ -29,7 +29,7 @@ def unit_singular_values(columns: Array) -> Array:
 
 
 class Regression:
-    """The fit of usable rows. Columns count from the intercept's, 0, even in a model without one."""
+    """The fit of usable rows. Columns count from the intercept's, 0, even without one."""
 
     def __init__(
         self,

@@ -1,0 +1,125 @@
+"""Least squares in rational arithmetic, and data on which float64 methods lose digits."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+rational = np.frompyfunc(Fraction, 1, 1)
+
+
+class ExactFit(NamedTuple):
+    coefficients: np.ndarray  # the intercept's first, if there is one
+    errors: np.ndarray
+    sigma: float
+
+
+def _solve_normal_equations(moments, rows):
+    """Sweeps the regressors out of the moments of [X y], which leaves the inverse and the SSE."""
+    size = len(moments) - 1
+    for k in range(size):
+        pivot, line = moments[k, k], moments[k].copy()
+        moments = moments - np.outer(line, line) / pivot
+        moments[k] = moments[:, k] = line / pivot
+        moments[k, k] = -1 / pivot
+    variance = moments[size, size] / max(1, rows - size)
+    errors = (-variance * moments.diagonal()[:size]).astype(float) ** 0.5
+    return ExactFit(moments[size, :size].astype(float), errors, float(variance) ** 0.5)
+
+
+def _rows(y, X, weights, intercept):
+    table = np.column_stack([np.ones(len(y), int)] * intercept + [X, y])
+    usable = np.isfinite(table.astype(float)).all(axis=1)
+    weights = np.where(usable, 1 if weights is None else weights, 0).astype(float)
+    return rational(np.where(usable[:, None], table, 0).astype(object)), rational(weights)
+
+
+def exact_fit(y, X, weights=None, intercept=True):
+    """X may hold Fractions."""
+    table, weights = _rows(y, X, weights, intercept)
+    return _solve_normal_equations(table.T * weights @ table, int(np.count_nonzero(weights)))
+
+
+def exact_windows(y, X, window, ends, weights=None, intercept=True):
+    """The fit of the window that ends at each of the rows `ends`."""
+    table, weights = _rows(y, X, weights, intercept)
+    terms = [np.outer(row, row) * weight for row, weight in zip(table, weights, strict=True)]
+    totals = np.cumsum([terms[0] * 0, *terms], axis=0)
+    fits = []
+    for end in ends:
+        start = max(0, end + 1 - window)
+        rows = int(np.count_nonzero(weights[start : end + 1]))
+        fits.append(_solve_normal_equations(totals[end + 1] - totals[start], rows))
+    return fits
+
+
+def digits(found, exact):
+    """Correct digits, relative to the largest exact entry, from 0 to 16."""
+    error = np.max(np.abs(found - exact)) / np.max(np.abs(exact))
+    return float(np.clip(-np.log10(max(error, 1e-16)), 0, 16)) if np.isfinite(error) else 0.0
+
+
+HARD_ROWS, HARD_WINDOW = 240, 50
+
+
+class HardCase(NamedTuple):
+    y: np.ndarray
+    X: np.ndarray
+    weights: np.ndarray | None
+    ends: range | list  # the windows that are scored
+    digits: float  # that their slopes must have
+
+
+def hard_case(name, regressors=1, event=100, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(0, 0.01, (HARD_ROWS, regressors))
+    noise, slopes = rng.normal(0, 0.004, HARD_ROWS), np.linspace(1.3, 0.6, regressors)
+    y, weights, wanted = X @ slopes + noise, None, 13.5
+    ends = range(HARD_WINDOW - 1, HARD_ROWS)
+    match name:
+        case "ordinary returns":
+            pass
+        case "after a bad tick of 1e9":
+            X[event, 0], y[event] = 1e9, -3e8
+            ends = [end for end in ends if not event <= end < event + HARD_WINDOW]
+        case "prices near 1e6":
+            X, y = X + 1e6, y + 1e6
+        case "epoch seconds":
+            X[:, 0] = 1.7e9 + np.arange(HARD_ROWS)
+            y = y + 0.02 * np.arange(HARD_ROWS)
+        case "volatility falls 1e6-fold":
+            X[event:], y[event:] = X[event:] * 1e-6, y[event:] * 1e-6
+            ends = [end for end in ends if not event <= end < event + HARD_WINDOW]
+        case "nearly stale price":
+            X[event : event + 80, 0] = 0.02 + 1e-7 * X[event : event + 80, 0]
+            y = X @ slopes + noise * np.where(
+                abs(np.arange(HARD_ROWS) - event - 39.5) < 40, 1e-7, 1
+            )
+            wanted = 13.5 if regressors == 1 else 7
+        case "collinear to 1e-7":
+            X = np.column_stack([X, X[:, 0] + rng.normal(0, 1e-9, HARD_ROWS)])
+            y, wanted = X @ np.r_[slopes, 0.5] + noise * 1e-7, 7.5
+        case "weights over 14 decades":
+            weights, wanted = 10 ** rng.uniform(-7, 7, HARD_ROWS), 13
+        case "a light outlier":
+            weights = np.ones(HARD_ROWS)
+            X[event], weights[event] = 1e7, 1e-18
+        case "gaps":
+            y[rng.random(HARD_ROWS) < 0.15], X[event : event + 9, 0] = np.nan, np.inf
+        case _:
+            raise KeyError(name)
+    return HardCase(y, X, weights, ends, wanted)
+
+
+HARD_CASES = (
+    "ordinary returns",
+    "after a bad tick of 1e9",
+    "prices near 1e6",
+    "epoch seconds",
+    "volatility falls 1e6-fold",
+    "nearly stale price",
+    "collinear to 1e-7",
+    "weights over 14 decades",
+    "a light outlier",
+    "gaps",
+)

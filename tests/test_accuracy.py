@@ -1,0 +1,77 @@
+"""Correct digits, against exact rational arithmetic."""
+
+import numpy as np
+import pytest
+from exact import HARD_CASES, HARD_WINDOW, digits, exact_fit, exact_windows, hard_case, rational
+from numpy.testing import assert_allclose
+from statsmodels.datasets import longley
+
+import leastwise as lw
+
+
+def worst_digits(found, exact):
+    return min(map(digits, found, exact))
+
+
+# Blocks have an edge at row 100, so these events open a block, close one and fall inside one.
+@pytest.mark.parametrize(("regressors", "event"), [(1, 100), (1, 99), (3, 100), (3, 117)])
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_rolling_slopes(name, regressors, event):
+    y, X, weights, ends, wanted = hard_case(name, regressors, event)
+    exact = [fit.coefficients[1:] for fit in exact_windows(y, X, HARD_WINDOW, ends, weights)]
+    for method, floor in ("auto", wanted), ("qr", 15), ("svd", 15):
+        fit = lw.rolling_ols(y, X, HARD_WINDOW, min_obs=20, weights=weights, method=method, at=ends)
+        assert (fit.status == lw.Status.OK).all()
+        assert worst_digits(fit.beta, exact) >= floor, method
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", ["ordinary returns", "gaps", "after a bad tick of 1e9"])
+def test_rolling_statistics(lw, name, intercept):
+    y, X, _, ends, _ = hard_case(name, 2)
+    options = {"min_obs": 20, "intercept": intercept, "stats": ["sigma", "beta_se"], "at": ends}
+    fit = lw.rolling_ols(y, X, HARD_WINDOW, **options)
+    exact = exact_windows(y, X, HARD_WINDOW, ends, intercept=intercept)
+    assert worst_digits(fit.beta, [own.coefficients[-2:] for own in exact]) >= 13.5
+    assert worst_digits(fit.sigma, [own.sigma for own in exact]) >= 13.5
+    assert worst_digits(fit.beta_se, [own.errors[-2:] for own in exact]) >= 13.5
+
+
+def test_residuals_keep_their_digits_on_price_levels():
+    y, X, *_ = hard_case("prices near 1e6")
+    on_levels = lw.rolling_ols(y, X, 50, stats=["resid", "resid_oos", "sigma"])
+    on_changes = lw.rolling_ols(y - 1e6, X - 1e6, 50, stats=["resid", "resid_oos", "sigma"])
+    for name in "resid", "resid_oos", "sigma":
+        assert_allclose(getattr(on_levels, name), getattr(on_changes, name), atol=1e-16)
+
+
+def test_a_long_expanding_window_does_not_drift(rng):
+    x = rng.normal(5, 1, 1_000_000)
+    y = 2 * x + rng.normal(size=len(x))
+    found = lw.rolling_beta(y, x, None, min_obs=2, at=[-1])
+    assert digits(found, lw.ols(y, x).beta) >= 12.5
+
+
+def test_ols_on_longley():
+    data = longley.load()
+    y, X = np.asarray(data.endog), np.asarray(data.exog)
+    fit, exact = lw.ols(y, X), exact_fit(y, X)
+    assert worst_digits(np.r_[fit.alpha, fit.beta], exact.coefficients) >= 15.5
+    assert worst_digits(np.r_[fit.alpha_se, fit.beta_se], exact.errors) >= 13
+
+
+@pytest.mark.parametrize("noise", [0, 1, 1e7])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("degree", [5, 10])
+def test_ols_is_right_to_the_last_digit_on_ill_conditioned_designs(rng, degree, weighted, noise):
+    X = rng.uniform(-9, -3, (80, 1)) ** np.arange(1, degree + 1)
+    y = X @ rng.normal(size=degree) + 1 + noise * rng.normal(size=80)
+    weights = 10 ** rng.uniform(-2, 2, 80) if weighted else None
+    fit = lw.ols(y, X, weights=weights)
+    assert worst_digits(np.r_[fit.alpha, fit.beta], exact_fit(y, X, weights).coefficients) >= 14.5
+
+
+def test_polynomial_powers_are_not_rounded(rng):
+    x, y = rng.uniform(-9, -3, 80), rng.normal(0.85, 0.05, 80)
+    powers = np.column_stack([rational(x) ** power for power in range(1, 11)])
+    assert worst_digits(lw.fit_polynomial(x, y, 10).params, exact_fit(y, powers).coefficients) >= 14

@@ -1,0 +1,121 @@
+"""No bit of a window's coefficients depends on anything outside the window."""
+
+import numpy as np
+import pytest
+from helpers import assert_same_bits, market, results
+
+import leastwise as lw
+
+COEFFICIENTS = ("alpha", "beta", "status")
+MODELS = {
+    "plain": {},
+    "no intercept": {"intercept": False},
+    "weights": {"weights": np.random.default_rng(1).lognormal(size=400)},
+    "decay": {"halflife": 9},
+    "expanding": {"window": None},
+    "duration": {"window": "90i", "time": np.random.default_rng(2).integers(4, size=400).cumsum()},
+}
+
+
+@pytest.fixture(params=[1, 3, 8])
+def data(request):
+    """Clean targets, some that list or delist, one with gaps, and a stretch of stale prices."""
+    Y, X = market(400, 45, request.param)
+    Y[:130, 3] = Y[290:, 17] = Y[::9, 30] = Y[:, 44] = np.nan
+    Y[:, 7] = 0
+    X[150:260, 0], X[77] = -0.25, np.nan
+    return Y, X
+
+
+@pytest.fixture(params=MODELS)
+def options(request):
+    return {"window": 60, "min_obs": 25, "stats": "all"} | MODELS[request.param]
+
+
+def pick(fit, index):
+    return {name: values[index] for name, values in results(fit).items()}
+
+
+def test_other_targets(data, options):
+    Y, X = data
+    whole = lw.rolling_ols(Y, X, **options)
+    for targets in 0, 3, 7, 17, 30, slice(2, 5), slice(27, 36):
+        assert_same_bits(
+            lw.rolling_ols(Y[:, targets], X, **options), pick(whole, np.s_[:, targets])
+        )
+    Y[::5, 20:] = np.nan
+    kept = np.s_[:, :20]
+    assert_same_bits(pick(lw.rolling_ols(Y, X, **options), kept), pick(whole, kept))
+
+
+def test_layout_threads_and_a_copy_of_the_design_for_each_target(data, options):
+    Y, X = data
+    whole = lw.rolling_ols(Y, X, **options, threads=1)
+    assert_same_bits(lw.rolling_ols(*map(np.asfortranarray, data), **options, threads=5), whole)
+    assert_same_bits(lw.rolling_ols(Y, np.repeat(X[:, None], 45, axis=1), **options), whole)
+
+
+def test_stats_cov_and_at(data, options):
+    whole = lw.rolling_ols(*data, **options)
+    for stats in (), ["r2"], ["nobs"]:
+        assert_same_bits(lw.rolling_ols(*data, **options | {"stats": stats}), whole, COEFFICIENTS)
+    at = [399, 0, 119, 120, 255, 120]
+    assert_same_bits(lw.rolling_ols(*data, **options, at=at), pick(whole, at))
+    assert_same_bits(
+        lw.rolling_ols(*data, **options, at=at, cov="HC3"), pick(whole, at), COEFFICIENTS
+    )
+
+
+def test_later_rows(data, options):
+    Y, X = data
+    whole = lw.rolling_ols(Y, X, **options)
+    cut = {
+        key: value[:217] if key in ("weights", "time") else value for key, value in options.items()
+    }
+    assert_same_bits(lw.rolling_ols(Y[:217], X[:217], **cut), pick(whole, slice(217)))
+
+
+@pytest.mark.parametrize("value", [1e11, 1e250, np.nan])
+def test_earlier_values(data, options, value):
+    Y, X = data
+    options["window"] = options["window"] or 60
+    before = lw.rolling_ols(Y, X, **options)
+    Y[:100] = X[:90] = value
+    later = slice(180, None)
+    assert_same_bits(pick(lw.rolling_ols(Y, X, **options), later), pick(before, later))
+
+
+@pytest.mark.parametrize("targets", [0, slice(0, 9)])
+def test_other_groups(data, options, targets, rng):
+    Y, X = data
+    by = rng.choice(4, 400, p=[0.6, 0.25, 0.14, 0.01])
+    options["min_obs"] = 12
+    whole = lw.rolling_ols(Y[:, targets], X, by=by, **options)
+    for rows in (by == key for key in range(4)):
+        own = {
+            key: value[rows] if key in ("weights", "time") else value
+            for key, value in options.items()
+        }
+        assert_same_bits(lw.rolling_ols(Y[rows][:, targets], X[rows], **own), pick(whole, rows))
+
+
+@pytest.mark.parametrize("window", [3000, "9000i"])
+@pytest.mark.parametrize("halflife", [None, 500])
+def test_long_windows_whose_tails_are_recomputed_in_chunks(rng, window, halflife):
+    Y, X = market(9500, 40, 2)
+    Y[::50, 0] = np.nan
+    time = rng.integers(1, 6, 9500).cumsum() if isinstance(window, str) else None
+    options = {"window": window, "min_obs": 100, "time": time, "halflife": halflife}
+    whole = lw.rolling_ols(Y, X, **options)
+    for target in 0, 1:
+        assert_same_bits(lw.rolling_ols(Y[:, target], X, **options), pick(whole, np.s_[:, target]))
+    at = np.arange(150, 9500, 431)
+    expected = lw.reference.rolling_ols(Y[:, :2], X, **options, at=at).beta
+    np.testing.assert_allclose(whole.beta[at, :2], expected, rtol=1e-11)
+
+
+def test_threads_on_a_panel_large_enough_to_be_shared_out():
+    Y, X = market(2500, 500, 2, gaps=0.0005)
+    one = lw.rolling_ols(Y, X, 100, min_obs=80, threads=1)
+    assert_same_bits(lw.rolling_ols(Y, X, 100, min_obs=80, threads=7), one)
+    assert_same_bits(lw.rolling_ols(Y[:, 499], X, 100, min_obs=80), pick(one, np.s_[:, 499]))

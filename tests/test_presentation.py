@@ -1,0 +1,100 @@
+"""repr, summary() and plot()."""
+
+import pickle
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_same_bits, market
+from numpy.testing import assert_allclose, assert_array_equal
+
+import leastwise as lw
+
+MARKET, FUND = (
+    pd.Series([-2.0, -1, 0, 1, 2], name="<mkt>"),
+    pd.Series([-1.0, 0, 0, 2, 4], name="$a$"),
+)
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_repr_counts_fits_by_status():
+    fit = lw.rolling_ols(*market(120), 20)
+    assert repr(fit) == "<Fit: 120 rows, 11 targets, 2 regressors; 1,111 OK, 209 TOO_FEW>"
+
+
+def test_a_fit_pickles():
+    fit = lw.ols(FUND, MARKET)
+    assert_same_bits(pickle.loads(pickle.dumps(fit)), fit)
+
+
+def test_summary():
+    summary = lw.ols(FUND, MARKET).summary()
+    row = next(line for line in summary.splitlines() if line.startswith("<mkt>"))
+    assert row.split() == ["<mkt>", "1.2", "0.23094", "5.196", "0.0138", "0.465046", "1.93495"]
+    assert repr(summary) == str(summary)
+    assert "<th>&lt;mkt&gt;</th>" in summary._repr_html_()
+    assert "<mkt>" not in summary._repr_html_()
+    assert "not identified" in lw.ols(FUND, MARKET * 0).summary()
+    assert "12 more fits" in lw.ols(*market(20), by=np.arange(20) % 2).summary()
+    with pytest.raises(TypeError, match="ols"):
+        lw.rolling_ols(FUND, MARKET, 3).summary()
+
+
+def test_plot_of_one_regressor():
+    ax = lw.ols(FUND, MARKET).plot()
+    assert_allclose(ax.lines[0].get_ydata(), 1 + 1.2 * MARKET)
+    assert_allclose(ax.collections[1].get_offsets(), np.c_[MARKET, FUND], atol=1e-15)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("<mkt>", r"\$a\$")
+    ax.figure.canvas.draw()
+
+
+def test_plot_of_several_regressors():
+    fit = lw.ols(*market(30))
+    points = fit.plot(target=4).collections[0].get_offsets()
+    assert_array_equal(points, np.c_[fit.fitted[:, 4], fit.resid[:, 4]])
+
+
+def test_plot_of_a_rolling_beta():
+    Y, X = market(40, 2)
+    months = pd.period_range("2000-01", periods=40, freq="M")
+    Y, X = pd.DataFrame(Y, months, ["a", "b"]), pd.DataFrame(X, months, ["mkt", "smb"])
+    fit = lw.rolling_ols(Y, X, 12, stats="all")
+    ax = fit.plot(target="b", regressor="smb")
+    assert_array_equal(ax.lines[0].get_ydata(), fit.beta["smb"]["b"])
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert_allclose(band.max(), fit.conf_int()["smb"]["upper"]["b"].max())
+    with pytest.raises(ValueError, match="target='z'"):
+        fit.plot(target="z")
+
+    by = np.arange(40) % 2
+    fit = lw.rolling_ols(Y["a"], X["mkt"], 8, by=by, time=-np.arange(40))
+    assert_array_equal(fit.plot(group=1).lines[0].get_ydata(), fit.beta[by == 1][::-1])
+
+
+def test_inference_on_a_rolling_fit_names_the_statistics_that_it_needs():
+    fit = lw.rolling_ols(FUND, MARKET, 4, stats=["beta_se"])
+    with pytest.raises(AttributeError, match=r"stats=\['alpha_se', 'beta_se', 'df_resid'\]"):
+        fit.conf_int()
+    with pytest.raises(ValueError, match="level"):
+        lw.ols(FUND, MARKET).conf_int(level=95)
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    fit = lw.ols(FUND, MARKET)
+    for module in "scipy.special", "matplotlib.pyplot":
+        monkeypatch.setitem(sys.modules, module, None)
+    for method, package in (
+        (fit.pvalues, "scipy"),
+        (fit.conf_int, "scipy"),
+        (fit.plot, "matplotlib"),
+    ):
+        with pytest.raises(ImportError, match=f"pip install {package}"):
+            method()
+    assert "pip install scipy" in fit.summary()

@@ -1,0 +1,183 @@
+"""Threads, forks, signals and memory."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import market, run_python
+from numpy.testing import assert_array_equal
+
+import leastwise as lw
+
+# A sanitizer reserves terabytes of address space and holds on to freed memory.
+measures_memory = pytest.mark.skipif(
+    sys.platform != "linux" or "san" in os.environ.get("LD_PRELOAD", ""),
+    reason="needs Linux's own accounting of memory",
+)
+PRELUDE = """
+        import os, re, resource, signal, threading, time
+        import numpy as np, leastwise as lw
+        normal = np.random.default_rng(0).standard_normal
+
+        def memory(field):
+            with open("/proc/self/status") as status:
+                return 1024 * int(re.search(field + r":\\s*(\\d+)", status.read())[1])
+"""
+
+
+def test_calls_from_several_threads_give_identical_results():
+    Y, X = market(1500, 200, gaps=0.01)
+
+    def work(_):
+        rolling = lw.rolling_ols(Y, X, 60, min_obs=40, threads=2).beta
+        refitted = lw.rolling_beta(Y[:300, :9], X[:300, 0], 60, min_obs=40, method="qr", threads=2)
+        tall = lw.lstsq(np.tile(X, (300, 1)), np.tile(X[:, 0] ** 2, 300), threads=2)[0]
+        stack = lw.lstsq(np.broadcast_to(X[:50], (900, 50, 2)), X[50:100, 0], threads=2)[0]
+        return rolling, refitted, lw.ols(Y, X, threads=2).beta_se, tall, stack
+
+    expected = work(None)
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(work, range(8)):
+            for ours, theirs in zip(found, expected, strict=True):
+                assert_array_equal(ours, theirs)
+
+
+def test_a_forked_child_can_use_threads_after_its_parent_did():
+    code = """
+        Y, x = normal((2000, 500)), normal(2000)
+        before = lw.rolling_beta(Y, x, 50, threads=2)
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(before.tobytes() != lw.rolling_beta(Y, x, 50, threads=2).tobytes())
+        print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(PRELUDE + code) == "0"
+
+
+# Each would run for minutes. Their inputs repeat a few numbers, so they take no memory.
+LONG_CALLS = {
+    "rolling": "lw.rolling_ols(wide((9000, 4000)), wide((9000, 4000, 90)), 200, at=range(999))",
+    "expanding": "lw.rolling_ols(wide((10**8,)), wide((10**8, 40)), None, min_obs=99, at=[-1])",
+    "refit": "lw.rolling_ols(wide((10**6,)), wide((10**6, 9)), 10**5, min_obs=99, method='qr')",
+    "ols": "lw.ols(wide((5000, 3000)), wide((5000, 3000, 60)))",
+    "lstsq": "lw.lstsq(wide((10**8, 300)), wide((10**8,)))",
+    "stack": "lw.lstsq(wide((10**5, 900, 100)), wide((900,)))",
+}
+
+
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_ctrl_c_stops_a_long_call_within_a_second(name):
+    code = f"""
+        numbers = normal(10**6)
+
+        def wide(shape):
+            strides = [8 * 7**axis * (size < 10**5) for axis, size in enumerate(shape)]
+            return np.lib.stride_tricks.as_strided(numbers, shape, strides)
+
+        def interrupt():
+            global sent
+            sent = time.perf_counter()
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Timer(0.5, interrupt).start()
+        try:
+            {LONG_CALLS[name]}
+        except KeyboardInterrupt:
+            print(time.perf_counter() - sent)
+    """
+    assert float(run_python(PRELUDE + code)) < 1
+
+
+@measures_memory
+def test_under_a_memory_cap_the_process_carries_on():
+    code = """
+        Y, x = np.broadcast_to(1.0, (10**5, 10**5)), normal(10**5)
+        tall = np.broadcast_to(normal(400), (10**6, 400))
+        resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 2**28,) * 2)
+        # Too large: an output, and scratch memory on a thread of the core's.
+        for call in lambda: lw.rolling_beta(Y, x, 9), lambda: lw.ols(tall[:, :2], tall, threads=2):
+            try:
+                call()
+            except MemoryError:
+                print("refused")
+        print(np.nanmax(lw.rolling_beta(2 * x, x, 9, threads=2)).round(9))
+    """
+    assert run_python(PRELUDE + code).split() == ["refused", "refused", "2.0"]
+
+
+@measures_memory
+def test_ten_thousand_calls_leak_nothing():
+    code = """
+        import sys
+        Y, X = normal((30, 9)), normal((30, 2))
+
+        def calls(count):
+            for _ in range(count):
+                lw.rolling_ols(Y, X, 9, stats=["r2"]), lw.ols(Y, X)
+                lw.lstsq(X, Y), lw.lstsq(Y.T, X[:9])
+                lw.RollingStream(5).update(Y[0], X[0])
+                try:
+                    lw.lstsq(X * np.nan, Y)
+                except np.linalg.LinAlgError:
+                    pass
+            return np.array([memory("VmRSS"), sys.getallocatedblocks(), sys.getrefcount(X)])
+
+        before = calls(500)
+        print(*calls(10_000) - before)
+    """
+    resident, blocks, references = map(int, run_python(PRELUDE + code).split())
+    assert resident < 300_000  # the smallest heap block, once a call, would be 320,000 bytes
+    assert blocks < 100
+    assert references == 0
+
+
+@measures_memory
+@pytest.mark.parametrize(
+    ("y", "options", "allowance"),
+    [
+        ("normal((5040, 2304))", "252", "0.15 * (y.nbytes + results)"),
+        ("normal((2304, 5040)).T", "252", "0.15 * (y.nbytes + results)"),
+        ("normal((5040, 2304), np.float32)", "252", "0.15 * (y.nbytes + results)"),
+        ("normal((5040, 2304))", "252, at=[-1]", "0.15 * y.nbytes"),
+        ("normal(2_500_000)", "1_000_000", "64e6"),
+        ("normal((2_100_000, 8))", "1_000_000", "64e6"),
+    ],
+)
+def test_peak_memory_is_little_more_than_the_results(y, options, allowance):
+    code = f"""
+        y = {y}
+        X = normal((len(y), 1))
+        before = memory("VmRSS")
+        fit = lw.rolling_ols(y, X, {options}, threads=2)
+        results = fit.alpha.nbytes + fit.beta.nbytes + fit.status.nbytes
+        print((memory("VmHWM") - before - results) / ({allowance}))
+    """
+    assert float(run_python(PRELUDE + code)) < 1
+
+
+def test_omp_num_threads_caps_the_default():
+    code = "from leastwise._native import thread_count; print(thread_count(None), thread_count(3))"
+    assert run_python(code, OMP_NUM_THREADS="1") == "1 3"
+
+
+def test_the_demonstration_checks_itself():
+    printed = run_python("import runpy; runpy.run_module('leastwise', run_name='__main__')")
+    assert f"instruction set {lw.instruction_set()}" in printed
+    assert printed.endswith("All results agree with NumPy's.")
+
+
+@pytest.mark.skipif(lw.instruction_set() == "baseline", reason="this run is on the baseline build")
+@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
+def test_the_numerical_tests_pass_on_the_baseline_build_too():
+    names = "accuracy", "inputs", "locality", "lstsq", "ols", "properties", "rolling", "stream"
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", *files]
+    environment = os.environ | {"LEASTWISE_SIMD": "baseline"}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert "instruction set: baseline" in done.stdout
