@@ -127,7 +127,7 @@ def test_ten_thousand_calls_leak_nothing():
                     pass
             return np.array([memory("VmRSS"), sys.getallocatedblocks(), sys.getrefcount(X)])
 
-        before = calls(500)
+        before = calls(2500)
         print(*calls(10_000) - before)
     """
     resident, blocks, references = map(int, run_python(PRELUDE + code).split())

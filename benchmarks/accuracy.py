@@ -1,0 +1,97 @@
+"""Print tables of correct digits as Markdown.
+
+    python benchmarks/accuracy.py FOLDER
+
+FOLDER holds the .dat files of NIST's Statistical Reference Datasets for linear regression.
+"""
+
+import re
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import rivals
+import scipy.linalg
+import statsmodels.api as sm
+from markdown_table import markdown_table
+
+import leastwise as lw
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from exact import HARD_CASES, HARD_WINDOW, digits, exact_fit, exact_windows, hard_case
+
+ROLLING = {"leastwise": rivals.Rival(rivals.leastwise)} | rivals.RIVALS
+
+
+def read_nist(path):
+    """y, the design with its constant, the powers in it, and the certified coefficients."""
+    header, _, table = path.read_text().rpartition("Data:")
+    data = np.loadtxt(table.splitlines()[1:])
+    certified = np.array(re.findall(r"^ +B(\d+) +(\S+) +\S+ *$", header, re.MULTILINE), float)
+    powers = certified[:, 0].astype(int)
+    is_polynomial = data.shape[1] == 2
+    design = data[:, 1:] ** powers if is_polynomial else sm.add_constant(data[:, 1:])
+    return data[:, 0], design, powers if is_polynomial else None, certified[:, 1]
+
+
+def nist_table(folder):
+    def ols(y, design):
+        has_ones = bool((design[:, 0] == 1).all())
+        fit = lw.ols(y, design[:, int(has_ones) :], intercept=has_ones)
+        return np.r_[[fit.alpha] * has_ones, fit.beta]
+
+    solvers = {
+        "exact, on float64 input": lambda y, a: exact_fit(y, a, intercept=False).coefficients,
+        "`ols`": ols,
+        "`lstsq`": lambda y, a: lw.lstsq(a, y)[0],
+        "NumPy": lambda y, a: np.linalg.lstsq(a, y)[0],
+        "SciPy gelsy": lambda y, a: scipy.linalg.lstsq(a, y, lapack_driver="gelsy")[0],
+        "statsmodels": lambda y, a: sm.OLS(y, a).fit().params,
+        "normal equations": lambda y, a: np.linalg.solve(a.T @ a, a.T @ y),
+    }
+    rows = []
+    for path in sorted(Path(folder).glob("*.dat")):
+        y, design, powers, certified = read_nist(path)
+        found = [solve(y, design) for solve in solvers.values()]
+        if powers is not None and powers[0] == 0:
+            found.append(lw.fit_polynomial(design[:, 1], y, powers[-1]).params)
+        # NIST certifies 15 digits.
+        scores = [f"{min(15, *map(digits, own, certified)):.1f}" for own in found]
+        rows.append([path.stem, *scores, ""][: len(solvers) + 2])
+    return markdown_table(["Set", *solvers, "`fit_polynomial`"], rows)
+
+
+def rolling_digits(name):
+    """Each library's digits in its worst window. The table of rivals takes no weights."""
+    y, X, weights, ends, _ = hard_case(name)
+    if weights is not None:
+        return {}
+    exact = [fit.coefficients[1:] for fit in exact_windows(y, X, HARD_WINDOW, ends)]
+    X = np.where(np.isfinite(X), X, np.nan)
+    scores = {}
+    for library, rival in ROLLING.items():
+        if X.shape[1] > rival.most_regressors:
+            continue
+        run = rival.prepare(y[:, None], X, HARD_WINDOW, 20)
+        try:
+            scores[library] = min(map(digits, run.slopes(run.call())[ends, 0], exact))
+        except np.linalg.LinAlgError:
+            scores[library] = 0.0
+    return scores
+
+
+def rolling_table():
+    rows = [
+        [name, *(f"{scores[library]:.1f}" if library in scores else "" for library in ROLLING)]
+        for name in HARD_CASES
+        if (scores := rolling_digits(name))
+    ]
+    return markdown_table(["Case", *ROLLING], rows)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not any(Path(sys.argv[1]).glob("*.dat")):
+        sys.exit(__doc__)
+    warnings.simplefilter("ignore")  # the rivals' complaints about these designs
+    print(nist_table(sys.argv[1]), rolling_table(), sep="\n\n")
