@@ -57,9 +57,8 @@ def main():
         expected = lw.rolling_beta(zarr.open_array(f"{folder}/returns")[:, -20:], market, WINDOW)
         np.testing.assert_allclose(found, expected, atol=1e-13)
         peak = max(client.run(peak_memory).values())
-        print(
-            f"\n{seconds:.1f} s; a worker's peak was {peak / 1e6:.0f} of {MEMORY_LIMIT / 1e6:.0f} MB"
-        )
+        print(f"\nThat took {seconds:.1f} s.")
+        print(f"A worker's peak memory was {peak / 1e6:.0f} of {MEMORY_LIMIT / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def exact_windows(y, X, window, ends, weights=None, intercept=True):
 def digits(found, exact):
     """Correct digits, relative to the largest exact entry, from 0 to 16."""
     error = np.max(np.abs(found - exact)) / np.max(np.abs(exact))
-    return float(np.clip(-np.log10(max(error, 1e-16)), 0, 16)) if np.isfinite(error) else 0.0
+    return float(-np.log10(max(error, 1e-16))) if error < 1 else 0.0
 
 
 HARD_ROWS, HARD_WINDOW = 240, 50

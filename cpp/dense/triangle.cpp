@@ -40,8 +40,8 @@ Lanes* Triangle::group_memory(Index group) const {
 
 // One pass over the columns applies a reflection and takes their products with the next.
 template <int Width>
-[[gnu::flatten]] void Triangle::reflect(Index first_pivot, Index end_pivot, Index column,
-                                        Lanes* memory) {
+[[gnu::flatten, gnu::noinline]] void Triangle::reflect(Index first_pivot, Index end_pivot,
+                                                       Index column, Lanes* memory) {
   const Index packs = packs_, stride = stride_;
   const Lanes* v = block_.data() + first_pivot * stride;
   Lanes dots[Width];
@@ -91,11 +91,13 @@ void Triangle::make_reflector(Index pivot) {
 void Triangle::reduce_group(Index group, int width) {
   Lanes* const memory = group_memory(group);
   const auto reflect_from = [&](int skipped, Index first_pivot, Index end_pivot) {
-    static constexpr void (Triangle::* kByWidth[kGroup])(Index, Index, Index, Lanes*) = {
-        &Triangle::reflect<1>, &Triangle::reflect<2>, &Triangle::reflect<3>, &Triangle::reflect<4>};
-    if (skipped == width || first_pivot == end_pivot) return;
-    (this->*kByWidth[width - skipped - 1])(first_pivot, end_pivot, group + skipped,
-                                           memory + skipped * stride_);
+    if (first_pivot == end_pivot) return;
+    Lanes* const from = memory + skipped * stride_;
+    static_assert(kGroup == 4);
+    if (width - skipped == 1) reflect<1>(first_pivot, end_pivot, group + skipped, from);
+    if (width - skipped == 2) reflect<2>(first_pivot, end_pivot, group + skipped, from);
+    if (width - skipped == 3) reflect<3>(first_pivot, end_pivot, group + skipped, from);
+    if (width - skipped == 4) reflect<4>(first_pivot, end_pivot, group + skipped, from);
   };
   reflect_from(0, 0, std::min(group, pivots_));
   for (int i = 0; i < width; ++i) {
