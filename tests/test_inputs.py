@@ -98,6 +98,7 @@ def test_every_way_of_being_missing_is_the_same(lw):
         {"y": np.ma.array(y, mask=gap)},
         {"y": np.where(gap, None, y).tolist()},
         {"X": np.where(gap[:, None] & [True, False], np.inf, X)},
+        {"X": list(np.ma.array(X, mask=np.c_[gap, gap]))},
         {"weights": ~gap},
         {"weights": np.where(gap, np.nan, 1)},
         {"weights": np.ma.array(np.where(gap, -1, 1), mask=gap)},

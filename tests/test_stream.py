@@ -80,7 +80,7 @@ def test_a_damaged_or_newer_state_is_refused(lw):
         with pytest.raises(ValueError, match="damaged"):
             copy.copy(stream).__setstate__(damaged)
     with pytest.raises(ValueError, match=r"format version 2.*newer"):
-        copy.copy(stream).__setstate__(state | {"format": 2})
+        copy.copy(stream).__setstate__(state | {"format_version": 2})
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 namespace lw {
 namespace {
 
-constexpr Index kPacksPerCheck = 256;
+constexpr Index kPacksPerCheck = 32;
 
 // Calls visit(pack, q, leverage), where q holds the pack's rows in the orthonormal basis.
 template <class Visit>
@@ -92,6 +92,7 @@ void Covariance::compute(const Design& design, const Lanes* residuals,
   };
   if (!is_robust()) {
     for (Index i = 0; i < size; ++i) {
+      if (i % 32 == 31) check_interrupt();
       for (Index j = i; j < size; ++j) {
         double entry = 0;
         for (Index k = design.t_is_triangular ? j : 0; k < size; ++k) {

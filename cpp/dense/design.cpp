@@ -190,6 +190,7 @@ void Design::invert(bool by_svd) {
     }
   } else {
     for (Index i = size - 1; i >= 0; --i) {
+      if (i % 32 == 31) check_interrupt();
       double* const row = &t[i * size];
       row[i] = 1;
       for (Index j = i + 1; j < size; ++j) {

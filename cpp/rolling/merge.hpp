@@ -60,9 +60,9 @@ class MergedDesign {
       }
       merging_.left[i] = other.value * junctions_[i].find(pivot, other);
       d[i] = pivot;
-      for (int j = i + 1; j < columns; ++j) {
-        g_[at.pair(i, j)] = merge_entry(i, tail[at.g(i, j)], head[at.g(i, j)], &rest_[at.above(j)]);
-      }
+      int j = i + 1;
+      for (; j + 1 < columns; j += 2) merge_entries<2>(i, j, tail, head);
+      if (j < columns) merge_entries<1>(i, j, tail, head);
     }
   }
 
@@ -70,9 +70,9 @@ class MergedDesign {
   void merge(const Lanes* tail, const Lanes* head, bool with_sse, MergedResponse<Fixed>& y) const {
     y.rest[0] = merge_means(tail, head, at.kResponseOrigin, at.z(0), y.origin, y.offset);
     y.z[0] = y.origin + y.offset;
-    for (int i = 1; i < at.columns(); ++i) {
-      y.z[i] = merge_entry(i, tail[at.z(i)], head[at.z(i)], y.rest.data());
-    }
+    int i = 1;
+    for (; i + 1 < at.columns(); i += 2) merge_responses<2>(i, tail, head, y);
+    if (i < at.columns()) merge_responses<1>(i, tail, head, y);
     y.sse = with_sse ? tail[at.sse()] + head[at.sse()] : Lanes(0.0);
     for (int row = 0; with_sse && row < at.columns(); ++row) {
       y.sse = fma(merging_.left[row] * y.rest[row], y.rest[row], y.sse);
@@ -124,10 +124,17 @@ class MergedDesign {
 
   // Overwrites z with the coefficients. Those of dropped columns are 0.
   void back_substitute(PerColumn<Lanes, Fixed>& z) const {
-    for (int j = at.columns() - 1; j > 0; --j) {
-      const Lanes slope = z[j] * d[j].reciprocal;
-      z[j] = slope;
-      for (int i = j - 1; i >= 0; --i) z[i] = fnma(g_[at.pair(i, j)], slope, z[i]);
+    Lanes* const x = z.data();
+    int j = at.columns() - 1;
+    for (; j > 1; j -= 2) {  // two columns a pass halve the stores
+      const D *const later = &g_[at.above(j)], *const earlier = &g_[at.above(j - 1)];
+      const Lanes last = x[j] = x[j] * d[j].reciprocal;
+      const Lanes next = x[j - 1] = fnma(later[j - 1], last, x[j - 1]) * d[j - 1].reciprocal;
+      for (int i = j - 2; i >= 0; --i) x[i] = fnma(earlier[i], next, fnma(later[i], last, x[i]));
+    }
+    if (j == 1) {
+      x[1] *= d[1].reciprocal;
+      x[0] = fnma(g_[0], x[1], x[0]);
     }
   }
 
@@ -148,12 +155,44 @@ class MergedDesign {
     return gap;
   }
 
-  // Row i's entry in a later column. `rest` holds what is left there of the head's earlier rows.
-  template <class V>
-  V merge_entry(int i, V entry, const V& head_entry, V* rest) const {
+  // Each entry is a chain of multiply-adds, so `Count` of them are found side by side: here, those
+  // of row i from column j on.
+  template <int Count>
+  void merge_entries(int i, int j, const D* tail, const D* head) {
+    D entries[Count], *rest[Count];
+    for (int k = 0; k < Count; ++k) {
+      entries[k] = tail[at.g(i, j + k)];
+      rest[k] = &rest_[at.above(j + k)];
+    }
     const Rotation<D>* const rotations = &merging_.rotations[at.above(i)];
-    for (int row = 0; row < i; ++row) entry = rotations[row].apply(entry, rest[row]);
-    return junctions_[i].apply(entry, head_entry, rest[i]);
+    for (int row = 0; row < i; ++row) {
+      const Rotation<D> rotation = rotations[row];
+      for (int k = 0; k < Count; ++k) entries[k] = rotation.apply(entries[k], rest[k][row]);
+    }
+    for (int k = 0; k < Count; ++k) {
+      g_[at.pair(i, j + k)] = junctions_[i].apply(entries[k], head[at.g(i, j + k)], rest[k][i]);
+    }
+  }
+
+  // And here, those of the response from row i on.
+  template <int Count>
+  void merge_responses(int i, const Lanes* tail, const Lanes* head,
+                       MergedResponse<Fixed>& y) const {
+    Lanes entries[Count], *const rests = y.rest.data();
+    const Rotation<D>* rotations[Count];
+    for (int k = 0; k < Count; ++k) {
+      entries[k] = tail[at.z(i + k)];
+      rotations[k] = &merging_.rotations[at.above(i + k)];
+    }
+    for (int row = 0; row < i; ++row) {
+      Lanes rest = rests[row];
+      for (int k = 0; k < Count; ++k) entries[k] = rotations[k][row].apply(entries[k], rest);
+      rests[row] = rest;
+    }
+    for (int k = 0; k < Count; ++k) {
+      if (k > 0) entries[k] = rotations[k][i].apply(entries[k], rests[i]);
+      y.z[i + k] = junctions_[i + k].apply(entries[k], head[at.z(i + k)], rests[i + k]);
+    }
   }
 
   PerPair<D, Fixed> g_, rest_;

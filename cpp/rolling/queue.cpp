@@ -9,6 +9,12 @@ constexpr Index kUnfilled = std::numeric_limits<Index>::max();
 // A row of a state this large takes long enough to be worth a look for Ctrl-C.
 constexpr Index kSlowStatePacks = 1024;
 
+Depths same_depth(Index depth) {
+  Depths depths;
+  depths.fill(depth);
+  return depths;
+}
+
 }  // namespace
 
 void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index deepest,
@@ -101,20 +107,27 @@ void WindowQueue::refill(const Depths& depths, TailSource& source) {
   if (count > 0) sweep_back(source.tail_rows(skipped_, count), count, first, first + size_, size_);
 }
 
+void WindowQueue::solve(Index depth, TailSource& source, const Report& report) {
+  if (depth < skipped_[0]) refill(same_depth(depth), source);
+  solve_with(suffixes_.data() + (depth - skipped_[0]) * size_, report);
+}
+
 void WindowQueue::solve(const Depths& depths, TailSource& source, const Report& report) {
   bool filled = true;
   for (int lane = 0; lane < kLanes; ++lane) filled &= depths[lane] >= skipped_[lane];
   if (!filled) refill(depths, source);
-
   Depths index;
   for (int lane = 0; lane < kLanes; ++lane) index[lane] = depths[lane] - skipped_[lane];
-  const Lanes* tail = pick(suffixes_.data(), index, scratch_.data()) + header_;
+  solve_with(pick(suffixes_.data(), index, scratch_.data()), report);
+}
+
+void WindowQueue::solve_with(const Lanes* tail, const Report& report) {
   const Lanes* const head = head_.data();
   if (header_) {
-    kernel_->age(packs_, head[kSpan], head[kSpanDecay], tail, scratch_.data() + header_);
-    tail = scratch_.data() + header_;
+    kernel_->age(packs_, head[kSpan], head[kSpanDecay], tail + header_, scratch_.data() + header_);
+    tail = scratch_.data();
   }
-  kernel_->solve(packs_, tail, head + header_, report);
+  kernel_->solve(packs_, tail + header_, head + header_, report);
 }
 
 }  // namespace lw

@@ -9,12 +9,6 @@ namespace lw {
 // For each lane, a number of tail rows, counted back from the edge.
 using Depths = std::array<Index, kLanes>;
 
-inline Depths same_depth(Index depth) {
-  Depths depths;
-  depths.fill(depth);
-  return depths;
-}
-
 class TailSource {
  public:
   // In time order, the `count` rows that come before each lane's `skipped` newest tail rows.
@@ -34,7 +28,9 @@ class WindowQueue {
   // Starts a block with an empty head. No window will be deeper than `deepest`.
   void begin(Kernel& kernel, const Model& model, Index packs, Index deepest, TailSource& source);
   void push(const Row& row);
-  // Depths must not grow within a block. They may differ by lane only in a tile of one pack.
+  // Depths must not grow within a block.
+  void solve(Index depth, TailSource& source, const Report& report);
+  // For a tile of one pack. A block must keep to one of the two forms.
   void solve(const Depths& depths, TailSource& source, const Report& report);
 
   // For a stream, which resumes on any thread and saves the head's factors.
@@ -47,6 +43,7 @@ class WindowQueue {
 
   void clear(Lanes* state) const;
   void sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step);
+  void solve_with(const Lanes* tail, const Report& report);
   void refill(const Depths& depths, TailSource& source);
   const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
 

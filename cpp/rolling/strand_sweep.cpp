@@ -15,10 +15,8 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool rep
       head_(job.panel, job.timeline, job.model) {
   std::array<Index, kFieldCount + 1> first_plane{};
   for (int field = 0; field < kFieldCount; ++field) {
-    first_plane[field + 1] =
-        first_plane[field] + job.outputs.wants(Field(field)) * plane_count(Field(field),
-                                                                           job.model.regressors,
-                                                                           job.model.intercept);
+    const Index count = plane_count(Field(field), job.model.regressors, job.model.intercept);
+    first_plane[field + 1] = first_plane[field] + (job.outputs.wants(Field(field)) ? count : 0);
   }
   const Index planes = std::max<Index>(1, first_plane.back());
   chunk_rows_ = std::clamp<Index>(kStagedBytes / (planes * sizeof(Lanes)), 4, 256);
@@ -47,7 +45,7 @@ void StrandSweep::flush() {
     depths[lane] = segments_[lane].tail_rows();
     steps = std::max(steps, segments_[lane].head_rows());
   }
-  queue_.begin(kernel_, job_.model, 1, *std::max_element(depths.begin(), depths.end()), *this);
+  queue_.begin(kernel_, job_.model, 1, std::ranges::max(depths), *this);
   for (Index step = 0; step < steps; step += chunk_rows_) {
     sweep_chunk(step, std::min(chunk_rows_, steps - step), depths);
   }
@@ -79,9 +77,7 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   head_.load(strands, steps + 1);
   const Rows rows = head_.rows();
 
-  // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
-  const bool in_step = !timeline.clock;
-  if (in_step) depths = same_depth(*std::max_element(depths.begin(), depths.end()));
+  Index depth = std::ranges::max(depths);
   Report report{.outputs = &staged_, .targets = kLanes, .last = {}, .next = {}};
   for (Index i = 0; i < steps; ++i) {
     queue_.push(rows[i]);
@@ -91,18 +87,21 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
     }
     if (!wanted) continue;
 
-    if (in_step) {
-      depths = same_depth(timeline.depth(segments_[0], strands[0].begin + i, depths[0]));
-    }
-    for (int lane = 0; !in_step && lane < used_; ++lane) {
-      const Index position = std::min(strands[lane].begin + i, segments_[lane].end - 1);
-      depths[lane] = timeline.depth(segments_[lane], position, depths[lane]);
-    }
     report.last = rows[i];
     report.offset = i * kLanes;
     if (looks_ahead) {
       report.next = rows[i + 1];
       report.next_offset = report.offset;
+    }
+    if (!timeline.clock) {
+      // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
+      depth = timeline.depth(segments_[0], strands[0].begin + i, depth);
+      queue_.solve(depth, *this, report);
+      continue;
+    }
+    for (int lane = 0; lane < used_; ++lane) {
+      const Index position = std::min(strands[lane].begin + i, segments_[lane].end - 1);
+      depths[lane] = timeline.depth(segments_[lane], position, depths[lane]);
     }
     queue_.solve(depths, *this, report);
   }

@@ -59,7 +59,7 @@ class Stream::Mover {
   void solve(Tile& tile, Index position, const Report& report) {
     const Index window = stream_.window_;
     rows_.select(window == 0 ? 0 : position - position % window, tile.target, tile.targets);
-    tile.queue.solve(same_depth(depth(position)), rows_, report);
+    tile.queue.solve(depth(position), rows_, report);
   }
 
   const Stream& stream_;

@@ -130,7 +130,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
       report.last = rows[i];
       if (report.next_offset != kNowhere) report.next = rows[i + 1];
       depth = timeline.depth(segment, begin + i, depth);
-      queue_.solve(same_depth(depth), rows_, report);
+      queue_.solve(depth, rows_, report);
     }
   }
 }

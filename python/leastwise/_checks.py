@@ -78,6 +78,8 @@ def as_real(name: str, data: object) -> Array:
     """Float32 or float64 values, copied only if need be. Null and masked entries become NaN."""
     if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
         return data
+    if isinstance(data, (list, tuple)) and any(np.ma.isMaskedArray(item) for item in data):
+        data = np.ma.stack(data)  # np.asarray would drop the masks
     if isinstance(data, np.ma.MaskedArray):
         values = as_real(name, data.data)
         return np.where(data.mask, np.nan, values) if data.mask.any() else values

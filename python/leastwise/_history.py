@@ -62,11 +62,11 @@ def pack(settings: dict[str, Any], history: History | None) -> dict[str, Any]:
             for array in (*history.panel, history.heads)
         ]
     payload = pickle.dumps({"settings": settings, "arrays": arrays}, protocol=4)
-    return {"format": FORMAT, "payload": payload, "crc32": zlib.crc32(payload)}
+    return {"format_version": FORMAT, "payload": payload, "crc32": zlib.crc32(payload)}
 
 
 def unpack(state: Any) -> tuple[dict[str, Any], History | None]:
-    version = state.get("format") if isinstance(state, dict) else None
+    version = state.get("format_version") if isinstance(state, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
             f"this RollingStream was saved in format version {version}, by a newer leastwise "
