@@ -27,7 +27,8 @@ def test_types_and_shapes_are_numpys(lw, rng, dtypes, shape, sides):
         return (real + 1j * imaginary if dtype in "FD" else real).astype(dtype)
 
     a, b = draw(shape, dtypes[0]), draw(shape[:1] + sides, dtypes[1])
-    assert_like_numpy(lw.lstsq(a, b, 1e-9), np.linalg.lstsq(a, b, 1e-9), 1e-5)
+    for method in "auto", "svd":
+        assert_like_numpy(lw.lstsq(a, b, 1e-9, method=method), np.linalg.lstsq(a, b, 1e-9), 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -175,6 +175,8 @@ void GolubKahan::bidiagonalise() {
 
 void GolubKahan::compute(const double* matrix, Index size, Index stride, double cutoff,
                          bool keeps_steps, double* values) {
+  can_solve_ = false;
+  if (size == 0) return;
   size_ = size;
   packs_ = packs_for(size);
   // Below the matrix: the bidiagonal in two rows, the reflectors in four, and scratch in two.

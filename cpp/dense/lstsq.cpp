@@ -136,7 +136,7 @@ bool LeastSquares::needs_svd(Index rank, Index size) const {
                             std::to_string(rank / parts_) + " of " + std::to_string(size / parts_) +
                             "; use method='auto' for the minimum-norm solution");
   }
-  return rank < size || method_ == Method::kSvd;
+  return rank < size || (method_ == Method::kSvd && size > 0);
 }
 
 // Turns the right-hand sides in x_ into solutions.
