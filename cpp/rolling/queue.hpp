@@ -22,7 +22,7 @@ class WindowQueue {
  public:
   // A tail up to the first size is kept whole. A larger one is recomputed in chunks of the second,
   // or of the square root of its rows if that is more.
-  explicit WindowQueue(Index whole_tail_bytes = 1 << 20, Index chunk_bytes = 1 << 17)
+  explicit WindowQueue(Index whole_tail_bytes = 3 << 20, Index chunk_bytes = 1 << 17)
       : whole_tail_bytes_(whole_tail_bytes), chunk_bytes_(chunk_bytes) {}
 
   // Starts a block with an empty head. No window will be deeper than `deepest`.

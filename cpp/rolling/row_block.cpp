@@ -129,30 +129,31 @@ void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) c
 
 [[gnu::flatten]] void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
   allocate(rows, 1, 1);
-  // A lane reads some other row where it has none, and gives it no weight.
-  picks_.resize(rows * kLanes);
   const Grouping grouping = timeline_.grouping;
   const Index last = panel_.rows - 1;
   Index begins[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) begins[lane] = strands[lane].begin;
-  const bool is_inside = std::ranges::min(begins) >= 0 && std::ranges::max(begins) + rows <= last;
-  Index* const picks = picks_.data();
-  for (Index i = 0; i < rows; ++i) {
-    for (int lane = 0; lane < kLanes; ++lane) picks[i * kLanes + lane] = begins[lane] + i;
-  }
-  for (Index i = 0; (grouping.order || !is_inside) && i < rows * kLanes; ++i) {
-    picks[i] = grouping.row(std::clamp<Index>(picks[i], 0, last));
+  // A lane reads some other row where it has none, and gives it no weight.
+  const bool is_direct =
+      !grouping.order && std::ranges::min(begins) >= 0 && std::ranges::max(begins) + rows <= last;
+  picks_.resize(is_direct ? 0 : rows * kLanes);
+  for (Index i = 0; i < Index(picks_.size()); ++i) {
+    picks_[i] = grouping.row(std::clamp<Index>(begins[i % kLanes] + i / kLanes, 0, last));
   }
   const auto gather = [&](const Strided& from, Index k, Lanes* to, Index step) {
-    const char* columns[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane)
-      columns[lane] = from.address(0, strands[lane].target, k);
+    const char* starts[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      starts[lane] = from.address(is_direct ? begins[lane] : 0, strands[lane].target, k);
+    }
     from.with_type([&, stride = from.stride[0]]<class Stored>(Stored) {
-      for (Index i = 0; i < rows; ++i) {
-        to[i * step] = Lanes::build([&](int lane) {
-          return read<Stored>(columns[lane] + picks[i * kLanes + lane] * stride);
-        });
-      }
+      const auto copy = [&](auto row) {
+        for (Index i = 0; i < rows; ++i) {
+          to[i * step] = Lanes::build(
+              [&](int lane) { return read<Stored>(starts[lane] + row(i, lane) * stride); });
+        }
+      };
+      if (is_direct) return copy([](Index i, int) { return i; });
+      copy([picks = picks_.data()](Index i, int lane) { return picks[i * kLanes + lane]; });
     });
   };
   gather(panel_.y, 0, y_.data(), 1);

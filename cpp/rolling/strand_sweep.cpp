@@ -10,7 +10,7 @@ constexpr Index kStagedBytes = 1 << 17;
 StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs)
     : job_(job),
       kernel_(general_kernel),
-      skips_too_few_(repairs && !job.outputs.wants(kNobs, kResidOos)),
+      is_selective_(repairs && !job.outputs.wants(kNobs, kResidOos)),
       tail_(job.panel, job.timeline, job.model),
       head_(job.panel, job.timeline, job.model) {
   std::array<Index, kFieldCount + 1> first_plane{};
@@ -110,18 +110,33 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
 void StrandSweep::scatter(Index first_step, Index steps) {
   const Outputs& outputs = job_.outputs;
-  for (int lane = 0; skips_too_few_ && lane < used_; ++lane) {
-    for (Index i = 0; i < steps; ++i) {
-      if (staged_.status[i * kLanes + lane] == kTooFew) slots_[lane][i] = kNowhere;
+  const Index targets = job_.panel.targets;
+  Index counts[kLanes];
+  for (int lane = 0; lane < used_; ++lane) {
+    counts[lane] = std::min(steps, segments_[lane].head_rows() - first_step);
+    for (Index i = 0; is_selective_ && i < counts[lane]; ++i) {
+      Index& slot = slots_[lane][i];
+      if (slot != kNowhere && (staged_.status[i * kLanes + lane] == kTooFew ||
+                               outputs.status[slot * targets + targets_[lane]] != kTooFew)) {
+        slot = kNowhere;
+      }
     }
   }
+  const bool in_order = job_.timeline.keeps_all && !job_.timeline.grouping.order && !is_selective_;
   const auto copy = [&](const auto* staged, auto* plane, bool for_next_row) {
     for (int lane = 0; lane < used_; ++lane) {
-      const Index count = std::min(steps, segments_[lane].head_rows() - first_step);
-      const Index targets = job_.panel.targets, *const slots = slots_[lane].data() + for_next_row;
+      const Index count = counts[lane],
+                  step = targets, *const slots = slots_[lane].data() + for_next_row;
+      const auto* const from = staged + lane;
       auto* const to = plane + targets_[lane];
-      for (Index i = 0; i < count; ++i) {
-        if (slots[i] != kNowhere) to[slots[i] * targets] = staged[i * kLanes + lane];
+      if (in_order && !for_next_row) {
+        const Index first = slots[0];
+#pragma GCC unroll 4
+        for (Index i = 0; i < count; ++i) to[(first + i) * step] = from[i * kLanes];
+      } else {
+        for (Index i = 0; i < count; ++i) {
+          if (slots[i] != kNowhere) to[slots[i] * step] = from[i * kLanes];
+        }
       }
     }
   };

@@ -9,7 +9,8 @@ namespace lw {
 
 class StrandSweep final : TailSource {
  public:
-  // If it `repairs`, windows with too few rows are blank already.
+  // If it `repairs` the shared kernel's results, it need only write the windows that were wrongly
+  // left as kTooFew.
   StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs);
 
   // The work may wait for the lanes to fill, until `flush`.
@@ -23,7 +24,7 @@ class StrandSweep final : TailSource {
 
   const RollingJob& job_;
   Kernel& kernel_;
-  bool skips_too_few_;
+  bool is_selective_;
   std::array<Segment, kLanes> segments_{};
   std::array<Index, kLanes> targets_{};
   int used_ = 0;
