@@ -39,11 +39,13 @@ if(LEASTWISE_SANITIZE)
   add_link_options(-fsanitize=${LEASTWISE_SANITIZE})
 else()
   # -O3 gains these nothing and takes longer to build.
-  set_source_files_properties(${eigen_users} PROPERTIES COMPILE_OPTIONS -O2)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # A factor stays in registers only once its loops are fully unrolled.
-    set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS --param=max-completely-peeled-insns=20000)
-  endif()
+  set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -O2)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # A factor stays in registers only once its loops are fully unrolled.
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS --param=max-completely-peeled-insns=20000)
+  # On Arm, GCC reports this inside Eigen's own inner product.
+  set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -Wno-maybe-uninitialized)
 endif()
 
 # Each instruction set gets its own module: Eigen built with different flags cannot share a binary.

@@ -25,7 +25,7 @@ def best_time(call: Callable[[], object], seconds: float = 0.15) -> float:
 
 def compare(task: str, found: Array, expected: Array, ours: float, theirs: float) -> bool:
     difference = float(abs(found - expected).max() / abs(expected).max())
-    times = f"{ours * 1e3:>10,.3f} ms{theirs * 1e3:>11,.3f} ms"
+    times = f"{ours * 1e3:>10,.3f} ms {theirs * 1e3:>10,.3f} ms"
     print(f"{task:<24}{times}{theirs / ours:>9,.1f}x{difference:>12.0e}")
     return difference < TOLERANCE
 
