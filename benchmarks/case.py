@@ -22,9 +22,10 @@ class Case(NamedTuple):
     against: tuple[str, ...]
     at_least: float | None = None  # times as fast
     at_most: float | None = None  # times as slow
+    pause: float = 0  # seconds before each turn, for a rival's idle threads to stop spinning
 
 
-def case(table, name, against, build, *arguments, at_least=None, at_most=None, **options):
+def case(table, name, against, build, *arguments, at_least=None, at_most=None, pause=0, **options):
     bound = functools.partial(build, *arguments, **options)
     against = (against,) if isinstance(against, str) else against
-    return Case(table, name, bound, against, at_least, at_most)
+    return Case(table, name, bound, against, at_least, at_most, pause)

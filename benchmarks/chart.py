@@ -21,10 +21,10 @@ for number, library in enumerate(ROLLING):
     colour = "C1" if library == "leastwise" else "C0"
     ax.plot([speed] * 2, [min(digits), max(digits)], color=colour, alpha=0.3, linewidth=5)
     ax.scatter([speed] * len(digits), digits, color=colour, s=14)
-    place = np.array([-7, 0] if number % 2 else [8, 0])
+    place = np.array([-9, 0] if number % 2 else [10, 0])
     ax.annotate(
         library,
-        (speed, 8),
+        (speed, 12.5 if library == "leastwise" else 6),
         place,
         textcoords="offset points",
         rotation=90,

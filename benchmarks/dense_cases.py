@@ -63,7 +63,8 @@ def ols(rows, columns):
 
 def _lstsq_case(table, goal, rows, columns, note="", **options):
     name = f"{rows:,}×{columns:,}{note}"
-    return case(table, name, "NumPy", lstsq, rows, columns, at_least=goal, **options)
+    pause = 0.2 if rows * columns > 50_000 else 0
+    return case(table, name, "NumPy", lstsq, rows, columns, at_least=goal, pause=pause, **options)
 
 
 _GOALS = {

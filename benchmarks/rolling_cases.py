@@ -124,9 +124,9 @@ def two_threads(regressors, gaps):
     return {OURS: ours(y, X), "one thread": ours(y, X, threads=1)}
 
 
-def tenfold(**smaller):
+def tenfold(**larger):
     """A ratio of 1.2 for one window is 12 times the time."""
-    return {OURS: ours(*market(3)), ORDINARY: ours(*market(3, **smaller))}
+    return {OURS: ours(*market(1, **larger)), ORDINARY: ours(*market(1))}
 
 
 def _label(regressors, gaps=False):
@@ -226,8 +226,8 @@ CASES = [
         for name, (_, _, goal) in VARIANTS.items()
         for k in (1, 3)
     ),
-    case(COSTS, "ten times the rows, K = 3", ORDINARY, tenfold, rows=ROWS // 10, at_most=1.2),
+    case(COSTS, "ten times the rows, K = 1", ORDINARY, tenfold, rows=10 * ROWS, at_most=1.2),
     case(
-        COSTS, "ten times the targets, K = 3", ORDINARY, tenfold, targets=TARGETS // 10, at_most=1.2
+        COSTS, "ten times the targets, K = 1", ORDINARY, tenfold, targets=10 * TARGETS, at_most=1.2
     ),
 ]

@@ -41,6 +41,7 @@ def test_speed(benchmark, case):
     def take_turns():
         for name, contender in contenders.items():
             if len(times[name]) < 3 or min(times[name]) < SLOW_SECONDS:
+                time.sleep(case.pause)
                 times[name].append(best_time(contender.call, SECONDS_PER_TURN))
 
     benchmark.group = case.table

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import market, run_python
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise as lw
 
@@ -44,6 +44,15 @@ def test_calls_from_several_threads_give_identical_results():
         for found in pool.map(work, range(8)):
             for ours, theirs in zip(found, expected, strict=True):
                 assert_array_equal(ours, theirs)
+
+
+def test_stream_updates_from_several_threads_each_count_once():
+    Y, X = market(400, 300)
+    stream = lw.RollingStream(500, min_obs=5, stats=["nobs"])
+    with ThreadPoolExecutor(4) as pool:
+        fits = sorted(pool.map(stream.update, Y, X), key=lambda fit: fit.nobs[0])
+    assert [fit.nobs[0] for fit in fits] == list(range(1, 401))
+    assert_allclose(fits[-1].beta, lw.ols(Y, X).beta, atol=1e-12)
 
 
 def test_a_forked_child_can_use_threads_after_its_parent_did():

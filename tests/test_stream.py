@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -130,15 +129,6 @@ def test_the_state_is_bounded(window):
         stream.update(y, x)
         sizes.append(len(pickle.dumps(stream)))
     assert max(sizes[200:]) <= max(sizes[:200])
-
-
-def test_concurrent_updates_each_count_once():
-    Y, X = market(400, 300)
-    stream = leastwise.RollingStream(500, min_obs=5, stats=["nobs"])
-    with ThreadPoolExecutor(4) as pool:
-        fits = sorted(pool.map(stream.update, Y, X), key=lambda fit: fit.nobs[0])
-    assert [fit.nobs[0] for fit in fits] == list(range(1, 401))
-    assert_allclose(fits[-1].beta, leastwise.ols(Y, X).beta, atol=1e-12)
 
 
 def test_labels(lw):

@@ -11,6 +11,7 @@ import numpy as np
 from ._extras import library_of
 from ._types import Array, Data, Indices
 
+_PIECE = 2**14
 _SECOND = 10**9
 _DAY = 86400 * _SECOND
 _NANOSECONDS = {
@@ -91,12 +92,18 @@ class Time(NamedTuple):
             return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
         assert self.tick is not None
-        days = self.wall_ticks() // (_DAY // self.tick)
-        if len(days) == 0 or (last := days.max()) - (first := days.min()) > len(days):
-            return months_of(days)
-        # A long table repeats its dates, and a look-up is faster than the calendar.
-        days -= first
-        return np.asarray(months_of(np.arange(first, last + 1))[days])
+        ticks, per_day = self.wall_ticks(), _DAY // self.tick
+        first, last = (ticks.min() // per_day, ticks.max() // per_day) if len(ticks) else (0, 0)
+        if last - first >= len(ticks):
+            return months_of(ticks // per_day)
+        # A long table repeats its dates. A look-up, in pieces that stay in cache, is far faster
+        # than the calendar.
+        calendar, months = months_of(np.arange(first, last + 1)), np.empty_like(ticks)
+        for start in range(0, len(ticks), _PIECE):
+            piece = slice(start, start + _PIECE)
+            days = ticks[piece] if per_day == 1 else ticks[piece] // per_day
+            calendar.take(days - first, out=months[piece], mode="clip")
+        return months
 
 
 def is_dated(index: Any) -> bool:
