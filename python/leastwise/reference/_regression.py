@@ -9,8 +9,9 @@ from .._results import Status
 from .._types import Array
 
 EPSILON = np.finfo(float).eps
-# Where the rank rule is silent, a relation that holds to this is taken for exact.
-SLACK = 1e-9
+# Where the rank rule is silent: what counts as no part in a dependence, or as a leverage of 1;
+# and how far a new row may stray from a dependence.
+ROUNDING, SLACK = 3e-14, 1e-9
 
 
 def is_usable(y: Array, x: Array, weights: Array) -> Array:
@@ -44,118 +45,115 @@ class Regression:
         enough: bool = True,
     ) -> None:
         size = x.shape[1] + 1
-        self.columns = list(range(not intercept, size))
+        self.y, self.design = y, np.column_stack([np.ones(len(y)), x])
+        self.intercept, self.columns = intercept, list(range(not intercept, size))
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
         self.leverage = np.full(len(y), np.nan)
         self.results: dict[str, Any] = {"nobs": len(y), "status": Status.TOO_FEW}
         if enough and np.count_nonzero(relevance) >= len(self.columns):
             self.rows = relevance.sum() ** 2 / (relevance**2).sum()
             self.roots = np.sqrt(weights) * np.sqrt(relevance * self.rows / relevance.sum())
-            self.design = np.column_stack([np.ones(len(y)), x])
+            self.weighted = self.design * self.roots[:, None]
             with np.errstate(all="ignore"):
-                self._fit(y, intercept, cov, hac_lags, min_norm)
-        self.results |= {
-            "solution": self.solution,
-            "null_vectors": self.null_vectors,
-            "null_slack": SLACK,
-        }
+                self._find_rank()
+                self._solve()
+                if min_norm and self.free.any():
+                    self._minimise_norm()
+                self.results |= self._statistics(cov, hac_lags)
+        self.results.update(
+            solution=self.solution, null_vectors=self.null_vectors, null_slack=SLACK
+        )
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
         design = np.column_stack([np.ones(len(y)), x])
         fitted = evaluate(design, self.solution, self.null_vectors, np.array(SLACK))
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
 
-    def _rank(self, columns: list[int]) -> int:
-        values = unit_singular_values(self.design[:, columns] * self.roots[:, None])
+    def _rank_of(self, columns: list[int]) -> int:
+        values = unit_singular_values(self.weighted[:, columns])
         return int(np.sum(values > EPSILON * max(self.rows, 16) * values[:1]))
 
-    def _basis(self, rank: int) -> list[int]:
-        """Drops each column that the rank can spare, from the last on."""
-        kept = list(self.columns)
+    def _find_rank(self) -> None:
+        """A coefficient is `free` when the rank can spare its column. `kept` spares all it can."""
+
+        def can_spare(j: int, columns: list[int]) -> bool:
+            others = [other for other in columns if other != j]
+            return len(columns) > self.rank and self._rank_of(others) >= self.rank
+
+        self.rank, self.kept = self._rank_of(self.columns), list(self.columns)
+        self.free = np.zeros(len(self.solution), bool)
         for j in reversed(self.columns):
-            others = [other for other in kept if other != j]
-            if len(kept) > rank and self._rank(others) >= rank:
-                kept = others
-        return kept
+            self.free[j] = can_spare(j, self.columns)
+            if can_spare(j, self.kept):
+                self.kept.remove(j)
 
-    def _fit(self, y: Array, intercept: bool, cov: str, hac_lags: int, min_norm: bool) -> None:
-        design, roots, columns = self.design, self.roots, self.columns
-        rank = self._rank(columns)
-        kept = self._basis(rank)
-        # A coefficient is identified exactly when the rank needs its column.
-        free = [
-            j
-            for j in columns
-            if rank < len(columns) and self._rank([i for i in columns if i != j]) >= rank
-        ]
-
+    def _solve(self) -> None:
         # With an intercept, measuring from one of the rows changes only the intercept.
-        origin = design[roots.argmax()] * intercept
-        origin[0], y_origin = 0, y[roots.argmax()] * intercept
-        q, r = np.linalg.qr((design - origin)[:, kept] * roots[:, None])
-        # `to_coefficients` maps q's coordinates to coefficients of the design itself.
-        to_coefficients = np.zeros((len(origin), len(kept)))
-        to_coefficients[kept] = np.linalg.inv(r / norms(r)) / norms(r)[:, None]
-        to_coefficients[0] -= origin @ to_coefficients
+        heaviest = self.roots.argmax()
+        origin = np.r_[0, self.design[heaviest, 1:]] * self.intercept
+        self.q, r = np.linalg.qr((self.design - origin)[:, self.kept] * self.roots[:, None])
+        # This maps q's coordinates to coefficients of the design itself.
+        self.from_q = np.zeros((len(origin), len(self.kept)))
+        self.from_q[self.kept] = np.linalg.inv(r / norms(r)) / norms(r)[:, None]
+        self.from_q[0] -= origin @ self.from_q
 
-        def solve(target: Array) -> tuple[Array, Array]:
-            along = q.T @ (target * roots)
-            return to_coefficients @ along, target * roots - q @ along
+        def regress(target: Array) -> tuple[Array, Array]:
+            level = target[heaviest] * self.intercept
+            weighted = (target - level) * self.roots
+            along = self.q.T @ weighted
+            coefficients = self.from_q @ along
+            coefficients[0] += level
+            return coefficients, weighted - self.q @ along
 
-        self.solution, residuals = solve(y - y_origin)
-        self.solution[0] += y_origin
-        self.leverage = (q**2).sum(axis=1)
-        sizes = norms(design * roots[:, None])
-        for j in set(columns) - set(kept):
-            vector = solve(design[:, j] - origin[j])[0]
-            vector[0] += origin[j]
+        self.solution, self.residuals = regress(self.y)
+        self.leverage = (self.q**2).sum(axis=1)
+        sizes = norms(self.weighted)
+        for j in set(self.columns) - set(self.kept):
+            vector = regress(self.design[:, j])[0]
             vector[j] = -1
-            matters = np.isin(range(len(sizes)), free) & (
-                abs(vector) * sizes >= SLACK**1.5 * sizes[j]
-            )
+            matters = self.free & (abs(vector) * sizes >= ROUNDING * sizes[j])
             self.null_vectors[j] = np.where(matters, vector, 0)
-        if min_norm and free:
-            basis = np.linalg.qr(self.null_vectors[self.null_vectors.any(axis=1)].T)[0]
-            projection = np.eye(len(sizes)) - basis @ basis.T
-            self.solution, to_coefficients = (
-                projection @ self.solution,
-                projection @ to_coefficients,
-            )
-            self.null_vectors, free = np.zeros_like(self.null_vectors), []
 
-        df = self.rows - rank
-        sigma = norms(residuals) / np.sqrt(df) if df > 0 else np.nan
-        factor = to_coefficients @ _noise_factor(q, residuals, sigma, self.rows, df, cov, hac_lags)
-        blank = np.where(np.isin(range(len(sizes)), free) | np.isnan(self.solution), np.nan, 0)
-        coefficients, errors = self.solution + blank, norms(factor.T) + blank + 0 * sigma
-        errors[0] = errors[0] if intercept else np.nan
+    def _minimise_norm(self) -> None:
+        basis = np.linalg.qr(self.null_vectors[self.null_vectors.any(axis=1)].T)[0]
+        self.solution -= basis @ (basis.T @ self.solution)
+        self.from_q -= basis @ (basis.T @ self.from_q)
+        self.null_vectors[:] = self.free[:] = False
 
-        centred = intercept or self._rank([0, *columns]) == rank
-        from_first = y - y[roots.argmax()]
-        deviations = from_first - np.average(from_first, weights=(roots / roots.max()) ** 2)
-        total = (
-            norms((deviations if centred else y) * roots) if (deviations * roots).any() else np.nan
-        )
-        unexplained = (norms(residuals) / total) ** 2
-        values = unit_singular_values(design[:, columns] * roots[:, None])
-        self.results |= {
-            "status": Status.OK if rank == len(columns) else Status.SINGULAR,
+    def _statistics(self, cov: str, hac_lags: int) -> dict[str, Any]:
+        df, is_singular = self.rows - self.rank, self.rank < len(self.columns)
+        per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
+        sigma = residual_norm * np.sqrt(per_df)
+        noise = _noise_factor(self.q, self.residuals, sigma, self.rows, df, cov, hac_lags)
+        blank = np.where(self.free, np.nan, 0)
+        factor = self.from_q @ noise
+        coefficients, errors = self.solution + blank, norms(factor.T) + blank + 0 * per_df
+        covariance = factor @ factor.T + np.add.outer(blank, blank) + 0 * per_df
+        errors[0] = errors[0] if self.intercept else np.nan
+
+        centred = self.intercept or self._rank_of([0, *self.columns]) == self.rank
+        shifted = self.y - self.y[self.roots.argmax()]
+        mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
+        variation = norms((shifted - mean) * self.roots)
+        total = variation if centred else norms(self.y * self.roots)
+        unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
+        values = unit_singular_values(self.weighted[:, self.columns])
+        return {
+            "status": Status.SINGULAR if is_singular else Status.OK,
             "alpha": coefficients[0],
             "beta": coefficients[1:],
-            "rank": rank,
+            "rank": self.rank,
             "df_resid": df,
-            "sse": norms(residuals) ** 2,
+            "sse": residual_norm**2,
             "sigma": sigma,
             "r2": 1 - unexplained,
-            "r2_adj": 1 - unexplained * (self.rows - centred) / df if df > 0 else np.nan,
+            "r2_adj": 1 - unexplained * (self.rows - centred) * per_df,
             "alpha_se": errors[0],
             "beta_se": errors[1:],
             "alpha_t": coefficients[0] / errors[0],
             "beta_t": coefficients[1:] / errors[1:],
-            "coef_cov": (factor @ factor.T + np.add.outer(blank, blank) + 0 * sigma)[
-                np.ix_(columns, columns)
-            ],
-            "condition_number": values[0] / values[-1] if rank == len(columns) else np.inf,
+            "coef_cov": covariance[np.ix_(self.columns, self.columns)],
+            "condition_number": np.inf if is_singular else values[0] / values[-1],
         }
 
 
@@ -166,7 +164,7 @@ def _noise_factor(
     if cov == "classical":
         return np.asarray(sigma * np.eye(q.shape[1]))
     room = 1 - (q**2).sum(axis=1)
-    room = np.where(room > SLACK**1.5, room, np.nan)
+    room = np.where(room > ROUNDING, room, np.nan)
     inflation = {"HC1": np.sqrt(np.divide(rows, df)), "HC2": room**-0.5, "HC3": 1 / room}
     scores = q.T * residuals * inflation.get(cov, 1)
     if cov != "HAC":
