@@ -127,7 +127,7 @@ def test_the_state_is_bounded(window):
     stream, sizes = leastwise.RollingStream(window, min_obs=5), []
     for y, x in zip(Y, X, strict=True):
         stream.update(y, x)
-        sizes.append(len(pickle.dumps(stream)))
+        sizes.append(len(stream.__getstate__()["payload"]))
     assert max(sizes[200:]) <= max(sizes[:200])
 
 
