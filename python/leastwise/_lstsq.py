@@ -84,7 +84,7 @@ def lstsq(
 
 
 def _lapack_is_faster(system: System) -> bool:
-    """The crossovers were measured with benchmarks/dense_cases.py."""
+    """Rounded crossovers from two AVX2 cores. benchmarks/dense_cases.py times both sides."""
     if system.method != "auto" or system.a.ndim > 2:
         return False
     m, n = system.a.shape

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._predict import evaluate
 from .._results import Status
+from .._system import EPSILON
 from .._types import Array
 
-EPSILON = np.finfo(float).eps
 # Where the rank rule is silent: what counts as no part in a dependence, or as a leverage of 1;
 # and how far a new row may stray from a dependence.
 ROUNDING, SLACK = 3e-14, 1e-9
