@@ -8,9 +8,9 @@ import textwrap
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from leastwise._results import FIT_STATISTICS
+from leastwise._fields import FIELDS
 
-RESULTS = ("alpha", "beta", "status", *FIT_STATISTICS, "fitted", "resid", "resid_oos", "leverage")
+RESULTS = [name for name, field in FIELDS.items() if not field.for_predict]
 COVARIANCES = [{"cov": cov} for cov in ("classical", "HC0", "HC1", "HC2", "HC3")]
 COVARIANCES.append({"cov": "HAC", "hac_lags": 3})
 

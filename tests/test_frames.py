@@ -144,7 +144,7 @@ def test_long_form(lw, frames):
     Y, X = map(pl.from_pandas, frames)
     keys = {"by": pl.Series(["p", "q"] * 15), "time": pl.Series(DATES)}
     table = lw.rolling_ols(Y, X["mkt"], 6, at=[21], **keys).to_frame()
-    assert table.columns == ["row", "target", "group", "time", "alpha", "beta", "status"]
+    assert table.columns == ["row", "target", "group", "date", "alpha", "beta", "status"]
     assert table.row(2)[:4] == (21, "c", "q", DATES[21])
     assert lw.ols(Y["a"], X, by=keys["by"]).to_frame()["group"].to_list() == ["p", "q"]
     assert lw.ols(*market(20)).to_frame().shape[0] == 11

@@ -76,7 +76,7 @@ def test_what_needs_all_of_time_says_to_rechunk(change):
 def test_a_task_uses_one_thread_by_default(monkeypatch):
     requested = []
     monkeypatch.setattr(
-        "leastwise._solvers.thread_count", lambda count: requested.append(count) or 1
+        "leastwise._solvers.compiled.thread_count", lambda count: requested.append(count) or 1
     )
     leastwise.rolling_beta(da.arange(9), np.arange(9), 3).compute()
     assert requested == [1]
@@ -133,7 +133,7 @@ def test_xarray_in_single_fits(lw, named):
     assert_allclose(fit.beta.sel(lat=20, lon=1), lw.ols(Y, X).beta[3])
     xr.testing.assert_allclose(fit.predict(x[:9]), fit.fitted.isel(time=slice(9)))
     assert fit.to_frame().shape[0] == 6
-    assert lw.ols(y, x, by=y["time"].dt.month).alpha.sizes == {"lat": 2, "lon": 3, "group": 4}
+    assert lw.ols(y, x, by=y["time"].dt.month).alpha.sizes == {"lat": 2, "lon": 3, "month": 4}
 
 
 def test_xarray_that_does_not_line_up_is_refused(lw, named):

@@ -120,8 +120,8 @@ def test_bad_ols_input(lw):
     Y, X = market(20)
     with pytest.raises(ValueError, match="singular must be one of"):
         lw.ols(Y, X, singular="drop")
-    with pytest.raises(ValueError, match=r"X must have rows of 2 regressors.*\(2,\)"):
-        lw.ols(Y, X).predict([1, 2])
+    with pytest.raises(ValueError, match=r"X must have rows of 2 regressors.*\(3,\)"):
+        lw.ols(Y, X).predict([1, 2, 3])
     with pytest.raises(ValueError, match="by=, each row's group"):
         lw.ols(Y, X, by=np.arange(20) % 2).predict(X)
     with pytest.raises(ValueError, match="by holds 5"):

@@ -3,18 +3,6 @@
 namespace lw {
 namespace {
 
-Strided view(const py::array& array, int axes) {
-  const py::dtype type = array.dtype();
-  if (array.ndim() != axes || (type.char_() != 'd' && type.char_() != 'f')) {
-    throw py::type_error("the core takes float32 or float64 arrays with all of their axes");
-  }
-  Strided strided{static_cast<const char*>(array.data()), type.char_() == 'f'};
-  for (int axis = 0; axis < axes; ++axis) {
-    strided.stride[axis] = array.shape(axis) == 1 ? 0 : array.strides(axis);
-  }
-  return strided;
-}
-
 // NumPy owns the memory, which gets huge pages. Large arrays start on a cache line, so that
 // neighbouring tiles share none.
 py::array allocate(const py::dtype& type, Index planes, Index rows, Index columns) {
@@ -33,33 +21,30 @@ py::array allocate(const py::dtype& type, Index planes, Index rows, Index column
 
 }  // namespace
 
-Panel view_panel(const py::array& y, const py::array& x, const OptionalArray& weights) {
-  return {.y = view(y, 2),
-          .x = view(x, 3),
-          .x_low = {},
-          .weights = weights ? view(*weights, 2) : Strided{},
-          .rows = y.shape(0),
-          .targets = y.shape(1),
-          .regressors = int(x.shape(2))};
+Strided view(py::handle object, int axes) {
+  if (object.is_none()) return {};
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const char type = py::array::check_(object) && array.ndim() == axes ? array.dtype().char_() : 0;
+  if (type != 'd' && type != 'f') {
+    throw py::type_error("the core takes float32 or float64 arrays with all of their axes");
+  }
+  Strided strided{static_cast<const char*>(array.data()), type == 'f'};
+  for (int axis = 0; axis < axes; ++axis) {
+    strided.stride[axis] = array.shape(axis) == 1 ? 0 : array.strides(axis);
+  }
+  return strided;
 }
 
-Grouping view_grouping(const OptionalIndices& order, const Contiguous<Index>& edges) {
-  return {data_or_null(order), {edges.data(), std::size_t(edges.size())}};
-}
-
-Outputs allocate_outputs(const std::vector<std::string_view>& fields, int regressors,
-                         bool intercept, Index rows, Index columns, py::dict& arrays) {
-  Outputs outputs;
-  outputs.plane_size = rows * columns;
+Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index rows, Index columns,
+                         py::dict& arrays) {
+  Outputs outputs{.fields = fields, .plane_size = rows * columns};
   const py::dtype real = py::dtype::of<double>();
-  for (const std::string_view name : fields) {
-    const auto field =
-        Field(std::find(kFieldNames.begin(), kFieldNames.end(), name) - kFieldNames.begin());
-    if (field == kFieldCount) throw py::key_error(std::string(name));
-    py::array array = allocate(field == kNobs ? py::dtype::of<Index>() : real,
-                               plane_count(field, regressors, intercept), rows, columns);
+  for (int field = 0; field < kFieldCount; ++field) {
+    if (!outputs.wants(field)) continue;
+    py::array array = allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
+                               plane_count(Field(field), regressors, intercept), rows, columns);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
-    arrays[py::str(name)] = array;
+    arrays[py::str(kFields[field].name)] = array;
   }
   return outputs;
 }

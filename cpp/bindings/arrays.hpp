@@ -18,20 +18,13 @@ namespace py = pybind11;
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 using OptionalArray = std::optional<py::array>;
-using OptionalIndices = std::optional<Contiguous<Index>>;
 
-template <class T>
-const T* data_or_null(const std::optional<Contiguous<T>>& array) {
-  return array ? array->data() : nullptr;
-}
+// Axes of length one repeat. None gives an absent view.
+Strided view(py::handle array, int axes);
 
-// Axes of length one repeat.
-Panel view_panel(const py::array& y, const py::array& x, const OptionalArray& weights);
-Grouping view_grouping(const OptionalIndices& order, const Contiguous<Index>& edges);
-
-// Allocates the named fields, each as (plane, rows, columns), and enters them in `arrays`.
-Outputs allocate_outputs(const std::vector<std::string_view>& fields, int regressors,
-                         bool intercept, Index rows, Index columns, py::dict& arrays);
+// Allocates the fields, each as (plane, rows, columns), and enters them in `arrays`.
+Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index rows, Index columns,
+                         py::dict& arrays);
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
 
 // For use without the GIL. The calling thread takes it now and then, to look for Ctrl-C.

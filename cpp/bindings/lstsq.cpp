@@ -1,6 +1,6 @@
 #include "dense/lstsq.hpp"
 
-#include "bindings/arrays.hpp"
+#include "bindings/records.hpp"
 
 namespace lw {
 namespace {
@@ -39,7 +39,8 @@ class Stack {
 
 // `a`, `b` and `root_weights` have the same leading axes, which the results flatten.
 py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
-                double rcond, int method, int thread_count) {
+                double rcond, py::handle method_name, int thread_count) {
+  const Method method = read_method(method_name);
   const Index axes = a.ndim() - 2;
   System system{view_matrix(a),    view_matrix(b),    {},           a.shape(axes),
                 a.shape(axes + 1), b.shape(axes + 1), is_complex(a)};
@@ -65,7 +66,7 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
     const Threads threads = interruptible(thread_count).for_work(problems * nanoseconds);
     const Threads within = problems == 1 ? threads : Threads{};
     parallel_for((problems + per_task - 1) / per_task, threads, [&]() -> Worker {
-      return [&, solver = std::make_shared<LeastSquares>(rcond, Method(method))](Index task) {
+      return [&, solver = std::make_shared<LeastSquares>(rcond, method)](Index task) {
         for (Index i = task * per_task; i < std::min(problems, (task + 1) * per_task); ++i) {
           System own = system;
           own.a.data += a_stack.offset(i);

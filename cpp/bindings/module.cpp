@@ -1,5 +1,8 @@
-#include "bindings/arrays.hpp"
+#include <bit>
 
+#include "bindings/records.hpp"
+
+namespace lw {
 namespace {
 
 bool cpu_has_avx2() {
@@ -10,11 +13,34 @@ bool cpu_has_avx2() {
 #endif
 }
 
+py::list describe_fields() {
+  using namespace py::literals;
+  py::list fields;
+  for (const auto& [name, extent, traits] : kFields) {
+    const auto has = [traits = traits](Trait trait) { return (traits & trait) != 0; };
+    fields.append(py::dict("name"_a = name, "dtype"_a = has(kCount) ? "int64" : "float64",
+                           "of_rolling"_a = has(kOfRolling), "of_ols"_a = has(kOfOls),
+                           "per_row"_a = has(kPerRow), "by_cov"_a = has(kByCov),
+                           "for_predict"_a = has(kForPredict),
+                           "per_regressor"_a = extent == Extent::kRegressors,
+                           "per_pair"_a = extent == Extent::kCoefficientPairs));
+  }
+  return fields;
+}
+
+Index count_planes(py::handle name, Index regressors, bool intercept) {
+  const FieldSet only = read_fields(py::make_tuple(name));
+  return plane_count(Field(std::countr_zero(only)), regressors, intercept);
+}
+
 }  // namespace
+}  // namespace lw
 
 // Built once for each instruction set, under the name that CMake gives.
 PYBIND11_MODULE(LEASTWISE_MODULE, module) {
-  module.def("cpu_has_avx2", &cpu_has_avx2);
+  module.def("cpu_has_avx2", &lw::cpu_has_avx2);
+  module.def("describe_fields", &lw::describe_fields);
+  module.def("plane_count", &lw::count_planes);
   lw::bind_rolling(module);
   lw::bind_stream(module);
   lw::bind_ols(module);

@@ -1,30 +1,20 @@
-#include "bindings/arrays.hpp"
+#include "bindings/records.hpp"
 #include "dense/regression.hpp"
 
 namespace lw {
 namespace {
 
-py::dict ols(const py::array& y, const py::array& x, const OptionalArray& x_low,
-             const OptionalArray& weights, const OptionalIndices& order,
-             const Contiguous<Index>& edges, bool intercept, int covariance, Index hac_lags,
-             bool min_norm, int threads) {
-  static const std::vector<std::string_view> kRowFields = {"fitted", "resid", "leverage"};
-  static const std::vector<std::string_view> kFitFields = [] {
-    std::vector<std::string_view> fields(kFieldNames.begin(), kFieldNames.begin() + kFitted);
-    fields.insert(fields.end(), kFieldNames.begin() + kSolution, kFieldNames.end());
-    return fields;
-  }();
-
-  Panel panel = view_panel(y, x, weights);
-  if (x_low) panel.x_low = view_panel(y, *x_low, {}).x;
-  const Grouping grouping = view_grouping(order, edges);
+py::dict ols(py::handle problem, int threads) {
+  const Panel panel = read_panel(problem.attr("panel"));
+  const Options options = read_options(problem.attr("options"));
+  const Grouping grouping = read_grouping(problem.attr("timeline").attr("grouping"));
+  constexpr FieldSet kAll = fields_with(kOfOls), kOfRows = fields_with(kPerRow);
   py::dict arrays;
-  Outputs outputs = allocate_outputs(kFitFields, panel.regressors, intercept, grouping.groups(),
-                                     panel.targets, arrays);
+  Outputs outputs = allocate_outputs(kAll & ~kOfRows, panel.regressors, options.intercept,
+                                     grouping.groups(), panel.targets, arrays);
   allocate_status(grouping.groups(), panel.targets, outputs, arrays);
-  const Outputs row_outputs =
-      allocate_outputs(kRowFields, panel.regressors, intercept, panel.targets, panel.rows, arrays);
-  const FitOptions options{intercept, CovarianceKind(covariance), hac_lags, false, min_norm};
+  const Outputs row_outputs = allocate_outputs(kOfRows, panel.regressors, options.intercept,
+                                               panel.targets, panel.rows, arrays);
   {
     const py::gil_scoped_release released;
     fit_groups(panel, grouping, options, outputs, row_outputs, interruptible(threads));

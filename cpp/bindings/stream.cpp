@@ -1,6 +1,6 @@
 #include "rolling/stream.hpp"
 
-#include "bindings/arrays.hpp"
+#include "bindings/records.hpp"
 
 namespace lw {
 namespace {
@@ -8,21 +8,18 @@ namespace {
 // The Python layer holds a lock around every call.
 class BoundStream {
  public:
-  BoundStream(int regressors, Index targets, Index window, bool intercept, double min_rows,
-              double halflife, std::vector<std::string> fields)
-      : fields_(std::move(fields)),
-        // The SSE is always kept, so that a saved head has the same fields whatever is reported.
-        model_{regressors, intercept, min_rows,
-               halflife,   true,      fields_ != std::vector<std::string>{"alpha", "beta"}},
-        targets_(targets),
-        stream_(model_, window, targets) {}
+  // The SSE is always kept, so that a saved head has the same fields whatever is reported.
+  BoundStream(const Panel& panel, const Timeline& timeline, const Options& options, FieldSet fields)
+      : fields_(fields),
+        model_{options, panel.regressors, timeline.halflife, true, has_statistics(fields)},
+        targets_(panel.targets),
+        stream_(model_, timeline.window, panel.targets) {}
 
-  py::dict advance(const py::array& y, const py::array& x, const OptionalArray& weights,
-                   Index first, int threads) {
-    const Panel history = view_panel(y, x, weights);
+  py::dict advance(py::handle panel, Index first, int threads) {
+    const Panel history = read_panel(panel);
     py::dict arrays;
-    Outputs outputs = allocate_outputs({fields_.begin(), fields_.end()}, model_.regressors,
-                                       model_.intercept, history.rows - first, targets_, arrays);
+    Outputs outputs = allocate_outputs(fields_, model_.regressors, model_.intercept,
+                                       history.rows - first, targets_, arrays);
     allocate_status(history.rows - first, targets_, outputs, arrays);
     {
       const py::gil_scoped_release released;
@@ -31,8 +28,8 @@ class BoundStream {
     return arrays;
   }
 
-  void replay(const py::array& y, const py::array& x, const OptionalArray& weights, int threads) {
-    const Panel history = view_panel(y, x, weights);
+  void replay(py::handle panel, int threads) {
+    const Panel history = read_panel(panel);
     const py::gil_scoped_release released;
     stream_.replay(history, interruptible(threads));
   }
@@ -51,7 +48,7 @@ class BoundStream {
   }
 
  private:
-  std::vector<std::string> fields_;
+  FieldSet fields_;
   Model model_;
   Index targets_;
   Stream stream_;
@@ -61,7 +58,11 @@ class BoundStream {
 
 void bind_stream(py::module_& module) {
   py::class_<BoundStream>(module, "Stream", py::module_local())
-      .def(py::init<int, Index, Index, bool, double, double, std::vector<std::string>>())
+      .def(py::init([](py::handle problem, py::handle field_names) {
+        return new BoundStream(read_panel(problem.attr("panel")),
+                               read_timeline(problem.attr("timeline")),
+                               read_options(problem.attr("options")), read_fields(field_names));
+      }))
       .def("advance", &BoundStream::advance)
       .def("replay", &BoundStream::replay)
       .def("save_heads", &BoundStream::save_heads)

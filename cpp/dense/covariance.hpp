@@ -2,10 +2,9 @@
 #pragma once
 
 #include "dense/design.hpp"
+#include "model/options.hpp"
 
 namespace lw {
-
-enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac };
 
 class Covariance {
  public:

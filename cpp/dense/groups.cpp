@@ -2,7 +2,7 @@
 
 namespace lw {
 
-void fit_groups(const Panel& panel, const Grouping& grouping, const FitOptions& options,
+void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
                 const Outputs& outputs, const Outputs& row_outputs, Threads threads) {
   const Index groups = grouping.groups(), targets = panel.targets;
   if (groups == 0 || targets == 0) return;

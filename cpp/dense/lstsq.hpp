@@ -5,11 +5,10 @@
 
 #include "dense/golub_kahan.hpp"
 #include "dense/triangle.hpp"
+#include "model/options.hpp"
 #include "support/strided.hpp"
 
 namespace lw {
-
-enum class Method { kAuto, kQr, kSvd };
 
 // a·x = b. Complex entries have their imaginary part at index 1 of the third axis.
 struct System {

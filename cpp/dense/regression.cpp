@@ -36,7 +36,7 @@ void Regression::solve(bool enough) {
   status_ = kTooFew;
   if (!enough || design_.weighted_rows < std::max(1, columns - !options_.intercept)) return;
   if (!factored_) {
-    design_.factor(options_.by_svd);
+    design_.factor(options_.method == Method::kSvd);
     factored_ = true;
     leverage_.clear();
   }

@@ -7,22 +7,14 @@
 
 namespace lw {
 
-struct FitOptions {
-  bool intercept = true;
-  CovarianceKind covariance = CovarianceKind::kClassical;
-  Index hac_lags = 0;
-  bool by_svd = false;
-  bool min_norm = false;
-};
-
 // Targets of one sample that share their regressors and their gaps share the factorisation.
 class Regression {
  public:
-  Regression(const Panel& panel, const FitOptions& options)
+  Regression(const Panel& panel, const Options& options)
       : panel_(panel),
         options_(options),
         design_(options.intercept),
-        covariance_(options.covariance, options.hac_lags) {}
+        covariance_(options.cov, options.hac_lags) {}
 
   void set_sample(const Sample& sample);
   // Reads a target. The design then says how many rows are usable.
@@ -55,7 +47,7 @@ class Regression {
   void minimise_norm(bool with_errors);
 
   const Panel& panel_;
-  FitOptions options_;
+  Options options_;
   Sample sample_;
   Design design_;
   Refinement refinement_;
@@ -72,7 +64,7 @@ class Regression {
 };
 
 // One fit for each group and target, with `fitted`, `resid` and `leverage` in `row_outputs`.
-void fit_groups(const Panel& panel, const Grouping& grouping, const FitOptions& options,
+void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
                 const Outputs& outputs, const Outputs& row_outputs, Threads threads);
 
 // Rough cost, for choosing threads.

@@ -1,4 +1,4 @@
-// Where results go: one plane of (slot, target) for each number that a fit reports.
+// What a fit can report, and where it goes: one plane of (slot, target) for each number.
 #pragma once
 
 #include <array>
@@ -10,73 +10,102 @@ namespace lw {
 
 enum Status : std::int8_t { kOk, kTooFew, kSingular, kOutOfRange };
 
-enum Field {
-  kAlpha,
-  kBeta,
-  kNobs,
-  kRank,
-  kDfResid,
-  kSse,
-  kSigma,
-  kR2,
-  kR2Adj,
-  kAlphaSe,
-  kBetaSe,
-  kAlphaT,
-  kBetaT,
-  kCoefCov,
-  kConditionNumber,
-  kFitted,
-  kResid,
-  kResidOos,
-  kLeverage,
-  // What `predict` needs to tell which rows a singular fit determines; see Dependence.
-  kSolution,
-  kNullVectors,
-  kNullSlack,
-  kFieldCount
+// How many numbers one fit has for a field. "Columns" count the intercept even without one.
+enum class Extent { kOne, kRegressors, kCoefficientPairs, kColumns, kColumnPairs };
+
+enum Trait : unsigned {
+  kOfRolling = 1,  // rolling fits and streams have it
+  kOfOls = 2,
+  kOfAll = kOfRolling | kOfOls,
+  kPerRow = 4,  // `ols` has it for each row, and other fields for each group
+  kNeedsSse = 8,
+  kByCov = 16,       // it depends on `cov`
+  kForPredict = 32,  // users never see it; see Dependence
+  kCount = 64,       // it holds int64
 };
 
-inline constexpr std::array<std::string_view, kFieldCount> kFieldNames = {
-    "alpha",        "beta",      "nobs",      "rank",     "df_resid",
-    "sse",          "sigma",     "r2",        "r2_adj",   "alpha_se",
-    "beta_se",      "alpha_t",   "beta_t",    "coef_cov", "condition_number",
-    "fitted",       "resid",     "resid_oos", "leverage", "solution",
-    "null_vectors", "null_slack"};
+// The one list of results. Python reads it for `stats=`, the attributes of `Fit` and `to_frame()`.
+// clang-format off
+#define LEASTWISE_FIELDS(FIELD) \
+  FIELD(kAlpha,           "alpha",            kOne,              kOfAll) \
+  FIELD(kBeta,            "beta",             kRegressors,       kOfAll) \
+  FIELD(kNobs,            "nobs",             kOne,              kOfAll | kCount) \
+  FIELD(kRank,            "rank",             kOne,              kOfAll) \
+  FIELD(kDfResid,         "df_resid",         kOne,              kOfAll) \
+  FIELD(kSse,             "sse",              kOne,              kOfAll | kNeedsSse) \
+  FIELD(kSigma,           "sigma",            kOne,              kOfAll | kNeedsSse) \
+  FIELD(kR2,              "r2",               kOne,              kOfAll | kNeedsSse) \
+  FIELD(kR2Adj,           "r2_adj",           kOne,              kOfAll | kNeedsSse) \
+  FIELD(kAlphaSe,         "alpha_se",         kOne,              kOfAll | kNeedsSse | kByCov) \
+  FIELD(kBetaSe,          "beta_se",          kRegressors,       kOfAll | kNeedsSse | kByCov) \
+  FIELD(kAlphaT,          "alpha_t",          kOne,              kOfAll | kNeedsSse | kByCov) \
+  FIELD(kBetaT,           "beta_t",           kRegressors,       kOfAll | kNeedsSse | kByCov) \
+  FIELD(kCoefCov,         "coef_cov",         kCoefficientPairs, kOfAll | kNeedsSse | kByCov) \
+  FIELD(kConditionNumber, "condition_number", kOne,              kOfAll) \
+  FIELD(kFitted,          "fitted",           kOne,              kOfAll | kPerRow) \
+  FIELD(kResid,           "resid",            kOne,              kOfAll | kPerRow) \
+  FIELD(kResidOos,        "resid_oos",        kOne,              kOfRolling) \
+  FIELD(kLeverage,        "leverage",         kOne,              kOfOls | kPerRow) \
+  FIELD(kSolution,        "solution",         kColumns,          kOfOls | kForPredict) \
+  FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kOfOls | kForPredict) \
+  FIELD(kNullSlack,       "null_slack",       kOne,              kOfOls | kForPredict)
+// clang-format on
+
+#define LEASTWISE_ENUMERATOR(field, name, extent, traits) field,
+enum Field { LEASTWISE_FIELDS(LEASTWISE_ENUMERATOR) kFieldCount };
+
+struct FieldEntry {
+  std::string_view name;
+  Extent extent;
+  unsigned traits;
+};
+#define LEASTWISE_ENTRY(field, name, extent, traits) {name, Extent::extent, traits},
+inline constexpr FieldEntry kFields[] = {LEASTWISE_FIELDS(LEASTWISE_ENTRY)};
 
 inline Index plane_count(Field field, Index regressors, bool intercept) {
   const Index coefficients = regressors + intercept, columns = regressors + 1;
-  switch (field) {
-    case kBeta:
-    case kBetaSe:
-    case kBetaT:
+  switch (kFields[field].extent) {
+    case Extent::kRegressors:
       return regressors;
-    case kCoefCov:
+    case Extent::kCoefficientPairs:
       return coefficients * coefficients;
-    case kSolution:
+    case Extent::kColumns:
       return columns;
-    case kNullVectors:
+    case Extent::kColumnPairs:
       return columns * columns;
     default:
       return 1;
   }
 }
 
-// Only fields with memory are computed. kNobs holds int64.
+// One bit for each field.
+using FieldSet = std::uint64_t;
+
+constexpr FieldSet fields_with(Trait trait) {
+  FieldSet set = 0;
+  for (int field = 0; field < kFieldCount; ++field) {
+    if (kFields[field].traits & trait) set |= FieldSet(1) << field;
+  }
+  return set;
+}
+
+// Whether the set holds more than the coefficients.
+constexpr bool has_statistics(FieldSet set) { return set >> kNobs; }
+
+// Only fields with memory are computed.
 struct Outputs {
+  FieldSet fields = 0;
   std::array<double*, kFieldCount> data{};
   std::int8_t* status = nullptr;
   Index plane_size = 0;
 
-  bool wants(Field field) const { return data[field] != nullptr; }
   template <class... Fields>
-  bool wants(Field field, Fields... others) const {
-    return wants(field) || wants(others...);
+  bool wants(Fields... any) const {
+    return fields & ((FieldSet(1) << any) | ...);
   }
-  bool wants_errors() const { return wants(kAlphaSe, kBetaSe, kAlphaT, kBetaT, kCoefCov); }
-  bool wants_sse() const { return wants(kSse, kSigma, kR2, kR2Adj) || wants_errors(); }
-  bool wants_statistics() const {
-    return std::any_of(data.begin() + kNobs, data.end(), [](double* plane) { return plane; });
+  bool wants_errors() const {
+    constexpr FieldSet kErrors = fields_with(kByCov);
+    return fields & kErrors;
   }
 
   double* plane(Field field, Index index = 0) const { return data[field] + index * plane_size; }

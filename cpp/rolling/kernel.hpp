@@ -4,14 +4,14 @@
 
 #include <memory>
 
+#include "model/options.hpp"
 #include "model/outputs.hpp"
 
 namespace lw {
 
-struct Model {
+// The options, and what else decides the form of a factor.
+struct Model : Options {
   int regressors = 0;
-  bool intercept = true;
-  double min_rows = 1;
   double halflife = 0;  // in clock ticks; 0 for no decay
   bool with_sse = false;
   bool with_statistics = false;

@@ -7,8 +7,7 @@ constexpr Index kTargetsPerTask = 64;
 
 class Refitter {
  public:
-  Refitter(const RollingJob& job, const FitOptions& options, const double* window_weights)
-      : job_(job), window_weights_(window_weights), regression_(job.panel, options) {}
+  explicit Refitter(const RollingJob& job) : job_(job), regression_(job.panel, job.model) {}
 
   // The window that ends at `position`, for some of the targets.
   void run(Index position, Index first_target, Index end_target) {
@@ -28,7 +27,7 @@ class Refitter {
       const bool is_idle =
           job_.model.decays() &&
           timeline.decay_ticks(start + design.newest_row, position) > job_.model.longest_idle();
-      regression_.solve(design.nobs >= job_.model.min_rows && !is_idle);
+      regression_.solve(design.nobs >= job_.model.min_obs && !is_idle);
       if (next_slot != kNowhere) {
         outputs.plane(kResidOos)[next_slot * job_.panel.targets + target] =
             regression_.at(position + 1).residual;
@@ -44,11 +43,11 @@ class Refitter {
 
  private:
   const double* relevance(Index start, Index last) {
-    if (!window_weights_ && !job_.model.decays()) return nullptr;
+    const double* const by_position = job_.model.window_weights;
+    if (!by_position && !job_.model.decays()) return nullptr;
     relevance_.resize(last + 1 - start);
     for (Index position = start; position <= last; ++position) {
-      double factor =
-          window_weights_ ? window_weights_[job_.timeline.window - 1 - (last - position)] : 1;
+      double factor = by_position ? by_position[job_.timeline.window - 1 - (last - position)] : 1;
       if (job_.model.decays()) {
         factor *= std::exp2(-job_.timeline.decay_ticks(position, last) / job_.model.halflife);
       }
@@ -58,7 +57,6 @@ class Refitter {
   }
 
   const RollingJob& job_;
-  const double* window_weights_;
   Regression regression_;
   std::vector<double> relevance_;
   std::vector<Index> slots_;
@@ -66,8 +64,7 @@ class Refitter {
 
 }  // namespace
 
-void refit(const RollingJob& job, const FitOptions& options, const double* window_weights,
-           Threads threads) {
+void refit(const RollingJob& job, Threads threads) {
   const Timeline& timeline = job.timeline;
   const Index targets = job.panel.targets,
               tiles = (targets + kTargetsPerTask - 1) / kTargetsPerTask;
@@ -86,7 +83,7 @@ void refit(const RollingJob& job, const FitOptions& options, const double* windo
   threads =
       threads.for_work(double(windows) * targets * nanoseconds_to_fit(rows, job.panel.regressors));
   parallel_for(windows * tiles, threads, [&]() -> Worker {
-    return [&, refitter = std::make_shared<Refitter>(job, options, window_weights)](Index task) {
+    return [&, refitter = std::make_shared<Refitter>(job)](Index task) {
       const Index window = task / tiles, first = task % tiles * kTargetsPerTask;
       refitter->run(timeline.keeps_all ? window : positions[window], first,
                     std::min(targets, first + kTargetsPerTask));

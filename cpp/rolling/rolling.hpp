@@ -22,9 +22,8 @@ struct RollingJob {
 // Updates factors row by row, at a cost per window that does not depend on its length.
 void roll(const RollingJob& job, Threads threads);
 
-// Refits every window with the dense solver. `window_weights` may be absent.
-void refit(const RollingJob& job, const FitOptions& options, const double* window_weights,
-           Threads threads);
+// Refits every window with the dense solver.
+void refit(const RollingJob& job, Threads threads);
 
 // No fit ends before a group's first row, so nothing else writes that row's resid_oos.
 void blank_first_resid_oos(const RollingJob& job);

@@ -26,6 +26,7 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool rep
       staged_.data[field] = doubles(memory + first_plane[field] * chunk_rows_);
     }
   }
+  staged_.fields = job.outputs.fields;
   staged_.plane_size = chunk_rows_ * kLanes;
   staged_status_.resize(staged_.plane_size);
   staged_.status = staged_status_.data();

@@ -73,8 +73,7 @@ bool TileSweep::sort_targets(const Segment& segment, Index targets) {
   const Timeline& timeline = job_.timeline;
   const Index step = block_rows(job_.panel, targets);
   const Index end = std::min(segment.end + 1, timeline.group_end(segment));
-  const Index longest =
-      timeline.clock || timeline.window == 0 ? end - segment.tail : timeline.window;
+  const Index longest = timeline.window == 0 ? end - segment.tail : timeline.window;
   const bool counts_rows = job_.outputs.wants(kNobs);
   gaps_.assign(packs_for(targets), 0.0);
   // Kept blocks may reach past the segment. More rows can only add targets to the list.
@@ -89,7 +88,7 @@ bool TileSweep::sort_targets(const Segment& segment, Index targets) {
       const double missing = doubles(gaps_.data())[lane];
       if (missing == 0) continue;
       const double most_usable = std::min<double>(rows - missing, longest - 1);
-      if (counts_rows || most_usable >= job_.model.min_rows) gapped_.push_back(lane);
+      if (counts_rows || most_usable >= job_.model.min_obs) gapped_.push_back(lane);
     }
     return !block.any_out_of_range() && gapped_.size() <= kMostRepaired * targets;
   };

@@ -19,7 +19,9 @@ Index first_failure(Index limit, Predicate holds) {
   return high;
 }
 
-Index floor_divide(Index tick, Index length) { return tick / length - (tick % length < 0); }
+Index floor_divide(Index tick, std::uint64_t length) {
+  return tick >= 0 ? Index(tick / length) : ~Index(~tick / length);
+}
 
 }  // namespace
 
@@ -30,8 +32,7 @@ Index Timeline::group_of(Index position) const {
 
 Index Timeline::window_start(Index position, Index group) const {
   const Index available = position - grouping.edges[group] + 1;
-  if (window == 0) return position + 1 - available;
-  if (!clock) return position + 1 - std::min(available, window);
+  if (!clock) return position + 1 - (window == 0 ? available : std::min(available, window));
   return position + 1 -
          first_failure(available, [&](Index back) { return spans(position - back, position); });
 }
@@ -39,10 +40,11 @@ Index Timeline::window_start(Index position, Index group) const {
 Segment Timeline::segment_at(Index edge, Index group) const {
   const Index available = grouping.edges[group + 1] - edge;
   Index rows = window == 0 ? available : std::min(available, window);
-  if (clock && window > 0) {
-    const Index block = floor_divide(clock[edge], window);
-    rows = first_failure(
-        available, [&](Index ahead) { return floor_divide(clock[edge + ahead], window) == block; });
+  if (clock) {
+    const Index block = floor_divide(clock[edge], duration);
+    rows = first_failure(available, [&](Index ahead) {
+      return floor_divide(clock[edge + ahead], duration) == block;
+    });
   }
   return {window_start(edge, group), edge, edge + rows, group};
 }

@@ -31,9 +31,11 @@ struct SegmentRun {
 // Arrays are indexed by position.
 struct Timeline {
   Grouping grouping;
-  Index window = 0;                    // in ticks of `clock`; 0 expands
-  const Index* clock = nullptr;        // absent where a tick is a row
-  const Index* decay_clock = nullptr;  // the same, for the half-life
+  Index window = 0;                    // in rows; 0 if the window expands or has a duration
+  std::uint64_t duration = 0;          // in ticks of `clock`
+  const Index* clock = nullptr;        // absent without a duration
+  double halflife = 0;                 // in ticks of `decay_clock`; 0 for no decay
+  const Index* decay_clock = nullptr;  // absent where a tick is a row
   bool keeps_all = true;
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
   const Index* slots = nullptr;  // and the output row of each
@@ -70,7 +72,7 @@ struct Timeline {
     return std::uint64_t(to) - std::uint64_t(from);
   }
   bool spans(Index first, Index last) const {
-    return distance(clock[first], clock[last]) < std::uint64_t(window);
+    return distance(clock[first], clock[last]) < duration;
   }
 };
 

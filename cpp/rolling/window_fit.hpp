@@ -14,7 +14,7 @@ struct WindowSize {
   void measure(Layout<Fixed> at, const Model& model, const D* tail, const D* head) {
     rows = effective_rows = tail[at.kCount] + head[at.kCount];
     relevance_scale = 1.0;
-    too_few = rows < model.min_rows;
+    too_few = rows < model.min_obs;
     if (!model.decays()) return;
     const D relevance = tail[at.relevance()] + head[at.relevance()];
     relevance_scale = relevance / (tail[at.relevance_squares()] + head[at.relevance_squares()]);

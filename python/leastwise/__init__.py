@@ -1,12 +1,13 @@
 """Fast, exact least squares: rolling regressions, single fits and a drop-in ``lstsq``."""
 
 from . import reference
-from ._curves import Curve, fit_exponential, fit_polynomial, fit_power_law
-from ._fit import Fit
+from ._curves import fit_exponential, fit_polynomial, fit_power_law
+from ._fields import Status
 from ._lstsq import lstsq
 from ._native import instruction_set
 from ._ols import ols
-from ._results import Status
+from ._results.curve import Curve
+from ._results.fit import Fit
 from ._rolling import rolling_beta, rolling_ols
 from ._stream import RollingStream
 

@@ -1,61 +1,25 @@
 """Polynomial, exponential and power-law fits."""
 
-import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ._checks import check_count
-from ._extras import library_of
-from ._fit import Fit
-from ._frames import take_apart
-from ._groups import one_group
-from ._labels import Axis, Labels
-from ._ols import solve_and_label
-from ._panel import Panel, read_panel
-from ._problems import OlsProblem, OlsSolver
-from ._solvers import solve_ols
-from ._types import Array, Data, Floats
+from ._containers import Axis, Labels
+from ._inputs.checks import check_count
+from ._inputs.groups import one_group
+from ._inputs.legend import Legend
+from ._inputs.options import Options
+from ._inputs.panel import read_panel
+from ._inputs.problem import Panel, Problem, Timeline
+from ._results.curve import Curve
+from ._results.fit import Fit
+from ._results.outcome import single_outcome
+from ._solvers import compiled as solver
+from ._types import Array, Data, Floats, Planes
 
 # In float64 no set of points determines more coefficients than this.
 HIGHEST_DEGREE = 100
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Curve:
-    """A fitted curve. Call it to evaluate it.
-
-    Attributes
-    ----------
-    kind : {"polynomial", "exponential", "power law"}
-    params : ndarray
-        ``(c0, c1, ...)`` in ascending powers, ``(c, k)`` for ``c·exp(kx)``, or ``(c, p)`` for
-        ``c·x^p``. NaN where the points do not determine one.
-    fit : Fit
-        The linear fit behind the curve. For the last two kinds it is in log space.
-    """
-
-    kind: str
-    params: Floats
-    fit: Fit[Any] = dataclasses.field(repr=False)
-
-    def __call__(self, x: Data) -> Any:
-        """Evaluate the curve at a number or an array, and return the values in kind."""
-        table = take_apart("x", x)
-        points = table.values.astype(np.float64).ravel()
-        with np.errstate(all="ignore"):
-            if self.kind == "polynomial":
-                values = self.fit.predict(points[:, None] ** np.arange(1, len(self.params)))
-            else:
-                # Through the logarithm, since c alone may overflow where the curve does not.
-                regressor = np.log(points) if self.kind == "power law" else points
-                values = np.exp(float(self.fit.alpha) + float(self.fit.beta) * regressor)
-        values = values.reshape(table.values.shape)
-        if library_of(x) == "xarray":
-            return x.copy(data=values)
-        labels = Labels(table.library, table.index, False, None, False, None, table.name)
-        axes = [Axis("row", table.index), Axis("target", table.columns)]
-        return labels.put_on(values, axes[: values.ndim])
 
 
 def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Curve:
@@ -63,8 +27,8 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
 
     Parameters
     ----------
-    x, y : array or series, (T,)
-        The points. Missing ones are left out.
+    x, y : array or frame
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Missing ones are left out.
     degree : int
         The highest power, at most 100.
     weights : array or series, (T,), optional
@@ -80,7 +44,16 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     >>> lw.fit_polynomial([0, 1, 2, 3], [1, 6, 17, 34], 2).params
     array([1., 2., 3.])
     """
-    return polynomial(solve_ols, x, y, degree, weights)
+    if check_count("degree", degree, 0) > HIGHEST_DEGREE:
+        raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
+    panel, legend = _read_points(x, y, weights)
+    high, low = _powers(panel.x[:, 0, 0].astype(np.float64), degree)
+    if degree == 0:  # no power is left to make a row with a missing x unusable
+        panel = panel._replace(y=np.where(np.isfinite(panel.x[:, 0]), panel.y, np.nan))
+    base = legend.regressor_names[0]
+    names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
+    legend.has_regressors, legend.regressors, legend.columns["X"] = True, Axis(names), names
+    return _fit_curve(solver.ols, "polynomial", panel._replace(x=high, x_low=low), legend)
 
 
 def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
@@ -88,8 +61,8 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
 
     Parameters
     ----------
-    x, y : array or series, (T,)
-        The points. ``y`` must be positive.
+    x, y : array or frame
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``y`` must be positive.
     weights : array or series, (T,), optional
         These multiply squared residuals in log space.
 
@@ -103,7 +76,7 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
     >>> lw.fit_exponential([0, 1, 2], [3, 6, 12]).params.round(4)
     array([3.    , 0.6931])
     """
-    return log_linear(solve_ols, "exponential", x, y, weights)
+    return _log_linear(solver.ols, "exponential", x, y, weights)
 
 
 def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
@@ -111,8 +84,8 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
 
     Parameters
     ----------
-    x, y : array or series, (T,)
-        The points, which must be positive.
+    x, y : array or frame
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Both must be positive.
     weights : array or series, (T,), optional
         These multiply squared residuals in log space.
 
@@ -126,51 +99,56 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
     >>> print(lw.fit_power_law([1, 2, 3], [2, 8, 18])(10).round(9))
     200.0
     """
-    return log_linear(solve_ols, "power law", x, y, weights)
+    return _log_linear(solver.ols, "power law", x, y, weights)
 
 
-def polynomial(solver: OlsSolver, x: Data, y: Data, degree: int, weights: Data) -> Curve:
-    if check_count("degree", degree, 0) > HIGHEST_DEGREE:
-        raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
-    panel, labels = _read_points(x, y, weights)
-    high, low = _powers(panel.x[:, 0, 0].astype(np.float64), degree)
-    if degree == 0:  # no power is left to make a row with a missing x unusable
-        panel = panel._replace(y=np.where(np.isfinite(panel.x[:, 0]), panel.y, np.nan))
-    base = labels.regressors(1)[0]
-    names = [f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1)]
-    labels = dataclasses.replace(labels, has_regressors=True, regressor_names=names)
-    problem = OlsProblem(panel._replace(x=high), one_group(len(high)), x_low=low)
-    fit = solve_and_label(solver, problem, labels)
-    return Curve("polynomial", np.append(fit.alpha, fit.beta), fit)
-
-
-def log_linear(solver: OlsSolver, kind: str, x: Data, y: Data, weights: Data) -> Curve:
-    panel, labels = _read_points(x, y, weights)
+def _log_linear(
+    solve: Callable[[Problem], Planes], kind: str, x: Data, y: Data, weights: Data
+) -> Curve:
+    panel, legend = _read_points(x, y, weights)
     if kind == "power law":
-        panel = panel._replace(x=_logarithm("x", panel.x, labels.index))
-        labels = dataclasses.replace(labels, regressor_names=[f"log({labels.regressors(1)[0]})"])
-    panel = panel._replace(y=_logarithm("y", panel.y, labels.index))
-    labels = dataclasses.replace(labels, y_name=f"log({labels.targets(1)[0]})")
-    fit = solve_and_label(solver, OlsProblem(panel, one_group(len(panel.y))), labels)
+        panel = panel._replace(x=_logarithm("x", panel.x[:, 0, 0], legend)[:, None, None])
+        legend.regressors = Axis(Labels.of([f"log({legend.regressor_names[0]})"]))
+    if legend.targets is None:
+        legend.name = f"log({legend.target_names[0]})"
+        logarithms = _logarithm("y", panel.y[:, 0], legend)[:, None]
+    else:
+        logarithms = _logarithm("y", panel.y, legend)
+    return _fit_curve(solve, kind, panel._replace(y=logarithms), legend)
+
+
+def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend]:
+    panel, legend, _ = read_panel(y, x, weights, "x", paired=True)
+    if panel.x.shape[1] != 1:
+        raise ValueError(f"x must have the shape (T,), not {panel.x.shape[:2]}")
+    # The linear fit's regressors are made from x, so `predict` cannot hold them to its name.
+    legend.fits, legend.columns["X"] = "whole", None
+    return panel, legend
+
+
+def _fit_curve(
+    solve: Callable[[Problem], Planes], kind: str, panel: Panel, legend: Legend
+) -> Curve:
+    problem, legend.sizes = (
+        Problem(panel, Timeline(one_group(len(panel.y))), Options()),
+        panel.sizes,
+    )
+    planes = solve(problem)
     with np.errstate(over="ignore"):
-        return Curve(kind, np.array([np.exp(float(fit.alpha)), float(fit.beta)]), fit)
+        constant = planes["alpha"] if kind == "polynomial" else np.exp(planes["alpha"])
+    params = np.concatenate([constant, planes["beta"]])[:, 0]
+    fit: Fit[Any] = Fit(single_outcome(planes, problem, legend))
+    return Curve(kind, params[:, 0] if legend.targets is None else params, fit)
 
 
-def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Labels]:
-    panel, labels = read_panel(y, x, weights, x_name="x", paired=True)
-    if labels.has_targets:
-        raise ValueError(f"y must have the shape (T,), not {panel.y.shape}")
-    return panel, labels
-
-
-def _logarithm(name: str, values: Array, index: Any) -> Array:
+def _logarithm(name: str, values: Array, legend: Legend) -> Array:
     finite = np.where(np.isfinite(values), values.astype(np.float64), np.nan)
-    if (refused := np.flatnonzero(finite <= 0)).size:
-        row = refused[0]
-        label = "" if index is None else f" (label {index[row]})"
+    if (finite <= 0).any():
+        place, index = np.argwhere(finite <= 0)[0].tolist(), legend.rows.labels
+        label = "" if index is None else f" (label {index[place[0]]})"
         raise ValueError(
-            f"{name} must be positive to take its logarithm, but {name}[{row}]{label} "
-            f"is {finite.flat[row]}"
+            f"{name} must be positive to take its logarithm, but {name}{place}{label} "
+            f"is {finite[tuple(place)]}"
         )
     return np.asarray(np.log(finite))
 

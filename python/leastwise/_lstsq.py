@@ -2,16 +2,11 @@
 
 import numpy as np
 
-# Bound now, because users put our lstsq in its place.
-from numpy.linalg import lstsq as _lapack_lstsq
-
-from ._checks import METHODS
-from ._native import core, thread_count
-from ._system import Solution, System, read_system
-from ._types import Array, Data, MethodName
+from ._inputs.system import Solution, read_system
+from ._solvers import compiled as solver
+from ._types import Data, MethodName
 
 _RANKS = tuple(np.arange(64, dtype=np.int32))
-_small_lstsq = core.small_lstsq
 
 
 def lstsq(
@@ -71,35 +66,8 @@ def lstsq(
         and method == "auto"
         and (threads is None or (type(threads) is int and threads > 0))
     ):
-        solution = _small_lstsq(a, b, rcond, _RANKS)
+        solution = solver.small_lstsq(a, b, rcond, _RANKS)
         if solution is not None:
             return solution
     system = read_system(a, b, rcond, weights, method, threads)
-    if _lapack_is_faster(system):
-        return system.shape(*_solve_by_lapack(system))
-    is_tiny = system.a.size + system.b.size < 2000
-    threads = 1 if is_tiny else thread_count(system.threads)
-    arrays = system.a, system.b, system.root_weights
-    return system.shape(*core.lstsq(*arrays, system.rcond, METHODS.index(system.method), threads))
-
-
-def _lapack_is_faster(system: System) -> bool:
-    """Rounded crossovers from two AVX2 cores. benchmarks/dense_cases.py times both sides."""
-    if system.method != "auto" or system.a.ndim > 2:
-        return False
-    m, n = system.a.shape
-    size, is_tall = int(min(m, n)), m >= 8 * n
-    if system.a.dtype.kind == "c":
-        return size > (128 if is_tall else 24)
-    has_many_sides = system.b.shape[1] > 32
-    return size > (400 if is_tall else 64 if has_many_sides else 320)
-
-
-def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
-    a, b = system.weighted()
-    spoiled = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
-    clean = b if spoiled is None else np.where(spoiled, 0, b)
-    x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
-    if spoiled is not None:
-        x[:, spoiled] = residuals[spoiled[: residuals.size]] = np.nan
-    return x, residuals, np.array([rank], np.int32), values
+    return system.shape(*solver.lstsq(system))

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any, TypedDict, overload
 
-from ._fit import Fit
-from ._rolling_call import fit_rolling_beta, fit_rolling_ols
-from ._solvers import solve_rolling
+import numpy as np
+
+from ._inputs.calls import read_rolling
+from ._results.fit import Fit
+from ._results.outcome import Outcome
+from ._solvers import compiled as solver
+from ._solvers.chunks import Rolling, solve_by_chunks
 from ._types import Array, CovarianceName, Data, Floats, Halflife, MethodName, Window
 
 if TYPE_CHECKING:
@@ -85,10 +89,10 @@ def rolling_ols(
         The relevance of each position of an integer window, oldest first. Every window is then
         refitted.
     time : array or str, optional
-        Each row's datetime or integer time, or the name of an index level. Rows may then come in
-        any order. The default is a pandas index's date level, which must ascend.
-    by : array or str, optional
-        Each row's group, or the name of an index level. Groups are fitted apart.
+        Each row's date, elapsed time or integer time, or the name of an index level. Rows may then
+        come in any order. The default is the dates of the index, which must ascend.
+    by : array, frame, str or list of str, optional
+        Each row's group, by one key or several, or names of index levels. Groups are fitted apart.
     at : array or str, optional
         Report only these rows: positions, a boolean mask, or a period such as ``"1mo"`` for each
         group's last row in each period.
@@ -121,7 +125,7 @@ def rolling_ols(
     >>> fit.r2.round(3)
     array([  nan,   nan, 0.98 , 0.991])
     """
-    return fit_rolling_ols(solve_rolling, **locals())
+    return Fit(_roll(solver.rolling, locals(), paired=False))
 
 
 @overload
@@ -170,4 +174,17 @@ def rolling_beta(
     >>> lw.rolling_beta([1, 4, 9, 16], [1, 2, 3, 4], 2)
     array([nan,  3.,  5.,  7.])
     """
-    return fit_rolling_beta(solve_rolling, **locals())
+    return _roll(solver.rolling, locals(), paired=True).shape("beta")
+
+
+def _roll(solve: Rolling, arguments: dict[str, Any], paired: bool) -> Outcome:
+    problem, legend = read_rolling(arguments, paired)
+    fields = ("beta",) if paired else ("alpha", "beta", *problem.options.stats)
+    planes = (
+        solve_by_chunks(solve, problem, fields) if problem.panel.is_lazy else solve(problem, fields)
+    )
+    picks = legend.rows.picks
+    if picks is not None and (picks[1:] <= picks[:-1]).any():
+        slots = np.unique(picks, return_inverse=True)[1]
+        planes = {name: values[:, slots] for name, values in planes.items()}
+    return Outcome(planes, legend, problem.options)

@@ -1,20 +1,27 @@
-"""Live rolling fits on the compiled core."""
+"""The live stream. Saved streams name this module, so the class stays in it."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable
+from typing import Any
 
-import numpy as np
+from ._containers import Labels
+from ._inputs.agreement import check_same
+from ._inputs.calls import read_stream_row, read_stream_rows
+from ._inputs.checks import check_count
+from ._inputs.groups import one_group
+from ._inputs.legend import Legend
+from ._inputs.options import read_options
+from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
+from ._inputs.problem import Panel, Problem, Timeline
+from ._inputs.timeline import check_halflife, check_min_obs
+from ._results.fit import Fit
+from ._results.outcome import Outcome
+from ._solvers.history import History, pack, unpack
+from ._solvers.live import Factors
+from ._types import Data
 
-from ._history import History
-from ._native import core, thread_count
-from ._solvers import update_factors
-from ._stream_base import StreamBase
-from ._types import Planes
 
-# An expanding window saves its factors this often, so that a failed update can be undone.
-_ROWS_PER_CHECKPOINT = 64
-
-
-class RollingStream(StreamBase):
+class RollingStream:
     """A rolling regression that takes rows as they arrive.
 
     Its results equal, bit for bit, those of `rolling_ols` on the same rows. An update takes
@@ -40,35 +47,103 @@ class RollingStream(StreamBase):
     7.0
     """
 
-    # The factors, by whether they have an intercept, and the history that they have taken.
-    _factors: tuple[History, dict[bool, core.Stream]] | None = None
+    _solver: Any = Factors
 
-    def _advance(self, history: History, first: int) -> tuple[Planes, History]:
-        synced, self._factors = self._factors, None
-        streams = synced[1] if synced and synced[0] is self._history else {}
-        threads = thread_count(self._threads)
+    def __init__(
+        self,
+        window: int | None,
+        *,
+        min_obs: int | None = None,
+        intercept: bool = True,
+        halflife: float | None = None,
+        stats: Iterable[str] = (),
+        threads: int | None = None,
+    ) -> None:
+        rows = None if window is None else check_count("window", window)
+        self._options = read_options(locals(), check_min_obs(min_obs, rows))
+        self._timeline = Timeline(one_group(0), rows, halflife=check_halflife(halflife))
+        self._history: History | None = None
+        self._factors = self._solver()
+        # The first labels seen, which later rows must match.
+        self._columns: dict[str, Labels | None] = {"y": None, "X": None}
+        self._lock = threading.Lock()
 
-        def run(fields: Sequence[str], intercept: bool) -> Planes:
-            if intercept not in streams:
-                streams[intercept] = self._rebuild(history._replace(rows=first), fields, intercept)
-            return streams[intercept].advance(*history.panel, first, threads)
+    def update(self, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
+        """Add one row. If it is refused, the stream stays as it was.
 
-        planes = update_factors(run, ("alpha", "beta", *self._stats), self._intercept)
-        if self._window is not None:
-            # Keep the block of the last row and the one before.
-            history = history.without_first(((history.rows - 1) // self._window - 1) * self._window)
-        elif history.rows >= _ROWS_PER_CHECKPOINT:
-            heads = [streams[intercept].save_heads() for intercept in sorted(streams)]
-            history = history.without_first(history.rows, np.array(heads))
-        self._factors = history, streams
-        return planes, history
+        Parameters
+        ----------
+        y_row : scalar or (N,)
+            The targets. NaN is a missing value.
+        x_row : scalar, (K,) or (N, K)
+            The regressors, which the targets share unless there are two axes.
+        weights : scalar or (N,), optional
+            These multiply squared residuals.
 
-    def _rebuild(self, history: History, fields: Sequence[str], intercept: bool) -> core.Stream:
-        y, x, weights = history.panel
-        min_rows = max(self._min_obs, x.shape[2] + self._intercept)
-        window, halflife = self._window or 0, self._halflife or 0
-        stream = core.Stream(x.shape[2], y.shape[1], window, intercept, min_rows, halflife, fields)
-        if history.heads is not None:
-            stream.load_heads(history.heads[int(intercept != self._intercept)])
-        stream.replay(y, x, weights, thread_count(self._threads))
-        return stream
+        Returns
+        -------
+        Fit
+            The window that ends at this row, without a time axis.
+        """
+        return self._take(*read_stream_row(y_row, x_row, weights))
+
+    def extend(self, y: Data, X: Data, weights: Data = None) -> Fit[Any]:
+        """Add many rows, for example to warm the stream from history.
+
+        Parameters
+        ----------
+        y, X, weights : array or frame
+            As in `rolling_ols`.
+
+        Returns
+        -------
+        Fit
+            The window that ends at each of these rows.
+        """
+        return self._take(*read_stream_rows(y, X, weights))
+
+    def _take(self, panel: Panel, legend: Legend) -> Fit[Any]:
+        options, (_, targets, regressors) = self._options, legend.sizes
+        check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
+        if options.min_obs < regressors + options.intercept:
+            options = options._replace(min_obs=regressors + options.intercept)
+        with self._lock:
+            history = self._history or History.start(targets, regressors)
+            known = history.buffers.sizes[1:]
+            if known != (targets, regressors):
+                raise ValueError(
+                    f"the stream has {known[0]} targets and {known[1]} regressors, "
+                    f"but y has {targets} and X has {regressors}"
+                )
+            for name, earlier in self._columns.items():
+                check_same("columns", name, legend.columns[name], "the earlier rows", earlier)
+            problem = Problem(panel, self._timeline, options)
+            planes, history = self._factors.advance(
+                history, problem, ("alpha", "beta", *options.stats)
+            )
+            fit: Fit[Any] = Fit(Outcome(planes, legend, options))
+            named = {
+                key: own for key, own in fit._outcome.legend.columns.items() if own is not None
+            }
+            self._history, self._columns = history, self._columns | named
+        return fit
+
+    def __getstate__(self) -> dict[str, Any]:
+        settings = {"window": self._timeline.window, "halflife": self._timeline.halflife}
+        for name in "min_obs", "intercept", "stats", "threads":
+            settings[name] = getattr(self._options, name)
+        with self._lock:
+            names = {
+                key: None if own is None else own.items() for key, own in self._columns.items()
+            }
+            return pack({**settings, "names": names}, self._history)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        settings, history = unpack(state)
+        names = settings.pop("names")
+        RollingStream.__init__(self, **settings)
+        self._history = history
+        self._columns = {key: None if own is None else Labels.of(own) for key, own in names.items()}
+
+    def __repr__(self) -> str:
+        return f"<RollingStream: window={self._timeline.window}, min_obs={self._options.min_obs}>"

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
-# An array, a sequence, or a pandas, Polars, xarray or Dask object.
+# An array, a sequence, or a pandas, Polars, Arrow, xarray or Dask object.
 Data: TypeAlias = Any
-# What a solver returns: for each result, an array of (plane, row or group, target).
+# What a solver returns: for each result, an array of (number, row or group, target).
 Planes: TypeAlias = dict[str, Array]
 
 Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64"

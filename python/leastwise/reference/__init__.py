@@ -1,7 +1,7 @@
 """leastwise in plain NumPy, one window at a time: the specification of the compiled core.
 
-Every function has the signature and the meaning of its namesake in `leastwise`, and shares its
-input checks. None uses the core. Expect them to be thousands of times slower.
+Each function is its namesake in `leastwise` on another solver: a fresh QR of each window without
+refinement, and an SVD for `lstsq`. Expect them to be thousands of times slower.
 """
 
 from ._api import (

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._system import System
+from .._inputs.system import System
 from .._types import Array
 
 
@@ -14,7 +14,7 @@ def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
     u, values, vh = np.linalg.svd(a, full_matrices=False)
     counts = values > system.rcond * values[:, :1]
     rank = counts.sum(axis=1, dtype=np.int32)
-    if system.method == "qr" and (rank < values.shape[1]).any():
+    if system.options.method == "qr" and (rank < values.shape[1]).any():
         raise np.linalg.LinAlgError(
             f"method='qr' needs full rank, but a has rank {rank.min()} of {values.shape[1]}"
         )

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._predict import evaluate
-from .._results import Status
-from .._system import EPSILON
+from .._fields import Status
+from .._inputs.options import Options
+from .._inputs.system import EPSILON
+from .._solvers.evaluation import evaluate
 from .._types import Array
 
 # Where the rank rule is silent: what counts as no part in a dependence, or as a leverage of 1;
@@ -38,13 +39,10 @@ class Regression:
         x: Array,
         weights: Array,
         relevance: Array,
-        intercept: bool,
-        cov: str,
-        hac_lags: int,
-        min_norm: bool = False,
+        options: Options,
         enough: bool = True,
     ) -> None:
-        size = x.shape[1] + 1
+        size, intercept = x.shape[1] + 1, options.intercept
         self.y, self.design = y, np.column_stack([np.ones(len(y)), x])
         self.intercept, self.columns = intercept, list(range(not intercept, size))
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
@@ -57,9 +55,9 @@ class Regression:
             with np.errstate(all="ignore"):
                 self._find_rank()
                 self._solve()
-                if min_norm and self.free.any():
+                if options.singular == "min_norm" and self.free.any():
                     self._minimise_norm()
-                self.results |= self._statistics(cov, hac_lags)
+                self.results |= self._statistics(options.cov, options.hac_lags or 0)
         self.results.update(
             solution=self.solution, null_vectors=self.null_vectors, null_slack=SLACK
         )

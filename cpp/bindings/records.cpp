@@ -1,0 +1,78 @@
+#include "bindings/records.hpp"
+
+namespace lw {
+namespace {
+
+// Never converts, since a converted copy would not outlive this call. None gives an empty span.
+template <class T>
+std::span<const T> span_of(py::handle object) {
+  if (object.is_none()) return {};
+  if (!Contiguous<T>::check_(object)) throw py::type_error("the core takes contiguous arrays");
+  const auto array = py::reinterpret_borrow<Contiguous<T>>(object);
+  return {array.data(), std::size_t(array.size())};
+}
+
+template <class Enumeration>
+Enumeration choose(py::handle name, std::initializer_list<std::string_view> in_order) {
+  const auto found = std::ranges::find(in_order, name.cast<std::string_view>());
+  if (found == in_order.end()) throw py::key_error(name.cast<std::string>());
+  return Enumeration(found - in_order.begin());
+}
+
+}  // namespace
+
+Panel read_panel(py::handle panel) {
+  const py::array y = panel.attr("y"), x = panel.attr("x");
+  return {.y = view(y, 2),
+          .x = view(x, 3),
+          .x_low = view(panel.attr("x_low"), 3),
+          .weights = view(panel.attr("weights"), 2),
+          .rows = y.shape(0),
+          .targets = y.shape(1),
+          .regressors = int(x.shape(2))};
+}
+
+Options read_options(py::handle options) {
+  return {
+      .intercept = options.attr("intercept").cast<bool>(),
+      .min_obs = options.attr("min_obs").cast<double>(),
+      .cov = choose<CovarianceKind>(options.attr("cov"),
+                                    {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}),
+      .hac_lags = options.attr("hac_lags").cast<std::optional<Index>>().value_or(0),
+      .method = read_method(options.attr("method")),
+      .min_norm = choose<bool>(options.attr("singular"), {"nan", "min_norm"}),
+      .window_weights = span_of<double>(options.attr("window_weights")).data(),
+  };
+}
+
+Grouping read_grouping(py::handle grouping) {
+  return {span_of<Index>(grouping.attr("order")).data(), span_of<Index>(grouping.attr("edges"))};
+}
+
+Timeline read_timeline(py::handle timeline) {
+  const py::object clock = timeline.attr("clock"), kept = timeline.attr("kept");
+  const auto window = timeline.attr("window").cast<std::optional<std::uint64_t>>().value_or(0);
+  return {.grouping = read_grouping(timeline.attr("grouping")),
+          .window = clock.is_none() ? Index(window) : 0,
+          .duration = clock.is_none() ? 0 : window,
+          .clock = span_of<Index>(clock).data(),
+          .halflife = timeline.attr("halflife").cast<std::optional<double>>().value_or(0),
+          .decay_clock = span_of<Index>(timeline.attr("decay_clock")).data(),
+          .keeps_all = kept.is_none(),
+          .kept = span_of<Index>(kept),
+          .slots = span_of<Index>(timeline.attr("slots")).data()};
+}
+
+Method read_method(py::handle name) { return choose<Method>(name, {"auto", "qr", "svd"}); }
+
+FieldSet read_fields(py::handle names) {
+  FieldSet set = 0;
+  for (const py::handle name : names) {
+    const auto found = std::ranges::find(kFields, name.cast<std::string_view>(), &FieldEntry::name);
+    if (found == std::end(kFields)) throw py::key_error(name.cast<std::string>());
+    set |= FieldSet(1) << (found - kFields);
+  }
+  return set;
+}
+
+}  // namespace lw

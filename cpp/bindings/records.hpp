@@ -1,0 +1,17 @@
+// Python's records of a problem, as the core's structs. They view memory that the records own.
+#pragma once
+
+#include "bindings/arrays.hpp"
+#include "model/options.hpp"
+#include "rolling/timeline.hpp"
+
+namespace lw {
+
+Panel read_panel(py::handle panel);
+Options read_options(py::handle options);
+Grouping read_grouping(py::handle grouping);
+Timeline read_timeline(py::handle timeline);
+Method read_method(py::handle name);
+FieldSet read_fields(py::handle names);
+
+}  // namespace lw

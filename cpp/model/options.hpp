@@ -1,0 +1,21 @@
+// The settings of a fit, under the names that Python's `Options` gives them.
+#pragma once
+
+#include "support/numbers.hpp"
+
+namespace lw {
+
+enum class Method { kAuto, kQr, kSvd };
+enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac };
+
+struct Options {
+  bool intercept = true;
+  double min_obs = 1;
+  CovarianceKind cov = CovarianceKind::kClassical;
+  Index hac_lags = 0;
+  Method method = Method::kAuto;
+  bool min_norm = false;                   // singular="min_norm"
+  const double* window_weights = nullptr;  // one for each row of the window, or absent
+};
+
+}  // namespace lw

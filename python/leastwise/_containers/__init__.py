@@ -1,0 +1,31 @@
+"""Users' objects in, results out. No code outside this package asks which library it has.
+
+A module that is named after a library is its adapter, and has a `CONTAINER`. It is imported when
+one of that library's objects first arrives.
+"""
+
+from ._labels import Labels, Levels, unused_name
+from ._record import PLAIN, VARIABLES, Axis, Record, container_of
+from ._times import NANOSECONDS, TIME_RANKS, Time, as_places, read_time, time_rank, unit_of
+from .numpy import CONTAINER as NUMPY
+from .numpy import Container
+
+__all__ = [
+    "NANOSECONDS",
+    "NUMPY",
+    "PLAIN",
+    "TIME_RANKS",
+    "VARIABLES",
+    "Axis",
+    "Container",
+    "Labels",
+    "Levels",
+    "Record",
+    "Time",
+    "as_places",
+    "container_of",
+    "read_time",
+    "time_rank",
+    "unit_of",
+    "unused_name",
+]

@@ -1,0 +1,61 @@
+"""An argument with nothing left of its library, and the way to that library's adapter."""
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._types import Array, Indices
+from ._labels import Labels
+
+if TYPE_CHECKING:
+    from .numpy import Container
+
+# Stands in `Axis.dims` for an axis of separate variables, which has no name of its own.
+VARIABLES = "__variables__"
+_ADAPTERS = {module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])}
+
+
+class Axis(NamedTuple):
+    labels: Labels | None = None
+    dims: tuple[Hashable, ...] = ()  # the named dimensions that it spans, if its library has any
+    others: tuple[Labels, ...] = ()  # further coordinates along it
+    role: str = ""  # in results: "row", "group", "target", "regressor", "coefficient" and so on
+    picks: Indices | None = None  # in results: the input rows that are left, if not all
+
+
+PLAIN = Axis()
+
+
+class Record(NamedTuple):
+    values: Array  # float32 or float64, with NaN for what is missing. Dask's stay lazy
+    axes: tuple[Axis, ...]
+    container: "Container"  # what results return in
+    name: Hashable = None
+    stamps: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
+
+
+def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], Array]:
+    """For frames, which have two axes: the axis to peel off, those left, and the parts.
+
+    Targets stay innermost, so that picking a regressor leaves a frame like y.
+    """
+    outer = 2 if axes[1].role == "target" else 1
+    return outer, [*axes[:outer], *axes[outer + 1 :]], np.moveaxis(values, outer, 0)
+
+
+def container_of(data: object) -> "Container":
+    kind: Any = type(data)
+    return _container_of_type(kind)
+
+
+@functools.lru_cache(maxsize=128)
+def _container_of_type(own: type) -> "Container":
+    packages = (kind.__module__.partition(".")[0] for kind in own.__mro__)
+    library = next((name for name in packages if name in _ADAPTERS and name[0] != "_"), "numpy")
+    container: Container = importlib.import_module(f".{library}", __package__).CONTAINER
+    return container

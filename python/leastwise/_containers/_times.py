@@ -1,0 +1,173 @@
+"""Labels that tell the time, in any of their forms, as integer ticks."""
+
+import datetime
+import re
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._types import Array, Indices
+from ._labels import Labels, is_null
+
+_SECOND = 10**9
+NANOSECONDS = {
+    **{"ns": 1, "us": 10**3, "ms": 10**6, "s": _SECOND, "min": 60 * _SECOND},
+    **{"h": 3600 * _SECOND, "d": 86400 * _SECOND, "w": 7 * 86400 * _SECOND},
+}
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d)"
+    r"(?:[T ](\d\d?)((?::\d\d){0,2}|:\d\d:\d\d\.\d{1,9}) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
+)
+TIME_RANKS = _DATES, _TEXT, _ELAPSED = 3, 2, 1
+
+
+class Time(NamedTuple):
+    ticks: Indices  # dates count from the start of 1970, in UTC if they are zoned
+    kind: Literal["integers", "datetimes", "timedeltas"]
+    tick: int = 1  # in nanoseconds
+    wall: Callable[[], Indices] | None = None  # if zoned: the ticks as the zone's clocks read
+    calendar: str | None = None  # unless it is NumPy's
+    months: Indices | None = None  # since 1970, where NumPy's calendar would miscount them
+
+
+def time_rank(labels: Labels) -> int:
+    """How strong a claim labels have to be the time: dates, text dates, elapsed time, or 0."""
+    if labels.kind not in "OUT" or len(labels) == 0 or len(labels.levels) > 1:
+        return {"M": _DATES, "m": _ELAPSED}.get(labels.kind, 0)
+    first = labels[0] if not is_null(labels[0]) else labels[int(labels.nulls().argmin())]
+    if isinstance(first, str):
+        return _TEXT if _ISO.fullmatch(first) else 0
+    if isinstance(first, (datetime.date, np.datetime64)) or hasattr(first, "calendar"):
+        return _DATES
+    return _ELAPSED if isinstance(first, (datetime.timedelta, np.timedelta64)) else 0
+
+
+def read_time(name: str, labels: Labels) -> Time | None:
+    """None unless all of the labels, which hold no null, are times of one kind."""
+    if len(labels.levels) > 1:
+        return None
+    if time_rank(labels) == _TEXT:
+        return _from_text(name, labels)
+    values = labels.plain()
+    if values.dtype == object and len(values) > 0:
+        return _from_objects(name, values)
+    if values.dtype.kind in "mM":
+        return _from_numpy(values, None if labels.zone is None else labels.wall)
+    fits = values.dtype.kind == "i" or (values.dtype.kind == "u" and values.max(initial=0) < 2**63)
+    return (
+        Time(np.ascontiguousarray(values, np.int64), "integers")
+        if fits or not len(values)
+        else None
+    )
+
+
+def as_places(labels: Labels) -> Array:
+    """What a plot's axis can take. Dates are as their clocks read."""
+    time = read_time("the time", labels) if time_rank(labels) else None
+    if time is None:
+        return np.array(list(map(str, labels.items()))) if labels.kind == "O" else labels.plain()
+    if time.calendar is not None:
+        return np.array([item.year + (item.dayofyr - 1) / 366 for item in labels.items()])
+    ticks = time.ticks if time.wall is None else time.wall()
+    if time.kind == "timedeltas":
+        return np.asarray(ticks * (time.tick / _SECOND))
+    return ticks.view(
+        f"datetime64[{time.tick}ns]"
+        if time.tick < _SECOND
+        else f"datetime64[{time.tick // _SECOND}s]"
+    ).astype("datetime64[us]")
+
+
+def unit_of(dtype: np.dtype[Any]) -> tuple[str, int]:
+    unit, step = np.datetime_data(dtype)
+    return {"m": "min", "M": "mo"}.get(unit, unit.lower()), step
+
+
+def _from_numpy(values: Array, wall: Callable[[], Array] | None = None) -> Time | None:
+    letter, unit = values.dtype.kind, np.datetime_data(values.dtype)[0]
+    if letter == "m" and unit in ("Y", "M", "generic"):
+        return None  # these have no fixed length
+    unit = (
+        "D" if unit in ("Y", "M", "generic", "W") else "ns" if unit in ("ps", "fs", "as") else unit
+    )
+    dtype = np.dtype(f"{letter}8[{unit}]")
+
+    def as_ticks(times: Array) -> Indices:
+        return np.ascontiguousarray(times, dtype).view(np.int64)
+
+    kind: Any = "datetimes" if letter == "M" else "timedeltas"
+    tick = NANOSECONDS[unit_of(dtype)[0]]
+    return Time(as_ticks(values), kind, tick, wall and (lambda: as_ticks(wall())))
+
+
+def _with_offsets(name: str, wall: Array, offsets: list[Any], rows: Any = ...) -> Time | None:
+    """Each reading has its own offset from UTC, or none has. `rows` picks from the readings."""
+    naive = offsets.count(None)
+    if naive == len(offsets):
+        return _from_numpy(wall[rows])
+    if naive > 0:
+        raise ValueError(
+            f"{name} mixes values with and without a zone: {wall[offsets.index(None)]} has none"
+        )
+    utc = wall - np.array(offsets, "timedelta64[s]")
+    return _from_numpy(utc[rows], lambda: wall[rows])
+
+
+def _from_objects(name: str, items: Array) -> Time | None:
+    types = set(map(type, items))
+    if all(issubclass(kind, datetime.date) for kind in types):
+        offsets = [item.utcoffset() if hasattr(item, "tzinfo") else None for item in items]
+        if offsets.count(None) < len(offsets):
+            items = np.array(
+                [item.replace(tzinfo=None) if hasattr(item, "tzinfo") else item for item in items]
+            )
+        return _with_offsets(name, items.astype("datetime64[us]"), offsets)
+    if all(issubclass(kind, datetime.timedelta) for kind in types):
+        return _from_numpy(items.astype("timedelta64[us]"))
+    if all(hasattr(kind, "calendar") for kind in types):
+        return _from_calendar(name, items)
+    values = (
+        np.array(items.tolist()) if len(types) == 1 and time_rank(Labels(items)) != _TEXT else items
+    )
+    return read_time(name, Labels(values)) if values.dtype != object and values.ndim == 1 else None
+
+
+def _from_calendar(name: str, items: Array) -> Time:
+    """cftime's dates, whose calendar may have no leap days, or months of equal length."""
+    calendar, *others = {item.calendar for item in items}
+    if others:
+        raise ValueError(f"{name} mixes the calendars {calendar!r} and {others[0]!r}")
+    epoch = items[0].replace(year=1970, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
+    ticks = (items - epoch).astype("timedelta64[us]").view(np.int64)
+    months = np.array([(item.year - 1970) * 12 + item.month - 1 for item in items])
+    is_ours = calendar in ("standard", "proleptic_gregorian")
+    return Time(ticks, "datetimes", NANOSECONDS["us"], None, None if is_ours else calendar, months)
+
+
+def _from_text(name: str, labels: Labels) -> Time | None:
+    try:
+        codes = labels.codes()
+    except TypeError:  # not all of it is text
+        return None
+    examples = np.zeros(codes.max() + 1, np.int64)  # a long table repeats its dates
+    examples[codes] = np.arange(len(codes))
+    readings, offsets = [], []
+    for text in labels.take(examples).items():
+        if not (isinstance(text, str) and (match := _ISO.fullmatch(text))):
+            return None
+        day, hour, rest, zone = match.groups()
+        readings.append(f"{day}T{hour:0>2}{rest}" if hour else day)
+        offsets.append(zone and _seconds_east(zone))
+    try:
+        wall = np.array(readings, "datetime64")
+    except ValueError as error:
+        raise ValueError(f"{name} holds a date that does not exist: {error}") from None
+    return _with_offsets(name, wall, offsets, codes)
+
+
+def _seconds_east(zone: str) -> int:
+    if zone in ("Z", "UTC"):
+        return 0
+    minutes = int(zone[1:3]) * 60 + int(zone[3:].lstrip(":") or 0)
+    return -60 * minutes if zone[0] == "-" else 60 * minutes

@@ -1,0 +1,33 @@
+"""Dask arrays. Their values stay lazy, and so do the results of a fit that can go by chunks."""
+
+import functools
+
+import numpy as np
+
+from .._types import Array, Data
+from ._labels import Labels
+from ._record import PLAIN, Axis, Record, container_of
+from .numpy import CONTAINER as NUMPY
+from .numpy import Container, as_real, check_real_dtype
+
+
+class Dask(Container):
+    def read(self, name: str, data: Data) -> Record:
+        if not hasattr(data, "chunks"):
+            raise TypeError(f"{name} is a Dask table: fit each partition, with map_partitions")
+        check_real_dtype(name, data.dtype)
+        # Any chunk may have a mask, whatever the array says of itself, and joining them drops it.
+        meta = as_real(name, np.empty((0,) * data.ndim, data.dtype))
+        values = data.map_blocks(functools.partial(as_real, name), meta=meta, token="unmask")
+        return Record(values, (PLAIN,) * data.ndim, NUMPY)
+
+    def read_array(self, name: str, data: Data) -> Array:
+        computed = data.compute()
+        return container_of(computed).read_array(name, computed)
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        computed = data.compute()
+        return container_of(computed).read_keys(name, computed)
+
+
+CONTAINER = Dask()

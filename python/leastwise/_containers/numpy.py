@@ -1,0 +1,151 @@
+"""NumPy arrays, masked ones too, and Python's own sequences. The other adapters extend this one."""
+
+import datetime
+import decimal
+import itertools
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._extras import require
+from .._types import Array, Data
+from ._labels import Labels, Levels, is_null
+from ._record import PLAIN, Axis, Record, container_of
+
+_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
+
+
+class Container:
+    """In each method `name` is the argument's, for messages."""
+
+    matches_by_name = False  # whether axes are told apart by `Axis.dims`, and not by their order
+    has_index = False  # whether results can label their rows
+    may_be_lazy = True
+
+    def read(self, name: str, data: Data) -> Record:
+        """Numbers, with all that labels them."""
+        values = as_real(name, data)
+        return Record(values, (PLAIN,) * values.ndim, CONTAINER)
+
+    def read_array(self, name: str, data: Data) -> Array:
+        """For `lstsq`: no labels, the dtype as it is, and any mask kept."""
+        values = as_array(name, data)
+        is_nullable = values.dtype == object and self is not CONTAINER
+        return self.read(name, data).values if is_nullable else values
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        """Labels of any dtype, and the axis that they lie along."""
+        is_sequence = isinstance(data, (list, tuple)) and len(data) > 0
+        if is_sequence and isinstance(data[0], tuple):
+            return join_keys(name, zip(*data, strict=True)), PLAIN
+        keys = as_array(name, data)
+        if keys.ndim != 1:
+            raise ValueError(f"{name} must hold one value a row, not have the shape {keys.shape}")
+        if keys.dtype.kind in "SU" and is_sequence and not np.ma.isMaskedArray(keys):
+            keys = np.array(
+                data, object
+            )  # NumPy turns NaN among strings into "nan", and 1 into "1"
+        if not np.ma.is_masked(keys):
+            keys = np.asarray(keys)
+            if keys.dtype == object and len(keys) > 0:
+                return container_of(keys[0]).read_scalars(keys), PLAIN
+        return Labels(keys), PLAIN
+
+    def read_scalars(self, items: Array) -> Labels:
+        """An array of objects, the first of which is from this library."""
+        return Labels(items)
+
+    def read_span(self, value: Any) -> Any:
+        """A length of time as text or a timedelta, or None for any other value."""
+        return value if isinstance(value, (str, datetime.timedelta, np.timedelta64)) else None
+
+    def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
+        return values[()]
+
+    def for_tables(self) -> "Container":
+        """The container with `write_table` that `to_frame()` uses."""
+        return container_of(require("pandas", "to_frame()").NA)
+
+    def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
+        raise NotImplementedError
+
+    def for_predictions(self, fitted: "Container", rows: Axis) -> "Container":
+        """For results with this container's rows, in place of `rows`, and the fitted targets."""
+        return self
+
+    def copy(self) -> "Container":
+        return self
+
+
+CONTAINER = Container()
+
+
+def join_keys(name: str, columns: Iterable[Data]) -> Labels:
+    levels = [container_of(column).read_keys(name, column)[0] for column in columns]
+    if not levels:
+        raise ValueError(f"{name} has no columns")
+    return Levels(levels) if len(levels) > 1 else levels[0]
+
+
+def as_array(name: str, data: Data) -> Array:
+    """Like np.asarray, but masks are kept, at any depth."""
+    try:
+        if isinstance(data, np.ma.MaskedArray):
+            return data
+        if isinstance(data, (list, tuple)) and _holds_mask(data):
+            return np.ma.stack([as_array(name, item) for item in data])
+        return np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} must be rectangular: {error}") from None
+
+
+def _holds_mask(items: Sequence[Any]) -> bool:
+    while (types := set(map(type, items))) and types <= {list, tuple}:
+        items = list(itertools.chain.from_iterable(items))
+    return any(issubclass(kind, np.ma.MaskedArray) for kind in types)
+
+
+def as_real(name: str, data: Data) -> Array:
+    """Float32 or float64 values, copied only if need be. Null and masked entries become NaN."""
+    if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
+        return data
+    given = as_array(name, data)
+    values, is_masked = np.asarray(given), np.ma.is_masked(given)
+    if values.dtype == object:
+        items = np.where(np.ma.getmask(given), np.array(None), values) if is_masked else values
+        return np.array([_as_float(name, item, items) for item in items.flat]).reshape(items.shape)
+    check_real_dtype(name, values.dtype, values.flat)
+    values = values if values.dtype in _READ_IN_PLACE else values.astype(np.float64)
+    return np.where(np.ma.getmask(given), np.nan, values) if is_masked else values
+
+
+def check_real_dtype(name: str, dtype: np.dtype[Any], items: Iterable[Any] = ()) -> None:
+    if dtype.kind not in "biuf":
+        found = "text" if dtype.kind in "SUT" else "complex" if dtype.kind == "c" else "dtype"
+        refuse_values(name, f"{found} ({dtype})", items)
+
+
+def _as_float(name: str, item: Any, items: Array) -> float:
+    if isinstance(item, (numbers.Real, decimal.Decimal, np.bool_)):
+        return float(item)
+    if np.ndim(item) == 0 and is_null(item):
+        return np.nan
+    if isinstance(item, str):
+        refuse_values(name, "str", (other for other in items.flat if isinstance(other, str)))
+    refuse_values(name, f"{type(item).__name__} ({item!r:.60})", ())
+
+
+def refuse_values(name: str, found: object, items: Iterable[Any]) -> NoReturn:
+    """Of text, show what made a reader of files give up on numbers."""
+    message = f"{name} must hold real numbers, not {found}"
+    for item in items:
+        if isinstance(item, str):
+            try:
+                float(item)
+            except ValueError:
+                raise TypeError(f"{message}: {str(item)!r:.60} is not a number") from None
+        elif np.ndim(item) > 0 or not is_null(item):
+            break
+    raise TypeError(message)

@@ -1,0 +1,226 @@
+"""pandas."""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._types import Array, Data, Indices
+from ._labels import Labels, Levels
+from ._record import PLAIN, Axis, Record, split_outer
+from .numpy import CONTAINER as NUMPY
+from .numpy import Container, as_real, join_keys, refuse_values
+
+
+class IndexLabels(Labels):
+    @functools.cached_property
+    def _decoded(self) -> Any:
+        """Times in pandas' own dtypes for them, however they were stored."""
+        index = self.data
+        if isinstance(index.dtype, pd.CategoricalDtype) and index.categories.dtype.kind != "i":
+            index = index.astype(index.categories.dtype)
+        if isinstance(index.dtype, pd.ArrowDtype) and index.dtype.kind in "mM":
+            return pd.Index(index.array.__arrow_array__().to_pandas(date_as_object=False))
+        if index.dtype == object and index.inferred_type in ("period", "datetime", "timedelta"):
+            return pd.Index(index.tolist())
+        is_dates = index.dtype == object and index.inferred_type == "date"
+        return pd.DatetimeIndex(index) if is_dates else index
+
+    @property
+    def kind(self) -> str:
+        dtype = self.data.dtype
+        dtype = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
+        is_periods = isinstance(dtype, pd.PeriodDtype) or (
+            dtype.kind == "O" and len(self) > 0 and isinstance(self.data[0], pd.Period)
+        )
+        return "M" if is_periods else str(dtype.kind)
+
+    @property
+    def zone(self) -> Any:
+        return getattr(self._decoded, "tz", None)
+
+    @property
+    def period(self) -> str | None:  # type: ignore[override]
+        return self._decoded.freqstr if isinstance(self._decoded, pd.PeriodIndex) else None
+
+    def copy(self) -> Labels:
+        # An index of numbers or dates may be a view of the user's array.
+        return IndexLabels(self.data.copy(deep=self.data.dtype != object), self.name)
+
+    def items(self) -> list[Any]:
+        return list(self.data.tolist())
+
+    def plain(self) -> Array:
+        index = self._decoded.to_timestamp() if self.period else self._decoded
+        return np.asarray((index if self.zone is None else index.tz_convert(None)).to_numpy())
+
+    def wall(self) -> Array:
+        return self.plain() if self.zone is None else self._decoded.tz_localize(None).to_numpy()
+
+    def nulls(self) -> Array:
+        return np.asarray(self.data.isna())
+
+    def codes(self) -> Array:
+        is_plain = isinstance(self.data.dtype, np.dtype) and self.data.dtype != object
+        return super().codes() if is_plain else self.data.factorize(sort=True)[0]
+
+    def is_plainly(self, other: Labels) -> bool:
+        if isinstance(other, IndexLabels) and self.data.equals(other.data):
+            return True
+        return super().is_plainly(other)
+
+    @staticmethod
+    def join(levels: Sequence[Labels]) -> Any:
+        return pd.MultiIndex.from_arrays(list(map(as_index, levels)))
+
+
+class _Level(IndexLabels):
+    """One level of a MultiIndex. Most questions need only its distinct values."""
+
+    def __init__(self, distinct: Any, codes: Array) -> None:
+        self._distinct, self._codes, self.name = as_labels(distinct), codes, distinct.name
+
+    @functools.cached_property
+    def data(self) -> Any:
+        return self.take(np.arange(len(self))).data
+
+    @property
+    def kind(self) -> str:
+        return self._distinct.kind
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def __getitem__(self, place: int) -> Any:
+        return None if self._codes[place] < 0 else self._distinct[self._codes[place]]
+
+    def take(self, places: Indices) -> Labels:
+        one_level = pd.MultiIndex(
+            [self._distinct.data], [self._codes[places]], verify_integrity=False
+        )
+        return IndexLabels(one_level.get_level_values(0).rename(self.name), self.name)
+
+    def copy(self) -> Labels:
+        return _Level(self._distinct.data.view(), self._codes)
+
+    def nulls(self) -> Array:
+        nulls = self._distinct.nulls()
+        return np.append(nulls, True)[self._codes] if nulls.any() else self._codes < 0
+
+    def codes(self) -> Array:
+        return np.asarray(self._distinct.data.factorize(sort=True)[0][self._codes])
+
+
+class _MultiIndex(Levels):
+    def __init__(self, index: Any) -> None:
+        self.data, self.name = index, None
+
+    @functools.cached_property
+    def levels(self) -> Sequence[Labels]:
+        return list(map(_Level, self.data.levels, self.data.codes))
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def take(self, places: Indices) -> Labels:
+        return _MultiIndex(self.data[places])
+
+    def copy(self) -> Labels:
+        return _MultiIndex(self.data.copy())
+
+    def is_plainly(self, other: Labels) -> bool:
+        if isinstance(other, _MultiIndex) and self.data.equals(other.data):
+            return True
+        return super().is_plainly(other)
+
+
+def as_labels(index: Any) -> Labels:
+    if not isinstance(index, pd.MultiIndex):
+        return IndexLabels(index, index.name)
+    return _MultiIndex(index)
+
+
+def as_index(labels: Labels) -> Any:
+    if isinstance(labels, (IndexLabels, _MultiIndex)):
+        return labels.data
+    if len(labels.levels) > 1:
+        return IndexLabels.join(labels.levels)
+    values = labels.plain()
+    index = pd.Index(
+        values.tolist() if values.dtype == object else values, name=labels.name, tupleize_cols=False
+    )
+    return index if labels.zone is None else index.tz_localize("UTC").tz_convert(labels.zone)
+
+
+class Pandas(Container):
+    has_index, may_be_lazy = True, False
+
+    def read(self, name: str, data: Data) -> Record:
+        if isinstance(data, pd.Series):
+            axes = (Axis(as_labels(data.index)),)
+            return Record(_read_column(name, data), axes, self, data.name, (data.name,))
+        if not isinstance(data, pd.DataFrame):
+            is_array = hasattr(data, "__len__")
+            return NUMPY.read(name, _read_column(name, pd.Series(data)) if is_array else data)
+        dtypes = set(data.dtypes.to_numpy())
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+            values = as_real(name, data.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
+        else:
+            columns = (_read_column(f"column {key!r} of {name}", own) for key, own in data.items())
+            values = np.array(list(columns)).T
+        return Record(values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self)
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        if isinstance(data, pd.DataFrame):
+            keys = join_keys(name, (column for _, column in data.items()))
+        elif hasattr(data, "__len__"):
+            keys = as_labels(data if isinstance(data, pd.Index) else pd.Index(data, copy=False))
+        else:
+            return NUMPY.read_keys(name, data)
+        has_index = isinstance(data, (pd.Series, pd.DataFrame))
+        return keys, Axis(as_labels(data.index)) if has_index else PLAIN
+
+    def read_scalars(self, items: Array) -> Labels:
+        return as_labels(pd.Index(items.tolist()))
+
+    def read_span(self, value: Any) -> Any:
+        if isinstance(value, pd.offsets.BaseOffset):
+            return value.freqstr if value.n != 1 else f"1{value.freqstr}"
+        return value.to_timedelta64() if isinstance(value, pd.Timedelta) else None
+
+    def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
+        indexes = [None if axis.labels is None else as_index(axis.labels) for axis in axes]
+        return _as_frame(values, axes, indexes, name) if axes else values[()]
+
+    def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
+        levels = [as_index(labels).rename(name) for name, labels in index.items()]
+        data = {
+            key: as_index(own) if isinstance(own, Labels) else own for key, own in columns.items()
+        }
+        return pd.DataFrame(data, pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0])
+
+
+CONTAINER = Pandas()
+
+
+def _read_column(name: str, column: Data) -> Array:
+    if isinstance(column.dtype, np.dtype):
+        return as_real(name, column.to_numpy())
+    if not (pd.api.types.is_numeric_dtype(column.dtype) or column.dtype.kind == "b"):
+        refuse_values(name, column.dtype, column)
+    return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def _as_frame(values: Array, axes: Sequence[Axis], indexes: list[Any], name: Hashable) -> Any:
+    if len(axes) == 1:
+        return pd.Series(values, *indexes, name=name, copy=False)
+    if len(axes) == 2:
+        return pd.DataFrame(values, *indexes, copy=False)
+    outer, inner_axes, parts = split_outer(values, axes)
+    inner = indexes[:outer] + indexes[outer + 1 :]
+    frames = [_as_frame(part, inner_axes, inner, name) for part in parts]
+    return (
+        pd.concat(frames, axis=1, keys=indexes[outer]) if frames else pd.DataFrame(index=inner[0])
+    )

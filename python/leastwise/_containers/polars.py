@@ -1,0 +1,140 @@
+"""Polars."""
+
+import datetime
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .._types import Array, Data, Indices
+from ._labels import Labels
+from ._record import PLAIN, Axis, Record, split_outer
+from .numpy import Container, as_real, join_keys, refuse_values
+
+
+class SeriesLabels(Labels):
+    @property
+    def kind(self) -> str:
+        dtype = self.data.dtype
+        if dtype.is_integer() or dtype.is_float():
+            return "i" if dtype.is_integer() else "f"
+        kinds = {pl.Boolean: "b", pl.Date: "M", pl.Datetime: "M", pl.Duration: "m"}
+        return kinds.get(dtype.base_type(), "O")
+
+    @property
+    def zone(self) -> Any:
+        return getattr(self.data.dtype, "time_zone", None)
+
+    def take(self, places: Indices) -> Labels:
+        return SeriesLabels(self.data.gather(places), self.name)
+
+    def copy(self) -> Labels:
+        # A series of numbers or dates may be a view of the user's NumPy array.
+        return (
+            self.take(np.arange(len(self)))
+            if self.kind != "O"
+            else SeriesLabels(self.data.clone(), self.name)
+        )
+
+    def items(self) -> list[Any]:
+        return list(self.data.to_list())
+
+    def plain(self) -> Array:
+        return np.asarray(self.data.to_numpy())
+
+    def wall(self) -> Array:
+        return (
+            np.asarray(self.data.dt.replace_time_zone(None).to_numpy())
+            if self.zone
+            else self.plain()
+        )
+
+    def nulls(self) -> Array:
+        keys = self.data.fill_nan(None) if self.kind == "f" else self.data
+        return np.asarray(keys.is_null().to_numpy() if keys.null_count() else False)
+
+    def codes(self) -> Array:
+        keys = self.data
+        if self.kind == "O":
+            distinct = keys.unique().sort()
+            keys = keys.replace_strict(distinct, np.arange(len(distinct)))
+        return np.asarray(keys.to_physical().to_numpy())
+
+    @staticmethod
+    def join(levels: Sequence[Labels]) -> Any:
+        return pl.DataFrame([level.data for level in levels])
+
+
+class Polars(Container):
+    may_be_lazy = False
+
+    def read(self, name: str, data: Data) -> Record:
+        frame = _as_frame(name, data)
+        schema = frame.schema
+        for label, dtype in schema.items():
+            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+                refuse_values(f"column {label!r} of {name}", dtype, frame[label])
+        if set(schema.values()) not in ({pl.Float64}, {pl.Float32}):
+            data = data.cast(pl.Float64)
+        values = as_real(name, data.to_numpy())
+        if isinstance(data, pl.Series):
+            return Record(values, (PLAIN,), self, data.name or None)
+        return Record(values, (PLAIN, Axis(Labels.of(schema))), self)
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        if isinstance(data, pl.Series):
+            return SeriesLabels(data, data.name or None), PLAIN
+        return join_keys(name, _as_frame(name, data)), PLAIN
+
+    def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
+        if len(axes) < 2:
+            return (
+                _as_series(values).alias("" if name is None else str(name)) if axes else values[()]
+            )
+        if len(axes) == 2:
+            names = list(map(str, _names(axes[1], values.shape[1])))
+            frame = pl.DataFrame(values, names, orient="row")
+            return frame.fill_nan(None) if values.dtype.kind == "f" else frame
+        outer, inner, parts = split_outer(values, axes)
+        frames = (self.write(part, inner, name) for part in parts)
+        return dict(zip(_names(axes[outer], len(parts)), frames, strict=True))
+
+    def for_tables(self) -> Container:
+        return self
+
+    def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
+        return pl.DataFrame({str(key): _as_series(own) for key, own in (index | columns).items()})
+
+
+CONTAINER = Polars()
+
+
+def _as_frame(name: str, data: Data) -> Any:
+    if not isinstance(data, (pl.Series, pl.DataFrame)):
+        raise TypeError(f"{name} must be a Polars Series or DataFrame, not {type(data).__name__}")
+    return data.to_frame() if isinstance(data, pl.Series) else data
+
+
+def _names(axis: Axis, size: int) -> Sequence[Any]:
+    return range(size) if axis.labels is None else axis.labels.items()
+
+
+def _as_series(column: Labels | Array) -> Any:
+    """Null where there is no number: in Polars NaN is above any number, and spoils a mean."""
+    if not isinstance(column, Labels):
+        return pl.Series(column, nan_to_null=True)
+    if isinstance(column, SeriesLabels):
+        return column.data
+    values, zone = column.plain(), column.zone
+    if values.dtype.kind in "mM" and (unit := np.datetime_data(values.dtype)[0]) not in (
+        "ms",
+        "us",
+        "ns",
+    ):
+        is_days = values.dtype.kind == "M" and unit in "YMWD"
+        values = values.astype(f"{values.dtype.kind}8[{'D' if is_days else 'us'}]")
+    series = pl.Series(values.tolist() if values.dtype == object else values)
+    if isinstance(zone, datetime.tzinfo):
+        zone = pl.Series([datetime.datetime.now(zone)]).dtype.time_zone
+    return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else series

@@ -1,0 +1,72 @@
+"""Arrow arrays and tables. Results return as NumPy arrays."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._types import Array, Data, Indices
+from ._labels import Labels
+from ._record import PLAIN, Axis, Record
+from .numpy import CONTAINER as NUMPY
+from .numpy import Container, as_real, join_keys
+
+_TABLES = (pa.Table, pa.RecordBatch)
+
+
+class ZonedLabels(Labels):
+    """Timestamps with a zone, which NumPy cannot hold. None is null."""
+
+    kind = "M"
+
+    @property
+    def zone(self) -> Any:
+        return self.data.type.tz
+
+    def __getitem__(self, place: int) -> Any:
+        return self.data[place].as_py()
+
+    def take(self, places: Indices) -> Labels:
+        return ZonedLabels(self.data.take(places), self.name)
+
+    def copy(self) -> Labels:
+        return self.take(np.arange(len(self)))
+
+    def items(self) -> list[Any]:
+        return list(self.data.to_pylist())
+
+    def wall(self) -> Array:
+        return np.asarray(pc.local_timestamp(self.data))
+
+
+class Arrow(Container):
+    def read(self, name: str, data: Data) -> Record:
+        if not isinstance(data, _TABLES):
+            return NUMPY.read(name, _as_numpy(data))
+        values = np.empty((data.num_columns, data.num_rows))
+        for place, label in enumerate(data.column_names):
+            values[place] = as_real(f"column {label!r} of {name}", _as_numpy(data[place]))
+        return Record(values.T, (PLAIN, Axis(Labels.of(data.column_names))), NUMPY)
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        if isinstance(data, _TABLES):
+            keys = join_keys(name, data.columns)
+            for level, label in zip(keys.levels, data.column_names, strict=True):
+                level.name = label
+            return keys, PLAIN
+        data = _decoded(data)
+        if getattr(data.type, "tz", None) and not data.null_count:
+            return ZonedLabels(data), PLAIN
+        return NUMPY.read_keys(name, _as_numpy(data))
+
+
+CONTAINER = Arrow()
+
+
+def _decoded(data: Data) -> Data:
+    return data.cast(data.type.value_type) if pa.types.is_dictionary(data.type) else data
+
+
+def _as_numpy(data: Data) -> Any:
+    return data.as_py() if isinstance(data, pa.Scalar) else np.asarray(_decoded(data))

@@ -1,0 +1,144 @@
+"""xarray. The variables of a Dataset lie along one more axis, the last."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import xarray as xr
+
+from .._types import Array, Data, Indices
+from ._labels import Labels, unused_name
+from ._record import VARIABLES, Axis, Record, container_of
+from .numpy import Container, join_keys
+from .pandas import IndexLabels, as_index, as_labels
+
+
+class _Coordinate(IndexLabels):
+    """One without an index. It may be large or lazy, and most calls never read it."""
+
+    def __init__(self, variable: Any, name: Hashable) -> None:
+        self._variable, self.name = variable, name
+
+    @functools.cached_property
+    def data(self) -> Any:
+        return self._variable.to_index().rename(self.name)
+
+    @property
+    def kind(self) -> str:
+        return super().kind if self._variable.dtype.kind == "O" else str(self._variable.dtype.kind)
+
+    def take(self, places: Indices) -> Labels:
+        return as_labels(self.data[places])
+
+
+@dataclasses.dataclass(frozen=True)
+class Xarray(Container):
+    """All of an argument but its values."""
+
+    sizes: dict[Hashable, int]
+    coords: Any
+    matches_by_name = has_index = True
+
+    def read(self, name: str, data: Data) -> Record:
+        if isinstance(data, xr.Variable):
+            data = xr.DataArray(data)
+        if isinstance(data, xr.Dataset):
+            data = _stack_variables(name, data)
+        if not isinstance(data, xr.DataArray):
+            raise TypeError(f"{name} must be a DataArray or a Dataset, not {type(data).__name__}")
+        values = container_of(data.data).read(name, data.data).values
+        variables = data.coords.variables.values()
+        stamps = tuple(own.values[()] for own in variables if not own.ndim and not own.chunks)
+        container = Xarray(dict(data.sizes), data.coords.to_dataset())
+        return Record(values, _axes(data), container, data.name, stamps)
+
+    def read_array(self, name: str, data: Data) -> Array:
+        inner = self.read(name, data).values if isinstance(data, xr.Dataset) else data.data
+        return container_of(inner).read_array(name, inner)
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+        data = xr.DataArray(data) if isinstance(data, xr.Variable) else data
+        if len(data.dims) != 1:
+            raise ValueError(f"{name} must lie along one dimension, not {tuple(data.dims)}")
+        if isinstance(data, xr.Dataset):
+            keys = join_keys(name, data.data_vars.values())
+        elif data.chunks is not None:
+            keys = container_of(data.data).read_keys(name, data.data)[0]
+            keys.name = data.name
+        else:
+            index = data.variable.to_index()
+            keys = as_labels(index.rename(data.name) if index.nlevels == 1 else index)
+        return keys, _axes(data)[0]
+
+    def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
+        own = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]
+        coords = self.coords.drop_dims([dim for dim in self.coords.dims if dim not in own])
+        sizes: dict[Hashable, int] = {}
+        for axis, size in zip(axes, values.shape, strict=True):
+            if axis.role == "target":
+                sizes |= {dim: self.sizes[dim] for dim in axis.dims}
+            elif axis.role == "row":
+                sizes[axis.dims[0]] = size
+                if axis.picks is not None:
+                    coords = coords.isel({axis.dims[0]: axis.picks}, missing_dims="ignore")
+            else:
+                dim, added = _new_dimension(axis, {*own, *coords.variables})
+                sizes[dim], coords = (
+                    size,
+                    coords.drop_vars(dim, errors="ignore").assign_coords(added),
+                )
+        result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
+        result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
+        return result.to_dataset(VARIABLES) if VARIABLES in sizes else result
+
+    def for_predictions(self, fitted: Container, rows: Axis) -> Container:
+        assert isinstance(fitted, Xarray)
+        coords = fitted.coords.drop_dims(rows.dims, errors="ignore")
+        new = self.coords.drop_dims({*fitted.sizes, VARIABLES} - {*rows.dims}, errors="ignore")
+        coords = coords.assign_coords({key: new[key] for key in new.coords if key not in coords})
+        return Xarray(fitted.sizes, coords)
+
+    def copy(self) -> Container:
+        return Xarray(self.sizes, self.coords.copy(deep=True))
+
+
+CONTAINER = Xarray({}, None)
+
+
+def _stack_variables(name: str, data: Data) -> Any:
+    if not data.data_vars:
+        raise ValueError(f"{name} is a Dataset without variables")
+    values = {
+        label: container_of(own.data).read(f"variable {label!r} of {name}", own.data).values
+        for label, own in data.data_vars.variables.items()
+    }
+    return data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
+
+
+def _axes(data: Data) -> tuple[Axis, ...]:
+    indexes, coords = data.indexes, data.coords.variables
+
+    def axis(dim: Hashable) -> Axis:
+        index = indexes.get(dim)
+        index = index.rename("variable") if dim == VARIABLES else index
+        named = () if index is None else (dim, *index.names)
+        along = (key for key, own in coords.items() if own.dims == (dim,) and key not in named)
+        others = tuple(_Coordinate(coords[key], key) for key in along)
+        return Axis(None if index is None else as_labels(index), (dim,), others)
+
+    return tuple(map(axis, data.dims))
+
+
+def _new_dimension(axis: Axis, taken: set[Hashable]) -> tuple[Hashable, Any]:
+    """Its name, and its coordinates."""
+    assert axis.labels is not None
+    index = as_index(axis.labels)
+    key = axis.labels.name if axis.role == "group" else None
+    dim = axis.dims[0] if axis.dims else unused_name(axis.role if key is None else key, taken)
+    if index.nlevels == 1:
+        return dim, {dim: (dim, index.rename(dim))}
+    names: list[Hashable] = []
+    for level in index.names:
+        names.append(unused_name(dim if level is None else level, {*taken, dim, *names}))
+    return dim, xr.Coordinates.from_pandas_multiindex(index.set_names(names), dim)

@@ -1,0 +1,80 @@
+"""Whether two arguments have the same labels, whatever their libraries and dtypes."""
+
+from typing import Any
+
+import numpy as np
+
+from .._containers import Labels, read_time, time_rank
+
+_ADVICE = {
+    "index": "Align them first, as in {name}.reindex({owner}.index)",
+    "columns": "Align them first, by selecting the same columns in the same order",
+}
+
+
+def comparable(labels: Labels, on_wall: bool = False) -> list[Any]:
+    """Hashable values that are equal exactly where the labels mean the same."""
+    if len(labels.levels) > 1:
+        return list(zip(*(comparable(level, on_wall) for level in labels.levels), strict=True))
+    if (nulls := labels.nulls()).any():
+        present = iter(comparable(labels.take(np.flatnonzero(~nulls)), on_wall))
+        return [None if is_null else next(present) for is_null in nulls]
+    time = read_time("a label", labels) if time_rank(labels) else None
+    if time is None:
+        return labels.items()
+    ticks = time.wall() if on_wall and time.wall else time.ticks
+    family = time.kind, time.calendar, labels.period, on_wall or time.wall is None
+    return [(tick * time.tick, family) for tick in ticks.tolist()]
+
+
+def first_difference(ours: Labels, theirs: Labels) -> str | None:
+    if ours is theirs or ours.is_plainly(theirs):
+        return None
+    # One side may hold tuples where the other has levels.
+    are_alike = len(ours.levels) == len(theirs.levels)
+    one, other = (comparable(own) if are_alike else own.items() for own in (ours, theirs))
+    if one == other:
+        return None
+    shared = min(len(one), len(other))
+    place = next((place for place in range(shared) if one[place] != other[place]), shared)
+    if place == shared:
+        extra = max(ours, theirs, key=len)[shared]
+        return f"there are {len(one)} against {len(other)}, and only one has {extra!r}"
+    difference = f"position {place} has {ours[place]!r} against {theirs[place]!r}"
+    walls = comparable(ours, on_wall=True), comparable(theirs, on_wall=True)
+    if are_alike and (walls[0] == walls[1] or _is_utc_of(ours, theirs) or _is_utc_of(theirs, ours)):
+        difference += ", and only the time zone differs"
+    return difference
+
+
+def _is_utc_of(naive: Labels, zoned: Labels) -> bool:
+    return (
+        zoned.zone is not None
+        and naive.kind == "M"
+        and np.array_equal(naive.plain(), zoned.plain())
+    )
+
+
+def check_same(
+    what: str, name: str, labels: Labels | None, owner: str, known: Labels | None
+) -> None:
+    """`what` is "index" or "columns". Where either side has no labels, they agree."""
+    if labels is not None and known is not None and (difference := first_difference(labels, known)):
+        verb = "differs from that" if what == "index" else "differ from those"
+        advice = _ADVICE[what].format(name=name, owner=owner)
+        if difference.endswith("zone differs"):
+            advice = "Give both the same zone, or neither any"
+        raise ValueError(f"the {what} of {name} {verb} of {owner}: {difference}. {advice}")
+
+
+class Agreement:
+    """The labels of one axis: the first that an argument has, which the others must match."""
+
+    def __init__(self, what: str, labels: Labels | None = None, owner: str = "y") -> None:
+        self.what, self.labels, self.owner = what, labels, owner
+
+    def add(self, name: str, labels: Labels | None) -> None:
+        if self.labels is None:
+            self.labels, self.owner = labels, name
+        else:
+            check_same(self.what, name, labels, self.owner, self.labels)

@@ -1,0 +1,97 @@
+"""Rows sorted into groups, with no Python loop over either."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._containers import Labels
+from .._types import Array, Indices
+
+
+class Grouping(NamedTuple):
+    """A *position* counts rows in sorted order."""
+
+    order: Indices | None  # the row at each position; None where they are equal
+    edges: Indices  # each group's first position, then the number of rows
+
+    def sort(self, values: Array) -> Array:
+        return values if self.order is None else values[self.order]
+
+    def rows_at(self, positions: Indices) -> Indices:
+        return positions if self.order is None else self.order[positions]
+
+    def positions_of(self, rows: Indices) -> Indices:
+        if self.order is None:
+            return rows
+        positions = np.empty_like(self.order)
+        positions[self.order] = np.arange(len(positions))
+        return positions[rows]
+
+    def steps_where(self, compare: np.ufunc, sorted_values: Array) -> Indices:
+        """The positions whose value compares so with the one before it in its group."""
+        holds = compare(sorted_values[1:], sorted_values[:-1])
+        holds[self.edges[1:-1] - 1] = False
+        return np.flatnonzero(holds) + 1
+
+    def first_rows(self) -> Indices:
+        return self.rows_at(self.edges[:-1])
+
+    def group_of_rows(self) -> Indices:
+        groups = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+        return groups[self.positions_of(np.arange(len(groups)))]
+
+
+def one_group(rows: int) -> Grouping:
+    return Grouping(None, np.array([0, rows], np.int64))
+
+
+def group_rows(keys: Labels) -> Grouping:
+    """Groups in the order of their keys. Rows keep their order within each."""
+    if len(keys) == 0:
+        return Grouping(None, np.zeros(1, np.int64))
+    try:
+        codes, *inner = (level.codes() for level in keys.levels)
+    except TypeError as error:
+        raise TypeError(f"the keys in by must be sortable: {error}") from None
+    for level in inner:
+        outer, ranks = _ranks(codes), _ranks(level)
+        codes = outer * (ranks.max() + 1) + ranks
+    order = None
+    if (codes[1:] < codes[:-1]).any():
+        codes = _narrow(codes)
+        order = np.argsort(codes, kind="stable")
+        codes = codes[order]
+    starts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
+    return Grouping(order, np.concatenate([[0], starts, [len(codes)]]))
+
+
+def sort_within(grouping: Grouping, values: Indices) -> Grouping:
+    """The same groups, each sorted by `values`. Ties keep their order."""
+    # Sorting into groups keeps the order of a table that is sorted by time.
+    if grouping.order is not None and not (values[1:] < values[:-1]).any():
+        return grouping
+    values = grouping.sort(values)
+    if len(grouping.steps_where(np.less, values)) == 0:
+        return grouping
+    groups = _narrow(np.arange(max(1, len(grouping.edges) - 1)))
+    codes = np.repeat(groups, np.diff(grouping.edges))
+    by_value = np.argsort(_narrow(values), kind="stable")
+    positions = by_value[np.argsort(codes[by_value], kind="stable")]
+    return Grouping(grouping.rows_at(positions), grouping.edges)
+
+
+def _ranks(codes: Array) -> Indices:
+    """The same order in numbers that are small enough to combine with another key's."""
+    codes = _narrow(codes)
+    return (codes if codes.dtype == np.uint16 else np.unique(codes, return_inverse=True)[1]).astype(
+        np.int64
+    )
+
+
+def _narrow(codes: Array) -> Array:
+    """The same order in 16 bits if that is possible, which NumPy sorts by radix."""
+    limit = 2**16
+    if codes.dtype.kind in "iu" and int(codes.max()) - int(least := codes.min()) < limit:
+        return np.asarray(codes.astype(np.uint16) - least.astype(np.uint16))
+    distinct = np.unique(codes)
+    return np.searchsorted(distinct, codes).astype(np.uint16) if len(distinct) <= limit else codes

@@ -1,0 +1,62 @@
+"""What a call's labels say of its results. The solver never sees it."""
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from .._containers import Axis, Container, Labels
+
+# The size and the labels of each named dimension that holds targets.
+Grid: TypeAlias = dict[Hashable, tuple[int, Labels | None]]
+
+
+@dataclasses.dataclass(slots=True)
+class Legend:
+    container: Container
+    name: Hashable  # y's
+    sizes: tuple[int, int, int]  # of rows, targets and regressors
+    rows: Axis
+    targets: Axis | None  # None where y, and so every result, has no such axis
+    regressors: Axis
+    has_regressors: bool  # whether beta has an axis of them
+    # The names that any argument gave to the columns of "y" and "X", which later rows must match.
+    columns: dict[str, Labels | None]
+    grid: Grid
+    # What there is a fit for: each row, each group, the whole sample, or a stream's latest row.
+    fits: Literal["row", "group", "whole", "latest"] = "row"
+    by: Labels | None = None  # of each row, or of each fit if those are groups
+    time: Labels | None = None
+
+    @property
+    def target_names(self) -> Labels:
+        if self.targets is None:
+            return Labels.of(["y" if self.name is None else self.name])
+        return (
+            Labels(np.arange(self.sizes[1])) if self.targets.labels is None else self.targets.labels
+        )
+
+    @property
+    def regressor_names(self) -> Labels:
+        if self.regressors.labels is not None:
+            return self.regressors.labels
+        return Labels.of([f"x{j}" for j in range(self.sizes[2])] if self.has_regressors else ["x"])
+
+    def copy(self) -> "Legend":
+        """One that does not change when the user's objects do."""
+        legend = dataclasses.replace(self, container=self.container.copy())
+        copies: dict[Labels, Labels] = {}
+
+        def own(labels: Labels | None) -> Labels | None:
+            if labels is not None and labels not in copies:
+                copies[labels] = labels.copy()
+            return None if labels is None else copies[labels]
+
+        for field in "rows", "targets", "regressors":
+            axis = getattr(self, field)
+            if axis is not None and (axis.labels is not None or axis.others):
+                setattr(legend, field, axis._replace(labels=own(axis.labels), others=()))
+        legend.columns = {key: own(names) for key, names in self.columns.items()}
+        legend.by, legend.time = own(self.by), own(self.time)
+        return legend

@@ -1,0 +1,107 @@
+"""The arguments of `predict`, checked against the fit."""
+
+import dataclasses
+from collections.abc import Hashable
+
+import numpy as np
+
+from .._containers import NUMPY, VARIABLES, Labels, Record
+from .._types import Array, Data, Indices
+from .agreement import check_same, comparable, first_difference
+from .dims import ONE_ROW, as_one_row, by_position, line_up
+from .groups import group_rows
+from .legend import Legend
+from .rows import Rows
+
+
+def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indices, Legend]:
+    """The regressors as (row, target, regressor), each row's group, and the results' legend."""
+    shape, (_, targets, regressors) = record.values.shape, fitted.sizes
+    is_one_row = _is_one_row(record, fitted)
+    record = as_one_row(record) if is_one_row else record
+    container = record.container
+    if container.matches_by_name and fitted.container.matches_by_name:
+        record = line_up("X", record, _row_dim(record, fitted), fitted.grid, True)
+        container = container.for_predictions(fitted.container, fitted.rows)
+    elif container.matches_by_name:
+        record, container = by_position("X", record, ONE_ROW), NUMPY
+
+    x, axes = record.values, record.axes
+    if x.ndim == 1 or (fitted.grid and axes[-1].dims == tuple(fitted.grid)):
+        x, names = x[..., None], None if record.name is None else Labels.of([record.name])
+    else:
+        names = None if is_one_row and _is_numbered(axes[-1].labels) else axes[-1].labels
+    check_same("columns", "X", names, "the fit", fitted.columns["X"])
+    if x.ndim == 3:
+        check_same("columns", "X", axes[1].labels, "y", fitted.columns["y"])
+    x = x[:, None] if x.ndim == 2 else x
+    if x.shape[1:] not in ((1, regressors), (targets, regressors)):
+        raise ValueError(
+            f"X must have rows of {regressors} regressors, as in the shape "
+            f"(rows, {regressors}), not {shape}"
+        )
+
+    if (by is None) != (fitted.by is None):
+        raise ValueError("predict takes by=, each row's group, exactly when the fit has groups")
+    groups = np.zeros(1, np.int64)
+    if fitted.by is not None:
+        is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
+        keys = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
+        groups = find_groups(keys, fitted.by)
+        if (groups < 0).any():
+            raise ValueError(
+                f"by holds {keys[int(groups.argmin())]!r}, which is not a group of the fit"
+            )
+    legend = dataclasses.replace(
+        fitted, container=container, rows=axes[0], fits="whole" if is_one_row else "row"
+    )
+    return x, groups, legend
+
+
+def _is_one_row(record: Record, fitted: Legend) -> bool:
+    own = [
+        axis
+        for axis in record.axes
+        if not (axis.dims and axis.dims[0] in fitted.grid and axis.dims[0] != VARIABLES)
+    ]
+    if len(own) != 1 or (own[0].dims and own[0].dims == fitted.rows.dims):
+        return not own
+    labels, names = own[0].labels, fitted.columns["X"]
+    if own[0].dims and own[0].dims in (fitted.regressors.dims, (VARIABLES,)):
+        return True
+    if (
+        labels is not None
+        and names is not None
+        and len(labels) == len(names)
+        and not first_difference(labels, names)
+    ):
+        return True
+    is_a_regressor = names is not None and record.name is not None and record.name in names.items()
+    return fitted.sizes[2] != 1 and not is_a_regressor
+
+
+def _is_numbered(labels: Labels | None) -> bool:
+    return labels is not None and labels.items() == list(range(len(labels)))
+
+
+def _row_dim(record: Record, fitted: Legend) -> Hashable:
+    dims = [axis.dims[0] for axis in record.axes]
+    known = (*fitted.grid, *fitted.regressors.dims, VARIABLES)
+    preferred = (
+        *(dim for dim in (ONE_ROW, *fitted.rows.dims) if dim in dims),
+        *(dim for dim in dims if dim not in known),
+    )
+    return (*preferred, *fitted.rows.dims)[0]
+
+
+def find_groups(keys: Labels, known: Labels) -> Indices:
+    """The place of each key among those known, or -1."""
+    if len(keys.levels) == len(known.levels) > 1:
+        names = [[level.name for level in own.levels] for own in (keys, known)]
+        if None not in names[0] + names[1]:
+            check_same("columns", "by", Labels.of(names[0]), "the fit", Labels.of(names[1]))
+    grouping = group_rows(keys)
+    distinct = keys.take(grouping.first_rows())
+    numbers = {key: number for number, key in enumerate(comparable(known))}
+    found = np.array([numbers.get(key, -1) for key in comparable(distinct)], np.int64)
+    return np.asarray(found[grouping.group_of_rows()])

@@ -1,0 +1,172 @@
+"""y, X and the weights, checked against each other and given all of their axes."""
+
+import sys
+import warnings
+from collections.abc import Hashable
+
+import numpy as np
+
+from .._containers import NUMPY, PLAIN, Labels, Record, container_of
+from .._types import Array, Data
+from .agreement import Agreement
+from .checks import check_weights
+from .dims import by_position, choose_dim, grid_of, line_up
+from .legend import Grid, Legend
+from .problem import Panel
+from .rows import Rows
+
+MOST_ROLLING_REGRESSORS = 100
+
+
+def read_record(name: str, data: Data, lazy: bool = False) -> Record:
+    record = container_of(data).read(name, data)
+    if type(record.values) is np.ndarray:
+        return record
+    if not lazy:
+        return record._replace(values=np.asarray(record.values))
+    if np.isnan(record.values.shape).any():
+        raise ValueError(f"{name} has chunks of unknown size: call compute_chunk_sizes()")
+    return record
+
+
+def read_panel(
+    y: Data,
+    x: Data,
+    weights: Data,
+    x_name: str = "X",
+    paired: bool = False,
+    dim: Hashable = None,
+    lazy: bool = False,
+) -> tuple[Panel, Legend, Rows]:
+    """`paired` takes the columns of a 2-D x for one regressor of each target."""
+    targets = read_record("y", y, lazy)
+    if dim is not None and not targets.container.matches_by_name:
+        raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
+    weighing = None if weights is None else read_record("weights", weights, lazy)
+    return join_records(targets, read_record(x_name, x, lazy), weighing, x_name, paired, dim)
+
+
+def join_records(
+    y: Record, x: Record, weights: Record | None, x_name: str, paired: bool, dim: Hashable
+) -> tuple[Panel, Legend, Rows]:
+    grid: Grid | None = None
+    if y.container.matches_by_name:
+        dim = choose_dim("y", y, dim)
+        grid = grid_of(y, dim)
+        y = line_up("y", y, dim, grid, False)
+    if y.values.ndim not in (1, 2):
+        raise ValueError(f"y must have the shape (T,) or (T, N), not {y.values.shape}")
+    has_targets = y.values.ndim == 2
+    y_values = y.values if has_targets else y.values[:, None]
+    count, targets = y_values.shape
+    rows = Rows(count, y.axes[0], grid or ())
+    columns = Agreement("columns", y.axes[1].labels if has_targets else None)
+
+    def beside_y(name: str, record: Record, has_regressors: bool) -> Record:
+        if record.container.matches_by_name:
+            record = (
+                by_position(name, record, dim)
+                if grid is None
+                else line_up(name, record, dim, grid, has_regressors)
+            )
+        if record.axes:
+            rows.add(name, record.axes[0])
+        if record.values.shape[:1] != (count,):
+            raise ValueError(
+                f"{name} must have y's {count} rows, not the shape {record.values.shape}"
+            )
+        return record
+
+    def per_target(name: str, record: Record, may_share: bool) -> Array:
+        values = record.values
+        if values.ndim == 1 or (may_share and values.shape[1:] == (1,)):
+            return values if values.ndim == 2 else values[:, None]
+        columns.add(name, record.axes[1].labels)
+        if values.shape != (count, targets):
+            raise ValueError(
+                f"{name} must have the shape {(count,)} or, a column for each of y's, "
+                f"{(count, targets)}, not {values.shape}"
+            )
+        return values
+
+    x = beside_y(x_name, x, not paired)
+    has_regressors = not (paired or x.values.ndim == 1 or (grid and x.axes[-1].dims == tuple(grid)))
+    if not has_regressors:
+        x_values = per_target(x_name, x, may_share=True)[:, :, None]
+    elif x.values.ndim == 2:
+        x_values = x.values[:, None, :]
+    elif x.values.ndim == 3 and x.values.shape[1] == targets:
+        columns.add(x_name, x.axes[1].labels)
+        x_values = x.values
+    else:
+        raise ValueError(
+            f"{x_name} must have the shape (T,), (T, K) or (T, N, K), where y has "
+            f"N = {targets} targets, not {x.values.shape}"
+        )
+    panel = Panel(y_values, x_values)
+    if weights is not None:
+        values = per_target("weights", beside_y("weights", weights, False), may_share=False)
+        panel = Panel(y_values, x_values, values)
+        if isinstance(values, np.ndarray):
+            check_weights("weights", values)
+
+    container = x.container if y.container is NUMPY else y.container
+    if not container.may_be_lazy and panel.is_lazy:
+        if y.container is not NUMPY:
+            raise TypeError("y is a data frame or a series, so the other data cannot be lazy")
+        container = NUMPY
+    regressors = (
+        x.axes[-1]
+        if has_regressors
+        else PLAIN
+        if x.name is None
+        else PLAIN._replace(labels=Labels.of([x.name]))
+    )
+    y_names = columns.labels if has_targets or y.name is None else Labels.of([y.name])
+    legend = Legend(
+        container,
+        y.name,
+        panel.sizes,
+        rows.axis,
+        y.axes[1] if has_targets else None,
+        regressors,
+        has_regressors,
+        {"y": y_names, "X": regressors.labels},
+        grid or {},
+    )
+    return panel, legend, rows
+
+
+def check_model(panel: Panel, intercept: bool, most_regressors: int = sys.maxsize) -> None:
+    regressors = panel.x.shape[2]
+    if regressors > most_regressors:
+        raise ValueError(
+            f"X has {regressors} regressors, and a rolling fit takes at most {most_regressors}. "
+            "To pair each column of X with one of y, use rolling_beta"
+        )
+    if regressors == 0 and not intercept:
+        raise ValueError("X has no columns and intercept is False, so there is nothing to fit")
+
+
+def warn_of_ones(panel: Panel, legend: Legend) -> None:
+    """For a model with an intercept."""
+    x = panel.x
+    if not isinstance(x, np.ndarray) or len(x) < 2 or x.shape[1] == 0:
+        return
+    for j, last in enumerate(x[-1, 0].tolist()):
+        if last != 1 and last == last:
+            continue
+        column = x[:, :, j]
+        if np.fmin.reduce(column, axis=None) == 1 == np.fmax.reduce(column, axis=None):
+            warnings.warn(
+                f"column {legend.regressor_names[j]!r} of X is all ones, which repeats the "
+                "intercept: drop it, or pass intercept=False",
+                stacklevel=_depth_of_caller(),
+            )
+
+
+def _depth_of_caller() -> int:
+    depth = 1
+    while sys._getframe(depth).f_globals.get("__name__", "").startswith("leastwise"):
+        depth += 1
+    return depth

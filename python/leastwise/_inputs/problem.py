@@ -1,0 +1,48 @@
+"""A checked call in plain arrays, as every solver takes it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Array, Indices
+from .groups import Grouping
+from .options import Options
+
+
+class Panel(NamedTuple):
+    """A target axis of length one, in x or the weights, is shared by all targets."""
+
+    y: Array  # (row, target)
+    x: Array  # (row, target, regressor)
+    weights: Array | None = None  # (row, target)
+    x_low: Array | None = None  # for `ols`: what rounding to float64 took from x
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The numbers of rows, targets and regressors."""
+        return self.y.shape[0], self.y.shape[1], self.x.shape[2]
+
+    @property
+    def is_lazy(self) -> bool:
+        return not {np.ndarray, type(None)}.issuperset(map(type, self))
+
+
+class Timeline(NamedTuple):
+    """Which rows each fit holds, and which fits are reported.
+
+    Clocks are indexed by position, never go back within a group, and are None where a tick is a row.
+    """
+
+    grouping: Grouping
+    window: int | None = None  # in ticks of `clock`
+    clock: Indices | None = None
+    halflife: float | None = None  # in ticks of `decay_clock`
+    decay_clock: Indices | None = None
+    kept: Indices | None = None  # the positions to report, ascending; None for all,
+    slots: Indices | None = None  # and the place of each in the results
+
+
+class Problem(NamedTuple):
+    panel: Panel
+    timeline: Timeline
+    options: Options

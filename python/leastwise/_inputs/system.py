@@ -1,0 +1,128 @@
+"""The arguments of `lstsq`, checked as NumPy checks them, and its results shaped as NumPy's."""
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from .._containers import container_of
+from .._types import Array, Data
+from .checks import check_weights
+from .options import Options, read_options
+
+Solution = tuple[Array, Array, Any, Array]
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+class System(NamedTuple):
+    """All arrays have the same stack axes. `a` and `b` are both real or both complex."""
+
+    a: Array  # (..., m, n)
+    b: Array  # (..., m, k)
+    root_weights: Array | None  # (..., m); zero leaves a row out
+    rcond: float
+    options: Options
+    b_is_vectors: bool
+    is_single: bool
+    wrap: Any  # gives results the subclass of b
+
+    def weighted(self) -> tuple[Array, Array]:
+        """`a` and `b` in double precision with the weights applied. Refuses a non-finite `a`."""
+        dtype = complex if self.a.dtype.kind == "c" else float
+        a, b = np.asarray(self.a, dtype), np.asarray(self.b, dtype)
+        if self.root_weights is not None:
+            roots = self.root_weights[..., None]
+            with np.errstate(invalid="ignore"):
+                a, b = (roots * np.where(roots > 0, part, 0) for part in (a, b))
+        if not np.isfinite(a).all():
+            raise LinAlgError("a must be finite, but holds NaN or infinity")
+        return a, b
+
+    def shape(self, x: Array, residuals: Array, rank: Array, values: Array) -> Solution:
+        """Results from a solver's double-precision ones, whose axes may be flattened."""
+        *stack, m, n = self.a.shape
+        sides = [] if self.b_is_vectors else [self.b.shape[-1]]
+        x = x.view(np.complex128) if x.dtype.kind != self.a.dtype.kind else x
+        x, values = x.reshape([*stack, n, *sides]), values.reshape([*stack, min(m, n)])
+        if stack:
+            rank, residuals = rank.reshape(stack), residuals.reshape(stack + sides)
+        else:
+            rank = rank[0]
+            residuals = residuals.ravel() if rank == n and m > n else np.empty(0)
+        if self.is_single:
+            x = x.astype(np.complex64 if x.dtype.kind == "c" else np.float32)
+            residuals, values = residuals.astype(np.float32), values.astype(np.float32)
+        if self.wrap is not None and not stack:
+            x, residuals = self.wrap(x), self.wrap(residuals)
+        return x, residuals, rank, values
+
+
+def read_system(
+    a: Data, b: Data, rcond: object, weights: Data, method: object, threads: object
+) -> System:
+    is_subclass = type(b) is not np.ndarray and isinstance(b, np.ndarray)
+    wrap = b.__array_wrap__ if is_subclass and not isinstance(b, np.ma.MaskedArray) else None
+    a, b = _read_matrix("a", a), _read_matrix("b", b)
+    if a.ndim < 2:
+        raise LinAlgError(f"{a.ndim}-dimensional array given. a must be at least two-dimensional")
+    b_is_vectors = b.ndim in (1, a.ndim - 1)
+    if b.ndim == 0 or (a.ndim == 2 and b.ndim > 2):
+        raise LinAlgError(f"{b.ndim}-dimensional array given. b must be a vector or a matrix")
+    b = b[..., None] if b_is_vectors else b
+    m, n = a.shape[-2:]
+    if b.shape[-2] != m:
+        raise LinAlgError(f"Incompatible dimensions: a has {m} rows and b has {b.shape[-2]}")
+
+    is_single = a.dtype.char in "fF" and b.dtype.char in "fF"
+    if a.dtype.kind != b.dtype.kind:
+        a, b = (part.astype(np.result_type(part, np.complex64), copy=False) for part in (a, b))
+    roots = None if weights is None else _read_root_weights(weights, m, a.ndim > 2)
+    if a.ndim > 2:
+        a, b, roots = _broadcast(a, b, roots)
+
+    if rcond is not None and not isinstance(rcond, (numbers.Real, np.ndarray)):
+        raise TypeError(f"rcond must be a number or None, not {rcond!r}")
+    cutoff = EPSILON * max(m, n) if rcond is None else float(rcond)
+    return System(
+        a,
+        b,
+        roots,
+        cutoff if 0 < cutoff < 1 else EPSILON,
+        read_options({"method": method, "threads": threads}),
+        b_is_vectors,
+        is_single,
+        wrap,
+    )
+
+
+def _read_matrix(name: str, data: Data) -> Array:
+    values = data if type(data) is np.ndarray else container_of(data).read_array(name, data)
+    dtype = values.dtype
+    if dtype.kind in "biu":
+        values = values.astype(np.float64)
+    elif dtype.char not in "fdFD":
+        raise TypeError(f"array type {dtype.name} of {name} is unsupported in linalg")
+    elif not dtype.isnative:
+        values = values.astype(dtype.char)
+    return values if type(values) is np.ndarray else np.asarray(np.ma.filled(values, np.nan))
+
+
+def _read_root_weights(weights: Data, rows: int, is_stack: bool) -> Array:
+    values = np.asarray(container_of(weights).read("weights", weights).values)
+    if values.shape[-1:] != (rows,) or (values.ndim > 1 and not is_stack):
+        raise ValueError(f"weights must have one entry for each of {rows} rows, not {values.shape}")
+    check_weights("weights", np.moveaxis(values, -1, 0))
+    return np.asarray(np.sqrt(np.fmax(values, 0), dtype=np.float64))
+
+
+def _broadcast(a: Array, b: Array, roots: Array | None) -> tuple[Array, Array, Array | None]:
+    stacks = {"a": a.shape[:-2], "b": b.shape[:-2]}
+    if roots is not None:
+        stacks["weights"] = roots.shape[:-1]
+    try:
+        stack = np.broadcast_shapes(*stacks.values())
+    except ValueError:
+        raise LinAlgError(f"Incompatible dimensions: the stack axes are {stacks}") from None
+    a, b = (np.broadcast_to(part, stack + part.shape[-2:]) for part in (a, b))
+    return a, b, None if roots is None else np.broadcast_to(roots, stack + roots.shape[-1:])

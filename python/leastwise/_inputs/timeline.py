@@ -1,0 +1,73 @@
+"""The arguments that say which rows each window holds, and which windows are reported."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._containers import Labels, Time
+from .._types import Indices
+from .checks import check_count
+from .clocks import measure, period_ends, read_span
+from .problem import Timeline
+from .rows import Rows
+
+
+def check_halflife(halflife: object) -> float | None:
+    """A half-life in rows."""
+    if halflife is None:
+        return None
+    if isinstance(halflife, (bool, np.timedelta64)) or not isinstance(halflife, numbers.Real):
+        raise TypeError(f"halflife must be a number of rows, not {halflife!r}")
+    if not 0 < float(halflife) < math.inf:
+        raise ValueError(f"halflife must be positive and finite, not {halflife}")
+    return float(halflife)
+
+
+def check_min_obs(min_obs: object, window_rows: int | None) -> int:
+    if min_obs is None:
+        if window_rows is None:
+            raise ValueError("min_obs is required unless window is a number of rows")
+        return window_rows
+    count = check_count("min_obs", min_obs)
+    if window_rows is not None and count > window_rows:
+        raise ValueError(f"min_obs={count} is more than the {window_rows} rows of the window")
+    return count
+
+
+def read_timeline(
+    arguments: Mapping[str, Any], rows: Rows, by: Labels | None, time: Labels | None
+) -> tuple[Timeline, Indices | None]:
+    """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
+    window, halflife, at = arguments["window"], arguments["halflife"], arguments["at"]
+    period = read_span("at", at)
+    picks = None if at is None or period else rows.read_picks(at)
+    grouping, times = rows.in_time(by, time, sorts_index=False)
+
+    def time_for(name: str) -> Time:
+        if times is None:
+            raise ValueError(
+                f"{name}={arguments[name]!r} needs time=, or an index that holds dates"
+            )
+        return times
+
+    clock = decay_clock = kept = slots = None
+    if span := read_span("window", window):
+        clock, ticks = measure("window", span, time_for("window"), grouping)
+        window = min(math.ceil(ticks), 2**64 - 1)
+    elif window is not None:
+        window = check_count("window", window)
+    if span := read_span("halflife", halflife):
+        elapsed = span._replace(on_wall=span.unit == "mo")
+        decay_clock, halflife = measure("halflife", elapsed, time_for("halflife"), grouping)
+    if period:
+        picks = period_ends(period, time_for("at"), grouping)
+    if picks is not None:
+        positions = grouping.positions_of(picks if period else np.unique(picks))
+        slots = np.argsort(positions)
+        kept = positions[slots]
+    return Timeline(
+        grouping, window, clock, check_halflife(halflife), decay_clock, kept, slots
+    ), picks

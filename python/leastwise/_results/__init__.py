@@ -1,0 +1,1 @@
+"""What users get: fits, curves, inference, tables and plots."""

@@ -1,0 +1,244 @@
+"""The result of a regression."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from .._containers import Axis, Labels
+from .._fields import FIELDS, Status
+from .._inputs.new_rows import read_new_rows
+from .._inputs.panel import read_record
+from .._types import Array, Data, Indices
+from . import inference
+from .outcome import Outcome, arrange
+from .plot import plot
+from .predict import predict
+from .summary import Summary, summarise
+from .table import long_form
+
+Values = TypeVar("Values")
+
+
+class Fit(Generic[Values]):
+    """The results of `rolling_ols`, `ols` or a `RollingStream`.
+
+    Each attribute is shaped and labelled like ``y``. `ols` and `RollingStream.update` drop the
+    time axis, and ``ols(by=)`` puts the groups in its place. A rolling fit has only the statistics
+    that were named in ``stats``.
+
+    Attributes
+    ----------
+    alpha
+        The intercept; 0 without one.
+    beta
+        The slopes, along one more axis unless ``X`` was 1-D.
+    status
+        Codes of `Status`.
+    nobs, rank, df_resid
+        Usable rows; the design's rank, intercept included; and their difference.
+    sse, sigma
+        The weighted sum of squared residuals, and ``sqrt(sse / df_resid)``.
+    r2, r2_adj
+        Centred where the columns span a constant, else uncentred. NaN where y does not vary.
+    alpha_se, beta_se, alpha_t, beta_t, coef_cov
+        Standard errors, t statistics and the covariance (intercept first), by ``cov``.
+    fitted, resid
+        Rolling: each row under the fit that ends there. `ols`: every row.
+    resid_oos
+        Rolling only: each row's residual under the fit that ends one row earlier.
+    condition_number
+        Of the weighted design with unit columns. Infinite for a singular fit.
+    leverage
+        `ols` only: the diagonal of the hat matrix.
+    """
+
+    alpha: Values
+    beta: Values
+    if TYPE_CHECKING:
+        # The statistics become attributes at the end of this file.
+        def __getattr__(self, statistic: str) -> Values: ...
+
+    def __init__(self, outcome: Outcome) -> None:
+        outcome.legend = outcome.legend.copy()
+        self._outcome = outcome
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_outcome": self._outcome}  # without the results that were shaped from it
+
+    @property
+    def status(self) -> Any:
+        """The `Status` of each fit."""
+        codes = self._outcome.shape("status")
+        return Status(int(codes)) if isinstance(codes, np.integer) else codes
+
+    @property
+    def rows(self) -> Indices:
+        """The positions of the input rows that the results belong to."""
+        return self._outcome.rows
+
+    @property
+    def groups(self) -> Any:
+        """The keys of ``ols(by=)``, in the sorted order of the fits; otherwise None."""
+        legend = self._outcome.legend
+        return legend.by.data if legend.fits == "group" and legend.by is not None else None
+
+    def pvalues(self) -> Values:
+        """Find two-sided p-values from Student's t. Needs SciPy.
+
+        A rolling fit needs ``stats=["alpha_se", "beta_se", "df_resid"]``.
+
+        Returns
+        -------
+        array or frame
+            One value for each coefficient along the last axis, the intercept first.
+        """
+        planes = inference.p_values(*self._estimates())
+        return self._by_coefficient(planes)
+
+    def conf_int(self, *, level: float = 0.95) -> Values:
+        """Find confidence intervals from Student's t. Needs what `pvalues` needs.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The coverage.
+
+        Returns
+        -------
+        array or frame
+            The last two axes are the coefficients, the intercept first, and (lower, upper).
+        """
+        planes = inference.intervals(*self._estimates(), level)
+        return self._by_coefficient(planes, Axis(Labels.of(["lower", "upper"]), role="bound"))
+
+    def predict(self, X: Data, *, by: Data = None) -> Any:
+        """Evaluate an `ols` fit at new regressors.
+
+        Parameters
+        ----------
+        X : array or frame
+            Rows shaped like those that were fitted, with the same names. A series that is indexed
+            by the regressors' names is one row, as is any 1-D input for several regressors.
+        by : array or frame, optional
+            Each row's group, required for a fit of groups.
+
+        Returns
+        -------
+        array or frame
+            One value for each row and target. A singular fit gives NaN at the rows on which its
+            solutions disagree.
+        """
+        self._require_ols("predict")
+        x, groups, legend = read_new_rows(self._outcome.legend, read_record("X", X), by)
+        return arrange(predict(self._outcome.planes, x, groups), legend)
+
+    def summary(self) -> Summary:
+        """Tabulate an `ols` fit. With SciPy installed the table has p-values and intervals.
+
+        Returns
+        -------
+        str
+            Text that a notebook shows as an HTML table.
+        """
+        self._require_ols("summary")
+        return summarise(self._outcome)
+
+    def to_frame(self) -> Any:
+        """Put the results in long form.
+
+        Returns
+        -------
+        DataFrame
+            One row for each fit and one column for each number, less ``coef_cov`` and the per-row
+            results of `ols`. Polars for Polars input, and otherwise pandas.
+        """
+        return long_form(self._outcome)
+
+    def plot(
+        self,
+        *,
+        target: Hashable = None,
+        regressor: Hashable = None,
+        group: Hashable = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw the fit. Needs matplotlib.
+
+        A rolling fit, or one of groups, shows a beta with its 95% band (if it has ``beta_se``).
+        A single fit shows the data, line and residuals for one regressor, and residuals against
+        fitted values for more.
+
+        Parameters
+        ----------
+        target, regressor : label or position, optional
+            Which to show. The default is the first.
+        group : key, optional
+            Which group of ``rolling_ols(by=)`` to show. The default is the first row's.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        return plot(self._outcome, target, regressor, group, ax)
+
+    def __repr__(self) -> str:
+        legend, status = self._outcome.legend, self._outcome.planes["status"]
+        sizes: dict[str, int] = (
+            {legend.fits: status.shape[1]} if legend.fits in ("row", "group") else {}
+        )
+        sizes |= {"target": legend.sizes[1], "regressor": legend.sizes[2]}
+        shape = ", ".join(f"{size:,} {name}{'s' * (size != 1)}" for name, size in sizes.items())
+        if not isinstance(status, np.ndarray):
+            return f"<Fit: {shape}; lazy>"
+        counts = {code.name: np.count_nonzero(status == code.value) for code in Status}
+        found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+        return f"<Fit: {shape}; {found or 'no fits'}>"
+
+    def _require(self, names: list[str]) -> None:
+        if all(name in self._outcome.planes for name in names):
+            return
+        if not self._outcome.is_rolling:
+            raise AttributeError(f"only a rolling fit has {names[0]}")
+        if not FIELDS[names[0]].of_rolling:
+            raise AttributeError(f"only a fit from ols has {names[0]}")
+        raise AttributeError(
+            f"this fit lacks {', '.join(names)}: ask with stats={names}, or stats='all'"
+        )
+
+    def _require_ols(self, method: str) -> None:
+        if self._outcome.is_rolling:
+            raise TypeError(f"{method}() is for a fit from ols; a rolling fit has to_frame()")
+
+    def _estimates(self) -> tuple[Array, Array, Array]:
+        intercept = self._outcome.options.intercept
+        self._require(["alpha_se"] * intercept + ["beta_se", "df_resid"])
+        return inference.estimates(self._outcome.planes, intercept)
+
+    def _by_coefficient(self, planes: Array, *inner: Axis) -> Values:
+        axes = [Axis(self._outcome.coefficient_names, role="coefficient"), *inner]
+        values: Values = arrange(planes, self._outcome.legend, axes)
+        return values
+
+
+class _Result:
+    """An attribute of Fit, which is shaped and labelled when it is first read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, fit: Fit[Any] | None, owner: type) -> Any:
+        if fit is None:
+            return self
+        fit._require([self.name])
+        value = vars(fit)[self.name] = fit._outcome.shape(self.name)
+        return value
+
+
+for _field in FIELDS.values():
+    if not (_field.for_predict or hasattr(Fit, _field.name)):
+        setattr(Fit, _field.name, _Result(_field.name))

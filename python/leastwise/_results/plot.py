@@ -1,0 +1,99 @@
+"""Pictures of a fit."""
+
+from typing import Any
+
+import numpy as np
+
+from .._containers import NUMPY, Labels, as_places
+from .._extras import require
+from .._inputs.new_rows import find_groups
+from .._inputs.rows import time_candidates
+from .._types import Array, Planes
+from . import inference
+from .outcome import Outcome
+
+_NORMAL_QUANTILE = 1.959963984540054
+
+
+def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
+    legend, only_x = outcome.legend, outcome.only_x
+    if legend.fits == "latest":
+        raise TypeError("plot() needs a fit of many rows, and update() returns one")
+    n = _find("target", target, legend.target_names)
+    own = {name: values[:, :, n] for name, values in outcome.planes.items()}
+    y_name = _literal(outcome.target_title(n))
+    is_curve = legend.fits != "whole" or only_x is not None
+    k = _find("regressor", regressor, legend.regressor_names) if is_curve else 0
+    ax = ax or require("matplotlib.pyplot", "plot()").subplots(layout="constrained")[1]
+
+    if legend.fits != "whole":
+        shown = _draw_beta(ax, own, outcome, k, group)
+        ax.set(title=y_name + shown, ylabel=f"beta on {_literal(legend.regressor_names[k])}")
+    elif only_x is not None:
+        _draw_line(ax, only_x[:, n % only_x.shape[1]], own["fitted"][0], own["resid"][0])
+        ax.set(xlabel=_literal(legend.regressor_names[0]), ylabel=y_name)
+    else:
+        ax.axhline(0, color="0.5", linewidth=1)
+        ax.scatter(own["fitted"][0], own["resid"][0], s=14)
+        ax.set(title=y_name, xlabel="fitted value", ylabel="residual")
+    return ax
+
+
+def _find(name: str, wanted: Any, names: Labels) -> int:
+    labels = names.items()
+    if wanted in labels:
+        return labels.index(wanted)
+    position = 0 if wanted is None else wanted
+    if isinstance(position, int) and 0 <= position < len(labels):
+        return position
+    raise ValueError(f"{name}={wanted!r} is not among the fit's {len(labels)}: {labels[:5]}")
+
+
+def _literal(label: object) -> str:
+    """Matplotlib reads what is between dollar signs as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def _draw_line(ax: Any, x: Array, fitted: Array, resid: Array) -> None:
+    order = np.argsort(x)
+    ax.vlines(x, fitted, fitted + resid, color="0.7", linewidth=1, label="residuals")
+    ax.scatter(x, fitted + resid, s=18, zorder=3, label="data")
+    ax.plot(x[order], fitted[order], color="C1", label="fit")
+    ax.legend(frameon=False)
+
+
+def _draw_beta(ax: Any, own: Planes, outcome: Outcome, k: int, group: Any) -> str:
+    """Returns what the title should add."""
+    places, by = as_places(_times(outcome)), outcome.legend.by
+    rows, shown = np.arange(len(places)), ""
+    if outcome.is_rolling and by is not None and len(rows) > 0:
+        keys = by.take(outcome.rows)
+        wanted = keys.take(rows[:1]) if group is None else NUMPY.read_keys("group", [group])[0]
+        rows, shown = np.flatnonzero(find_groups(keys, wanted) == 0), f", {_literal(wanted[0])}"
+        if len(rows) == 0:
+            raise ValueError(f"group={group!r} is not among the keys in by")
+    if places.dtype.kind in "iufM":
+        rows = rows[np.argsort(places[rows], kind="stable")]
+    places, beta = places[rows], np.asarray(own["beta"][k])[rows]
+
+    (line,) = ax.plot(places, beta, label="estimate")
+    if "beta_se" in own:
+        errors = np.asarray(own["beta_se"][k])[rows]
+        bounds, label = beta + np.outer([-1, 1], errors) * _NORMAL_QUANTILE, "95% band (normal)"
+        if "df_resid" in own:
+            df = np.asarray(own["df_resid"][0])[rows]
+            bounds, label = inference.intervals(beta[None], errors[None], df, 0.95), "95% band"
+        ax.fill_between(places, *bounds, color=line.get_color(), alpha=0.2, lw=0, label=label)
+        ax.legend(frameon=False)
+    return shown
+
+
+def _times(outcome: Outcome) -> Labels:
+    legend = outcome.legend
+    if legend.fits == "group" and legend.by is not None:
+        return legend.by
+    dated = (level for levels in time_candidates(legend.rows, legend.by) for level in levels)
+    times = next(dated, legend.rows.labels) if legend.time is None else legend.time
+    return (
+        Labels(outcome.rows) if times is None or len(times.levels) > 1 else times.take(outcome.rows)
+    )

@@ -1,0 +1,77 @@
+"""A fit in long form."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from .._containers import Labels, unused_name
+from .._fields import FIELDS
+from .._inputs.rows import is_same
+from .._types import Array, Indices
+from .outcome import Outcome
+
+# A column of labels: the name that it has if the user gave none, the labels, and which to take.
+_Key = tuple[str, Labels, Indices]
+
+
+def long_form(outcome: Outcome) -> Any:
+    legend, tables = outcome.legend, outcome.legend.container.for_tables()
+    count, targets = outcome.planes["status"].shape[1:]
+    fits = np.repeat(np.arange(count), targets)
+    index: list[_Key] = []
+    keys: list[_Key] = []
+    if legend.fits == "row":
+        rows, labels = outcome.rows[fits], legend.rows.labels if tables.has_index else None
+        index += _keys(
+            "row", Labels(np.arange(legend.sizes[0])) if labels is None else labels, rows
+        )
+        for key in _keys("group", legend.by, rows) + _keys("time", legend.time, rows):
+            if not any(_repeats(key[1], known) for _, known, _ in index + keys):
+                keys.append(key)
+    elif legend.fits == "group":
+        index += _keys("group", legend.by, fits)
+    if legend.targets is not None or (not index and tables.has_index):
+        index += _keys("target", legend.target_names, np.tile(np.arange(targets), count))
+
+    # Users' names are given out first.
+    names: dict[int, Hashable] = {}
+    for place, (default, labels, _) in sorted(
+        enumerate(index + keys), key=lambda item: item[1][1].name is None
+    ):
+        names[place] = unused_name(default if labels.name is None else labels.name, names.values())
+    taken = [
+        (names[place], labels.take(picks)) for place, (_, labels, picks) in enumerate(index + keys)
+    ]
+    columns: dict[Hashable, Labels | Array] = dict(taken[len(index) :])
+    for title, values in _numbers(outcome).items():
+        columns[unused_name(title, {*names.values(), *columns})] = values
+    return tables.write_table(dict(taken[: len(index)]), columns)
+
+
+def _keys(default: str, labels: Labels | None, picks: Indices) -> list[_Key]:
+    return [] if labels is None else [(default, level, picks) for level in labels.levels]
+
+
+def _repeats(key: Labels, known: Labels) -> bool:
+    return key.name is not None and key.name == known.name and is_same(key, known)
+
+
+def _numbers(outcome: Outcome) -> dict[str, Array]:
+    columns = {}
+    for name, field in FIELDS.items():
+        if (
+            name not in outcome.planes
+            or field.per_pair
+            or field.for_predict
+            or outcome.belongs_to_rows(name)
+        ):
+            continue
+        titles = [name]
+        if field.per_regressor and outcome.legend.has_regressors:
+            titles = [f"{name}_{regressor}" for regressor in outcome.legend.regressor_names.items()]
+        for title, plane in zip(titles, np.asarray(outcome.planes[name]), strict=True):
+            if title in columns:
+                raise ValueError(f"two columns would be named {title!r}: rename the regressors")
+            columns[title] = plane.ravel()
+    return columns

@@ -1,0 +1,94 @@
+"""The solver on the compiled core. `reference/_solver.py` has the same functions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+# Bound now, because users put our lstsq in its place.
+from numpy.linalg import lstsq as _lapack_lstsq
+
+from .._fields import FIELDS
+from .._inputs.problem import Problem
+from .._inputs.system import System
+from .._native import core, thread_count
+from .._types import Array, Planes
+
+_PER_ROW = [field.name for field in FIELDS.values() if field.per_row]
+
+small_lstsq = core.small_lstsq
+
+
+def ols(problem: Problem) -> Planes:
+    is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
+    planes = core.ols(problem, 1 if is_one_fit else thread_count(problem.options.threads))
+    for name in _PER_ROW:
+        planes[name] = planes[name].swapaxes(1, 2)
+    return planes
+
+
+def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
+    options = problem.options
+    threads = thread_count(options.threads)
+    if options.method != "auto" or options.window_weights is not None:
+        return core.rolling(problem, fields, True, threads)
+    # Robust errors need each window's residuals. The coefficients still come from the updated
+    # factors, so that `cov` changes none of their bits.
+    errors = {}
+    if options.cov != "classical" and (robust := [name for name in fields if FIELDS[name].by_cov]):
+        errors = core.rolling(problem, robust, True, threads)
+        fields = [name for name in fields if name not in robust]
+    return errors | update_factors(
+        lambda own, names: core.rolling(own, names, False, threads), problem, fields
+    )
+
+
+def update_factors(
+    run: Callable[[Problem, Sequence[str]], Planes], problem: Problem, fields: Sequence[str]
+) -> Planes:
+    """Get `fields` from run(problem, fields), which updates factors.
+
+    Without an intercept the factors give an uncentred r2. Where the regressors span a constant,
+    adding one leaves the rank as it is, and that model has the same fit and the centred r2.
+    """
+    ratios = [name for name in fields if name in ("r2", "r2_adj")]
+    if problem.options.intercept or not ratios:
+        return run(problem, fields)
+    planes = run(problem, [*fields, "rank", "r2"])
+    with_intercept = problem._replace(options=problem.options._replace(intercept=True))
+    centred = run(with_intercept, [*ratios, "rank", "r2"])
+    is_centred = centred["rank"] == planes["rank"]
+    y_is_constant = np.isnan(centred["r2"]) & ~np.isnan(centred["rank"])
+    for name in ratios:
+        np.copyto(planes[name], centred[name], where=is_centred | y_is_constant)
+    return {name: planes[name] for name in (*fields, "status")}
+
+
+def lstsq(system: System) -> tuple[Array, Array, Array, Array]:
+    if _lapack_is_faster(system):
+        return _solve_by_lapack(system)
+    is_tiny = system.a.size + system.b.size < 2000
+    threads = 1 if is_tiny else thread_count(system.options.threads)
+    arrays = system.a, system.b, system.root_weights
+    return core.lstsq(*arrays, system.rcond, system.options.method, threads)
+
+
+def _lapack_is_faster(system: System) -> bool:
+    """Rounded crossovers from two AVX2 cores. benchmarks/dense_cases.py times both sides."""
+    if system.options.method != "auto" or system.a.ndim > 2:
+        return False
+    m, n = system.a.shape
+    size, is_tall = int(min(m, n)), m >= 8 * n
+    if system.a.dtype.kind == "c":
+        return size > (128 if is_tall else 24)
+    has_many_sides = system.b.shape[1] > 32
+    return size > (400 if is_tall else 64 if has_many_sides else 320)
+
+
+def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
+    a, b = system.weighted()
+    spoiled = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
+    clean = b if spoiled is None else np.where(spoiled, 0, b)
+    x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
+    if spoiled is not None:
+        x[:, spoiled] = residuals[spoiled[: residuals.size]] = np.nan
+    return x, residuals, np.array([rank], np.int32), values

@@ -1,0 +1,116 @@
+"""Which rows each fit takes, and where its results go. `_solvers/compiled.py` is its twin."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._fields import FIELDS, plane_count
+from .._inputs.groups import one_group
+from .._inputs.problem import Panel, Problem
+from .._solvers.history import History
+from .._types import Array, Indices, Planes
+from ._lstsq import solve_systems as lstsq  # noqa: F401
+from ._regression import Regression, is_usable
+
+
+def small_lstsq(*_: object) -> None:
+    """The reference takes no short cut."""
+
+
+class Refits:
+    """A stream that keeps the window's rows."""
+
+    def advance(
+        self, history: History, new: Problem, fields: Sequence[str]
+    ) -> tuple[Planes, History]:
+        first, history = history.rows, history.appended(new.panel)
+        rows, kept = history.rows, np.arange(first, history.rows)
+        timeline = new.timeline._replace(grouping=one_group(rows), kept=kept, slots=kept - first)
+        planes = rolling(Problem(history.panel, timeline, new.options), fields)
+        return planes, history.without_first(rows - (timeline.window or rows))
+
+
+def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
+    panel, timeline, options = problem
+    positions = np.arange(len(panel.y)) if timeline.kept is None else timeline.kept
+    rows = timeline.grouping.rows_at(positions)
+    slots = rows if timeline.slots is None else timeline.slots
+    planes = _allocate((*fields, "status"), panel, options.intercept, len(positions))
+    reported = zip(positions, rows, slots, strict=True)
+    for (position, row, slot), target in itertools.product(reported, range(panel.y.shape[1])):
+        first = timeline.grouping.edges[timeline.grouping.edges <= position][-1]
+        y, x, _ = _rows(panel, np.array([row]), target)
+        fit = _fit_window(problem, first, position, target)
+        results = fit.results | fit.at_rows(y, x)
+        if "resid_oos" in planes:
+            earlier = _fit_window(problem, first, position - 1, target)
+            results["resid_oos"] = earlier.at_rows(y, x)["resid"]
+        _store(planes, results, slot, target)
+    return planes
+
+
+def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regression:
+    """The window that ends at position `last`, in the group that starts at `first`."""
+    timeline, options, positions = problem.timeline, problem.options, np.arange(first, last + 1)
+
+    def ages(clock: Indices | None) -> Array:
+        ticks = (positions if clock is None else clock[positions]).astype(np.uint64)
+        return np.asarray(ticks[-1:] - ticks)
+
+    if timeline.window is not None:
+        positions = positions[ages(timeline.clock) < np.uint64(timeline.window)]
+    y, x, weights = _rows(problem.panel, timeline.grouping.rows_at(positions), target)
+    usable = is_usable(y, x, weights)
+    enough = usable.sum() >= options.min_obs
+    relevance = np.ones(len(y))
+    if options.window_weights is not None:
+        relevance = relevance * options.window_weights[::-1][ages(None)]
+    if timeline.halflife is not None:
+        age = ages(timeline.decay_clock)
+        relevance = relevance * 0.5 ** (age / timeline.halflife)
+        enough = enough and age[usable].min() <= 10 * timeline.halflife
+    return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
+
+
+def ols(problem: Problem) -> Planes:
+    panel, grouping, options = problem.panel, problem.timeline.grouping, problem.options
+    edges, fields = grouping.edges, [field for field in FIELDS.values() if field.of_ols]
+    planes, by_row = (
+        _allocate(
+            (own.name for own in fields if own.per_row == per_row), panel, options.intercept, slots
+        )
+        for per_row, slots in ((False, len(edges) - 1), (True, len(panel.y)))
+    )
+    for group, target in itertools.product(range(len(edges) - 1), range(panel.y.shape[1])):
+        rows = grouping.rows_at(np.arange(edges[group], edges[group + 1]))
+        y, x, weights = _rows(panel, rows, target)
+        usable = is_usable(y, x, weights)
+        fit = Regression(y[usable], x[usable], weights[usable], np.ones(usable.sum()), options)
+        _store(planes, fit.results, group, target)
+        leverage = np.full(len(rows), np.nan)
+        leverage[usable] = fit.leverage
+        _store(by_row, fit.at_rows(y, x) | {"leverage": leverage}, rows, target)
+    return planes | by_row
+
+
+def _rows(panel: Panel, rows: Indices, target: int) -> tuple[Array, Array, Array]:
+    weights = np.ones((len(panel.y), 1)) if panel.weights is None else panel.weights
+    y, x, weights = (
+        part[rows, target % part.shape[1]].astype(float) for part in (panel.y, panel.x, weights)
+    )
+    return y, x, weights
+
+
+def _allocate(names: Iterable[str], panel: Panel, intercept: bool, slots: int) -> Planes:
+    shape = slots, panel.y.shape[1]
+    return {
+        name: np.empty((plane_count(name, panel.x.shape[2], intercept), *shape), FIELDS[name].dtype)
+        for name in names
+    }
+
+
+def _store(planes: Planes, results: dict[str, Any], slots: int | Indices, target: int) -> None:
+    for name, values in planes.items():
+        values[:, slots, target] = np.ravel(results.get(name, np.nan))
