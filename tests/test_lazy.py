@@ -76,7 +76,7 @@ def test_what_needs_all_of_time_says_to_rechunk(change):
 def test_a_task_uses_one_thread_by_default(monkeypatch):
     requested = []
     monkeypatch.setattr(
-        "leastwise._solvers.compiled.thread_count", lambda count: requested.append(count) or 1
+        "leastwise._solvers.compiled.thread_count", lambda count, *_: requested.append(count) or 1
     )
     leastwise.rolling_beta(da.arange(9), np.arange(9), 3).compute()
     assert requested == [1]

@@ -19,6 +19,12 @@ py::array allocate(const py::dtype& type, Index planes, Index rows, Index column
   return py::array(type, {planes, rows, columns}, start + skipped, memory);
 }
 
+py::handle name_of(int field) {
+  static std::array<PyObject*, kFieldCount> interned{};
+  if (!interned[field]) interned[field] = PyUnicode_InternFromString(kFields[field].name.data());
+  return interned[field];
+}
+
 }  // namespace
 
 Strided view(py::handle object, int axes) {
@@ -44,7 +50,7 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
     py::array array = allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
                                plane_count(Field(field), regressors, intercept), rows, columns);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
-    arrays[py::str(kFields[field].name)] = array;
+    arrays[name_of(field)] = array;
   }
   return outputs;
 }

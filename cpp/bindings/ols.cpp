@@ -5,9 +5,9 @@ namespace lw {
 namespace {
 
 py::dict ols(py::handle problem, int threads) {
-  const Panel panel = read_panel(problem.attr("panel"));
-  const Options options = read_options(problem.attr("options"));
-  const Grouping grouping = read_grouping(problem.attr("timeline").attr("grouping"));
+  const Panel panel = read_panel(problem.attr("panel"_name));
+  const Options options = read_options(problem.attr("options"_name));
+  const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
   constexpr FieldSet kAll = fields_with(kOfOls), kOfRows = fields_with(kPerRow);
   py::dict arrays;
   Outputs outputs = allocate_outputs(kAll & ~kOfRows, panel.regressors, options.intercept,

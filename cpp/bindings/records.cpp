@@ -22,11 +22,11 @@ Enumeration choose(py::handle name, std::initializer_list<std::string_view> in_o
 }  // namespace
 
 Panel read_panel(py::handle panel) {
-  const py::array y = panel.attr("y"), x = panel.attr("x");
+  const py::array y = panel.attr("y"_name), x = panel.attr("x"_name);
   return {.y = view(y, 2),
           .x = view(x, 3),
-          .x_low = view(panel.attr("x_low"), 3),
-          .weights = view(panel.attr("weights"), 2),
+          .x_low = view(panel.attr("x_low"_name), 3),
+          .weights = view(panel.attr("weights"_name), 2),
           .rows = y.shape(0),
           .targets = y.shape(1),
           .regressors = int(x.shape(2))};
@@ -34,33 +34,34 @@ Panel read_panel(py::handle panel) {
 
 Options read_options(py::handle options) {
   return {
-      .intercept = options.attr("intercept").cast<bool>(),
-      .min_obs = options.attr("min_obs").cast<double>(),
-      .cov = choose<CovarianceKind>(options.attr("cov"),
+      .intercept = options.attr("intercept"_name).cast<bool>(),
+      .min_obs = options.attr("min_obs"_name).cast<double>(),
+      .cov = choose<CovarianceKind>(options.attr("cov"_name),
                                     {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}),
-      .hac_lags = options.attr("hac_lags").cast<std::optional<Index>>().value_or(0),
-      .method = read_method(options.attr("method")),
-      .min_norm = choose<bool>(options.attr("singular"), {"nan", "min_norm"}),
-      .window_weights = span_of<double>(options.attr("window_weights")).data(),
+      .hac_lags = options.attr("hac_lags"_name).cast<std::optional<Index>>().value_or(0),
+      .method = read_method(options.attr("method"_name)),
+      .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),
+      .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
   };
 }
 
 Grouping read_grouping(py::handle grouping) {
-  return {span_of<Index>(grouping.attr("order")).data(), span_of<Index>(grouping.attr("edges"))};
+  return {span_of<Index>(grouping.attr("order"_name)).data(),
+          span_of<Index>(grouping.attr("edges"_name))};
 }
 
 Timeline read_timeline(py::handle timeline) {
-  const py::object clock = timeline.attr("clock"), kept = timeline.attr("kept");
-  const auto window = timeline.attr("window").cast<std::optional<std::uint64_t>>().value_or(0);
-  return {.grouping = read_grouping(timeline.attr("grouping")),
+  const py::object clock = timeline.attr("clock"_name), kept = timeline.attr("kept"_name);
+  const auto window = timeline.attr("window"_name).cast<std::optional<std::uint64_t>>().value_or(0);
+  return {.grouping = read_grouping(timeline.attr("grouping"_name)),
           .window = clock.is_none() ? Index(window) : 0,
           .duration = clock.is_none() ? 0 : window,
           .clock = span_of<Index>(clock).data(),
-          .halflife = timeline.attr("halflife").cast<std::optional<double>>().value_or(0),
-          .decay_clock = span_of<Index>(timeline.attr("decay_clock")).data(),
+          .halflife = timeline.attr("halflife"_name).cast<std::optional<double>>().value_or(0),
+          .decay_clock = span_of<Index>(timeline.attr("decay_clock"_name)).data(),
           .keeps_all = kept.is_none(),
           .kept = span_of<Index>(kept),
-          .slots = span_of<Index>(timeline.attr("slots")).data()};
+          .slots = span_of<Index>(timeline.attr("slots"_name)).data()};
 }
 
 Method read_method(py::handle name) { return choose<Method>(name, {"auto", "qr", "svd"}); }

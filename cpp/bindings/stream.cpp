@@ -59,9 +59,9 @@ class BoundStream {
 void bind_stream(py::module_& module) {
   py::class_<BoundStream>(module, "Stream", py::module_local())
       .def(py::init([](py::handle problem, py::handle field_names) {
-        return new BoundStream(read_panel(problem.attr("panel")),
-                               read_timeline(problem.attr("timeline")),
-                               read_options(problem.attr("options")), read_fields(field_names));
+        return new BoundStream(
+            read_panel(problem.attr("panel"_name)), read_timeline(problem.attr("timeline"_name)),
+            read_options(problem.attr("options"_name)), read_fields(field_names));
       }))
       .def("advance", &BoundStream::advance)
       .def("replay", &BoundStream::replay)

@@ -1,6 +1,7 @@
 """The compiled core that suits this CPU, and how many threads it may use."""
 
 import importlib
+import math
 import os
 from typing import TYPE_CHECKING
 
@@ -32,10 +33,13 @@ def instruction_set() -> str:
     return _CHOSEN
 
 
-def thread_count(requested: int | None) -> int:
-    """By default, the CPUs that this process may use, capped by OMP_NUM_THREADS."""
-    if requested is not None:
-        return requested
+def thread_count(requested: int | None, numbers: float = math.inf) -> int:
+    """By default, the CPUs that this process may use, capped by OMP_NUM_THREADS.
+
+    A job that reads few `numbers` is over before they have been counted.
+    """
+    if requested is not None or numbers < 2000:
+        return requested or 1
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus

@@ -121,12 +121,9 @@ class RollingStream:
             planes, history = self._factors.advance(
                 history, problem, ("alpha", "beta", *options.stats)
             )
-            fit: Fit[Any] = Fit(Outcome(planes, legend, options))
-            named = {
-                key: own for key, own in fit._outcome.legend.columns.items() if own is not None
-            }
+            named = {key: own for key, own in legend.columns.items() if own is not None}
             self._history, self._columns = history, self._columns | named
-        return fit
+        return Fit(Outcome(planes, legend, options))
 
     def __getstate__(self) -> dict[str, Any]:
         settings = {"window": self._timeline.window, "halflife": self._timeline.halflife}

@@ -24,12 +24,17 @@ class Labels:
     def of(items: Iterable[Any]) -> "Labels":
         return Labels(np.fromiter(items, object))
 
+    @staticmethod
+    def named(name: Hashable) -> "Labels | None":
+        """The labels of a lone column."""
+        return None if name is None else Labels.of([name])
+
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, place: int) -> Any:
         item = self.data[place]
-        return item.item() if isinstance(item, np.generic) and self.kind not in "mM" else item
+        return item.item() if isinstance(item, np.generic) and item.dtype.kind not in "mM" else item
 
     @property
     def kind(self) -> str:
@@ -74,6 +79,9 @@ class Labels:
 
     def is_plainly(self, other: "Labels") -> bool:
         """A quick test of equality, which may miss labels that are equal."""
+        if type(self) is type(other) is Labels and self.kind == other.kind == "O":
+            ours, theirs = self.data.tolist(), other.data.tolist()
+            return set(map(type, ours + theirs)) == {str} and ours == theirs
         return (
             self.kind == other.kind != "O"
             and (self.zone is None, self.period) == (other.zone is None, other.period)

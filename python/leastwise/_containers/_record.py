@@ -27,6 +27,10 @@ class Axis(NamedTuple):
     role: str = ""  # in results: "row", "group", "target", "regressor", "coefficient" and so on
     picks: Indices | None = None  # in results: the input rows that are left, if not all
 
+    @property
+    def levels(self) -> Sequence[Labels]:
+        return () if self.labels is None else self.labels.levels
+
 
 PLAIN = Axis()
 

@@ -111,6 +111,8 @@ def as_real(name: str, data: Data) -> Array:
     """Float32 or float64 values, copied only if need be. Null and masked entries become NaN."""
     if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
         return data
+    if isinstance(data, float):
+        return np.array(data)
     given = as_array(name, data)
     values, is_masked = np.asarray(given), np.ma.is_masked(given)
     if values.dtype == object:

@@ -33,7 +33,7 @@ class IndexLabels(Labels):
         dtype = self.data.dtype
         dtype = dtype.categories.dtype if isinstance(dtype, pd.CategoricalDtype) else dtype
         is_periods = isinstance(dtype, pd.PeriodDtype) or (
-            dtype.kind == "O" and len(self) > 0 and isinstance(self.data[0], pd.Period)
+            self.data.dtype == object and self.data.inferred_type == "period"
         )
         return "M" if is_periods else str(dtype.kind)
 
@@ -46,8 +46,7 @@ class IndexLabels(Labels):
         return self._decoded.freqstr if isinstance(self._decoded, pd.PeriodIndex) else None
 
     def copy(self) -> Labels:
-        # An index of numbers or dates may be a view of the user's array.
-        return IndexLabels(self.data.copy(deep=self.data.dtype != object), self.name)
+        return IndexLabels(self.data.copy(deep=True), self.name)
 
     def items(self) -> list[Any]:
         return list(self.data.tolist())
@@ -67,9 +66,9 @@ class IndexLabels(Labels):
         return super().codes() if is_plain else self.data.factorize(sort=True)[0]
 
     def is_plainly(self, other: Labels) -> bool:
-        if isinstance(other, IndexLabels) and self.data.equals(other.data):
-            return True
-        return super().is_plainly(other)
+        # Across dtypes pandas would round, and parse text.
+        is_alike = isinstance(other, IndexLabels) and self.data.dtype == other.data.dtype
+        return self.data.equals(other.data) if is_alike else super().is_plainly(other)
 
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
@@ -103,7 +102,7 @@ class _Level(IndexLabels):
         return IndexLabels(one_level.get_level_values(0).rename(self.name), self.name)
 
     def copy(self) -> Labels:
-        return _Level(self._distinct.data.view(), self._codes)
+        return self
 
     def nulls(self) -> Array:
         nulls = self._distinct.nulls()
@@ -112,10 +111,15 @@ class _Level(IndexLabels):
     def codes(self) -> Array:
         return np.asarray(self._distinct.data.factorize(sort=True)[0][self._codes])
 
+    def is_plainly(self, other: Labels) -> bool:
+        if isinstance(other, _Level) and self._distinct.is_plainly(other._distinct):
+            return np.array_equal(self._codes, other._codes)
+        return super().is_plainly(other)
+
 
 class _MultiIndex(Levels):
     def __init__(self, index: Any) -> None:
-        self.data, self.name = index, None
+        self.data, self.name = index.view(), None  # a view has names of its own
 
     @functools.cached_property
     def levels(self) -> Sequence[Labels]:
@@ -128,12 +132,7 @@ class _MultiIndex(Levels):
         return _MultiIndex(self.data[places])
 
     def copy(self) -> Labels:
-        return _MultiIndex(self.data.copy())
-
-    def is_plainly(self, other: Labels) -> bool:
-        if isinstance(other, _MultiIndex) and self.data.equals(other.data):
-            return True
-        return super().is_plainly(other)
+        return self
 
 
 def as_labels(index: Any) -> Labels:
@@ -144,7 +143,10 @@ def as_labels(index: Any) -> Labels:
 
 def as_index(labels: Labels) -> Any:
     if isinstance(labels, (IndexLabels, _MultiIndex)):
-        return labels.data
+        index = labels.data.view()  # so that its name stays if the user's is changed
+        if isinstance(labels, IndexLabels):
+            index.name = labels.name
+        return index
     if len(labels.levels) > 1:
         return IndexLabels.join(labels.levels)
     values = labels.plain()
@@ -195,11 +197,12 @@ class Pandas(Container):
         return _as_frame(values, axes, indexes, name) if axes else values[()]
 
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
-        levels = [as_index(labels).rename(name) for name, labels in index.items()]
+        levels = list(map(as_index, index.values()))
         data = {
             key: as_index(own) if isinstance(own, Labels) else own for key, own in columns.items()
         }
-        return pd.DataFrame(data, pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0])
+        whole = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
+        return pd.DataFrame(data, whole.set_names(list(index)))
 
 
 CONTAINER = Pandas()
@@ -207,7 +210,7 @@ CONTAINER = Pandas()
 
 def _read_column(name: str, column: Data) -> Array:
     if isinstance(column.dtype, np.dtype):
-        return as_real(name, column.to_numpy())
+        return as_real(name, column.values)
     if not (pd.api.types.is_numeric_dtype(column.dtype) or column.dtype.kind == "b"):
         refuse_values(name, column.dtype, column)
     return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))

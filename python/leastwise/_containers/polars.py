@@ -12,6 +12,9 @@ from ._labels import Labels
 from ._record import PLAIN, Axis, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values
 
+_HOUR = datetime.timedelta(hours=1)
+_READ_IN_PLACE = ({pl.Float64}, {pl.Float32})
+
 
 class SeriesLabels(Labels):
     @property
@@ -30,12 +33,9 @@ class SeriesLabels(Labels):
         return SeriesLabels(self.data.gather(places), self.name)
 
     def copy(self) -> Labels:
-        # A series of numbers or dates may be a view of the user's NumPy array.
-        return (
-            self.take(np.arange(len(self)))
-            if self.kind != "O"
-            else SeriesLabels(self.data.clone(), self.name)
-        )
+        # clone() would keep the view that a series may be of the user's NumPy array.
+        parts = [self.data] if self.kind == "O" else [self.data[:1], self.data[1:]]
+        return SeriesLabels(pl.concat(parts, rechunk=True).clone(), self.name)
 
     def items(self) -> list[Any]:
         return list(self.data.to_list())
@@ -56,7 +56,9 @@ class SeriesLabels(Labels):
 
     def codes(self) -> Array:
         keys = self.data
-        if self.kind == "O":
+        if keys.dtype == pl.String:
+            keys = keys.cast(pl.Enum(keys.unique().sort()))
+        elif self.kind == "O":
             distinct = keys.unique().sort()
             keys = keys.replace_strict(distinct, np.arange(len(distinct)))
         return np.asarray(keys.to_physical().to_numpy())
@@ -70,17 +72,18 @@ class Polars(Container):
     may_be_lazy = False
 
     def read(self, name: str, data: Data) -> Record:
-        frame = _as_frame(name, data)
-        schema = frame.schema
-        for label, dtype in schema.items():
-            if not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
-                refuse_values(f"column {label!r} of {name}", dtype, frame[label])
-        if set(schema.values()) not in ({pl.Float64}, {pl.Float32}):
+        is_series = isinstance(data, pl.Series)
+        labels = [data.name] if is_series else _as_frame(name, data).columns
+        dtypes = {data.dtype} if is_series else set(data.dtypes)
+        if dtypes not in _READ_IN_PLACE:
+            for column in _as_frame(name, data):
+                if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+                    refuse_values(f"column {column.name!r} of {name}", column.dtype, column)
             data = data.cast(pl.Float64)
         values = as_real(name, data.to_numpy())
-        if isinstance(data, pl.Series):
+        if is_series:
             return Record(values, (PLAIN,), self, data.name or None)
-        return Record(values, (PLAIN, Axis(Labels.of(schema))), self)
+        return Record(values, (PLAIN, Axis(Labels.of(labels))), self)
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
         if isinstance(data, pl.Series):
@@ -88,14 +91,15 @@ class Polars(Container):
         return join_keys(name, _as_frame(name, data)), PLAIN
 
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
-        if len(axes) < 2:
-            return (
-                _as_series(values).alias("" if name is None else str(name)) if axes else values[()]
-            )
+        if not axes:
+            return values[()]
+        if len(axes) == 1:
+            return pl.Series("" if name is None else str(name), values, nan_to_null=True)
         if len(axes) == 2:
-            names = list(map(str, _names(axes[1], values.shape[1])))
-            frame = pl.DataFrame(values, names, orient="row")
-            return frame.fill_nan(None) if values.dtype.kind == "f" else frame
+            # Slices of one series are the quickest way to a frame with nulls.
+            whole, rows = _as_series(values.T.ravel()), len(values)
+            names = enumerate(_names(axes[1], values.shape[1]))
+            return pl.DataFrame([whole.slice(i * rows, rows).alias(str(own)) for i, own in names])
         outer, inner, parts = split_outer(values, axes)
         frames = (self.write(part, inner, name) for part in parts)
         return dict(zip(_names(axes[outer], len(parts)), frames, strict=True))
@@ -135,6 +139,10 @@ def _as_series(column: Labels | Array) -> Any:
         is_days = values.dtype.kind == "M" and unit in "YMWD"
         values = values.astype(f"{values.dtype.kind}8[{'D' if is_days else 'us'}]")
     series = pl.Series(values.tolist() if values.dtype == object else values)
-    if isinstance(zone, datetime.tzinfo):
+    if isinstance(zone, datetime.timezone) and (hours := zone.utcoffset(None) / _HOUR) in range(
+        -12, 15
+    ):
+        zone = f"Etc/GMT{-int(hours):+}" if hours else "UTC"  # Polars has no other fixed offsets
+    elif isinstance(zone, datetime.tzinfo):
         zone = pl.Series([datetime.datetime.now(zone)]).dtype.time_zone
     return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else series

@@ -100,7 +100,8 @@ class Xarray(Container):
         return Xarray(fitted.sizes, coords)
 
     def copy(self) -> Container:
-        return Xarray(self.sizes, self.coords.copy(deep=True))
+        is_immutable = len(self.coords.xindexes) == len(self.coords.coords)
+        return self if is_immutable else Xarray(self.sizes, self.coords.copy(deep=True))
 
 
 CONTAINER = Xarray({}, None)

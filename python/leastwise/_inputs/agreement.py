@@ -8,6 +8,7 @@ from .._containers import Labels, read_time, time_rank
 
 _ADVICE = {
     "index": "Align them first, as in {name}.reindex({owner}.index)",
+    "date": "Pass the rows of one date",
     "columns": "Align them first, by selecting the same columns in the same order",
 }
 
@@ -47,6 +48,14 @@ def first_difference(ours: Labels, theirs: Labels) -> str | None:
     return difference
 
 
+def is_same_column(key: Labels, level: Labels) -> bool:
+    """A few rows tell most columns of a table apart."""
+    if key is level or bool(time_rank(key)) != bool(time_rank(level)):
+        return key is level
+    few = np.arange(0, len(key), len(key) // 4 + 1)
+    return not (first_difference(key.take(few), level.take(few)) or first_difference(key, level))
+
+
 def _is_utc_of(naive: Labels, zoned: Labels) -> bool:
     return (
         zoned.zone is not None
@@ -58,9 +67,9 @@ def _is_utc_of(naive: Labels, zoned: Labels) -> bool:
 def check_same(
     what: str, name: str, labels: Labels | None, owner: str, known: Labels | None
 ) -> None:
-    """`what` is "index" or "columns". Where either side has no labels, they agree."""
+    """`what` is a key of _ADVICE. Where either side has no labels, they agree."""
     if labels is not None and known is not None and (difference := first_difference(labels, known)):
-        verb = "differs from that" if what == "index" else "differ from those"
+        verb = "differ from those" if what == "columns" else "differs from that"
         advice = _ADVICE[what].format(name=name, owner=owner)
         if difference.endswith("zone differs"):
             advice = "Give both the same zone, or neither any"

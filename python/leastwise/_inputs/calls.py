@@ -8,8 +8,10 @@ from .._types import Data
 from .agreement import Agreement
 from .clocks import read_span
 from .dims import ONE_ROW, as_one_row, rank_as_time
+from .groups import group_rows, one_group
 from .legend import Legend
 from .options import read_options
+from .order import order_rows
 from .panel import (
     MOST_ROLLING_REGRESSORS,
     check_model,
@@ -19,7 +21,6 @@ from .panel import (
     warn_of_ones,
 )
 from .problem import Panel, Problem, Timeline
-from .rows import Rows
 from .timeline import check_min_obs, read_timeline
 
 
@@ -27,12 +28,12 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     x_name, at = "x" if paired else "X", arguments["at"]
     data = arguments["y"], arguments[x_name], arguments["weights"]
     panel, legend, rows = read_panel(*data, x_name, paired, arguments["dim"], lazy=True)
-    legend.by, legend.time = _read_keys(arguments, rows)
+    legend.by = rows.read_keys("by", arguments["by"])
+    legend.time = rows.read_keys("time", arguments["time"])
     timeline, picks = read_timeline(arguments, rows, legend.by, legend.time)
     window_rows = timeline.window if timeline.clock is None else None
-    options = read_options(
-        arguments, check_min_obs(arguments["min_obs"], window_rows), legend.sizes[2]
-    )
+    min_obs = check_min_obs(arguments["min_obs"], window_rows)
+    options = read_options(arguments, min_obs, legend.sizes[2])
     check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov != "classical" and timeline.window is None and at is None:
@@ -65,11 +66,11 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
     data = arguments["y"], arguments["X"], arguments["weights"]
     panel, legend, rows = read_panel(*data, dim=arguments["dim"])
     check_model(panel, options.intercept)
-    by, time = _read_keys(arguments, rows)
-    # Only lags depend on the order of the rows.
-    grouping = (
-        rows.in_time(by, time, sorts_index=True)[0] if options.cov == "HAC" else rows.group(by)
-    )
+    by, time = rows.read_keys("by", arguments["by"]), rows.read_keys("time", arguments["time"])
+    if options.cov == "HAC":  # only lags depend on the order of the rows
+        grouping = order_rows(rows, by, time, sorts_index=True)[0]
+    else:
+        grouping = one_group(rows.count) if by is None else group_rows(by)
     legend.fits = "whole"
     if by is not None:
         legend.fits, legend.by = "group", by.take(grouping.first_rows())
@@ -80,41 +81,33 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
 
 def read_stream_rows(y: Data, x: Data, weights: Data) -> tuple[Panel, Legend]:
     panel, legend, rows = read_panel(y, x, weights)
-    rows.in_time(None, None, sorts_index=False)
+    order_rows(rows, None, None)
     return panel, legend
 
 
 def read_stream_row(y_row: Data, x_row: Data, weights: Data) -> tuple[Panel, Legend]:
-    date = Agreement("index")
-
-    def read(name: str, data: Data, most_axes: int) -> Record:
-        record = read_record(name, data)
-        if (
-            len(dates := [own for stamp in record.stamps if time_rank(own := Labels.of([stamp]))])
-            == 1
-        ):
-            date.add(name, dates[0])
-        axes = record.axes
-        if len(axes) == 2 and len(record.values) == 1 and axes[0] is PLAIN and axes[1].labels:
-            # A frame without an index has no other form for a row with names.
-            record = record._replace(values=record.values[0], axes=axes[1:])
-        # Named dimensions may all hold targets, as a grid's do.
-        is_grid = record.container.matches_by_name and not any(map(rank_as_time, axes))
-        if record.values.ndim > most_axes and not is_grid:
-            raise ValueError(
-                f"{name} has too many axes for one row, {record.values.shape}: use extend()"
-            )
-        return as_one_row(record)
-
-    y, x = read("y_row", y_row, 1), read("x_row", x_row, 2)
-    weighing = None if weights is None else read("weights", weights, 1)
+    records = {"y_row": read_record("y_row", y_row), "x_row": read_record("x_row", x_row)}
+    if weights is not None:
+        records["weights"] = read_record("weights", weights)
+    if len({record.stamps for record in records.values() if record.stamps}) > 1:
+        date = Agreement("date")
+        for name, record in records.items():
+            dates = [own for stamp in record.stamps if time_rank(own := Labels.of([stamp]))]
+            date.add(name, dates[0] if len(dates) == 1 else None)
+    rows = {name: _as_stream_row(name, record) for name, record in records.items()}
+    y, x, weighing = rows["y_row"], rows["x_row"], rows.get("weights")
     panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW)
     legend.fits = "latest"
     return panel, legend
 
 
-def _read_keys(arguments: Mapping[str, Any], rows: Rows) -> tuple[Labels | None, Labels | None]:
-    by, time = arguments["by"], arguments["time"]
-    return None if by is None else rows.read_keys(
-        "by", by
-    ), None if time is None else rows.read_keys("time", time)
+def _as_stream_row(name: str, record: Record) -> Record:
+    values, axes = record.values, record.axes
+    if values.ndim == 2 and len(values) == 1 and axes[0] is PLAIN and axes[1].labels:
+        # A frame without an index has no other form for a row with names.
+        return as_one_row(record._replace(values=values[0], axes=axes[1:]))
+    # Named dimensions may all hold targets, as a grid's do.
+    is_grid = record.container.matches_by_name and not any(map(rank_as_time, axes))
+    if values.ndim > 1 + (name == "x_row") and not is_grid:
+        raise ValueError(f"{name} has too many axes for one row, {values.shape}: use extend()")
+    return as_one_row(record)

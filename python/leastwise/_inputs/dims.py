@@ -1,4 +1,4 @@
-"""Axes that are matched by name. One dimension holds the rows, and y's others become the targets."""
+"""Axes that are matched by name. One dimension holds the rows, and y's others the targets."""
 
 import functools
 import math
@@ -6,7 +6,17 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from .._containers import NUMPY, TIME_RANKS, VARIABLES, Axis, Labels, Levels, Record, time_rank
+from .._containers import (
+    NUMPY,
+    PLAIN,
+    TIME_RANKS,
+    VARIABLES,
+    Axis,
+    Labels,
+    Levels,
+    Record,
+    time_rank,
+)
 from .agreement import check_same
 from .legend import Grid
 
@@ -28,9 +38,6 @@ class _Cells(Levels):
             for (dim, (_, labels)), own in parts
             for level in (Labels(own, dim) if labels is None else labels.take(own)).levels
         ]
-
-    def copy(self) -> Labels:
-        return _Cells(self._grid)
 
 
 def choose_dim(name: str, record: Record, dim: Hashable) -> Hashable:
@@ -59,7 +66,7 @@ def choose_dim(name: str, record: Record, dim: Hashable) -> Hashable:
 def rank_as_time(axis: Axis) -> int:
     if axis.dims == ("time",):
         return TIME_RANKS[0]
-    return 0 if axis.labels is None else max(map(time_rank, axis.labels.levels))
+    return max(map(time_rank, axis.levels), default=0)
 
 
 def grid_of(y: Record, dim: Hashable) -> Grid:
@@ -120,6 +127,7 @@ def by_position(name: str, record: Record, dim: Hashable) -> Record:
 
 def as_one_row(record: Record) -> Record:
     """With an axis of rows in front. The name of a series is then that of its row."""
-    by_name = record.container.matches_by_name
-    axes = (Axis(dims=(ONE_ROW,) * by_name), *record.axes)
-    return Record(record.values[None], axes, record.container, record.name if by_name else None)
+    values, axes, container, name, _ = record
+    if container.matches_by_name:
+        return Record(values[None], (Axis(dims=(ONE_ROW,)), *axes), container, name)
+    return Record(values[None], (PLAIN, *axes), container)

@@ -60,6 +60,9 @@ def group_rows(keys: Labels) -> Grouping:
     if (codes[1:] < codes[:-1]).any():
         codes = _narrow(codes)
         order = np.argsort(codes, kind="stable")
+        if codes.dtype == np.uint16:
+            sizes = np.bincount(codes)
+            return Grouping(order, np.concatenate([[0], np.cumsum(sizes[sizes > 0])]))
         codes = codes[order]
     starts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return Grouping(order, np.concatenate([[0], starts, [len(codes)]]))

@@ -1,6 +1,7 @@
 """What a call's labels say of its results. The solver never sees it."""
 
 import dataclasses
+import functools
 from collections.abc import Hashable
 from typing import Literal, TypeAlias
 
@@ -10,6 +11,11 @@ from .._containers import Axis, Container, Labels
 
 # The size and the labels of each named dimension that holds targets.
 Grid: TypeAlias = dict[Hashable, tuple[int, Labels | None]]
+
+
+@functools.lru_cache(maxsize=16)
+def _default_names(count: int) -> Labels:
+    return Labels.of(f"x{j}" for j in range(count))
 
 
 @dataclasses.dataclass(slots=True)
@@ -41,22 +47,10 @@ class Legend:
     def regressor_names(self) -> Labels:
         if self.regressors.labels is not None:
             return self.regressors.labels
-        return Labels.of([f"x{j}" for j in range(self.sizes[2])] if self.has_regressors else ["x"])
+        return _default_names(self.sizes[2]) if self.has_regressors else Labels.of(["x"])
 
-    def copy(self) -> "Legend":
-        """One that does not change when the user's objects do."""
-        legend = dataclasses.replace(self, container=self.container.copy())
-        copies: dict[Labels, Labels] = {}
-
-        def own(labels: Labels | None) -> Labels | None:
-            if labels is not None and labels not in copies:
-                copies[labels] = labels.copy()
-            return None if labels is None else copies[labels]
-
-        for field in "rows", "targets", "regressors":
-            axis = getattr(self, field)
-            if axis is not None and (axis.labels is not None or axis.others):
-                setattr(legend, field, axis._replace(labels=own(axis.labels), others=()))
-        legend.columns = {key: own(names) for key, names in self.columns.items()}
-        legend.by, legend.time = own(self.by), own(self.time)
-        return legend
+    def detach(self) -> None:
+        """Copy what the user may later change in place. An index is immutable."""
+        self.container = self.container.copy()
+        if self.fits == "row":
+            self.by, self.time = self.by and self.by.copy(), self.time and self.time.copy()

@@ -28,7 +28,7 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
 
     x, axes = record.values, record.axes
     if x.ndim == 1 or (fitted.grid and axes[-1].dims == tuple(fitted.grid)):
-        x, names = x[..., None], None if record.name is None else Labels.of([record.name])
+        x, names = x[..., None], Labels.named(record.name)
     else:
         names = None if is_one_row and _is_numbered(axes[-1].labels) else axes[-1].labels
     check_same("columns", "X", names, "the fit", fitted.columns["X"])
@@ -47,6 +47,7 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     if fitted.by is not None:
         is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
         keys = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
+        assert keys is not None
         groups = find_groups(keys, fitted.by)
         if (groups < 0).any():
             raise ValueError(
@@ -59,25 +60,16 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
 
 
 def _is_one_row(record: Record, fitted: Legend) -> bool:
-    own = [
-        axis
-        for axis in record.axes
-        if not (axis.dims and axis.dims[0] in fitted.grid and axis.dims[0] != VARIABLES)
-    ]
-    if len(own) != 1 or (own[0].dims and own[0].dims == fitted.rows.dims):
-        return not own
-    labels, names = own[0].labels, fitted.columns["X"]
-    if own[0].dims and own[0].dims in (fitted.regressors.dims, (VARIABLES,)):
+    targets = [(dim,) for dim in fitted.grid if dim != VARIABLES]
+    axes = [axis for axis in record.axes if axis.dims not in targets]
+    if len(axes) != 1:
+        return not axes
+    labels, dims, names = axes[0].labels, axes[0].dims, fitted.columns["X"]
+    if dims and dims in (fitted.rows.dims, fitted.regressors.dims, (VARIABLES,)):
+        return dims != fitted.rows.dims
+    if labels and names and len(labels) == len(names) and not first_difference(labels, names):
         return True
-    if (
-        labels is not None
-        and names is not None
-        and len(labels) == len(names)
-        and not first_difference(labels, names)
-    ):
-        return True
-    is_a_regressor = names is not None and record.name is not None and record.name in names.items()
-    return fitted.sizes[2] != 1 and not is_a_regressor
+    return fitted.sizes[2] != 1 and not (names and record.name in names.items())
 
 
 def _is_numbered(labels: Labels | None) -> bool:
@@ -87,11 +79,8 @@ def _is_numbered(labels: Labels | None) -> bool:
 def _row_dim(record: Record, fitted: Legend) -> Hashable:
     dims = [axis.dims[0] for axis in record.axes]
     known = (*fitted.grid, *fitted.regressors.dims, VARIABLES)
-    preferred = (
-        *(dim for dim in (ONE_ROW, *fitted.rows.dims) if dim in dims),
-        *(dim for dim in dims if dim not in known),
-    )
-    return (*preferred, *fitted.rows.dims)[0]
+    usual = [dim for dim in (ONE_ROW, *fitted.rows.dims) if dim in dims]
+    return (*usual, *(dim for dim in dims if dim not in known), *fitted.rows.dims)[0]
 
 
 def find_groups(keys: Labels, known: Labels) -> Indices:

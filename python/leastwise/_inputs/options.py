@@ -65,7 +65,8 @@ def read_options(arguments: Mapping[str, Any], min_obs: int = 1, regressors: int
         for name, default in _DEFAULTS
         if (value := arguments.get(name, default)) is not default
     }
-    options = Options(**given, min_obs=max(min_obs, regressors + given.get("intercept", True)))
+    min_obs = max(min_obs, regressors + given.get("intercept", True))
+    options = Options(**given, min_obs=min_obs)
     cov, hac_lags = options.cov, options.hac_lags
     if cov == "HAC" and hac_lags is None:
         raise ValueError("cov='HAC' needs hac_lags, the number of lags")

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from .._containers import NUMPY, PLAIN, Labels, Record, container_of
+from .._containers import NUMPY, PLAIN, Axis, Labels, Record, container_of
 from .._types import Array, Data
 from .agreement import Agreement
 from .checks import check_weights
@@ -49,92 +49,82 @@ def read_panel(
 def join_records(
     y: Record, x: Record, weights: Record | None, x_name: str, paired: bool, dim: Hashable
 ) -> tuple[Panel, Legend, Rows]:
-    grid: Grid | None = None
+    grid: Grid = {}
     if y.container.matches_by_name:
         dim = choose_dim("y", y, dim)
         grid = grid_of(y, dim)
         y = line_up("y", y, dim, grid, False)
     if y.values.ndim not in (1, 2):
         raise ValueError(f"y must have the shape (T,) or (T, N), not {y.values.shape}")
-    has_targets = y.values.ndim == 2
-    y_values = y.values if has_targets else y.values[:, None]
-    count, targets = y_values.shape
-    rows = Rows(count, y.axes[0], grid or ())
-    columns = Agreement("columns", y.axes[1].labels if has_targets else None)
+    targets = y.axes[1] if y.values.ndim == 2 else None
+    y_values = y.values if targets else y.values[:, None]
+    rows = Rows(len(y_values), y.axes[0], grid)
+    columns = Agreement("columns", targets.labels if targets else Labels.named(y.name))
 
-    def beside_y(name: str, record: Record, has_regressors: bool) -> Record:
-        if record.container.matches_by_name:
-            record = (
-                by_position(name, record, dim)
-                if grid is None
-                else line_up(name, record, dim, grid, has_regressors)
-            )
-        if record.axes:
-            rows.add(name, record.axes[0])
-        if record.values.shape[:1] != (count,):
-            raise ValueError(
-                f"{name} must have y's {count} rows, not the shape {record.values.shape}"
-            )
-        return record
-
-    def per_target(name: str, record: Record, may_share: bool) -> Array:
-        values = record.values
-        if values.ndim == 1 or (may_share and values.shape[1:] == (1,)):
-            return values if values.ndim == 2 else values[:, None]
-        columns.add(name, record.axes[1].labels)
-        if values.shape != (count, targets):
-            raise ValueError(
-                f"{name} must have the shape {(count,)} or, a column for each of y's, "
-                f"{(count, targets)}, not {values.shape}"
-            )
-        return values
-
-    x = beside_y(x_name, x, not paired)
+    x = _beside_y(x_name, x, rows, dim, grid, has_regressors=not paired)
     has_regressors = not (paired or x.values.ndim == 1 or (grid and x.axes[-1].dims == tuple(grid)))
-    if not has_regressors:
-        x_values = per_target(x_name, x, may_share=True)[:, :, None]
+    if x.values.ndim == 1 or (paired and x.values.shape[1:] == (1,)):
+        x_values = x.values.reshape((rows.count, 1, 1))
+    elif not has_regressors:
+        x_values = _per_target(x_name, x, y_values, targets and columns)[:, :, None]
     elif x.values.ndim == 2:
         x_values = x.values[:, None, :]
-    elif x.values.ndim == 3 and x.values.shape[1] == targets:
-        columns.add(x_name, x.axes[1].labels)
-        x_values = x.values
+    elif x.values.ndim == 3 and x.values.shape[1] == y_values.shape[1]:
+        x_values = _per_target(x_name, x, y_values, targets and columns, axes=3)
     else:
         raise ValueError(
             f"{x_name} must have the shape (T,), (T, K) or (T, N, K), where y has "
-            f"N = {targets} targets, not {x.values.shape}"
+            f"N = {y_values.shape[1]} targets, not {x.values.shape}"
         )
-    panel = Panel(y_values, x_values)
+    factors = None
     if weights is not None:
-        values = per_target("weights", beside_y("weights", weights, False), may_share=False)
-        panel = Panel(y_values, x_values, values)
-        if isinstance(values, np.ndarray):
-            check_weights("weights", values)
+        weights = _beside_y("weights", weights, rows, dim, grid, has_regressors=False)
+        factors = _per_target("weights", weights, y_values, targets and columns)
+        if isinstance(factors, np.ndarray):
+            check_weights("weights", factors)
+    panel = Panel(y_values, x_values, factors)
 
     container = x.container if y.container is NUMPY else y.container
     if not container.may_be_lazy and panel.is_lazy:
         if y.container is not NUMPY:
             raise TypeError("y is a data frame or a series, so the other data cannot be lazy")
         container = NUMPY
-    regressors = (
-        x.axes[-1]
-        if has_regressors
-        else PLAIN
-        if x.name is None
-        else PLAIN._replace(labels=Labels.of([x.name]))
-    )
-    y_names = columns.labels if has_targets or y.name is None else Labels.of([y.name])
-    legend = Legend(
-        container,
-        y.name,
-        panel.sizes,
-        rows.axis,
-        y.axes[1] if has_targets else None,
-        regressors,
-        has_regressors,
-        {"y": y_names, "X": regressors.labels},
-        grid or {},
-    )
-    return panel, legend, rows
+    regressors = x.axes[-1] if has_regressors else Axis(Labels.named(x.name))
+    names = {"y": columns.labels, "X": regressors.labels}
+    axes = rows.axis, targets, regressors
+    return panel, Legend(container, y.name, panel.sizes, *axes, has_regressors, names, grid), rows
+
+
+def _beside_y(
+    name: str, record: Record, rows: Rows, dim: Hashable, grid: Grid, has_regressors: bool
+) -> Record:
+    if record.container.matches_by_name and rows.axis.dims:
+        record = line_up(name, record, dim, grid, has_regressors)
+    elif record.container.matches_by_name:
+        record = by_position(name, record, dim)
+    if record.axes and record.axes[0] is not PLAIN:
+        rows.add(name, record.axes[0])
+    if record.values.shape[:1] != (rows.count,):
+        raise ValueError(
+            f"{name} must have y's {rows.count} rows, not the shape {record.values.shape}"
+        )
+    return record
+
+
+def _per_target(
+    name: str, record: Record, y: Array, columns: Agreement | None, axes: int = 2
+) -> Array:
+    values = record.values
+    if values.ndim == 1:
+        return values[:, None]
+    if columns is not None:
+        columns.add(name, record.axes[1].labels)
+    if values.shape[:2] != y.shape or values.ndim != axes:
+        raise ValueError(
+            f"{name} must have the shape {y.shape[:1]} or, a column for each of y's, "
+            f"{y.shape}, not {values.shape}"
+        )
+    return values
 
 
 def check_model(panel: Panel, intercept: bool, most_regressors: int = sys.maxsize) -> None:

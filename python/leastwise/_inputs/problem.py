@@ -30,7 +30,7 @@ class Panel(NamedTuple):
 class Timeline(NamedTuple):
     """Which rows each fit holds, and which fits are reported.
 
-    Clocks are indexed by position, never go back within a group, and are None where a tick is a row.
+    Clocks are indexed by position and never go back in a group. Without one, a tick is a row.
     """
 
     grouping: Grouping

@@ -12,6 +12,7 @@ from .checks import check_weights
 from .options import Options, read_options
 
 Solution = tuple[Array, Array, Any, Array]
+_DEFAULT = Options()
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -89,7 +90,7 @@ def read_system(
         b,
         roots,
         cutoff if 0 < cutoff < 1 else EPSILON,
-        read_options({"method": method, "threads": threads}),
+        _DEFAULT if method == "auto" and threads is None else read_options(locals()),
         b_is_vectors,
         is_single,
         wrap,

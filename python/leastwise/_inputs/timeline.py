@@ -11,6 +11,7 @@ from .._containers import Labels, Time
 from .._types import Indices
 from .checks import check_count
 from .clocks import measure, period_ends, read_span
+from .order import order_rows
 from .problem import Timeline
 from .rows import Rows
 
@@ -44,7 +45,7 @@ def read_timeline(
     window, halflife, at = arguments["window"], arguments["halflife"], arguments["at"]
     period = read_span("at", at)
     picks = None if at is None or period else rows.read_picks(at)
-    grouping, times = rows.in_time(by, time, sorts_index=False)
+    grouping, times = order_rows(rows, by, time)
 
     def time_for(name: str) -> Time:
         if times is None:

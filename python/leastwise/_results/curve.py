@@ -46,7 +46,7 @@ class Curve:
         if outcome.legend.targets is not None:
             if record.values.ndim > 1:
                 raise ValueError(
-                    f"x must be a number or have one axis, for a curve of many targets, not {record.values.shape}"
+                    f"x must be a number or 1-D for many targets, not {record.values.shape}"
                 )
             as_line = dataclasses.replace(
                 outcome.legend, sizes=(0, values.shape[2], 1), columns={"y": None, "X": None}

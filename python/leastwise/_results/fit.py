@@ -62,7 +62,7 @@ class Fit(Generic[Values]):
         def __getattr__(self, statistic: str) -> Values: ...
 
     def __init__(self, outcome: Outcome) -> None:
-        outcome.legend = outcome.legend.copy()
+        outcome.legend.detach()
         self._outcome = outcome
 
     def __getstate__(self) -> dict[str, Any]:
@@ -234,7 +234,8 @@ class _Result:
     def __get__(self, fit: Fit[Any] | None, owner: type) -> Any:
         if fit is None:
             return self
-        fit._require([self.name])
+        if self.name not in fit._outcome.planes:
+            fit._require([self.name])
         value = vars(fit)[self.name] = fit._outcome.shape(self.name)
         return value
 

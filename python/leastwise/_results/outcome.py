@@ -42,18 +42,14 @@ class Outcome:
         names = self.legend.regressor_names.items()
         return Labels.of([unused_name("intercept", names)] * self.options.intercept + names)
 
-    def belongs_to_rows(self, name: str) -> bool:
-        """Whether a result of `ols` has a value for each row, where the rest have one a fit."""
-        return not self.is_rolling and FIELDS[name].per_row
-
     def shape(self, name: str) -> Any:
         """One of the solver's results, as users get it."""
-        legend, inner = self.legend, []
-        if FIELDS[name].per_regressor and legend.has_regressors:
+        legend, field, inner = self.legend, FIELDS[name], []
+        if field.per_regressor and legend.has_regressors:
             inner = [Axis(legend.regressor_names, legend.regressors.dims, role="regressor")]
-        elif FIELDS[name].per_pair:
+        elif field.per_pair:
             inner = [Axis(self.coefficient_names, role=role) for role in ("coefficient", "other")]
-        return arrange(self.planes[name], legend, inner, self.belongs_to_rows(name))
+        return arrange(self.planes[name], legend, inner, field.per_row and not self.is_rolling)
 
 
 def single_outcome(planes: Planes, problem: Problem, legend: Legend) -> Outcome:
@@ -76,6 +72,7 @@ def arrange(planes: Array, legend: Legend, inner: Sequence[Axis] = (), by_row: b
     if legend.targets is not None:
         axes.append(Axis(legend.targets.labels, legend.targets.dims, (), "target"))
         shape.append(planes.shape[2])
-    shape += [len(axis.labels or ()) for axis in inner]
+    for axis in inner:
+        shape.append(len(axis.labels or ()))
     values = planes.transpose(1, 2, 0).reshape(shape)
     return legend.container.write(values, [*axes, *inner], legend.name)

@@ -7,7 +7,7 @@ import numpy as np
 from .._containers import NUMPY, Labels, as_places
 from .._extras import require
 from .._inputs.new_rows import find_groups
-from .._inputs.rows import time_candidates
+from .._inputs.order import time_candidates
 from .._types import Array, Planes
 from . import inference
 from .outcome import Outcome

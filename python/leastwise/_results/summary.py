@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._fields import Status
+from .._fields import FIELDS, Status
 from . import inference
 from .outcome import Outcome
 
@@ -72,7 +72,7 @@ def _tabulate(outcome: Outcome, group: int, target: int) -> _Table:
     own = {
         name: values[:, group, target]
         for name, values in outcome.planes.items()
-        if not outcome.belongs_to_rows(name)
+        if not (FIELDS[name].per_row or FIELDS[name].for_predict)
     }
     values, errors, df = inference.estimates(own, outcome.options.intercept)
     with np.errstate(all="ignore"):

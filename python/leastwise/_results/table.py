@@ -7,7 +7,7 @@ import numpy as np
 
 from .._containers import Labels, unused_name
 from .._fields import FIELDS
-from .._inputs.rows import is_same
+from .._inputs.agreement import is_same_column
 from .._types import Array, Indices
 from .outcome import Outcome
 
@@ -54,7 +54,7 @@ def _keys(default: str, labels: Labels | None, picks: Indices) -> list[_Key]:
 
 
 def _repeats(key: Labels, known: Labels) -> bool:
-    return key.name is not None and key.name == known.name and is_same(key, known)
+    return key.name is not None and key.name == known.name and is_same_column(key, known)
 
 
 def _numbers(outcome: Outcome) -> dict[str, Array]:
@@ -64,7 +64,7 @@ def _numbers(outcome: Outcome) -> dict[str, Array]:
             name not in outcome.planes
             or field.per_pair
             or field.for_predict
-            or outcome.belongs_to_rows(name)
+            or (field.per_row and not outcome.is_rolling)
         ):
             continue
         titles = [name]

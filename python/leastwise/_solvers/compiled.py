@@ -66,8 +66,7 @@ def update_factors(
 def lstsq(system: System) -> tuple[Array, Array, Array, Array]:
     if _lapack_is_faster(system):
         return _solve_by_lapack(system)
-    is_tiny = system.a.size + system.b.size < 2000
-    threads = 1 if is_tiny else thread_count(system.options.threads)
+    threads = thread_count(system.options.threads, system.a.size + system.b.size)
     arrays = system.a, system.b, system.root_weights
     return core.lstsq(*arrays, system.rcond, system.options.method, threads)
 

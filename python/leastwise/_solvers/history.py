@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._inputs.problem import Panel
-from .._types import Array, Floats
+from .._types import Floats
 
 FORMAT = 1
+_ONE = np.ones((1, 1))
 
 
 class History(NamedTuple):
@@ -29,17 +30,16 @@ class History(NamedTuple):
 
     def appended(self, new: Panel) -> "History":
         rows = self.rows + len(new.y)
-
-        def append(buffer: Any, part: Array) -> Array:
-            width = buffer.shape[1] if part.shape[1] == 1 else part.shape[1]
-            if rows > len(buffer) or width != buffer.shape[1]:
-                old, buffer = buffer, np.empty((max(rows, 2 * self.rows), width, *buffer.shape[2:]))
-                buffer[: self.rows] = old[: self.rows]
+        buffers: list[Any] = list(self.buffers)
+        for place, part in enumerate((new.y, new.x, _ONE if new.weights is None else new.weights)):
+            buffer = buffers[place]
+            if rows > len(buffer) or part.shape[1] not in (1, buffer.shape[1]):
+                width = buffer.shape[1] if part.shape[1] == 1 else part.shape[1]
+                buffer = np.empty((max(rows, 2 * self.rows), width, *buffer.shape[2:]))
+                buffer[: self.rows] = buffers[place][: self.rows]
+                buffers[place] = buffer
             buffer[self.rows : rows] = part
-            return np.asarray(buffer)
-
-        parts = new.y, new.x, np.ones((1, 1)) if new.weights is None else new.weights
-        return History(Panel(*map(append, self.buffers, parts)), rows, self.heads)
+        return History(Panel._make(buffers), rows, self.heads)
 
     def without_first(self, count: int, heads: Floats | None = None) -> "History":
         if count <= 0:

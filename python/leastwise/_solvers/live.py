@@ -28,7 +28,8 @@ class Factors:
         streams = self._streams if self._history is history else {}
         self._history, self._streams = None, streams
         first, history = history.rows, history.appended(new.panel)
-        threads, window = thread_count(new.options.threads), new.timeline.window
+        threads = thread_count(new.options.threads, new.panel.y.size * new.panel.x.shape[2] ** 2)
+        window = new.timeline.window
 
         def run(problem: Problem, fields: Sequence[str]) -> Planes:
             intercept = problem.options.intercept

@@ -1,0 +1,76 @@
+"""Which labels are the time, and the order of the rows along it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._containers import TIME_RANKS, Axis, Labels, Time, read_time, time_rank
+from .agreement import is_same_column
+from .groups import Grouping, group_rows, one_group, sort_within
+from .rows import Rows
+
+
+def order_rows(
+    rows: Rows, by: Labels | None, time: Labels | None, sorts_index: bool = False
+) -> tuple[Grouping, Time | None]:
+    """Each group's rows in order of `time`, or else of the dates of the index.
+
+    Those dates must ascend already. With `sorts_index` they need not, but then may not repeat.
+    """
+    grouping = one_group(rows.count) if by is None else group_rows(by)
+    if time is not None:
+        if (times := read_time("time", time)) is None:
+            raise TypeError(
+                f"time must hold datetimes or integers, or timedeltas, not such as {time[0]!r}"
+            )
+        return sort_within(grouping, times.ticks), times
+    if by is None and len(rows.axis.levels) > 1:
+        raise ValueError(
+            "y has a MultiIndex, so its groups would mix. Name them with by=, "
+            "or for a single series pass time="
+        )
+    if not (rows.axis.levels or rows.axis.others) or not (found := _find_dates(rows, by)):
+        return grouping, None
+
+    dates, times = found
+    in_order = sort_within(grouping, times.ticks)
+    if by is None or sorts_index:
+        repeats = in_order.steps_where(np.equal, in_order.sort(times.ticks))
+        if len(repeats) > 0:
+            raise ValueError(
+                f"the index repeats the date {dates[in_order.rows_at(repeats)[0]]}. For a long "
+                "table, name the groups with by=; for a series with ties, pass time="
+            )
+    if in_order is not grouping and not sorts_index:
+        row = grouping.rows_at(grouping.steps_where(np.less, grouping.sort(times.ticks)))[0]
+        raise ValueError(
+            f"the date index goes back in time at row {row} ({dates[row]}): "
+            "sort it first, with sort_index()"
+        )
+    return in_order, times
+
+
+def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
+    """Labels that may be the time, in sets of equal claim and the strongest first.
+
+    An index comes before other coordinates of the same kind. A key of `by` is never the time.
+    """
+    keys = () if by is None else by.levels
+    for rank in TIME_RANKS:
+        for levels in axis.levels, axis.others:
+            dated = (level for level in levels if time_rank(level) == rank)
+            yield [own for own in dated if not any(is_same_column(key, own) for key in keys)]
+
+
+def _find_dates(rows: Rows, by: Labels | None) -> tuple[Labels, Time] | None:
+    name = "the date index"
+    for levels in time_candidates(rows.axis, by):
+        found = [
+            (own, time) for own in levels if (time := read_time(name, rows.checked(name, own)))
+        ]
+        if len(found) > 1:
+            names = [dates.name for dates, _ in found]
+            raise ValueError(f"any of {names} could be the time of y's rows: choose one with time=")
+        if found:
+            return found[0]
+    return None

@@ -1,0 +1,182 @@
+"""Each kind of date gets the same checks and windows, wherever it is held."""
+
+import datetime as dt
+
+import cftime
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import statsmodels.api as sm
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import leastwise as lw
+
+DAYS = pd.bdate_range("2024-01-22", periods=12)
+Y, X = np.random.default_rng(0).normal(size=(2, 12))
+IN_A_WEEK, IN_THE_MONTH = [1, 2, 3, 4] + [5] * 8, [*range(1, 9), 1, 2, 3, 4]
+KINDS = {
+    "datetime64": DAYS,
+    "zoned": DAYS.tz_localize("Asia/Tokyo"),
+    "periods": DAYS.to_period("D"),
+    "periods as objects": DAYS.to_period("D").astype(object),
+    "date": pd.Index(DAYS.date),
+    "cftime": pd.Index([cftime.DatetimeNoLeap(*day.timetuple()[:3]) for day in DAYS]),
+    "offsets": pd.Index(
+        [dt.datetime.fromisoformat(f"{day}-0{4 + day.month}:00") for day in DAYS], dtype=object
+    ),
+    "text": DAYS.strftime("%Y-%m-%d"),
+    "text as objects": DAYS.strftime("%Y-%m-%dT%H:%M:%S.%f").astype(object),
+    "text with a zone": DAYS.strftime("%Y-%m-%d 0:30:00+09:00"),
+    "categories": pd.CategoricalIndex(DAYS),
+    "text categories": pd.CategoricalIndex(DAYS.strftime("%Y-%m-%d")),
+    "arrow": pd.Index(DAYS.date, dtype=pd.ArrowDtype(pa.date32())),
+}
+
+
+def count(y, window, **options):
+    return np.ravel(lw.rolling_ols(y, X, window, min_obs=1, stats="nobs", **options).nobs)
+
+
+def holders(dates):
+    """The same y, with its dates in each place that can hold them."""
+    yield pd.Series(Y, dates), {}
+    yield pd.Series(Y, pd.MultiIndex.from_arrays([["a"] * 12, dates], names=[1, 0])), {"by": 1}
+    yield xr.DataArray(Y[None], {"day": dates}, ["asset", "day"]), {}
+    yield xr.DataArray(Y[None], {"day": ("obs", dates)}, ["asset", "obs"]), {}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_dates_give_windows(kind):
+    dates = KINDS[kind]
+    in_time = [(Y, {"time": form}) for form in (dates, list(dates), pd.Series(dates))]
+    for y, options in *holders(dates), *in_time, (Y, {"time": xr.DataArray(dates)}):
+        assert_array_equal(count(y, "1w", **options), IN_A_WEEK)
+        assert_array_equal(count(y, "1mo", **options), IN_THE_MONTH)
+        assert_array_equal(count(y, 12, at="1w", **options), [5, 10, 12])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_dates_must_ascend_and_be_there(kind):
+    for y, options in holders(KINDS[kind][::-1]):
+        with pytest.raises(ValueError, match="sort"):
+            count(y, 4, **options)
+    with pytest.raises(ValueError, match="repeats the date"):
+        count(pd.Series(Y, KINDS[kind][:6].repeat(2)), 4)
+    for gap in 0, 5:
+        for y, options in holders(KINDS[kind].where(np.arange(12) != gap)):
+            with pytest.raises(ValueError, match=f"null in row {gap}"):
+                count(y, 4, **options)
+
+
+def test_a_calendar_of_thirty_day_months():
+    dates = [cftime.Datetime360Day(2001, 2, 23) + dt.timedelta(n) for n in range(12)]
+    assert_array_equal(count(Y, "1mo", time=dates), IN_THE_MONTH)
+    assert_array_equal(count(Y, "5d", time=dates), IN_A_WEEK)
+
+
+def test_text_is_dates_only_if_all_of_it_is():
+    text = list(DAYS.strftime("%Y-%m-%d")[::-1])
+    for last in "total", 7:
+        assert count(pd.Series(Y, [*text[:-1], last]), 4)[-1] == 4
+    with pytest.raises(ValueError, match="does not exist"):
+        count(Y, 4, time=[*text[:-1], "2024-02-30"])
+    with pytest.raises(ValueError, match="with and without a zone"):
+        count(Y, 4, time=[*text[:-1], "2024-02-01 10:00Z"])
+    with pytest.raises(TypeError, match=r"time must hold.*01/22/2024"):
+        count(Y, 4, time=DAYS.strftime("%m/%d/%Y"))
+
+
+def test_which_level_is_the_time():
+    def series(**levels):
+        levels = {"asset": ["a"] * 12} | levels
+        return pd.Series(Y, pd.MultiIndex.from_arrays([*levels.values()], names=[*levels]))
+
+    dated = series(text=KINDS["text"][::-1], date=DAYS)
+    assert_array_equal(count(dated, "1w", by="asset"), IN_A_WEEK)
+    options = series(expiry=DAYS[-1:].repeat(12), date=DAYS)
+    for by in "expiry", ["asset", "expiry"], options.index.get_level_values("expiry").to_numpy():
+        assert_array_equal(count(options, "1w", by=by), IN_A_WEEK)
+    with pytest.raises(ValueError, match=r"\['expiry', 'date'\].*time="):
+        count(options, 4, by="asset")
+    assert_array_equal(count(options, "1w", by="asset", time="date"), IN_A_WEEK)
+
+
+def test_which_dimension_is_the_time():
+    def cube(**coords):
+        return xr.DataArray(Y[None], coords, ["a", "b"])
+
+    assert_array_equal(count(cube(a=["2020-01-01"], b=DAYS), "1w"), IN_A_WEEK)
+    assert_array_equal(count(cube(b=DAYS - DAYS[0]), "1w"), IN_A_WEEK)
+    assert_array_equal(count(cube(b=DAYS, listed=("a", DAYS[:1])), "1w"), IN_A_WEEK)
+    for unclear in cube(a=DAYS[:1], b=KINDS["periods"]), cube(b=range(12), listed=("b", DAYS)):
+        with pytest.raises(ValueError, match="dim="):
+            count(unclear, 4)
+        assert lw.ols(unclear, X, dim="b").nobs == 12
+    with pytest.raises(ValueError, match="by lies along 'a'"):
+        lw.ols(xr.DataArray(np.eye(12), dims=["time", "a"]), X, by=xr.DataArray(X > 0, dims="a"))
+
+
+ELAPSED = DAYS - DAYS[0]
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        ELAPSED,
+        ELAPSED.to_numpy("m8[D]"),
+        list(ELAPSED.to_pytimedelta()),
+        pl.Series(ELAPSED),
+        pa.array(ELAPSED),
+    ],
+)
+def test_elapsed_time(time):
+    for window in "1w", pd.offsets.Day(7), pd.offsets.Hour(168), pd.offsets.Week():
+        assert_array_equal(count(Y, window, time=time), IN_A_WEEK)
+    assert_array_equal(count(Y, 12, at="1w", time=time), [5, 10, 12])
+    with pytest.raises(ValueError, match="needs a time of datetimes"):
+        count(Y, "1mo", time=time)
+
+
+def test_offsets_of_pandas():
+    midnights = pd.date_range("2024-03-05", periods=12, tz="America/New_York")
+    assert count(Y, pd.offsets.Day(3), time=midnights).max() == 3
+    assert count(Y, pd.offsets.Hour(72), time=midnights).max() == 4
+    with pytest.raises(ValueError, match=r"window=<3 \* BusinessDays>"):
+        count(Y, pd.offsets.BDay(3), time=midnights)
+
+
+@pytest.mark.parametrize(
+    "zone", ["Asia/Tokyo", "dateutil/Asia/Tokyo", dt.timezone(dt.timedelta(hours=9))]
+)
+def test_a_zone_survives_between_any_two_libraries(zone):
+    dates = DAYS.tz_localize(zone)
+    named = dates.tz_convert("Asia/Tokyo")
+    for time in dates, pl.Series(named), pa.array(named), xr.DataArray(dates), list(dates):
+        for y in Y, pd.Series(Y), pl.Series(Y):
+            found = lw.rolling_ols(y, X, 3, time=time).to_frame()["time"].to_list()
+            assert found == list(dates)
+            assert (found[0].day, found[0].hour) == (22, 0)
+        groups = lw.ols(xr.DataArray(Y), np.empty((12, 0)), by=time).alpha.indexes["group"]
+        assert [group.hour for group in groups] == [0] * 12
+
+
+def newey_west(y, x):
+    return sm.OLS(y, sm.add_constant(x)).fit(cov_type="HAC", cov_kwds={"maxlags": 2}).bse[1]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_lags_run_along_time_within_each_group(kind, rng):
+    order, assets = rng.permutation(24), np.repeat(["a", "b"], 12)
+    y, x, dates = np.r_[Y, X][order], np.r_[X, Y][order], KINDS[kind][np.tile(range(12), 2)][order]
+    expected, options = [newey_west(Y, X), newey_west(X, Y)], {"cov": "HAC", "hac_lags": 2}
+    for given, time in (y, dates), (pd.Series(y, dates), None):
+        fit = lw.ols(given, x, by=assets[order], time=time, **options)
+        assert_allclose(fit.beta_se, expected)
+        assert_allclose(fit.resid, lw.ols(y, x, by=assets[order]).resid)
+    for by in None, np.arange(24) < 23:
+        with pytest.raises(ValueError, match=r"repeats.*by=.*time="):
+            lw.ols(pd.Series(y, dates), x, by=by, **options)
+    assert lw.ols(pd.Series(y, dates), x, cov="HC1").nobs == 24

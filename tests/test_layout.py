@@ -1,0 +1,46 @@
+"""The rules of docs/architecture.md."""
+
+import ast
+import inspect
+from pathlib import Path
+
+import pytest
+
+import leastwise
+from leastwise import _rolling
+from leastwise._fields import FIELDS
+
+ROOT = Path(leastwise.__file__).parent
+LAYERS = ["_containers", "_inputs", "_solvers", "_results"]
+LIBRARIES = {"pandas", "polars", "pyarrow", "xarray", "dask", "cftime"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_go_one_way_and_only_adapters_know_a_library(layer):
+    paths = list((ROOT / layer).glob("*.py"))
+    assert paths
+    for node in (node for path in paths for node in ast.walk(ast.parse(path.read_text("utf-8")))):
+        names = set()
+        if isinstance(node, ast.ImportFrom):
+            names = {(node.module or "").partition(".")[0]}
+        elif isinstance(node, ast.Import):
+            names = {alias.name.partition(".")[0] for alias in node.names}
+        elif isinstance(node, ast.Constant):
+            names = {node.value}
+        assert not names & set(LAYERS[LAYERS.index(layer) + 1 :])
+        assert layer == "_containers" or not names & LIBRARIES
+
+
+def test_type_checkers_see_every_option():
+    for function, options in (
+        (leastwise.rolling_ols, _rolling._OlsOptions),
+        (leastwise.rolling_beta, _rolling._BetaOptions),
+    ):
+        assert set(list(inspect.signature(function).parameters)[3:]) == set(options.__annotations__)
+
+
+def test_every_result_is_documented():
+    manual = (Path(__file__).parent.parent / "docs/results.md").read_text("utf-8")
+    for name in (name for name, field in FIELDS.items() if not field.for_predict):
+        assert name in leastwise.Fit.__doc__
+        assert f"`{name}`" in manual
