@@ -24,6 +24,7 @@ KINDS = {
     "periods as objects": DAYS.to_period("D").astype(object),
     "date": pd.Index(DAYS.date),
     "cftime": pd.Index([cftime.DatetimeNoLeap(*day.timetuple()[:3]) for day in DAYS]),
+    "cftime in xarray": xr.CFTimeIndex([cftime.datetime(*day.timetuple()[:3]) for day in DAYS]),
     "offsets": pd.Index(
         [dt.datetime.fromisoformat(f"{day}-0{4 + day.month}:00") for day in DAYS], dtype=object
     ),

@@ -78,6 +78,13 @@ def test_plot_of_a_rolling_beta():
     assert_array_equal(fit.plot(group=1).lines[0].get_ydata(), fit.beta[by == 1][::-1])
 
 
+def test_plot_reads_the_time_as_its_clocks_do():
+    days = pd.date_range("2024-01-01", periods=5)
+    for time in days.tz_localize("Asia/Tokyo"), days.strftime("%Y-%m-%d"), days.to_period("D"):
+        ax = lw.rolling_ols(FUND, MARKET, 3, time=time, by=[(1, "a")] * 5).plot(group=(1, "a"))
+        assert_array_equal(ax.lines[0].get_xdata(), days)
+
+
 def test_inference_on_a_rolling_fit_names_the_statistics_that_it_needs():
     fit = lw.rolling_ols(FUND, MARKET, 4, stats=["beta_se"])
     with pytest.raises(AttributeError, match=r"stats=\['alpha_se', 'beta_se', 'df_resid'\]"):

@@ -150,6 +150,7 @@ NAMES = [{-4: "a", 7: "b", 30: "c"}[key] for key in KEYS]
         pl.Series(NAMES),
         pl.Series(NAMES, dtype=pl.Categorical),
         pl.Series(KEYS).cast(pl.Date),
+        pl.Series(KEYS).cast(pl.Int128),
     ],
 )
 def test_keys_of_any_type_sort_into_groups(by):

@@ -59,7 +59,8 @@ def container_of(data: object) -> "Container":
 
 @functools.lru_cache(maxsize=128)
 def _container_of_type(own: type) -> "Container":
-    packages = (kind.__module__.partition(".")[0] for kind in own.__mro__)
+    # From the base up, since one library may extend another's class, as xarray's CFTimeIndex does.
+    packages = (kind.__module__.partition(".")[0] for kind in reversed(own.__mro__))
     library = next((name for name in packages if name in _ADAPTERS and name[0] != "_"), "numpy")
     container: Container = importlib.import_module(f".{library}", __package__).CONTAINER
     return container

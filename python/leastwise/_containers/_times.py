@@ -69,14 +69,10 @@ def as_places(labels: Labels) -> Array:
         return np.array(list(map(str, labels.items()))) if labels.kind == "O" else labels.plain()
     if time.calendar is not None:
         return np.array([item.year + (item.dayofyr - 1) / 366 for item in labels.items()])
-    ticks = time.ticks if time.wall is None else time.wall()
-    if time.kind == "timedeltas":
-        return np.asarray(ticks * (time.tick / _SECOND))
-    return ticks.view(
-        f"datetime64[{time.tick}ns]"
-        if time.tick < _SECOND
-        else f"datetime64[{time.tick // _SECOND}s]"
-    ).astype("datetime64[us]")
+    microseconds = (time.ticks if time.wall is None else time.wall()) * (time.tick / 1000)
+    return (
+        microseconds / 1e6 if time.kind == "timedeltas" else microseconds.astype("datetime64[us]")
+    )
 
 
 def unit_of(dtype: np.dtype[Any]) -> tuple[str, int]:

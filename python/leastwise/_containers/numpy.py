@@ -38,8 +38,9 @@ class Container:
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
         """Labels of any dtype, and the axis that they lie along."""
         is_sequence = isinstance(data, (list, tuple)) and len(data) > 0
-        if is_sequence and isinstance(data[0], tuple):
-            return join_keys(name, zip(*data, strict=True)), PLAIN
+        if is_sequence and all(isinstance(key, tuple) for key in data):
+            # A tuple that is too short has nulls.
+            return join_keys(name, itertools.zip_longest(*data)), PLAIN
         keys = as_array(name, data)
         if keys.ndim != 1:
             raise ValueError(f"{name} must hold one value a row, not have the shape {keys.shape}")

@@ -20,7 +20,7 @@ class SeriesLabels(Labels):
     @property
     def kind(self) -> str:
         dtype = self.data.dtype
-        if dtype.is_integer() or dtype.is_float():
+        if (dtype.is_integer() or dtype.is_float()) and not _is_wide(dtype):
             return "i" if dtype.is_integer() else "f"
         kinds = {pl.Boolean: "b", pl.Date: "M", pl.Datetime: "M", pl.Duration: "m"}
         return kinds.get(dtype.base_type(), "O")
@@ -41,7 +41,7 @@ class SeriesLabels(Labels):
         return list(self.data.to_list())
 
     def plain(self) -> Array:
-        return np.asarray(self.data.to_numpy())
+        return np.asarray(self.items() if _is_wide(self.data.dtype) else self.data.to_numpy())
 
     def wall(self) -> Array:
         return (
@@ -95,6 +95,8 @@ class Polars(Container):
             return values[()]
         if len(axes) == 1:
             return pl.Series("" if name is None else str(name), values, nan_to_null=True)
+        if values.shape[1:] == (0,):
+            return pl.DataFrame(values)
         if len(axes) == 2:
             # Slices of one series are the quickest way to a frame with nulls.
             whole, rows = _as_series(values.T.ravel()), len(values)
@@ -118,6 +120,11 @@ def _as_frame(name: str, data: Data) -> Any:
     if not isinstance(data, (pl.Series, pl.DataFrame)):
         raise TypeError(f"{name} must be a Polars Series or DataFrame, not {type(data).__name__}")
     return data.to_frame() if isinstance(data, pl.Series) else data
+
+
+def _is_wide(dtype: Any) -> bool:
+    """NumPy has no integers of 128 bits."""
+    return str(dtype).endswith("Int128")
 
 
 def _names(axis: Axis, size: int) -> Sequence[Any]:

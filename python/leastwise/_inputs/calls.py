@@ -67,7 +67,7 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
     panel, legend, rows = read_panel(*data, dim=arguments["dim"])
     check_model(panel, options.intercept)
     by, time = rows.read_keys("by", arguments["by"]), rows.read_keys("time", arguments["time"])
-    if options.cov == "HAC":  # only lags depend on the order of the rows
+    if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
         grouping = order_rows(rows, by, time, sorts_index=True)[0]
     else:
         grouping = one_group(rows.count) if by is None else group_rows(by)

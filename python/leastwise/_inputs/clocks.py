@@ -46,6 +46,7 @@ def read_span(name: str, given: Any) -> Span | None:
         raise ValueError(f"{name}={given!r} is not a whole number followed by one of {units}")
     if count <= 0:
         raise ValueError(f"{name} must be positive, not {given!r}")
+    count = min(count, 2**128)  # as long as any longer, and safe in a float
     if unit in _MONTHS:
         return Span(count * _MONTHS[unit], "mo", True)
     if unit == "i":
