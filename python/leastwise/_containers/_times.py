@@ -15,6 +15,7 @@ NANOSECONDS = {
     **{"ns": 1, "us": 10**3, "ms": 10**6, "s": _SECOND, "min": 60 * _SECOND},
     **{"h": 3600 * _SECOND, "d": 86400 * _SECOND, "w": 7 * 86400 * _SECOND},
 }
+_NEAREST_UNIT = {"Y": "D", "M": "D", "W": "D", "generic": "D", "ps": "ns", "fs": "ns", "as": "ns"}
 _ISO = re.compile(
     r"(\d{4}-\d\d-\d\d)"
     r"(?:[T ](\d\d?)((?::\d\d){0,2}|:\d\d:\d\d\.\d{1,9}) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
@@ -55,11 +56,9 @@ def read_time(name: str, labels: Labels) -> Time | None:
     if values.dtype.kind in "mM":
         return _from_numpy(values, None if labels.zone is None else labels.wall)
     fits = values.dtype.kind == "i" or (values.dtype.kind == "u" and values.max(initial=0) < 2**63)
-    return (
-        Time(np.ascontiguousarray(values, np.int64), "integers")
-        if fits or not len(values)
-        else None
-    )
+    if fits or len(values) == 0:
+        return Time(np.ascontiguousarray(values, np.int64), "integers")
+    return None
 
 
 def as_places(labels: Labels) -> Array:
@@ -69,10 +68,8 @@ def as_places(labels: Labels) -> Array:
         return np.array(list(map(str, labels.items()))) if labels.kind == "O" else labels.plain()
     if time.calendar is not None:
         return np.array([item.year + (item.dayofyr - 1) / 366 for item in labels.items()])
-    microseconds = (time.ticks if time.wall is None else time.wall()) * (time.tick / 1000)
-    return (
-        microseconds / 1e6 if time.kind == "timedeltas" else microseconds.astype("datetime64[us]")
-    )
+    micro = (time.ticks if time.wall is None else time.wall()) * (time.tick / 1000)
+    return micro / 1e6 if time.kind == "timedeltas" else micro.astype("datetime64[us]")
 
 
 def unit_of(dtype: np.dtype[Any]) -> tuple[str, int]:
@@ -84,10 +81,7 @@ def _from_numpy(values: Array, wall: Callable[[], Array] | None = None) -> Time 
     letter, unit = values.dtype.kind, np.datetime_data(values.dtype)[0]
     if letter == "m" and unit in ("Y", "M", "generic"):
         return None  # these have no fixed length
-    unit = (
-        "D" if unit in ("Y", "M", "generic", "W") else "ns" if unit in ("ps", "fs", "as") else unit
-    )
-    dtype = np.dtype(f"{letter}8[{unit}]")
+    dtype = np.dtype(f"{letter}8[{_NEAREST_UNIT.get(unit, unit)}]")
 
     def as_ticks(times: Array) -> Indices:
         return np.ascontiguousarray(times, dtype).view(np.int64)
@@ -123,10 +117,10 @@ def _from_objects(name: str, items: Array) -> Time | None:
         return _from_numpy(items.astype("timedelta64[us]"))
     if all(hasattr(kind, "calendar") for kind in types):
         return _from_calendar(name, items)
-    values = (
-        np.array(items.tolist()) if len(types) == 1 and time_rank(Labels(items)) != _TEXT else items
-    )
-    return read_time(name, Labels(values)) if values.dtype != object and values.ndim == 1 else None
+    if all(issubclass(kind, (int, np.integer)) for kind in types) or types == {np.datetime64}:
+        values = np.array(items.tolist())
+        return None if values.dtype == object else read_time(name, Labels(values))
+    return None
 
 
 def _from_calendar(name: str, items: Array) -> Time:

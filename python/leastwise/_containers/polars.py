@@ -138,18 +138,14 @@ def _as_series(column: Labels | Array) -> Any:
     if isinstance(column, SeriesLabels):
         return column.data
     values, zone = column.plain(), column.zone
-    if values.dtype.kind in "mM" and (unit := np.datetime_data(values.dtype)[0]) not in (
-        "ms",
-        "us",
-        "ns",
-    ):
+    unit = np.datetime_data(values.dtype)[0] if values.dtype.kind in "mM" else "ns"
+    if unit not in ("ms", "us", "ns"):
         is_days = values.dtype.kind == "M" and unit in "YMWD"
         values = values.astype(f"{values.dtype.kind}8[{'D' if is_days else 'us'}]")
     series = pl.Series(values.tolist() if values.dtype == object else values)
-    if isinstance(zone, datetime.timezone) and (hours := zone.utcoffset(None) / _HOUR) in range(
-        -12, 15
-    ):
-        zone = f"Etc/GMT{-int(hours):+}" if hours else "UTC"  # Polars has no other fixed offsets
+    hours = zone.utcoffset(None) / _HOUR if isinstance(zone, datetime.timezone) else 0.0
+    if hours and hours.is_integer():
+        zone = f"Etc/GMT{-int(hours):+}"  # Polars has no other fixed offsets
     elif isinstance(zone, datetime.tzinfo):
         zone = pl.Series([datetime.datetime.now(zone)]).dtype.time_zone
     return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else series

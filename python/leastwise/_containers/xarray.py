@@ -84,10 +84,8 @@ class Xarray(Container):
                     coords = coords.isel({axis.dims[0]: axis.picks}, missing_dims="ignore")
             else:
                 dim, added = _new_dimension(axis, {*own, *coords.variables})
-                sizes[dim], coords = (
-                    size,
-                    coords.drop_vars(dim, errors="ignore").assign_coords(added),
-                )
+                coords = coords.drop_vars(dim, errors="ignore").assign_coords(added)
+                sizes[dim] = size
         result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
         result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
         return result.to_dataset(VARIABLES) if VARIABLES in sizes else result

@@ -22,10 +22,10 @@ def long_form(outcome: Outcome) -> Any:
     index: list[_Key] = []
     keys: list[_Key] = []
     if legend.fits == "row":
-        rows, labels = outcome.rows[fits], legend.rows.labels if tables.has_index else None
-        index += _keys(
-            "row", Labels(np.arange(legend.sizes[0])) if labels is None else labels, rows
-        )
+        rows, labels = outcome.rows[fits], legend.rows.labels
+        if labels is None or not tables.has_index:
+            labels = Labels(np.arange(legend.sizes[0]))
+        index += _keys("row", labels, rows)
         for key in _keys("group", legend.by, rows) + _keys("time", legend.time, rows):
             if not any(_repeats(key[1], known) for _, known, _ in index + keys):
                 keys.append(key)
@@ -34,15 +34,12 @@ def long_form(outcome: Outcome) -> Any:
     if legend.targets is not None or (not index and tables.has_index):
         index += _keys("target", legend.target_names, np.tile(np.arange(targets), count))
 
-    # Users' names are given out first.
-    names: dict[int, Hashable] = {}
-    for place, (default, labels, _) in sorted(
-        enumerate(index + keys), key=lambda item: item[1][1].name is None
-    ):
-        names[place] = unused_name(default if labels.name is None else labels.name, names.values())
-    taken = [
-        (names[place], labels.take(picks)) for place, (_, labels, picks) in enumerate(index + keys)
-    ]
+    names, wanted = dict[int, Hashable](), index + keys
+    for is_ours in False, True:  # users' names are given out first
+        for place, (default, labels, _) in enumerate(wanted):
+            if (labels.name is None) == is_ours:
+                names[place] = unused_name(default if is_ours else labels.name, names.values())
+    taken = [(names[place], own.take(picks)) for place, (_, own, picks) in enumerate(wanted)]
     columns: dict[Hashable, Labels | Array] = dict(taken[len(index) :])
     for title, values in _numbers(outcome).items():
         columns[unused_name(title, {*names.values(), *columns})] = values
@@ -60,12 +57,10 @@ def _repeats(key: Labels, known: Labels) -> bool:
 def _numbers(outcome: Outcome) -> dict[str, Array]:
     columns = {}
     for name, field in FIELDS.items():
-        if (
-            name not in outcome.planes
-            or field.per_pair
-            or field.for_predict
-            or (field.per_row and not outcome.is_rolling)
-        ):
+        is_hidden = (
+            field.per_pair or field.for_predict or (field.per_row and not outcome.is_rolling)
+        )
+        if is_hidden or name not in outcome.planes:
             continue
         titles = [name]
         if field.per_regressor and outcome.legend.has_regressors:
