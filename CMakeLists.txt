@@ -30,7 +30,7 @@ install(FILES ${eigen_licences} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/eig
 file(GLOB sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/dense/*.cpp cpp/rolling/*.cpp cpp/support/*.cpp)
 file(GLOB bindings cpp/bindings/*.cpp)
 set(kernels cpp/rolling/general_kernel.cpp cpp/rolling/shared_kernel.cpp)
-set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp)
+set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp cpp/dense/triangle_eigen.cpp)
 # pybind11's headers take most of a binding file's build time, so they are read once.
 set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 

@@ -23,19 +23,19 @@ def _solve_normal_equations(moments, rows):
         moments[k] = moments[:, k] = line / pivot
         moments[k, k] = -1 / pivot
     variance = moments[size, size] / max(1, rows - size)
-    errors = (-variance * moments.diagonal()[:size]).astype(float) ** 0.5
+    errors = np.minimum(-variance * moments.diagonal()[:size], 10**308).astype(float) ** 0.5
     return ExactFit(moments[size, :size].astype(float), errors, float(variance) ** 0.5)
 
 
 def _rows(y, X, weights, intercept):
     table = np.column_stack([np.ones(len(y), int)] * intercept + [X, y])
     usable = np.isfinite(table.astype(float)).all(axis=1)
-    weights = np.where(usable, 1 if weights is None else weights, 0).astype(float)
+    weights = np.where(usable, 1 if weights is None else weights, 0).astype(object)
     return rational(np.where(usable[:, None], table, 0).astype(object)), rational(weights)
 
 
 def exact_fit(y, X, weights=None, intercept=True):
-    """X may hold Fractions."""
+    """X and the weights may hold Fractions."""
     table, weights = _rows(y, X, weights, intercept)
     return _solve_normal_equations(table.T * weights @ table, int(np.count_nonzero(weights)))
 

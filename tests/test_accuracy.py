@@ -37,12 +37,24 @@ def test_rolling_statistics(lw, name, intercept):
     assert worst_digits(fit.beta_se, [own.errors[-2:] for own in exact]) >= 13.5
 
 
+@pytest.mark.parametrize(("regressors", "halflife"), [(1, 4), (3, 20), (7, None), (9, 20)])
+@pytest.mark.parametrize("name", ["ordinary returns", "prices near 1e6", "gaps"])
+def test_decay_and_more_regressors_than_are_unrolled(name, regressors, halflife):
+    y, X, *_ = hard_case(name, regressors)
+    ends = [49, 99, 100, 137, 239]
+    fit = lw.rolling_ols(y, X, HARD_WINDOW, min_obs=20, halflife=halflife, at=ends)
+    relevance = 0.5 ** (np.arange(HARD_WINDOW)[::-1] / (halflife or np.inf))
+    windows = (slice(end + 1 - HARD_WINDOW, end + 1) for end in ends)
+    exact = [exact_fit(y[rows], X[rows], relevance).coefficients[1:] for rows in windows]
+    assert worst_digits(fit.beta, exact) >= 14
+
+
 def test_residuals_keep_their_digits_on_price_levels():
     y, X, *_ = hard_case("prices near 1e6")
     on_levels = lw.rolling_ols(y, X, 50, stats=["resid", "resid_oos", "sigma"])
     on_changes = lw.rolling_ols(y - 1e6, X - 1e6, 50, stats=["resid", "resid_oos", "sigma"])
     for name in "resid", "resid_oos", "sigma":
-        assert_allclose(getattr(on_levels, name), getattr(on_changes, name), atol=1e-16)
+        assert_allclose(getattr(on_levels, name), getattr(on_changes, name), rtol=0, atol=1e-16)
 
 
 def test_a_long_expanding_window_does_not_drift(rng):

@@ -99,23 +99,20 @@ def test_other_groups(data, options, targets, rng):
         assert_same_bits(lw.rolling_ols(Y[rows][:, targets], X[rows], **own), pick(whole, rows))
 
 
-@pytest.mark.parametrize("window", [3000, "9000i"])
-@pytest.mark.parametrize("halflife", [None, 500])
-def test_long_windows_whose_tails_are_recomputed_in_chunks(rng, window, halflife):
-    Y, X = market(9500, 40, 2)
-    Y[::50, 0] = np.nan
-    time = rng.integers(1, 6, 9500).cumsum() if isinstance(window, str) else None
+@pytest.mark.parametrize("window", [3000, "9000i", 8193, 20_000, "60000i", None])
+@pytest.mark.parametrize("halflife", [None, 5000])
+def test_long_windows_which_are_recomputed_in_chunks_and_folded(rng, window, halflife):
+    rows = 9500 if window in (3000, "9000i") else 52_000
+    Y, X = market(rows, 40, 2)
+    Y[::50, 0] = Y[: rows // 3, 2] = np.nan
+    time = rng.integers(1, 6, rows).cumsum() if isinstance(window, str) else None
     options = {"window": window, "min_obs": 100, "time": time, "halflife": halflife}
-    whole = lw.rolling_ols(Y, X, **options)
-    for target in 0, 1:
-        assert_same_bits(lw.rolling_ols(Y[:, target], X, **options), pick(whole, np.s_[:, target]))
-    at = np.arange(150, 9500, 431)
-    expected = lw.reference.rolling_ols(Y[:, :2], X, **options, at=at).beta
-    np.testing.assert_allclose(whole.beta[at, :2], expected, rtol=1e-11)
-
-
-def test_threads_on_a_panel_large_enough_to_be_shared_out():
-    Y, X = market(2500, 500, 2, gaps=0.0005)
-    one = lw.rolling_ols(Y, X, 100, min_obs=80, threads=1)
-    assert_same_bits(lw.rolling_ols(Y, X, 100, min_obs=80, threads=7), one)
-    assert_same_bits(lw.rolling_ols(Y[:, 499], X, 100, min_obs=80), pick(one, np.s_[:, 499]))
+    whole = lw.rolling_ols(Y, X, **options, stats=["nobs", "sigma"])
+    for target in 0, 1, 2:
+        alone = lw.rolling_ols(Y[:, target], X, **options)
+        assert_same_bits(alone, pick(whole, np.s_[:, target]), COEFFICIENTS)
+    at = np.r_[150 : rows : rows // 22, 8191:8195]
+    assert_same_bits(lw.rolling_ols(Y, X, **options, at=at), pick(whole, at), COEFFICIENTS)
+    expected = lw.reference.rolling_ols(Y[:, :3], X, **options, at=at, stats=["nobs", "sigma"])
+    for name, values in results(expected).items():
+        np.testing.assert_allclose(getattr(whole, name)[at, :3], values, rtol=1e-11, atol=1e-15)

@@ -1,5 +1,7 @@
 """Single fits and curves."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,6 +116,28 @@ def test_targets_with_the_same_gaps_share_a_factor_and_not_a_result(lw):
     for n in range(6):
         assert_array_equal(whole.leverage[:, n], lw.ols(Y[:, n], X).leverage)
         assert_array_equal(whole.beta_se[n], lw.ols(Y[:, n], X).beta_se)
+
+
+@pytest.mark.parametrize("errors", [{}, {"cov": "HC1"}, {"cov": "HAC", "hac_lags": 2}])
+def test_a_covariance_larger_than_the_data_is_found_when_it_is_read(lw, errors):
+    Y, X = market(60, 90, 30, gaps=0.002)
+    alone = [lw.ols(Y[:, n], X, **errors) for n in (0, 89)]
+    fit = lw.ols(Y, X, **errors)
+    saved = pickle.dumps(fit)
+    Y[:], X[:] = 0, 0
+    assert len(saved) < 90 * 31**2 * 8 / 2
+    for own in fit, pickle.loads(saved):
+        assert_allclose(own.beta_se[[0, 89]], [one.beta_se for one in alone], rtol=1e-13)
+        assert_array_equal(own.coef_cov[[0, 89]], [one.coef_cov for one in alone])
+
+
+def test_predict_knows_each_groups_and_each_targets_dependence(lw, rng):
+    X, by = np.eye(4)[[0, 1, 2, 0, 1, 2, 0, 1, 1, 2, 3, 3]], np.repeat([0, 1], 6)
+    Y = np.c_[X @ [1, 2, 3, 4], X @ [5, 6, 7, 8], X @ [1, 2, 3, 4]]
+    Y[[2, 5], 1] = nan
+    fit = lw.ols(Y, X, intercept=False, by=by)
+    expected = [[3, nan, 3], [nan] * 3, [4, 8, 4]]
+    assert_allclose(fit.predict(np.eye(4)[[2, 3, 3]], by=[0, 0, 1]), expected)
 
 
 def test_bad_ols_input(lw):

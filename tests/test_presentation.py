@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from helpers import assert_same_bits, market
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 
 import leastwise as lw
 
@@ -69,7 +70,12 @@ def test_plot_of_a_rolling_beta():
     ax = fit.plot(target="b", regressor="smb")
     assert_array_equal(ax.lines[0].get_ydata(), fit.beta["smb"]["b"])
     band = ax.collections[0].get_paths()[0].vertices[:, 1]
-    assert_allclose(band.max(), fit.conf_int()["smb"]["upper"]["b"].max())
+    beta, error = fit.beta["smb"]["b"], fit.beta_se["smb"]["b"]
+    reach = stats.t.ppf(0.975, 12 - 3) * error
+    assert_allclose([band.min(), band.max()], [(beta - reach).min(), (beta + reach).max()])
+    ax = lw.rolling_ols(Y, X, 12, stats=["beta_se"]).plot(target="b", regressor="smb")
+    band, reach = ax.collections[0].get_paths()[0].vertices[:, 1], stats.norm.ppf(0.975) * error
+    assert_allclose([band.min(), band.max()], [(beta - reach).min(), (beta + reach).max()])
     with pytest.raises(ValueError, match="target='z'"):
         fit.plot(target="z")
 

@@ -1,15 +1,12 @@
-"""Threads, forks, signals and memory."""
+"""Forks, signals, exits and memory."""
 
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers import market, run_python
-from numpy.testing import assert_allclose, assert_array_equal
+from helpers import run_python
 
 import leastwise as lw
 
@@ -29,32 +26,6 @@ PRELUDE = """
 """
 
 
-def test_calls_from_several_threads_give_identical_results():
-    Y, X = market(1500, 200, gaps=0.01)
-
-    def work(_):
-        rolling = lw.rolling_ols(Y, X, 60, min_obs=40, threads=2).beta
-        refitted = lw.rolling_beta(Y[:300, :9], X[:300, 0], 60, min_obs=40, method="qr", threads=2)
-        tall = lw.lstsq(np.tile(X, (300, 1)), np.tile(X[:, 0] ** 2, 300), threads=2)[0]
-        stack = lw.lstsq(np.broadcast_to(X[:50], (900, 50, 2)), X[50:100, 0], threads=2)[0]
-        return rolling, refitted, lw.ols(Y, X, threads=2).beta_se, tall, stack
-
-    expected = work(None)
-    with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(work, range(8)):
-            for ours, theirs in zip(found, expected, strict=True):
-                assert_array_equal(ours, theirs)
-
-
-def test_stream_updates_from_several_threads_each_count_once():
-    Y, X = market(400, 300)
-    stream = lw.RollingStream(500, min_obs=5, stats=["nobs"])
-    with ThreadPoolExecutor(4) as pool:
-        fits = sorted(pool.map(stream.update, Y, X), key=lambda fit: fit.nobs[0])
-    assert [fit.nobs[0] for fit in fits] == list(range(1, 401))
-    assert_allclose(fits[-1].beta, lw.ols(Y, X).beta, atol=1e-12)
-
-
 def test_a_forked_child_can_use_threads_after_its_parent_did():
     code = """
         Y, x = normal((2000, 500)), normal(2000)
@@ -67,13 +38,55 @@ def test_a_forked_child_can_use_threads_after_its_parent_did():
     assert run_python(PRELUDE + code) == "0"
 
 
-# Each would run for minutes. Their inputs repeat a few numbers, so they take no memory.
+def test_a_forked_child_can_use_a_stream_that_a_thread_was_updating():
+    code = """
+        y, X = normal(10**5), normal((10**5, 60))
+        stream = lw.RollingStream(100, min_obs=70, stats=["nobs"])
+        stream.extend(y[:5], X[:5])
+        threading.Thread(target=stream.extend, args=(y, X), daemon=True).start()
+        while not stream._lock.locked():
+            time.sleep(0.001)
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            os._exit(int(stream.update(y[0], X[0]).nobs))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+        os._exit(0)
+    """
+    assert run_python(PRELUDE + code) == "6"
+
+
+@pytest.mark.parametrize("rows", [2000, 200_000], ids=["as it returns", "as it polls"])
+def test_python_exits_while_a_daemon_thread_is_in_a_fit(rows):
+    code = f"""
+        a = np.lib.stride_tricks.as_strided(normal(10**6), ({rows}, 200), (8, 56))
+
+        def work():
+            while True:
+                lw.lstsq(a, a[:, 0], threads=2)
+
+        class Slow:  # keeps the process alive after it has begun to exit
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+
+        import sys
+        sys.modules["slow"] = Slow()
+        threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.1)
+        print("done")
+    """
+    assert run_python(PRELUDE + code) == "done"
+
+
+# Each would run for far longer. Their inputs repeat a few numbers, so they take no memory.
 LONG_CALLS = {
     "rolling": "lw.rolling_ols(wide((9000, 4000)), wide((9000, 4000, 90)), 200, at=range(999))",
     "expanding": "lw.rolling_ols(wide((10**8,)), wide((10**8, 40)), None, min_obs=99, at=[-1])",
     "refit": "lw.rolling_ols(wide((10**6,)), wide((10**6, 9)), 10**5, min_obs=99, method='qr')",
     "ols": "lw.ols(wide((5000, 3000)), wide((5000, 3000, 60)))",
     "lstsq": "lw.lstsq(wide((10**8, 300)), wide((10**8,)))",
+    "wide": "lw.lstsq(wide((300, 99_999)), wide((300,)))",
+    "tall stack": "lw.lstsq(wide((2, 10**7, 200)), wide((10**7,)), threads=1)",
+    "by Eigen": "lw.lstsq(wide((10**8, 300)), wide((10**8,)), method='qr')",
     "stack": "lw.lstsq(wide((10**5, 900, 100)), wide((900,)))",
 }
 
@@ -169,6 +182,32 @@ def test_peak_memory_is_little_more_than_the_results(y, options, allowance):
     assert float(run_python(PRELUDE + code)) < 1
 
 
+@measures_memory
+@pytest.mark.parametrize(
+    ("setup", "call", "megabytes"),
+    [
+        ("a = normal((1_000_000, 10))", "lw.lstsq(a, a[:, 0])", 4),
+        ("a = normal((1_000_000, 10))", "lw.lstsq(a, a[:, 0], method='qr')", 4),
+        ("y, X = normal((400, 500)), normal((400, 200))", "lw.ols(y, X).beta_se", 30),
+        (
+            "X = np.eye(50)[np.arange(30_000) % 49]; by = np.arange(30_000) // 600; "
+            "fit = lw.ols(normal(30_000), X, by=by)",
+            "fit.predict(X, by=by)",
+            10,
+        ),
+    ],
+)
+def test_single_fits_take_little_memory(setup, call, megabytes):
+    """The process's own peak, since tracemalloc cannot see what C++ allocates."""
+    code = f"""
+        {setup}
+        before = memory("VmRSS")
+        {call}
+        print(memory("VmHWM") - before)
+    """
+    assert float(run_python(PRELUDE + code)) < megabytes * 1e6
+
+
 def test_omp_num_threads_caps_the_default():
     code = "from leastwise._native import thread_count; print(thread_count(None), thread_count(3))"
     assert run_python(code, OMP_NUM_THREADS="1") == "1 3"
@@ -183,8 +222,8 @@ def test_the_demonstration_checks_itself():
 @pytest.mark.skipif(lw.instruction_set() == "baseline", reason="this run is on the baseline build")
 @pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
 def test_the_numerical_tests_pass_on_the_baseline_build_too():
-    names = "accuracy", "inputs", "locality", "lstsq", "ols", "properties", "rolling", "stream"
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in names]
+    names = "accuracy hard_numbers inputs locality lstsq ols properties rolling stream"
+    files = [Path(__file__).with_name(f"test_{name}.py") for name in names.split()]
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", *files]
     environment = os.environ | {"LEASTWISE_SIMD": "baseline"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)

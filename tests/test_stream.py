@@ -1,6 +1,7 @@
 """RollingStream."""
 
 import copy
+import itertools
 import pickle
 from pathlib import Path
 
@@ -42,6 +43,23 @@ def test_any_mix_of_updates_and_saves_equals_the_batch(rng, window, options, tar
         row = end
 
 
+@pytest.mark.parametrize("window", [9000, None])
+@pytest.mark.parametrize("options", [{}, {"halflife": 3000, "intercept": False}])
+def test_a_stream_that_is_saved_around_its_folds_equals_the_batch(window, options):
+    Y, X = market(27_000, 3, gaps=0.01)
+    options = {"min_obs": 5, "stats": ["r2", "resid_oos"]} | options
+    batch, stream = (
+        leastwise.rolling_ols(Y, X, window, **options),
+        leastwise.RollingStream(window, **options),
+    )
+    for begin, end in itertools.pairwise(
+        [0, 8100, 8192, 8193, 8300, 16_384, 17_300, 17_301, 27_000]
+    ):
+        expected = {name: values[begin:end] for name, values in results(batch).items()}
+        assert_same_bits(stream.extend(Y[begin:end], X[begin:end]), expected)
+        stream = pickle.loads(pickle.dumps(stream))
+
+
 @pytest.mark.parametrize("window", [9, None])
 def test_the_reference_stream_agrees(window):
     Y, X = market(30, 2, gaps=0.1)
@@ -78,8 +96,8 @@ def test_a_damaged_or_newer_state_is_refused(lw):
     for damaged in None, {}, state | {"payload": bytes(flipped)}, state | {"payload": b""}:
         with pytest.raises(ValueError, match="damaged"):
             copy.copy(stream).__setstate__(damaged)
-    with pytest.raises(ValueError, match=r"format version 2.*newer"):
-        copy.copy(stream).__setstate__(state | {"format_version": 2})
+    with pytest.raises(ValueError, match=r"format version 3.*newer"):
+        copy.copy(stream).__setstate__(state | {"format_version": 3})
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,4 @@ void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arra
   arrays["status"] = array;
 }
 
-Threads interruptible(int count) {
-  return {count, [] {
-            const py::gil_scoped_acquire gil;
-            if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-          }};
-}
-
 }  // namespace lw

@@ -7,9 +7,9 @@
 
 #include <optional>
 
+#include "bindings/gil.hpp"
 #include "model/outputs.hpp"
 #include "model/panel.hpp"
-#include "support/parallel.hpp"
 
 namespace lw {
 
@@ -26,9 +26,6 @@ Strided view(py::handle array, int axes);
 Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index rows, Index columns,
                          py::dict& arrays);
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
-
-// For use without the GIL. The calling thread takes it now and then, to look for Ctrl-C.
-Threads interruptible(int count);
 
 void bind_rolling(py::module_& module);
 void bind_stream(py::module_& module);

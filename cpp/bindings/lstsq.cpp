@@ -60,10 +60,10 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
   const Solution first{x.mutable_data(), residuals.mutable_data(), values.mutable_data()};
   std::int32_t* const rank = ranks.mutable_data();
   {
-    const py::gil_scoped_release released;
+    const WithoutGil released;
     const double nanoseconds = nanoseconds_to_solve(system);
     const Index per_task = Index(kSmallNanoseconds / nanoseconds) + 1;
-    const Threads threads = interruptible(thread_count).for_work(problems * nanoseconds);
+    const Threads threads = released.threads(thread_count).for_work(problems * nanoseconds);
     const Threads within = problems == 1 ? threads : Threads{};
     parallel_for((problems + per_task - 1) / per_task, threads, [&]() -> Worker {
       return [&, solver = std::make_shared<LeastSquares>(rcond, method)](Index task) {
@@ -109,7 +109,7 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
   const double cutoff = rcond.is_none()              ? kEpsilon * system.rows
                         : PyFloat_Check(rcond.ptr()) ? PyFloat_AsDouble(rcond.ptr())
                                                      : 0;
-  if (!(cutoff > 0 && cutoff < 1)) return py::none();
+  if (!(cutoff >= kLeastRcond && cutoff < 1)) return py::none();
 
   auto x = is_vector ? Contiguous<double>(system.columns)
                      : Contiguous<double>({system.columns, system.sides});

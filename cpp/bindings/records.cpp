@@ -25,7 +25,6 @@ Panel read_panel(py::handle panel) {
   const py::array y = panel.attr("y"_name), x = panel.attr("x"_name);
   return {.y = view(y, 2),
           .x = view(x, 3),
-          .x_low = view(panel.attr("x_low"_name), 3),
           .weights = view(panel.attr("weights"_name), 2),
           .rows = y.shape(0),
           .targets = y.shape(1),
@@ -42,6 +41,7 @@ Options read_options(py::handle options) {
       .method = read_method(options.attr("method"_name)),
       .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
+      .degree = options.attr("degree"_name).cast<std::optional<int>>(),
   };
 }
 
@@ -71,7 +71,7 @@ FieldSet read_fields(py::handle names) {
   for (const py::handle name : names) {
     const auto found = std::ranges::find(kFields, name.cast<std::string_view>(), &FieldEntry::name);
     if (found == std::end(kFields)) throw py::key_error(name.cast<std::string>());
-    set |= FieldSet(1) << (found - kFields);
+    set |= only_field(int(found - kFields));
   }
   return set;
 }

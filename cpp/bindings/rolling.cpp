@@ -19,8 +19,8 @@ py::dict rolling(py::handle problem, py::handle field_names, bool refits, int th
                                  job.panel.targets, arrays);
   allocate_status(rows, job.panel.targets, job.outputs, arrays);
   {
-    const py::gil_scoped_release released;
-    (refits ? refit : roll)(job, interruptible(threads));
+    const WithoutGil released;
+    (refits ? refit : roll)(job, released.threads(threads));
   }
   return arrays;
 }

@@ -22,29 +22,31 @@ class BoundStream {
                                        history.rows - first, targets_, arrays);
     allocate_status(history.rows - first, targets_, outputs, arrays);
     {
-      const py::gil_scoped_release released;
-      stream_.advance(history, first, outputs, interruptible(threads));
+      const WithoutGil released;
+      stream_.advance(history, first, outputs, released.threads(threads));
     }
     return arrays;
   }
 
   void replay(py::handle panel, int threads) {
     const Panel history = read_panel(panel);
-    const py::gil_scoped_release released;
-    stream_.replay(history, interruptible(threads));
+    const WithoutGil released;
+    stream_.replay(history, released.threads(threads));
   }
 
-  Contiguous<double> save_heads() {
-    Contiguous<double> planes({stream_.head_fields(), targets_});
-    stream_.save_heads(planes.mutable_data());
-    return planes;
-  }
-
-  void load_heads(const Contiguous<double>& planes) {
-    if (planes.size() != stream_.head_fields() * targets_) {
-      throw py::value_error("the saved factors do not fit the stream's shape");
+  py::dict save() {
+    py::dict saved;
+    for (const auto& [name, values] : stream_.save()) {
+      saved[py::str(name)] = Contiguous<double>(values.size(), values.data());
     }
-    stream_.load_heads(planes.data());
+    return saved;
+  }
+
+  void load(const std::map<std::string, Contiguous<double>>& arrays) {
+    Stream::Saved saved;
+    for (const auto& [name, array] : arrays)
+      saved[name].assign(array.data(), array.data() + array.size());
+    stream_.load(saved);
   }
 
  private:
@@ -65,8 +67,8 @@ void bind_stream(py::module_& module) {
       }))
       .def("advance", &BoundStream::advance)
       .def("replay", &BoundStream::replay)
-      .def("save_heads", &BoundStream::save_heads)
-      .def("load_heads", &BoundStream::load_heads);
+      .def("save", &BoundStream::save)
+      .def("load", &BoundStream::load);
 }
 
 }  // namespace lw

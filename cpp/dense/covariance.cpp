@@ -20,9 +20,9 @@ void for_each_pack(const Design& design, Buffer& scratch, Visit visit) {
 }
 
 double dot(const Lanes* a, const Lanes* b, Index packs) {
-  Lanes total = 0.0;
-  for (Index i = 0; i < packs; ++i) total = fma(a[i], b[i], total);
-  return sum(total);
+  LongSum total;
+  for (Index i = 0; i < packs; ++i) total.add(a[i], b[i]);
+  return total.value();
 }
 
 }  // namespace
@@ -82,10 +82,13 @@ const Lanes* Covariance::smooth(const Lanes* column, Index rows) {
   return result;
 }
 
-void Covariance::compute(const Design& design, const Lanes* residuals,
+void Covariance::compute(const Design& design, const Lanes* residuals, bool whole,
                          std::vector<double>& matrix) {
   const Index size = design.kept.size();
-  matrix.assign(size * size, 0.0);
+  matrix.resize(size * size);
+  for (Index i = 0; i < size; ++i)
+    std::fill_n(&matrix[i * size + !whole * i], whole ? size : 1, 0.0);
+  const auto end_of_row = [&](Index i) { return whole ? size : i + 1; };
   const auto add = [&](Index i, Index j, double value) {
     matrix[i * size + j] += value;
     if (i != j) matrix[j * size + i] += value;
@@ -93,7 +96,7 @@ void Covariance::compute(const Design& design, const Lanes* residuals,
   if (!is_robust()) {
     for (Index i = 0; i < size; ++i) {
       if (i % 32 == 31) check_interrupt();
-      for (Index j = i; j < size; ++j) {
+      for (Index j = i; j < end_of_row(i); ++j) {
         double entry = 0;
         for (Index k = design.t_is_triangular ? j : 0; k < size; ++k) {
           entry += design.g[i * size + k] * design.g[j * size + k];
@@ -109,7 +112,7 @@ void Covariance::compute(const Design& design, const Lanes* residuals,
     const Index rows = close_gaps(design);
     for (Index i = 0; i < size; ++i) {
       const Lanes* const smoothed = smooth(influence(i), rows);
-      for (Index j = 0; j < size; ++j) {
+      for (Index j = whole ? 0 : i; j < end_of_row(i); ++j) {
         add(i, j, dot(smoothed, influence(j), packs_for(rows)) * (i == j ? 1 : 0.5));
       }
     }
@@ -119,7 +122,7 @@ void Covariance::compute(const Design& design, const Lanes* residuals,
   const double factor = kind_ == CovarianceKind::kHc1 ? n / (n - size) : 1;
   for (Index i = 0; i < size; ++i) {
     if (design.packs() > kPacksPerCheck) check_interrupt();
-    for (Index j = i; j < size; ++j) {
+    for (Index j = i; j < end_of_row(i); ++j) {
       add(i, j, factor * dot(influence(i), influence(j), design.packs()));
     }
   }

@@ -15,8 +15,10 @@ class Covariance {
   // The hat matrix's diagonal, valid until the next call.
   const Lanes* leverage(const Design& design);
 
-  // Square, over the kept columns. The classical one is for noise of variance 1.
-  void compute(const Design& design, const Lanes* residuals, std::vector<double>& matrix);
+  // Square, over the kept columns. The classical one is for noise of variance 1. Unless it is
+  // to be `whole`, only its diagonal is written.
+  void compute(const Design& design, const Lanes* residuals, bool whole,
+               std::vector<double>& matrix);
 
  private:
   void find_influence(const Design& design, const Lanes* residuals);

@@ -43,13 +43,17 @@ const std::vector<double>& ScaledTriangle::values() {
   const Index size = columns_.size();
   if (values_.empty() && size > 0) {
     values_.assign(size, 1.0);
-    if (finite_) solver_.compute(matrix_.data(), size, size, kEpsilon, false, values_.data());
+    if (finite_ && method_ == Method::kAuto) {
+      solver_.compute(matrix_.data(), size, size, kEpsilon, false, values_.data());
+    } else if (finite_) {
+      values_ = Svd(matrix_.data(), size, size, kEpsilon, Svd::kValues).values();
+    }
   }
   return values_;
 }
 
-double ScaledTriangle::condition_number() {
-  return values().empty() ? kInfinity : values().front() / values().back();
+double ScaledTriangle::condition_number(double tolerance) {
+  return values().empty() ? kInfinity : values().front() / values()[rank(tolerance) - 1];
 }
 
 int ScaledTriangle::rank(double tolerance) {
@@ -69,7 +73,7 @@ Dependence ScaledTriangle::find_dependence(double tolerance) {
 
   // A change to the design of the size that the rule ignores moves entry j of a null vector by up
   // to noise[j]. A column takes part in a dependence only where its entry is larger.
-  const Svd svd(matrix_.data(), size, size);
+  const Svd svd(matrix_.data(), size, size, tolerance);
   std::vector<double> noise(size);
   for (int j = 0; j < size; ++j) {
     double squares = 0;

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "dense/golub_kahan.hpp"
+#include "model/null_product.hpp"
+#include "model/options.hpp"
 
 namespace lw {
 
@@ -25,12 +27,9 @@ struct Dependence {
   template <class Entry>
   bool determines(Entry entry) const {
     for (const auto& vector : null_vectors) {
-      double total = 0, size = 0;
-      for (int j = 0; j < int(vector.size()); ++j) {
-        total += vector[j] * entry(j);
-        size += abs(vector[j] * entry(j));
-      }
-      if (abs(total) > slack * size) return false;
+      NullProduct<double> product;
+      for (int j = 0; j < int(vector.size()); ++j) product.add(vector[j] * entry(j));
+      if (product.strays(slack)) return false;
     }
     return true;
   }
@@ -39,6 +38,8 @@ struct Dependence {
 // An upper triangle with its columns scaled to unit norm.
 class ScaledTriangle {
  public:
+  explicit ScaledTriangle(Method method = Method::kAuto) : method_(method) {}
+
   // Takes entry(i, j) for i <= j. Columns that are unused or zero must have zero rows.
   template <class IsUsed, class Entry>
   void assign(int columns, IsUsed is_used, Entry entry) {
@@ -64,14 +65,15 @@ class ScaledTriangle {
     values_.clear();
   }
 
-  // Of the nonzero columns.
-  double condition_number();
+  // Of the nonzero columns, and of the singular values that `tolerance` keeps.
+  double condition_number(double tolerance = 0);
   int rank(double tolerance);
   Dependence find_dependence(double tolerance);
 
  private:
   const std::vector<double>& values();
 
+  Method method_;
   int all_columns_ = 0;
   bool finite_ = true;  // overflow is reported elsewhere; here it only must not reach the SVD
   std::vector<int> columns_, zero_columns_;

@@ -7,12 +7,6 @@
 namespace lw {
 namespace {
 
-double largest(LanesRef values) {
-  double most = 0;
-  for (int lane = 0; lane < kLanes; ++lane) most = std::max(most, values[lane]);
-  return most;
-}
-
 void divide_by_power_of_two(Lanes* column, Index packs, int exponent) {
   for (Index i = 0; exponent != 0 && i < packs * kLanes; ++i) {
     doubles(column)[i] = std::ldexp(doubles(column)[i], -exponent);
@@ -42,12 +36,12 @@ int scale_column(Lanes* column, const Lanes* root_weights, Index packs) {
 }
 
 void Design::load(const Panel& panel, const Sample& sample, Index target, const Lanes* y) {
-  columns_ = panel.regressors + 1;
-  has_low_ = bool(panel.x_low);
+  columns_ = degree_.value_or(panel.regressors) + 1;
+  has_relevance_ = sample.relevance != nullptr;
   packs_ = packs_for(sample.count);
   stride_ = packs_ | 1;
-  const int stored = columns_ * (has_low_ ? 2 : 1);
-  memory_.reserve((kFirstColumn + stored) * stride_);
+  const int given = panel.regressors + 1;
+  memory_.reserve((kFirstColumn + columns_ * (degree_ ? 2 : 1)) * stride_);
   Lanes *const usable = vector(kUsable), *const weights = vector(kWeights);
 
   // By blocks, so that row-major input is read from memory once.
@@ -59,14 +53,11 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       sample.copy(from, target, k, first, rows, doubles(to + begin));
     };
     if (panel.weights) copy(panel.weights, 0, weights);
-    for (int j = 1; j < columns_; ++j) {
-      copy(panel.x, j - 1, own_column(j));
-      if (has_low_) copy(panel.x_low, j - 1, own_column(columns_ + j));
-    }
+    for (int j = 1; j < given; ++j) copy(panel.x, j - 1, own_column(j));
     for (Index i = begin; i < end; ++i) {
       Lanes weight = panel.weights ? weights[i] : Lanes(1.0);
       Mask good = weight > 0.0 && is_finite(y[i]);
-      for (int j = 1; j < columns_; ++j) good = good && is_finite(column(j)[i]);
+      for (int j = 1; j < given; ++j) good = good && is_finite(column(j)[i]);
       if (sample.relevance) {
         weight *= Lanes::build([&](int lane) {
           return sample.relevance[std::min(i * kLanes + lane, sample.count - 1)];
@@ -76,12 +67,25 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       weights[i] = only(good, weight);
       const Mask weighs = weights[i] > 0.0;
       own_column(0)[i] = only(weighs, Lanes(1.0));
-      for (int j = 1; any(!weighs) && j < stored; ++j) {
-        if (j != columns_) own_column(j)[i] = only(weighs, column(j)[i]);
-      }
+      for (int j = 1; any(!weighs) && j < given; ++j) own_column(j)[i] = only(weighs, column(j)[i]);
     }
   }
   count_rows(sample);
+  if (degree_) raise_to_powers();
+}
+
+// Column 1 holds x.
+void Design::raise_to_powers() {
+  shift = Shift::of(column(1), weights(), packs_);
+  for (Index i = 0; i < packs_; ++i) {
+    DoubleDouble<Lanes> u = shift(column(1)[i]);
+    u = {u.high * column(0)[i], u.low * column(0)[i]};
+    DoubleDouble<Lanes> power = u;
+    for (int j = 1; j < columns_; ++j, power = normalised(power * u)) {
+      own_column(j)[i] = power.high;
+      own_column(columns_ + j)[i] = power.low;
+    }
+  }
 }
 
 void Design::count_rows(const Sample& sample) {
@@ -108,30 +112,54 @@ void Design::count_rows(const Sample& sample) {
   relevance_scale = total / squares / most;
 }
 
-void Design::scale() {
+// The heaviest row's weight becomes about 1, or more if that keeps the lightest from underflowing.
+void Design::scale_weights() {
   Lanes *const weights = vector(kWeights), *const roots = vector(kRootWeights);
-  Lanes most = 0.0;
-  for (Index i = 0; i < packs_; ++i) most = max(most, weights[i]);
-  const double heaviest = largest(most);
+  Lanes most = 0.0, least = kInfinity;
+  bool any_lost = false;
+  for (Index i = 0; i < packs_; ++i) {
+    most = max(most, weights[i]);
+    least = min(least, select(weights[i] > 0.0, weights[i], least));
+    any_lost = any_lost || (has_relevance_ && any(usable()[i] > 0.0 && weights[i] < 0x1p-1022));
+  }
+  const double heaviest = largest(most),
+               lightest = *std::min_element(&least[0], &least[0] + kLanes);
   heaviest_row =
       std::find(doubles(weights), doubles(weights + packs_), heaviest) - doubles(weights);
-  root_weight_exponent = heaviest > 0x1p-60 && heaviest < 0x1p60 ? 0 : std::ilogb(heaviest) / 2;
+  has_wide_weights = lightest < heaviest * 0x1p-16;
+  const int top = std::ilogb(heaviest), bottom = std::ilogb(lightest);
+  root_weight_exponent =
+      std::abs(top) < 60 && bottom > -600 ? 0 : std::clamp(bottom + 600, top - 800, top) / 2;
   divide_by_power_of_two(weights, packs_, 2 * root_weight_exponent);
   for (Index i = 0; i < packs_; ++i) roots[i] = sqrt(weights[i]);
 
+  // Weights that underflowed, in decay or just now, have lost their digits. A column that only
+  // rows near them hold then counts as empty, as it does in the rolling kernel.
+  double faint = any_lost ? std::ldexp(0x1p-900, -2 * root_weight_exponent) : 0;
+  if (bottom - 2 * root_weight_exponent < -1022) faint = std::max(faint, 0x1p-900);
+  for (int j = 1; faint > 0 && j < columns_; ++j) {
+    Mask held{};
+    for (Index i = 0; i < packs_; ++i) held = held || (weights[i] > faint && column(j)[i] != 0.0);
+    if (!any(held)) std::fill_n(own_column(j), packs_, Lanes(0.0));
+  }
+}
+
+void Design::scale() {
+  scale_weights();
+  const Lanes* const roots = root_weights();
   exponents.assign(columns_, 0);
   origin.assign(columns_, 0.0);
   for (int j = 1; j < columns_; ++j) {
     exponents[j] = scale_column(own_column(j), roots, packs_);
-    if (has_low_) divide_by_power_of_two(own_column(columns_ + j), packs_, exponents[j]);
+    if (degree_) divide_by_power_of_two(own_column(columns_ + j), packs_, exponents[j]);
     if (intercept_) origin[j] = doubles(column(j))[heaviest_row];
   }
 }
 
-void Design::factor(bool by_svd) {
+void Design::factor() {
   scale();
   // Without an intercept the ones go last, where they show whether the rest span a constant.
-  all_.reset(columns_, columns_);
+  all_.reset(columns_, columns_, method_);
   all_.add_rows(packs_ * kLanes, [&](Index place, Index first, Index rows, double* to) {
     const int j = intercept_ ? place : (place + 1) % columns_;
     const Lanes *from = column(j) + first / kLanes, *roots = root_weights() + first / kLanes;
@@ -139,7 +167,7 @@ void Design::factor(bool by_svd) {
     for (Index i = 0; i < rows / kLanes; ++i) ((from[i] - shift) * roots[i]).store(to + i * kLanes);
   });
   find_rank();
-  invert(by_svd);
+  invert();
 }
 
 void Design::find_rank() {
@@ -151,7 +179,10 @@ void Design::find_rank() {
         return all_(i - first, j - first) + (i == 0 ? all_(0, 0) * origin[j] : 0);
       });
   dependence = scaled_.find_dependence(tolerance);
-  condition_number = dependence.dropped.empty() ? scaled_.condition_number() : kInfinity;
+  kept_condition = scaled_.condition_number(tolerance);
+  condition_number = !dependence.dropped.empty() ? kInfinity
+                     : degree_                   ? condition_of_raw_powers()
+                                                 : kept_condition;
   kept.resize(columns_ - first);
   std::iota(kept.begin(), kept.end(), first);
   for (const int j : dependence.dropped) std::erase(kept, j);
@@ -162,17 +193,36 @@ void Design::find_rank() {
   spans_constant = scaled_.rank(tolerance) <= int(kept.size());
 }
 
-void Design::invert(bool by_svd) {
+// x is a multiple of u + offset, so the triangle of its powers is that of u's times binomials.
+double Design::condition_of_raw_powers() {
+  const double reach = std::max(1.0, abs(shift.offset));
+  const std::vector<double> binomials = binomial_triangle(columns_, shift.offset / reach);
+  std::vector<double> raw(columns_ * columns_, 0.0);
+  for (int k = 0; k < columns_; ++k) {
+    const double size = std::ldexp(std::pow(reach, -k), exponents[k]);
+    for (int i = 0; i <= k; ++i) {
+      const double entry = (all_(i, k) + (i == 0 ? all_(0, 0) * origin[k] : 0)) * size;
+      for (int j = k; j < columns_; ++j)
+        raw[i * columns_ + j] += entry * binomials[k * columns_ + j];
+    }
+  }
+  scaled_.assign(
+      columns_, [](int) { return true; }, [&](int i, int j) { return raw[i * columns_ + j]; });
+  return scaled_.condition_number();
+}
+
+void Design::invert() {
+  const bool by_svd = method_ == Method::kSvd;
   const Index size = kept.size();
   const Triangle* r = &all_;
   if (!dependence.dropped.empty()) {
-    reduced_.reset(size, size);
+    reduced_.reset(size, size, method_);
     reduced_.add_rows(columns_, [&](Index place, Index first, Index rows, double* to) {
       for (Index i = 0; i < rows; ++i) to[i] = all_(first + i, kept[place] - !intercept_);
     });
     r = &reduced_;
   }
-  std::vector<double> norms(size);
+  norms.assign(size, 0.0);
   for (Index j = 0; j < size; ++j) {
     for (Index i = 0; i <= j; ++i) norms[j] += (*r)(i, j) * (*r)(i, j);
     norms[j] = std::sqrt(norms[j]);
@@ -184,7 +234,7 @@ void Design::invert(bool by_svd) {
     for (Index i = 0; i < size; ++i) {
       for (Index j = i; j < size; ++j) t[i * size + j] = (*r)(i, j) / norms[j];
     }
-    const Svd svd(t.data(), size, size);
+    const Svd svd(t.data(), size, size, rank_tolerance(effective_rows));
     for (Index i = 0; i < size; ++i) {
       for (Index k = 0; k < size; ++k) t[i * size + k] = svd.v(i, k) / (svd.values()[k] * norms[i]);
     }

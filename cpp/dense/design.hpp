@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dense/dependence.hpp"
+#include "dense/powers.hpp"
 #include "dense/triangle.hpp"
 #include "model/panel.hpp"
 
@@ -23,11 +24,15 @@ int scale_column(Lanes* column, const Lanes* root_weights, Index packs);
 
 class Design {
  public:
-  explicit Design(bool intercept) : intercept_(intercept) {}
+  explicit Design(const Options& options)
+      : intercept_(options.intercept),
+        degree_(options.degree),
+        method_(options.method),
+        scaled_(options.method) {}
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
   void load(const Panel& panel, const Sample& sample, Index target, const Lanes* y);
-  void factor(bool by_svd);
+  void factor();
 
   Index packs() const { return packs_; }
   int columns() const { return columns_; }
@@ -36,7 +41,9 @@ class Design {
   const Lanes* weights() const { return vector(kWeights); }
   const Lanes* root_weights() const { return vector(kRootWeights); }
   const Lanes* column(int j) const { return vector(kFirstColumn + j); }
-  const Lanes* low_column(int j) const { return has_low_ ? column(columns_ + j) : nullptr; }
+  // What rounding took from a power, or absent.
+  const Lanes* low_column(int j) const { return degree_ && j > 0 ? column(columns_ + j) : nullptr; }
+  bool has_powers() const { return degree_.has_value(); }
 
   // One pack of rows in the orthonormal basis, before weighting. `shifted` is scratch.
   void orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const;
@@ -44,17 +51,21 @@ class Design {
   // Set by load.
   double nobs = 0, weighted_rows = 0, effective_rows = 0, relevance_scale = 1;
   Index newest_row = 0, heaviest_row = 0;
+  Shift shift;  // of powers
 
   // Set by factor. Stored values are the true ones over 2^exponent.
   std::vector<int> exponents;
   int root_weight_exponent = 0;
+  bool has_wide_weights = false;
   std::vector<double> origin;  // the heaviest row; zero for the intercept and without one
   Dependence dependence;
   std::vector<int> kept;  // columns of a full-rank design with the same span
   bool spans_constant = false;
-  double condition_number = 0;
+  double condition_number = 0;  // as reported
+  double kept_condition = 0;    // of what is solved
   // Square, over `kept`. T·T' inverts X'WX for X measured from the origin, and G·G' for X itself.
   std::vector<double> t, g;
+  std::vector<double> norms;  // of the kept columns, from the origin
   bool t_is_triangular = true;
   double rounding = 0;  // bounds the relative error of solving with T
 
@@ -64,11 +75,16 @@ class Design {
   Lanes* vector(Index index) const { return memory_.data() + index * stride_; }
   Lanes* own_column(int j) const { return vector(kFirstColumn + j); }
   void count_rows(const Sample& sample);
+  void raise_to_powers();
+  void scale_weights();
   void scale();
+  double condition_of_raw_powers();
   void find_rank();
-  void invert(bool by_svd);
+  void invert();
 
-  bool intercept_, has_low_ = false;
+  bool intercept_, has_relevance_ = false;
+  std::optional<int> degree_;
+  Method method_;
   int columns_ = 0;
   Index packs_ = 0, stride_ = 0;
   Buffer memory_;

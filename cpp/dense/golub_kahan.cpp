@@ -9,8 +9,6 @@
 namespace lw {
 namespace {
 
-constexpr double kNegligibleSquares = 1e-290;
-
 using Steps = std::vector<GolubKahan::Step>;
 
 struct Givens {
@@ -100,17 +98,6 @@ bool diagonalise(double* d, double* e, Index size, double cutoff, Steps* steps) 
   return true;
 }
 
-// Finds the reflection that maps a vector of squared norm `squares` to a multiple of its `first`
-// entry, and returns that multiple.
-template <class Reflector>
-double make_reflection(double first, double squares, Reflector& reflector) {
-  reflector = {0, 0};
-  if (squares < kNegligibleSquares) return first;
-  const double reflected = -std::copysign(std::sqrt(squares), first);
-  reflector = {first - reflected, 1 / (reflected * (first - reflected))};
-  return reflected;
-}
-
 void rotate(double c, double s, double* upper, Index count) {
   double* const lower = upper + count;
   for (Index j = 0; j < count; ++j) {
@@ -131,8 +118,9 @@ void GolubKahan::bidiagonalise() {
   for (Index k = 0; k < size; ++k) {
     if (k % 16 == 15) check_interrupt();
     double squares = 0;
-    for (Index i = k; i < size; ++i) squares = fma(entry(i, k), entry(i, k), squares);
-    diagonal()[k] = make_reflection(entry(k, k), squares, left()[k]);
+    for (Index i = k + 1; i < size; ++i) squares = fma(entry(i, k), entry(i, k), squares);
+    diagonal()[k] = entry(k, k);
+    left()[k] = Reflector::onto(diagonal()[k], squares);
     above()[k] = 0;
     if (k + 1 == size) break;
 
@@ -146,16 +134,16 @@ void GolubKahan::bidiagonalise() {
     }
     const Lanes column =
         Lanes::build([](int lane) { return double(lane); }) + double(first * kLanes);
-    const Mask unfinished = column > double(k);
-    sums[first] = only(unfinished, sums[first]);
+    sums[first] = only(column > double(k), sums[first]);
     Lanes row_squares = 0.0;
     for (Index p = first; p < packs; ++p) {
       sums[p] *= left_scale;
       row[p] = fma(head, sums[p], row[p]);
-      v[p] = p == first ? only(unfinished, row[p]) : row[p];
+      v[p] = p == first ? only(column > double(k + 1), row[p]) : row[p];
       row_squares = fma(v[p], v[p], row_squares);
     }
-    above()[k] = make_reflection(entry(k, k + 1), sum(row_squares), right()[k]);
+    above()[k] = entry(k, k + 1);
+    right()[k] = Reflector::onto(above()[k], sum(row_squares));
     v[first] = select(column == double(k + 1), Lanes(right()[k].head), v[first]);
 
     const double right_scale = right()[k].scale;
@@ -195,7 +183,8 @@ void GolubKahan::compute(const double* matrix, Index size, Index stride, double 
   const bool converged =
       diagonalise(diagonal(), above(), size, cutoff, keeps_steps ? &steps_ : nullptr);
   can_solve_ = converged && keeps_steps;
-  if (!converged) std::copy_n(Svd(matrix, size, stride).values().begin(), size, diagonal());
+  if (!converged)
+    std::copy_n(Svd(matrix, size, stride, cutoff, Svd::kValues).values().begin(), size, diagonal());
   for (Index i = 0; i < size; ++i) values[i] = abs(diagonal()[i]);
   std::sort(values, values + size, std::greater());
 }

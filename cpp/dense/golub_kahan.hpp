@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "dense/reflector.hpp"
 #include "support/buffer.hpp"
 
 namespace lw {
@@ -29,11 +30,6 @@ class GolubKahan {
   void solve(double least, Index sides, double* x, double* residuals) const;
 
  private:
-  // I + scale·v·v', where v starts with `head` and goes on in the work matrix.
-  struct Reflector {
-    double head, scale;
-  };
-
   double& entry(Index i, Index j) const { return doubles(work_.data() + i * packs_)[j]; }
   double* diagonal() const { return &entry(size_, 0); }
   double* above() const { return &entry(size_ + 1, 0); }

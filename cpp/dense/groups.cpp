@@ -3,13 +3,15 @@
 namespace lw {
 
 void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
-                const Outputs& outputs, const Outputs& row_outputs, Threads threads) {
+                const Outputs& outputs, const Outputs& row_outputs, NullTable& nulls,
+                Threads threads) {
   const Index groups = grouping.groups(), targets = panel.targets;
   if (groups == 0 || targets == 0) return;
-  threads = threads.for_work(double(groups) * targets *
-                             nanoseconds_to_fit(double(panel.rows) / groups, panel.regressors));
+  threads = threads.for_work(
+      double(groups) * targets *
+      nanoseconds_to_fit(double(panel.rows) / groups, options.degree.value_or(panel.regressors)));
   parallel_for(groups * targets, threads, [&]() -> Worker {
-    return [&, regression = std::make_shared<Regression>(panel, options),
+    return [&, regression = std::make_shared<Regression>(panel, options, &nulls),
             current = Index(-1)](Index task) mutable {
       const Index group = task / targets, target = task % targets;
       const Index begin = grouping.edges[group], count = grouping.edges[group + 1] - begin;

@@ -55,7 +55,7 @@ void LeastSquares::factor(Threads threads) {
   const auto factor_slab = [&](Index slab, Triangle& triangle) {
     const auto edge = [&](Index i) { return system_.rows * i / slabs * parts_; };
     const Index begin = edge(slab);
-    triangle.reset(columns_, columns_ + system_.sides);
+    triangle.reset(columns_, columns_ + system_.sides, method_);
     triangle.add_rows(edge(slab + 1) - begin,
                       [&](Index column, Index first, Index count, double* to) {
                         fill(column, begin + first, count, to);
@@ -94,6 +94,7 @@ bool LeastSquares::choose_scales() {
   const auto exponent_of = [&](const Strided& matrix, Index first, Index end) {
     int largest = std::numeric_limits<int>::min();
     for (Index i = 0; i < system_.rows; ++i) {
+      if (i * (end - first) % 4096 < end - first) check_interrupt();
       const double root = system_.root_weights ? system_.root_weights(i) : 1;
       double most = 0, probe = 0;
       for (Index j = first; root > 0 && j < end; ++j) {
@@ -120,34 +121,72 @@ bool LeastSquares::choose_scales() {
   return true;
 }
 
-Index LeastSquares::find_rank(const double* square, Index size, Index stride) {
-  values_.resize(size);
-  // Keeping the steps slows tiny problems, and takes much memory for huge ones.
-  const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
-  golub_kahan_.compute(square, size, stride, rcond_, keeps_steps, values_.data());
+Index LeastSquares::count_rank() const {
+  // A complex system has each value twice, and the lesser decides.
   Index rank = 0;
-  while (rank < size && values_[rank] > rcond_ * values_[0]) rank += parts_;
+  while (rank < Index(values_.size()) && values_[rank + parts_ - 1] > rcond_ * values_[0])
+    rank += parts_;
   return rank;
 }
 
-bool LeastSquares::needs_svd(Index rank, Index size) const {
-  if (rank < size && method_ == Method::kQr) {
-    throw std::domain_error("method='qr' needs full rank, but a has rank " +
-                            std::to_string(rank / parts_) + " of " + std::to_string(size / parts_) +
-                            "; use method='auto' for the minimum-norm solution");
+// Returns false where the triangle, though its rank counts as full, is singular by rounding.
+bool LeastSquares::substitute(const Square& r, const double* residuals) {
+  const Index size = r.size, sides = system_.sides;
+  for (Index step = 0; step < size; ++step) {
+    if (step % 64 == 63) check_interrupt();
+    const Index i = r.is_lower ? step : size - 1 - step;
+    const double* const row = r.entries + i * r.stride;
+    double* const x = x_.data() + i * sides;
+    for (Index done = 0; done < step; ++done) {
+      const Index j = r.is_lower ? done : size - 1 - done;
+      const double entry = row[j], *known = x_.data() + j * sides;
+      for (Index side = 0; side < sides; ++side) x[side] = fnma(entry, known[side], x[side]);
+    }
+    for (Index side = 0; side < sides; ++side) x[side] /= row[i];
   }
-  return rank < size || (method_ == Method::kSvd && size > 0);
+  if (size == 0 || values_.back() > 4 * size * kEpsilon * values_[0]) return true;
+  for (Index i = 0; i < size; ++i) {
+    if (!(abs(r.entries[i * r.stride + i]) > rcond_ * values_[0])) return false;
+    for (Index side = 0; side < sides; ++side) {
+      if (is_finite(residuals[side]) && !is_finite(x_[i * sides + side])) return false;
+    }
+  }
+  return true;
 }
 
-// Turns the right-hand sides in x_ into solutions.
-void LeastSquares::solve_by_svd(const double* square, Index size, Index stride, Index rank,
-                                double* residuals) {
-  if (golub_kahan_.can_solve()) {
-    golub_kahan_.solve(rank > 0 ? values_[rank - 1] : kInfinity, system_.sides, x_.data(),
-                       residuals);
-  } else {
-    Svd(square, size, stride).solve(rank, system_.sides, x_.data(), residuals);
+Index LeastSquares::solve_square(const Square& r, const std::function<void()>& load,
+                                 double* residuals) {
+  const Index size = r.size, sides = system_.sides;
+  load();
+  if (method_ != Method::kSvd) {
+    // Keeping the steps slows tiny problems, and takes much memory for huge ones.
+    const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
+    if (method_ == Method::kQr) {
+      values_ = Svd(r.entries, size, r.stride, rcond_, Svd::kValues).values();
+    } else {
+      values_.resize(size);
+      golub_kahan_.compute(r.entries, size, r.stride, rcond_, keeps_steps, values_.data());
+    }
+    const Index rank = count_rank();
+    if (rank == size && substitute(r, residuals)) return rank;
+    if (method_ == Method::kQr) {
+      throw std::domain_error("method='qr' needs full rank, but a has rank " +
+                              std::to_string(std::min(rank, size - 1) / parts_) + " of " +
+                              std::to_string(size / parts_) +
+                              "; use method='auto' for the minimum-norm solution");
+    }
+    if (rank == size) load();
+    if (golub_kahan_.can_solve()) {
+      golub_kahan_.solve(rank > 0 ? values_[rank - 1] : kInfinity, sides, x_.data(), residuals);
+      return rank;
+    }
   }
+  // Near the cutoff two SVDs may disagree, so the one that solves also gives the rank.
+  const Svd svd(r.entries, size, r.stride, rcond_);
+  values_ = svd.values();
+  const Index rank = count_rank();
+  svd.solve(rank, sides, x_.data(), residuals);
+  return rank;
 }
 
 Index LeastSquares::solve_tall(double* residuals, Threads threads) {
@@ -155,26 +194,14 @@ Index LeastSquares::solve_tall(double* residuals, Threads threads) {
   factor(threads);
   if (!is_well_scaled() && choose_scales()) factor(threads);
   for (Index side = 0; side < sides; ++side) residuals[side] = triangle_.leftover(columns_ + side);
-
-  const double* const r = triangle_.data();
-  const Index rank = find_rank(r, columns_, stride);
-  for (Index i = 0; i < columns_; ++i)
-    std::copy_n(r + i * stride + columns_, sides, x_.data() + i * sides);
-  if (needs_svd(rank, columns_)) {
-    solve_by_svd(r, columns_, stride, rank, residuals);
-    return rank;
-  }
-  for (Index i = columns_ - 1; i >= 0; --i) {
-    const double* const row = r + i * stride;
-    double* const x = x_.data() + i * sides;
-
-    for (Index j = columns_ - 1; j > i; --j) {
-      const double entry = row[j], *known = x_.data() + j * sides;
-      for (Index side = 0; side < sides; ++side) x[side] = fnma(entry, known[side], x[side]);
+  const auto load = [this] {
+    const Index sides = system_.sides;
+    for (Index i = 0; i < columns_; ++i) {
+      std::copy_n(triangle_.data() + i * (columns_ + sides) + columns_, sides,
+                  x_.data() + i * sides);
     }
-    for (Index side = 0; side < sides; ++side) x[side] /= row[i];
-  }
-  return rank;
+  };
+  return solve_square({triangle_.data(), columns_, stride, false}, load, residuals);
 }
 
 void LeastSquares::write(const Solution& solution) const {

@@ -24,25 +24,37 @@ struct Solution {
   double* singular_values;
 };
 
+// Smaller singular values are too near underflow, and could make a solution overflow.
+inline constexpr double kLeastRcond = 1e-60;
+
 // Keeps its memory from one system to the next. Failures are std::domain_error.
 // A complex system is solved as the real one of twice its size, [[Re, -Im], [Im, Re]].
 class LeastSquares {
  public:
-  LeastSquares(double rcond, Method method) : rcond_(rcond), method_(method) {}
+  LeastSquares(double rcond, Method method)
+      : rcond_(std::max(rcond, kLeastRcond)), method_(method) {}
 
   // Returns the rank.
   Index solve(const System& system, const Solution& solution, Threads threads);
 
  private:
+  // A row-major triangle.
+  struct Square {
+    const double* entries;
+    Index size, stride;
+    bool is_lower;
+  };
+
   void fill(Index column, Index first, Index count, double* to) const;
   void factor(Threads threads);
   bool is_well_scaled() const;
   bool choose_scales();
   Index solve_tall(double* residuals, Threads threads);
   Index solve_wide(double* residuals);
-  Index find_rank(const double* square, Index size, Index stride);
-  bool needs_svd(Index rank, Index size) const;
-  void solve_by_svd(const double* square, Index size, Index stride, Index rank, double* residuals);
+  // `load` puts the right-hand sides in x_, where this leaves the solutions. Returns the rank.
+  Index solve_square(const Square& r, const std::function<void()>& load, double* residuals);
+  Index count_rank() const;
+  bool substitute(const Square& r, const double* residuals);
   void write(const Solution& solution) const;
 
   double rcond_;

@@ -3,38 +3,50 @@
 
 #include "dense/eigen.hpp"
 #include "dense/lstsq.hpp"
-#include "dense/svd.hpp"
 
 namespace lw {
 
 Index LeastSquares::solve_wide(double* residuals) {
-  const Index sides = system_.sides;
+  const Index sides = system_.sides, size = rows_;
   std::fill_n(residuals, sides, 0.0);
-  if (rows_ == 0) return 0;
+  if (size == 0) return 0;
   choose_scales();
-  Eigen::MatrixXd a(rows_, columns_), b(rows_, sides);
-  for (Index j = 0; j < columns_; ++j) fill(j, 0, rows_, a.col(j).data());
+
+  // Each block of a' is factored under the R of those before, so that Ctrl-C waits for only one.
+  const Index block = std::max<Index>(4096, 8 * size);
+  std::vector<Eigen::HouseholderQR<Eigen::MatrixXd>> blocks;
+  Eigen::MatrixXd r(0, size), part;  // column-major R is row-major R'
+  for (Index first = 0; first < columns_; first += block) {
+    check_interrupt();
+    part.resize(size, r.rows() + std::min(block, columns_ - first));
+    part.leftCols(r.rows()) = r.transpose();
+    for (Index j = r.rows(); j < part.cols(); ++j)
+      fill(first + j - r.rows(), 0, size, part.col(j).data());
+    r = blocks.emplace_back(part.transpose())
+            .matrixQR()
+            .topRows(size)
+            .triangularView<Eigen::Upper>();
+  }
+
+  Eigen::MatrixXd b(size, sides);
   for (Index side = 0; side < sides; ++side) {
-    fill(columns_ + side, 0, rows_, b.col(side).data());
+    fill(columns_ + side, 0, size, b.col(side).data());
     residuals[side] = 0 * b.col(side).sum();
   }
-  const Eigen::HouseholderQR<Eigen::MatrixXd> qr(a.transpose());
-  // Column-major R is row-major R'.
-  const Eigen::MatrixXd r = qr.matrixQR().topRows(rows_).triangularView<Eigen::Upper>();
-  const Index rank = find_rank(r.data(), rows_, rows_);
+  const auto load = [&] { Eigen::Map<RowMajor>(x_.data(), size, sides) = b; };
+  const Index rank = solve_square({r.data(), size, size, true}, load, residuals);
 
-  Eigen::MatrixXd x = Eigen::MatrixXd::Zero(columns_, sides);
-  if (needs_svd(rank, rows_)) {
-    Eigen::Map<RowMajor> z(x_.data(), rows_, sides);
-    z = b;
-    solve_by_svd(r.data(), rows_, rows_, rank, residuals);
-    x.topRows(rows_) = z;
-  } else if (sides > 0) {
-    r.transpose().triangularView<Eigen::Lower>().solveInPlace(b);
-    x.topRows(rows_) = b;
+  Eigen::MatrixXd z = Eigen::Map<RowMajor>(x_.data(), size, sides);
+  Eigen::Map<RowMajor> x(x_.data(), columns_, sides);
+  for (Index i = blocks.size() - 1; i >= 0 && sides > 0; --i) {
+    check_interrupt();
+    const Index rows = blocks[i].rows(), own = i == 0 ? rows : rows - size;
+    Eigen::MatrixXd turned = Eigen::MatrixXd::Zero(rows, sides);
+    turned.topRows(size) = z;
+    turned.applyOnTheLeft(blocks[i].householderQ());
+    x.middleRows(i * block, own) = turned.bottomRows(own);
+    z = turned.topRows(size);
   }
-  if (sides > 0) x.applyOnTheLeft(qr.householderQ());
-  Eigen::Map<RowMajor>(x_.data(), columns_, sides) = x;
   return rank;
 }
 

@@ -1,5 +1,7 @@
 #include "dense/refinement.hpp"
 
+#include "dense/rotations.hpp"
+
 namespace lw {
 namespace {
 
@@ -12,27 +14,38 @@ void Refinement::solve(const Design& design, const Lanes* y) {
   start(design, y);
   find_step(design);
   take_step(design);
-  double previous = kInfinity;
+  // What is left of the error in the weighted fitted values.
+  double previous = kInfinity, error = kInfinity;
   for (int steps = 0; steps < kMostSteps; ++steps) {
     find_gradient(design, y);
-    const double size = find_step(design);
+    const double size = error = find_step(design);
     if (!(size < previous)) {
       std::fill(step_.begin(), step_.end(), 0.0);
       break;
     }
     take_step(design);
-    if (is_settled(design, size)) break;
+    error = size * design.rounding;
+    // The coefficients of powers are yet to be mixed, which takes all of their low parts.
+    const double share = design.has_powers() ? kEpsilon * kEpsilon : kEpsilon / 8;
+    if (size <= kEpsilon * kEpsilon * y_norm || is_within(design, error, share)) break;
     previous = size;
   }
-  finish(design);
+  finish(design, y);
+  if (!is_doubtful(design, error)) return;
+  const double rotated_sse = solve_by_rotations(design, y, coefficients);
+  find_gradient(design, y);
+  std::fill(step_.begin(), step_.end(), 0.0);
+  finish(design, y);
+  sse = rotated_sse;
 }
 
-// Finds the total sum of squares, and in plain doubles the gradient at a flat line.
+// Finds the level of y, and in plain doubles the gradient at a flat line.
 void Refinement::start(const Design& design, const Lanes* y) {
   const Index packs = design.packs(), size = design.kept.size();
   const Lanes* const weights = design.weights();
   const double origin = doubles(y)[design.heaviest_row];
-  Lanes total_weight = 0.0, total = 0.0, centred = 0.0, squares = 0.0;
+  Lanes total_weight = 0.0, total = 0.0, squares = 0.0;
+  Mask varies{};
   for (Index i = 0; i < packs; ++i) {
     total_weight += weights[i];
     total = fma(weights[i], y[i] - origin, total);
@@ -40,13 +53,13 @@ void Refinement::start(const Design& design, const Lanes* y) {
   const double mean = sum(total) / sum(total_weight), level = design.intercept() ? origin : 0;
   Lanes* const pulls = residuals_.reserve(packs);
   for (Index i = 0; i < packs; ++i) {
-    const Lanes deviation = (y[i] - origin) - mean;
-    centred = fma(weights[i] * deviation, deviation, centred);
+    varies = varies || (weights[i] > 0.0 && y[i] != origin);
     squares = fma(weights[i] * y[i], y[i], squares);
     pulls[i] = weights[i] * (y[i] - level);
   }
-  tss = design.spans_constant || sum(centred) == 0 ? sum(centred) : sum(squares);
-  y_norm_ = std::sqrt(sum(squares));
+  y_origin_ = design.spans_constant ? origin : 0;
+  y_mean_ = !any(varies) ? kNaN : design.spans_constant ? mean : 0;
+  y_norm = std::sqrt(sum(squares));
 
   coefficients.assign(size, {});
   if (design.intercept()) coefficients[0].high = level;
@@ -62,9 +75,7 @@ void Refinement::start(const Design& design, const Lanes* y) {
 
 [[gnu::flatten]] void Refinement::find_gradient(const Design& design, const Lanes* y) {
   const Index size = design.kept.size();
-  const auto low_column = [&](Index k) {
-    return design.kept[k] == 0 ? nullptr : design.low_column(design.kept[k]);
-  };
+  const auto low_column = [&](Index k) { return design.low_column(design.kept[k]); };
   sums_.assign(size, {});
   for (Index i = 0; i < design.packs(); ++i) {
     if (i % kPacksPerCheck == kPacksPerCheck - 1) check_interrupt();
@@ -119,22 +130,30 @@ void Refinement::take_step(const Design& design) {
   for (auto& coefficient : coefficients) coefficient = normalised(coefficient);
 }
 
-// Whether the next step would change no coefficient's float64 value.
-bool Refinement::is_settled(const Design& design, double step_size) const {
-  if (step_size <= kEpsilon * kEpsilon * y_norm_) return true;
+// Whether an error in the weighted fitted values moves no coefficient by more than `share` of it.
+bool Refinement::is_within(const Design& design, double error, double share) const {
   const Index size = design.kept.size();
   for (Index i = 0; i < size; ++i) {
     double reach = 0;
     for (Index k = 0; k < size; ++k) reach += abs(design.g[i * size + k]);
-    if (reach * design.rounding * step_size > kEpsilon / 8 * abs(coefficients[i].high))
-      return false;
+    if (!(reach * error <= share * abs(coefficients[i].high))) return false;
   }
   return true;
 }
 
+// Even weights leave no coefficient to the noise of double-double, unless its value is as small.
+bool Refinement::is_doubtful(const Design& design, double error) const {
+  // The gradient is summed before it is measured from the origin, so the whole condition counts.
+  const double noise = kEpsilon * (design.rounding * y_norm +
+                                   16 * kEpsilon * design.kept_condition * std::sqrt(sse));
+  if (!design.has_wide_weights)
+    return error > 64 * noise && !is_within(design, error, 16 * kEpsilon);
+  return !is_within(design, error + noise, 16 * kEpsilon) || error + noise > 1e-8 * std::sqrt(sse);
+}
+
 // The last step is so small that plain doubles bring the residuals up to date.
-void Refinement::finish(const Design& design) {
-  Lanes squares = 0.0;
+void Refinement::finish(const Design& design, const Lanes* y) {
+  LongSum squares, fitted_squares;
   for (Index i = 0; i < design.packs(); ++i) {
     Lanes change = 0.0;
     for (std::size_t k = 0; k < step_.size(); ++k) {
@@ -142,9 +161,12 @@ void Refinement::finish(const Design& design) {
       change = fma(design.column(j)[i] - design.origin[j], step_[k], change);
     }
     const Lanes residual = residuals_.data()[i] = residuals_.data()[i] - change;
-    squares = fma(design.weights()[i] * residual, residual, squares);
+    const Lanes fitted = ((y[i] - y_origin_) - y_mean_) - residual;
+    squares.add(design.weights()[i] * residual, residual);
+    fitted_squares.add(design.weights()[i] * fitted, fitted);
   }
-  sse = sum(squares);
+  sse = squares.value();
+  explained = fitted_squares.value();
 }
 
 }  // namespace lw

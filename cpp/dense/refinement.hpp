@@ -3,7 +3,7 @@
 // Each step finds the residual and X'W times it in double-double, and corrects the solution through
 // the triangular factor (the corrected seminormal equations; Björck, 1987). With the solution
 // itself in double-double, the error shrinks by about condition × epsilon a step, and Q is never
-// needed.
+// needed. Where that leaves a coefficient in doubt, the fit is made again by rotations.
 #pragma once
 
 #include "dense/design.hpp"
@@ -18,20 +18,22 @@ class Refinement {
 
   std::vector<DoubleDouble<double>> coefficients;  // over the design's kept columns
   const Lanes* residuals() const { return residuals_.data(); }
-  double sse = 0, tss = 0;  // tss is 0 where y does not vary
+  double sse = 0, explained = 0;  // the second is NaN where y does not vary
+  double y_norm = 0;
 
  private:
   void start(const Design& design, const Lanes* y);
   void find_gradient(const Design& design, const Lanes* y);
   double find_step(const Design& design);
   void take_step(const Design& design);
-  bool is_settled(const Design& design, double step_size) const;
-  void finish(const Design& design);
+  bool is_within(const Design& design, double error, double share) const;
+  bool is_doubtful(const Design& design, double error) const;
+  void finish(const Design& design, const Lanes* y);
 
   Buffer residuals_;
   std::vector<DoubleDouble<Lanes>> sums_;
   std::vector<double> gradient_, turned_, step_;
-  double y_norm_ = 0;
+  double y_origin_ = 0, y_mean_ = 0;  // their sum is the level that `explained` is measured from
 };
 
 }  // namespace lw

@@ -1,6 +1,7 @@
 #include "dense/regression.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "model/statistics.hpp"
 
@@ -32,13 +33,14 @@ const Design& Regression::load(Index target) {
 
 void Regression::solve(bool enough) {
   const int columns = design_.columns();
-  solution_.assign(columns, kNaN);
+  solution_.assign(columns, {kNaN});
   status_ = kTooFew;
   if (!enough || design_.weighted_rows < std::max(1, columns - !options_.intercept)) return;
   if (!factored_) {
-    design_.factor(options_.method == Method::kSvd);
+    design_.factor();
     factored_ = true;
-    leverage_.clear();
+    has_leverage_ = has_classical_matrix_ = false;
+    null_start_ = 0;
   }
 
   Lanes* const y = y_.data();
@@ -48,25 +50,35 @@ void Regression::solve(bool enough) {
   refinement_.solve(design_, y);
 
   status_ = design_.dependence.dropped.empty() ? kOk : kSingular;
-  solution_.assign(columns, 0.0);
+  solution_.assign(columns, {});
   for (std::size_t k = 0; k < design_.kept.size(); ++k) {
     const int j = design_.kept[k];
-    solution_[j] = std::ldexp(refinement_.coefficients[k].high, y_exponent_ - design_.exponents[j]);
-    if (!is_finite(solution_[j])) status_ = kOutOfRange;
+    const auto [high, low] = refinement_.coefficients[k];
+    const int exponent = y_exponent_ - design_.exponents[j];
+    solution_[j] =
+        exponent == 0 ? refinement_.coefficients[k]
+                      : DoubleDouble<double>{std::ldexp(high, exponent), std::ldexp(low, exponent)};
+    if (!is_representable(k)) status_ = kOutOfRange;
   }
-  if (status_ == kOutOfRange) solution_.assign(columns, kNaN);
+  if (status_ == kOutOfRange) solution_.assign(columns, {kNaN});
+}
+
+// A coefficient may underflow only where it is all rounding noise.
+bool Regression::is_representable(Index kept) const {
+  const double value = solution_[design_.kept[kept]].high;
+  const double part_of_y = abs(refinement_.coefficients[kept].high) * design_.norms[kept];
+  const bool is_lost = abs(value) < 0x1p-1022 && design_.exponents[design_.kept[kept]] > 0 &&
+                       part_of_y > kEpsilon * refinement_.y_norm;
+  return is_finite(value) && !is_lost;
 }
 
 Regression::RowFit Regression::predict(Index row) const {
-  const auto entry = [&](int j) {
-    return j == 0 ? 1.0 : std::ldexp(panel_.x(row, target_, j - 1), -design_.exponents[j]);
-  };
-  if (!has_fit() || !(options_.min_norm || design_.dependence.determines(entry)))
+  const DesignRow entries{panel_.x, row, target_, design_.has_powers() ? &design_.shift : nullptr};
+  const auto scaled = [&](int j) { return std::ldexp(entries[j], -design_.exponents[j]); };
+  if (!has_fit() || !(options_.min_norm || design_.dependence.determines(scaled)))
     return {kNaN, kNaN};
-  DoubleDouble<double> fitted;
-  for (int j = 0; j < design_.columns(); ++j) {
-    fitted += exact_product(j == 0 ? 1.0 : panel_.x(row, target_, j - 1), solution_[j]);
-  }
+  const DoubleDouble<double> fitted =
+      entries.dot(design_.columns(), [&](int j) { return solution_[j]; });
   const double residual = (panel_.y(row, target_) - fitted.high) - fitted.low;
   return {fitted.value(), fma(residual, 0.0, residual)};
 }
@@ -74,7 +86,8 @@ Regression::RowFit Regression::predict(Index row) const {
 const std::vector<double>& Regression::leverage() {
   if (!has_fit()) {
     leverage_.assign(sample_.count, kNaN);
-  } else if (leverage_.empty()) {
+    has_leverage_ = false;
+  } else if (!std::exchange(has_leverage_, true)) {
     const double* const values = doubles(covariance_.leverage(design_));
     leverage_.resize(sample_.count);
     for (Index i = 0; i < sample_.count; ++i) {
@@ -84,14 +97,16 @@ const std::vector<double>& Regression::leverage() {
   return leverage_;
 }
 
-void Regression::find_errors() {
+void Regression::find_errors(bool whole) {
   const Index columns = design_.columns(), size = design_.kept.size();
   const auto exponent = [&](int j) { return y_exponent_ - design_.exponents[j]; };
-  covariance_.compute(design_, refinement_.residuals(), kept_matrix_);
+  if (covariance_.is_robust() || !std::exchange(has_classical_matrix_, true)) {
+    covariance_.compute(design_, refinement_.residuals(), whole, kept_matrix_);
+  }
   for (Index a = 0; a < size; ++a) {
     const int i = design_.kept[a];
     spread_[i] = std::ldexp(std::sqrt(kept_matrix_[a * size + a]), exponent(i));
-    for (Index b = 0; b < size; ++b) {
+    for (Index b = 0; whole && b < size; ++b) {
       const int j = design_.kept[b], shift = exponent(i) + exponent(j);
       const double entry = kept_matrix_[a * size + b];
       matrix_[i * columns + j] = shift == 0 ? entry : std::ldexp(entry, shift);
@@ -121,12 +136,23 @@ void Regression::minimise_norm(bool with_errors) {
     for (double& entry : direction) entry /= norm;
     basis.push_back(direction);
   }
-  project(solution_.data(), 1);
+  project(coefficients_.data(), 1);
+  for (Index j = 0; j < columns; ++j) solution_[j] = {coefficients_[j]};
   if (!with_errors) return;
   for (Index j = 0; j < columns; ++j) project(&matrix_[j * columns], 1);
   for (Index j = 0; j < columns; ++j) project(&matrix_[j], columns);
   for (Index j = 0; j < columns; ++j) {
     if (design_.dependence.involves(j)) spread_[j] = std::sqrt(matrix_[j * columns + j]);
+  }
+}
+
+void Regression::blank_undetermined() {
+  const Index columns = design_.columns();
+  for (Index j = 0; j < columns; ++j) {
+    if (!design_.dependence.involves(j)) continue;
+    coefficients_[j] = spread_[j] = kNaN;
+    for (Index i = 0; !matrix_.empty() && i < columns; ++i)
+      matrix_[i * columns + j] = matrix_[j * columns + i] = kNaN;
   }
 }
 
@@ -138,35 +164,32 @@ void Regression::report(const Outputs& outputs, Index offset) {
   };
   const bool with_errors = has_fit() && outputs.wants_errors();
   const bool undetermined = status_ == kSingular && !options_.min_norm;
+  const bool whole = outputs.wants(kCoefCov) || options_.min_norm;
   spread_.assign(columns, 0.0);
-  matrix_.assign(columns * columns, 0.0);
-  if (with_errors) find_errors();
-  if (status_ == kSingular && options_.min_norm) minimise_norm(with_errors);
-  coefficients_ = solution_;
-  for (Index j = 0; undetermined && j < columns; ++j) {
-    if (!design_.dependence.involves(j)) continue;
-    coefficients_[j] = spread_[j] = kNaN;
-    for (Index i = 0; i < columns; ++i) matrix_[i * columns + j] = matrix_[j * columns + i] = kNaN;
+  matrix_.assign(whole ? columns * columns : 0, 0.0);
+  coefficients_.resize(columns);
+  for (Index j = 0; j < columns; ++j) coefficients_[j] = solution_[j].high;
+  if (design_.has_powers()) {
+    if (has_fit()) convert_to_raw_powers();
+  } else {
+    if (with_errors) find_errors(whole);
+    if (status_ == kSingular && options_.min_norm) minimise_norm(with_errors);
+    if (undetermined) blank_undetermined();
   }
 
   outputs.status[offset] = status_;
   for (Index j = 0; j < columns; ++j) {
     put(j == 0 ? kAlpha : kBeta, std::max<Index>(0, j - 1), coefficients_[j]);
-    put(kSolution, j, solution_[j]);
+    put(kSolution, j, solution_[j].high);
+    put(kSolution, columns + j, solution_[j].low);
   }
-  if (outputs.wants(kNullVectors)) {
-    const auto& vectors = design_.dependence.null_vectors;
-    for (Index i = 0; i < columns; ++i) {
-      for (Index j = 0; j < columns; ++j) {
-        const bool exists = undetermined && i < Index(vectors.size());
-        put(kNullVectors, i * columns + j,
-            exists ? std::ldexp(vectors[i][j], -design_.exponents[j]) : 0);
-      }
-    }
-    put(kNullSlack, 0, undetermined ? design_.dependence.slack : 0);
-  }
+  if (undetermined && nulls_ && null_start_ == 0)
+    null_start_ = nulls_->add(design_.dependence, design_.exponents);
+  put(kNullStart, 0, integer_bits(undetermined ? double(null_start_) : 0));
+  put(kShift, 0, design_.shift.scale);
+  put(kShift, 1, design_.shift.offset);
   const Summary<double, double> summary{
-      .regressors = panel_.regressors,
+      .regressors = int(columns) - 1,
       .intercept = options_.intercept,
       .centred = design_.spans_constant,
       .robust = covariance_.is_robust(),
@@ -180,7 +203,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
       .coefficients = coefficients_.data(),
       .blank = has_fit() ? 0 : kNaN,
       .sse = refinement_.sse,
-      .tss = refinement_.tss,
+      .explained = refinement_.explained,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
   report_statistics(summary, outputs, put);
 }

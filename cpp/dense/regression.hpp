@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dense/covariance.hpp"
+#include "dense/prediction.hpp"
 #include "dense/refinement.hpp"
 #include "model/outputs.hpp"
 
@@ -10,10 +11,11 @@ namespace lw {
 // Targets of one sample that share their regressors and their gaps share the factorisation.
 class Regression {
  public:
-  Regression(const Panel& panel, const Options& options)
+  Regression(const Panel& panel, const Options& options, NullTable* nulls = nullptr)
       : panel_(panel),
+        nulls_(nulls),
         options_(options),
-        design_(options.intercept),
+        design_(options),
         covariance_(options.cov, options.hac_lags) {}
 
   void set_sample(const Sample& sample);
@@ -43,10 +45,14 @@ class Regression {
  private:
   bool has_fit() const { return status_ == kOk || status_ == kSingular; }
   RowFit predict(Index row) const;
-  void find_errors();
+  bool is_representable(Index kept) const;
+  void find_errors(bool whole);
   void minimise_norm(bool with_errors);
+  void blank_undetermined();
+  void convert_to_raw_powers();
 
   const Panel& panel_;
+  NullTable* nulls_;  // where kNullStart points
   Options options_;
   Sample sample_;
   Design design_;
@@ -56,16 +62,21 @@ class Regression {
   Index target_ = 0;
   Buffer y_, present_;  // present_ is 1 where the y that the design was loaded with is finite
   bool loaded_ = false, factored_ = false;
+  // What targets of one design share, where it has been found.
+  bool has_leverage_ = false, has_classical_matrix_ = false;
+  Index null_start_ = 0;
   int y_exponent_ = 0;
   double y_unit_ = 1;
   Status status_ = kTooFew;
   // Over all columns, in true units. `solution_` has zeros for the dropped columns.
-  std::vector<double> solution_, coefficients_, spread_, matrix_, kept_matrix_, leverage_;
+  std::vector<DoubleDouble<double>> solution_;
+  std::vector<double> coefficients_, spread_, matrix_, kept_matrix_, leverage_;
 };
 
 // One fit for each group and target, with `fitted`, `resid` and `leverage` in `row_outputs`.
 void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
-                const Outputs& outputs, const Outputs& row_outputs, Threads threads);
+                const Outputs& outputs, const Outputs& row_outputs, NullTable& nulls,
+                Threads threads);
 
 // Rough cost, for choosing threads.
 inline double nanoseconds_to_fit(double rows, double regressors) {

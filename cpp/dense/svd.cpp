@@ -10,13 +10,25 @@ namespace lw {
 using Eigen::Map;
 using Eigen::MatrixXd;
 
-Svd::Svd(const double* matrix, Index size, Index stride) : size_(size) {
-  constexpr int kOptions =
-      int(Eigen::ComputeFullU) | int(Eigen::ComputeFullV) | int(Eigen::DisableQRDecomposition);
+// Options are given at run time, since each set of them is a long compilation.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+Svd::Svd(const double* matrix, Index size, Index stride, double cutoff, Parts parts) : size_(size) {
+  if (size == 0) return;
   const MatrixXd square = RowMajorView(matrix, size, size, Eigen::OuterStride<>(stride));
-  const Eigen::BDCSVD<MatrixXd, kOptions> svd(square);
+  const unsigned options = parts == kVectors ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0;
+  Eigen::BDCSVD<MatrixXd> svd(square, options);
+  // Divide and conquer gives 0 for values below about size·eps. Under its switch size it is Jacobi.
+  const double resolved = size * kEpsilon;
+  if (cutoff < resolved / 2 && size >= 16 && svd.info() == Eigen::Success &&
+      svd.singularValues()[size - 1] < resolved * svd.singularValues()[0]) {
+    svd = {};
+    svd.setSwitchSize(int(size) + 1);
+    svd.compute(square, options);
+  }
   if (svd.info() != Eigen::Success) throw std::domain_error("SVD did not converge");
   values_.assign(svd.singularValues().begin(), svd.singularValues().end());
+  if (parts == kValues) return;
   u_.assign(svd.matrixU().data(), svd.matrixU().data() + size * size);
   v_.assign(svd.matrixV().data(), svd.matrixV().data() + size * size);
 }

@@ -9,8 +9,10 @@ namespace lw {
 // The singular value decomposition of a square, row-major matrix, by Eigen.
 class Svd {
  public:
-  // Rows of `matrix` are `stride` apart.
-  Svd(const double* matrix, Index size, Index stride);
+  enum Parts { kValues, kVectors };
+
+  // Rows of `matrix` are `stride` apart. Values down to `cutoff` times the largest are resolved.
+  Svd(const double* matrix, Index size, Index stride, double cutoff, Parts parts = kVectors);
 
   const std::vector<double>& values() const { return values_; }  // descending
   double v(Index row, Index column) const { return v_[column * size_ + row]; }

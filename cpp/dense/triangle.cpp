@@ -3,10 +3,6 @@
 namespace lw {
 namespace {
 
-// Callers scale A to a norm near 1. A column with less than this left is too near underflow to
-// give an orthogonal reflection, and is zero to far more than working precision.
-constexpr double kNegligibleSquares = 1e-290;
-
 double squares(const Lanes* column, Index packs) {
   Lanes even = 0.0, odd = 0.0;
   Index i = 0;
@@ -20,7 +16,8 @@ double squares(const Lanes* column, Index packs) {
 
 }  // namespace
 
-void Triangle::reset(Index pivots, Index columns) {
+void Triangle::reset(Index pivots, Index columns, Method method) {
+  by_eigen_ = method != Method::kAuto;
   pivots_ = pivots;
   columns_ = columns;
   r_.assign((pivots + 1) * columns, 0.0);
@@ -31,6 +28,16 @@ void Triangle::start_block(Index rows) {
   packs_ = packs_for(rows);
   stride_ = packs_ | 1;  // odd, so that columns fall in different cache sets
   block_.reserve((pivots_ + 2 * kGroup) * stride_);
+}
+
+void Triangle::start_eigen_block(Index rows) {
+  stride_ = packs_for(pivots_) + packs_for(rows);
+  block_.reserve(std::max<Index>(1, columns_) * stride_);
+}
+
+// Each column has room for its part of R above it.
+double* Triangle::eigen_column(Index column) const {
+  return doubles(block_.data() + column * stride_ + packs_for(pivots_));
 }
 
 // Columns of A stay, as the reflectors. Groups of B take turns in one place.
@@ -75,19 +82,6 @@ template <int Width>
   }
 }
 
-void Triangle::make_reflector(Index pivot) {
-  double& diagonal = r_[pivot * columns_ + pivot];
-  const double below = squares(block_.data() + pivot * stride_, packs_);
-  if (below < kNegligibleSquares) {
-    reflectors_[pivot] = {0, 0};
-    return;
-  }
-  const double reflected = -std::copysign(std::sqrt(fma(diagonal, diagonal, below)), diagonal);
-  const double head = diagonal - reflected;
-  reflectors_[pivot] = {head, 1 / (reflected * head)};
-  diagonal = reflected;
-}
-
 void Triangle::reduce_group(Index group, int width) {
   Lanes* const memory = group_memory(group);
   const auto reflect_from = [&](int skipped, Index first_pivot, Index end_pivot) {
@@ -103,7 +97,8 @@ void Triangle::reduce_group(Index group, int width) {
   for (int i = 0; i < width; ++i) {
     const Index column = group + i;
     if (column < pivots_) {
-      make_reflector(column);
+      const double below = squares(memory + i * stride_, packs_);
+      reflectors_[column] = Reflector::onto(r_[column * columns_ + column], below);
       reflect_from(i + 1, column, column + 1);
     } else {
       r_[pivots_ * columns_ + column] += squares(memory + i * stride_, packs_);

@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "dense/reflector.hpp"
+#include "model/options.hpp"
 #include "support/buffer.hpp"
 #include "support/parallel.hpp"
 
@@ -12,13 +14,14 @@ class Triangle {
  public:
   static constexpr Index kBlockRows = 256;
 
-  // A has `pivots` columns, and [A B] has `columns`.
-  void reset(Index pivots, Index columns);
+  // A has `pivots` columns, and [A B] has `columns`. An explicit method runs on Eigen.
+  void reset(Index pivots, Index columns, Method method);
 
   // Adds `rows` rows. fill(column, first_row, count, to) writes part of one column; it may write
   // on to the end of the last pack. `first_row` is a multiple of kBlockRows.
   template <class Fill>
   void add_rows(Index rows, Fill fill) {
+    if (by_eigen_) return add_rows_by_eigen(rows, fill);
     for (Index first = 0; first < rows; first += kBlockRows) {
       const Index count = std::min(kBlockRows, rows - first);
       start_block(count);
@@ -47,17 +50,30 @@ class Triangle {
   // Columns that take each reflection together, sharing its loads.
   static constexpr int kGroup = 4;
 
-  struct Reflector {
-    double head, scale;  // I + scale·v·v', where v is `head` above the block's column
-  };
+  // Blocks grow with A, since each is factored together with all of R.
+  template <class Fill>
+  void add_rows_by_eigen(Index rows, Fill fill) {
+    const Index block = kBlockRows * (2 + pivots_ / 64);
+    for (Index first = 0; first < rows; first += block) {
+      if (first > 0) check_interrupt();
+      const Index count = std::min(block, rows - first);
+      start_eigen_block(count);
+      for (Index column = 0; column < columns_; ++column)
+        fill(column, first, count, eigen_column(column));
+      reduce_by_eigen(count);
+    }
+  }
+  void start_eigen_block(Index rows);
+  double* eigen_column(Index column) const;
+  void reduce_by_eigen(Index rows);
 
   void start_block(Index rows);
   Lanes* group_memory(Index group) const;
   void reduce_group(Index group, int width);
-  void make_reflector(Index pivot);
   template <int Width>
   void reflect(Index first_pivot, Index end_pivot, Index column, Lanes* memory);
 
+  bool by_eigen_ = false;
   Index pivots_ = 0, columns_ = 0, packs_ = 0, stride_ = 0;
   std::vector<double> r_;  // with one more row, for the leftovers
   std::vector<Reflector> reflectors_;

@@ -1,6 +1,8 @@
 // The settings of a fit, under the names that Python's `Options` gives them.
 #pragma once
 
+#include <optional>
+
 #include "support/numbers.hpp"
 
 namespace lw {
@@ -16,6 +18,7 @@ struct Options {
   Method method = Method::kAuto;
   bool min_norm = false;                   // singular="min_norm"
   const double* window_weights = nullptr;  // one for each row of the window, or absent
+  std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
 };
 
 }  // namespace lw

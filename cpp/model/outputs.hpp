@@ -11,7 +11,7 @@ namespace lw {
 enum Status : std::int8_t { kOk, kTooFew, kSingular, kOutOfRange };
 
 // How many numbers one fit has for a field. "Columns" count the intercept even without one.
-enum class Extent { kOne, kRegressors, kCoefficientPairs, kColumns, kColumnPairs };
+enum class Extent { kOne, kRegressors, kCoefficientPairs, kTwo, kColumnsTwice };
 
 enum Trait : unsigned {
   kOfRolling = 1,  // rolling fits and streams have it
@@ -20,7 +20,7 @@ enum Trait : unsigned {
   kPerRow = 4,  // `ols` has it for each row, and other fields for each group
   kNeedsSse = 8,
   kByCov = 16,       // it depends on `cov`
-  kForPredict = 32,  // users never see it; see Dependence
+  kForPredict = 32,  // users never see it; see dense/prediction.hpp
   kCount = 64,       // it holds int64
 };
 
@@ -46,9 +46,9 @@ enum Trait : unsigned {
   FIELD(kResid,           "resid",            kOne,              kOfAll | kPerRow) \
   FIELD(kResidOos,        "resid_oos",        kOne,              kOfRolling) \
   FIELD(kLeverage,        "leverage",         kOne,              kOfOls | kPerRow) \
-  FIELD(kSolution,        "solution",         kColumns,          kOfOls | kForPredict) \
-  FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kOfOls | kForPredict) \
-  FIELD(kNullSlack,       "null_slack",       kOne,              kOfOls | kForPredict)
+  FIELD(kSolution,        "solution",         kColumnsTwice,     kOfOls | kForPredict) \
+  FIELD(kNullStart,       "null_start",       kOne,              kOfOls | kForPredict | kCount) \
+  FIELD(kShift,           "shift",            kTwo,              kOfOls | kForPredict)
 // clang-format on
 
 #define LEASTWISE_ENUMERATOR(field, name, extent, traits) field,
@@ -69,10 +69,10 @@ inline Index plane_count(Field field, Index regressors, bool intercept) {
       return regressors;
     case Extent::kCoefficientPairs:
       return coefficients * coefficients;
-    case Extent::kColumns:
-      return columns;
-    case Extent::kColumnPairs:
-      return columns * columns;
+    case Extent::kTwo:
+      return 2;
+    case Extent::kColumnsTwice:  // the high parts, then the low
+      return 2 * columns;
     default:
       return 1;
   }
@@ -81,10 +81,12 @@ inline Index plane_count(Field field, Index regressors, bool intercept) {
 // One bit for each field.
 using FieldSet = std::uint64_t;
 
+constexpr FieldSet only_field(int field) { return FieldSet(1) << field; }
+
 constexpr FieldSet fields_with(Trait trait) {
   FieldSet set = 0;
   for (int field = 0; field < kFieldCount; ++field) {
-    if (kFields[field].traits & trait) set |= FieldSet(1) << field;
+    if (kFields[field].traits & trait) set |= only_field(field);
   }
   return set;
 }
@@ -101,7 +103,7 @@ struct Outputs {
 
   template <class... Fields>
   bool wants(Fields... any) const {
-    return fields & ((FieldSet(1) << any) | ...);
+    return fields & (only_field(any) | ...);
   }
   bool wants_errors() const {
     constexpr FieldSet kErrors = fields_with(kByCov);

@@ -10,7 +10,6 @@ namespace lw {
 struct Panel {
   Strided y;        // (row, target)
   Strided x;        // (row, target, regressor)
-  Strided x_low;    // what rounding took from `x`, for the dense solver; or absent
   Strided weights;  // (row, target), or absent
   Index rows = 0;
   Index targets = 0;

@@ -11,7 +11,7 @@ template <class D, class V>
 struct Summary {
   int regressors;
   bool intercept;
-  bool centred;  // whether `tss` is measured from the mean
+  bool centred;  // whether `explained` is measured from the mean
   bool robust;   // whether `spread` and `covariance` include the noise already
   D nobs;
   D effective_rows;
@@ -22,8 +22,9 @@ struct Summary {
   const D* covariance;  // (column, column), for noise of one `unit`
   const V* coefficients;
   V blank;  // 0, or NaN where there is no fit
-  V sse, tss;
-  double unit;  // of the residuals behind `sse` and `tss`, whose true size might overflow
+  V sse;
+  V explained;  // the weighted squares of the fitted values; NaN where they say nothing of y
+  double unit;  // of the residuals behind these two, whose true size might overflow
 };
 
 // Calls put(field, plane, value) for each wanted statistic that does not belong to a row.
@@ -40,10 +41,10 @@ inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, 
   if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
   if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
   if (outputs.wants(kR2, kR2Adj)) {
-    const V unexplained = select(fit.tss > 0.0, min(1.0, sse / fit.tss), V(kNaN));
-    if (outputs.wants(kR2)) put(kR2, 0, 1.0 - unexplained);
+    const V total = fit.explained + sse;
+    if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kR2Adj)) {
-      put(kR2Adj, 0, 1.0 - unexplained * ((fit.effective_rows - double(fit.centred)) * per_df));
+      put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));
     }
   }
   if (!outputs.wants_errors()) return;

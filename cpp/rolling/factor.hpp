@@ -9,7 +9,7 @@
 #include <array>
 #include <vector>
 
-#include "rolling/rotation.hpp"
+#include "support/rotation.hpp"
 
 namespace lw {
 
@@ -17,7 +17,6 @@ namespace lw {
 inline constexpr int kAnyRegressors = 0;
 
 // Offsets into a factor. Column 0 is the intercept's, and stays zero in a model without one.
-// RollingStream saves these fields in this order, so changing them needs a new format version.
 template <int Fixed>
 struct Layout {
   int any_regressors;
@@ -110,6 +109,13 @@ class RowAdder {
     for (int i = 1; i < at_.columns(); ++i)
       to[at_.z(i)] = rotations_[i].apply(from[at_.z(i)], rest);
     if (with_sse) to[at_.sse()] = fma(residual_weight_ * rest, rest, from[at_.sse()]);
+  }
+
+  // Of the last add_design, which was given `weight`.
+  D spoilage_of(const D& weight) const {
+    D growth = centring_.growth();
+    for (int j = 1; j < at_.columns(); ++j) growth *= rotations_[j].growth();
+    return spoilage(weight, growth);
   }
 
  private:

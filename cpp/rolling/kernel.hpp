@@ -1,4 +1,4 @@
-// The three operations on the factors of a tile of targets: add a row, age, and solve a window.
+// The operations on the factors of a tile of targets: add a row, age, fold two, solve a window.
 // A tile is some packs of lanes side by side. Its factors lie in one flat array, its *state*.
 #pragma once
 
@@ -28,6 +28,7 @@ struct Row {
   const Lanes* design = nullptr;  // the weight, then the regressors
   Index design_stride = 0;        // from pack to pack; 0 where they share one
   const Lanes* decay = nullptr;   // the ticks since the row before, then the decay over them
+  bool is_extreme = false;  // whether it may hold a value so far from 1 that a weight can underflow
 };
 
 inline constexpr Index kNowhere = -1;
@@ -55,7 +56,12 @@ class Kernel {
   // Makes every row `ticks` older, which multiplies its weight by `decay`.
   virtual void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,
                    Lanes* to) const = 0;
+  // The factors of the rows of both, which must be of one moment. `to` is neither.
+  virtual void fold(Index packs, const Lanes* one, const Lanes* other, Lanes* to) = 0;
   virtual void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) = 0;
+
+  // Must be set once a state holds an extreme row. It makes each operation look for underflow.
+  bool has_extremes = false;
 };
 
 // Every lane has its own design and its own gaps.

@@ -79,6 +79,39 @@ class MergedDesign {
     }
   }
 
+  // Of the last merge.
+  D spoilage_of(const D* head) const {
+    D result = 0.0;
+    for (int row = 0; row < at.columns(); ++row) {
+      const D weight = head[at.d(row)];
+      D growth = fma(weight, junctions_[row].own_reciprocal, D(1.0));
+      for (int i = row + 1; i < at.columns(); ++i)
+        growth *= merging_.rotations[at.pair(row, i)].growth();
+      result += spoilage(weight, growth);
+    }
+    return result;
+  }
+
+  // Writes the last merge as a factor, less what it keeps under decay. If one of the two was empty,
+  // that is the other bit for bit.
+  void store(const D* tail, const D* head, D* to) const {
+    to[at.kCount] = tail[at.kCount] + head[at.kCount];
+    to[at.kOriginWeight] = select(head_is_heavier_, head[at.kOriginWeight], tail[at.kOriginWeight]);
+    for (int j = 0; j < at.columns(); ++j) {
+      at.set_pivot(to, j, d[j]);
+      if (j > 0) store_sums(tail, head, tail, head, at.origin(j), at.g(0, j), to);
+      for (int i = 1; i < j; ++i) to[at.g(i, j)] = g_[at.pair(i, j)];
+    }
+  }
+
+  // And that of a response.
+  void store(const D* tail_design, const D* head_design, const Lanes* tail, const Lanes* head,
+             const MergedResponse<Fixed>& y, bool with_sse, Lanes* to) const {
+    store_sums(tail_design, head_design, tail, head, at.kResponseOrigin, at.z(0), to);
+    for (int i = 1; i < at.columns(); ++i) to[at.z(i)] = y.z[i];
+    if (with_sse) to[at.sse()] = y.sse;
+  }
+
   // In the lanes of `dropped`, makes this the factor of the design without the column. The
   // column's row passes to the later columns, and what they leave of it returns to the SSE.
   // Returns what turns that row of g into one of u.
@@ -153,6 +186,15 @@ class MergedDesign {
     merged_origin = select(head_is_heavier_, head[origin_at], tail[origin_at]);
     merged_offset = fma(toward_lighter_, gap, select(head_is_heavier_, head_mean, tail_mean));
     return gap;
+  }
+
+  // A column's origin, which is the heavier side's, and its sum from there.
+  template <class V>
+  void store_sums(const D* tail_design, const D* head_design, const V* tail, const V* head,
+                  int origin_at, int sum_at, V* to) const {
+    const D moved = select(head_is_heavier_, -tail_design[at.d(0)], head_design[at.d(0)]);
+    to[origin_at] = select(head_is_heavier_, head[origin_at], tail[origin_at]);
+    to[sum_at] = fma(moved, head[origin_at] - tail[origin_at], tail[sum_at] + head[sum_at]);
   }
 
   // Each entry is a chain of multiply-adds, so `Count` of them are found side by side: here, those

@@ -1,5 +1,7 @@
 #include "rolling/queue.hpp"
 
+#include <utility>
+
 #include "support/parallel.hpp"
 
 namespace lw {
@@ -15,11 +17,16 @@ Depths same_depth(Index depth) {
   return depths;
 }
 
+// A chunk holds the depths above its checkpoint's, up to that of the next.
+Index last_row(Index depth) { return std::max<Index>(0, depth - 1); }
+
 }  // namespace
 
 void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index deepest,
                         TailSource& source) {
-  kernel_ = &kernel;
+  has_extremes_ = has_second_level_ = false;
+  use(kernel);
+  head_rows_ = 0;
   packs_ = packs;
   header_ = model.decays() ? kDecayHeader : 0;
   size_ = header_ + kernel.state_size(packs);
@@ -28,6 +35,7 @@ void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index d
   if (chunk_ * bytes > whole_tail_bytes_) {
     chunk_ = std::max(Index(std::sqrt(double(chunk_))), chunk_bytes_ / bytes);
   }
+  if (deepest > kFoldRows) chunk_ = std::bit_floor(std::size_t(std::min(chunk_, kFoldRows)));
   chunks_ = std::max<Index>(1, (deepest + chunk_ - 1) / chunk_);
   skipped_ = same_depth(kUnfilled);
 
@@ -36,10 +44,60 @@ void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index d
   suffixes_.reserve((std::min(chunk_, deepest) + 1) * size_);
   Lanes* checkpoint = checkpoints_.reserve(chunks_ * size_);
   clear(checkpoint);
+  Lanes* folded = nullptr;
+  if (deepest > kFoldRows)
+    clear(folded = later_tails_.reserve((last_row(deepest) / kFoldRows + 1) * size_));
   for (Index chunk = 1; chunk < chunks_; ++chunk, checkpoint += size_) {
     const Rows rows = source.tail_rows(same_depth((chunk - 1) * chunk_), chunk_);
     sweep_back(rows, chunk_, checkpoint, checkpoint + size_, 0);
+    if (chunk * chunk_ % kFoldRows != 0) continue;
+    fold(folded, checkpoint + size_, folded + size_);
+    folded += size_;
+    kernel.clear(packs, checkpoint + size_ + header_);
   }
+}
+
+void WindowQueue::use(Kernel& kernel) {
+  kernel_ = &kernel;
+  kernel.has_extremes = has_extremes_;
+}
+
+void WindowQueue::resume(Index head_rows, bool has_extremes) {
+  head_rows_ = head_rows;
+  has_extremes_ = has_extremes;
+  has_second_level_ = middle_is_stale_ = head_rows > kFoldRows;
+  if (has_second_level_) clear(earlier_head_.reserve(size_));
+}
+
+void WindowQueue::notice(const Row& row) {
+  if (row.is_extreme) [[unlikely]]
+    has_extremes_ = kernel_->has_extremes = true;
+}
+
+// The state as it stands after the rows of a later one.
+const Lanes* WindowQueue::aged(const Lanes* state, const Lanes* later, Lanes* to) const {
+  if (!header_) return state;
+  kernel_->age(packs_, later[kSpan], later[kSpanDecay], state + header_, to + header_);
+  return to;
+}
+
+// Leaves the header as it was.
+void WindowQueue::fold(const Lanes* one, const Lanes* other, Lanes* to) const {
+  kernel_->fold(packs_, one + header_, other + header_, to + header_);
+}
+
+void WindowQueue::fold_head() {
+  if (head_rows_ == kFoldRows) clear(earlier_head_.reserve(size_));
+  Lanes *const earlier = earlier_head_.data(), *const recent = head_.data(),
+               *const both = scratch_.data();
+  fold(aged(earlier, recent, earlier), recent, both);
+  std::copy(both + header_, both + size_, earlier + header_);
+  if (header_) {
+    earlier[kSpan] += recent[kSpan];
+    earlier[kSpanDecay] *= recent[kSpanDecay];
+  }
+  clear(recent);
+  has_second_level_ = middle_is_stale_ = true;
 }
 
 void WindowQueue::clear(Lanes* state) const {
@@ -52,6 +110,10 @@ void WindowQueue::clear(Lanes* state) const {
 
 void WindowQueue::push(const Row& row) {
   if (size_ > kSlowStatePacks) check_interrupt();
+  notice(row);
+  if (head_rows_ % kFoldRows == 0 && head_rows_ > 0) [[unlikely]]
+    fold_head();
+  ++head_rows_;
   Lanes* const state = head_.data();
   Lanes* const factors = state + header_;
   if (header_) {
@@ -66,6 +128,7 @@ void WindowQueue::push(const Row& row) {
 void WindowQueue::sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to,
                              Index to_step) {
   Lanes age = 0.0, relevance = 1.0;
+  notice(rows.first);
   for (Index i = count - 1; i >= 0; --i, from = to, to += to_step) {
     const Row row = rows[i];
     if (header_) {
@@ -98,36 +161,55 @@ void WindowQueue::refill(const Depths& depths, TailSource& source) {
   Depths chunks;
   Index count = 0;
   for (int lane = 0; lane < kLanes; ++lane) {
-    chunks[lane] = std::min(depths[lane] / chunk_, chunks_ - 1);
+    chunks[lane] = last_row(depths[lane]) / chunk_;
     skipped_[lane] = chunks[lane] * chunk_;
     count = std::max(count, depths[lane] - skipped_[lane]);
   }
+  has_second_level_ = head_rows_ > kFoldRows || std::ranges::max(skipped_) >= kFoldRows;
+  middle_is_stale_ = true;
   Lanes* const first = suffixes_.data();
   std::copy_n(pick(checkpoints_.data(), chunks, scratch_.data()), size_, first);
   if (count > 0) sweep_back(source.tail_rows(skipped_, count), count, first, first + size_, size_);
 }
 
 void WindowQueue::solve(Index depth, TailSource& source, const Report& report) {
-  if (depth < skipped_[0]) refill(same_depth(depth), source);
-  solve_with(suffixes_.data() + (depth - skipped_[0]) * size_, report);
+  if (last_row(depth) < skipped_[0]) refill(same_depth(depth), source);
+  solve_with(suffixes_.data() + (depth - skipped_[0]) * size_, depth > 0, report);
 }
 
 void WindowQueue::solve(const Depths& depths, TailSource& source, const Report& report) {
   bool filled = true;
-  for (int lane = 0; lane < kLanes; ++lane) filled &= depths[lane] >= skipped_[lane];
+  for (int lane = 0; lane < kLanes; ++lane) filled &= last_row(depths[lane]) >= skipped_[lane];
   if (!filled) refill(depths, source);
   Depths index;
   for (int lane = 0; lane < kLanes; ++lane) index[lane] = depths[lane] - skipped_[lane];
-  solve_with(pick(suffixes_.data(), index, scratch_.data()), report);
+  solve_with(pick(suffixes_.data(), index, scratch_.data()), true, report);
 }
 
-void WindowQueue::solve_with(const Lanes* tail, const Report& report) {
+void WindowQueue::solve_with(const Lanes* suffix, bool has_rows, const Report& report) {
   const Lanes* const head = head_.data();
-  if (header_) {
-    kernel_->age(packs_, head[kSpan], head[kSpanDecay], tail + header_, scratch_.data() + header_);
-    tail = scratch_.data();
+  const Lanes* const tail = has_second_level_ ? with_second_levels(suffix, has_rows) : suffix;
+  kernel_->solve(packs_, aged(tail, head, scratch_.data()) + header_, head + header_, report);
+}
+
+// All of the window but the recent rows of its head.
+[[gnu::noinline]] const Lanes* WindowQueue::with_second_levels(const Lanes* suffix, bool has_rows) {
+  Lanes *const middle = middle_.reserve(2 * size_), *const whole = middle + size_;
+  const Lanes* const earlier = head_rows_ > kFoldRows ? earlier_head_.data() : nullptr;
+  if (std::exchange(middle_is_stale_, false)) {
+    Depths folds;
+    for (int lane = 0; lane < kLanes; ++lane) folds[lane] = skipped_[lane] / kFoldRows;
+    const Lanes* const later =
+        std::ranges::max(folds) > 0 ? pick(later_tails_.data(), folds, whole) : nullptr;
+    if (later && earlier) {
+      fold(aged(later, earlier, whole), earlier, middle);
+    } else {
+      std::copy_n(later ? later : earlier, size_, middle);
+    }
   }
-  kernel_->solve(packs_, tail + header_, head + header_, report);
+  if (!has_rows) return middle;
+  fold(earlier ? aged(suffix, earlier, scratch_.data()) : suffix, middle, whole);
+  return whole;
 }
 
 }  // namespace lw

@@ -7,6 +7,8 @@ namespace {
 
 // Within these bounds on √weight·|value|, no square overflows or underflows.
 constexpr double kSmallest = 1e-120, kLargest = 1e120;
+// Within this bound and its reciprocal, nor does any weight in a rotation.
+constexpr double kExtreme = 1e36;
 constexpr Index kRowsAhead = 3;
 
 // Infinite values are outside, and NaN is not.
@@ -42,7 +44,7 @@ class RowBlock::Scan {
 void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
   check_interrupt();
   area_ = {};
-  any_out_of_range_ = false;
+  any_out_of_range_ = any_extreme_ = false;
   packs_ = packs;
   design_packs_ = design_packs;
   design_size_ = panel_.regressors + 1;
@@ -54,7 +56,8 @@ void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
 
 Rows RowBlock::rows(Index row, Index pack) const {
   const Index design_stride = design_packs_ == 1 ? 0 : design_size_;
-  Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride, decay_.data()},
+  Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride, decay_.data(),
+            any_extreme_},
            y_step(),
            design_packs_ * design_size_};
   all.first = all[row];
@@ -206,7 +209,7 @@ RowBlock::DesignRange RowBlock::mark_unusable_designs(Index rows) {
       heaviest = std::max(heaviest, most[lane]);
     }
   }
-  const double low = 2 * kSmallest / std::sqrt(lightest), high = kLargest / 2 / std::sqrt(heaviest);
+  const double low = 2 / kExtreme / std::sqrt(lightest), high = kExtreme / 2 / std::sqrt(heaviest);
 
   Mask found = is_outside(1.0, low, high);
   for (Lanes* design = first; design < end; design += size) {
@@ -228,11 +231,15 @@ RowBlock::DesignRange RowBlock::mark_unusable_designs(Index rows) {
     for (Index pack = 0; pack < packs_; ++pack) {
       const Lanes* design = all[i].design + pack * all.first.design_stride;
       Lanes& y = y_.data()[i * all.y_step + pack];
-      const Lanes per_root = 1.0 / sqrt(design[0]), low = kSmallest * per_root,
-                  high = kLargest * per_root;
-      Mask odd = is_outside(y, low, high) || is_outside(double(model_.intercept), low, high);
-      for (Index k = 1; k < design_size_; ++k) odd = odd || is_outside(design[k], low, high);
-      odd = odd && design[0] > 0.0 && is_finite(y);
+      const Lanes per_root = 1.0 / sqrt(design[0]);
+      const auto leaves = [&](double smallest, double largest) {
+        const Lanes low = smallest * per_root, high = largest * per_root;
+        Mask odd = is_outside(y, low, high) || is_outside(double(model_.intercept), low, high);
+        for (Index k = 1; k < design_size_; ++k) odd = odd || is_outside(design[k], low, high);
+        return odd && design[0] > 0.0 && is_finite(y);
+      };
+      any_extreme_ = any_extreme_ || any(leaves(1 / kExtreme, kExtreme));
+      const Mask odd = any_extreme_ ? leaves(kSmallest, kLargest) : Mask{};
       y = select(odd, Lanes(kInfinity), select(is_finite(y), y, Lanes(kNaN)));
       gaps_.data()[pack] += only(is_nan(y) && design[0] > 0.0, Lanes(1.0));
       any_out_of_range_ = any_out_of_range_ || any(odd);

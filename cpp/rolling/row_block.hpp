@@ -14,7 +14,7 @@ struct Rows {
 
   Row operator[](Index i) const {
     return {first.y + i * y_step, first.design + i * design_step, first.design_stride,
-            first.decay + 2 * i};
+            first.decay + 2 * i, first.is_extreme};
   }
 };
 
@@ -54,7 +54,7 @@ class RowBlock {
 
  private:
   class Scan;
-  // Values between these bounds are in range under every weight of the block.
+  // Values between these bounds are not extreme under every weight of the block.
   struct DesignRange {
     double low, high;
     bool is_exceeded;  // by a regressor or the intercept
@@ -75,7 +75,7 @@ class RowBlock {
   Index packs_ = 0, design_packs_ = 0, design_size_ = 0;
   Buffer y_, design_, decay_, gaps_;
   std::vector<Index> picks_;
-  bool any_out_of_range_ = false;
+  bool any_out_of_range_ = false, any_extreme_ = false;
   std::array<double, 2> last_decay_ = {0, 1};
 };
 

@@ -72,7 +72,6 @@ class Stream::Mover {
 Stream::Stream(const Model& model, Index window, Index targets)
     : model_(model), window_(window), targets_(targets) {
   const auto kernel = make_general_kernel(model);
-  kernel_fields_ = kernel->state_size(1);
   const Index width = 4 * general_tile_width(*kernel);
   for (Index target = 0; target < targets; target += width) {
     // Every tile stays in memory, so none keeps a whole tail.
@@ -100,32 +99,6 @@ void Stream::advance(const Panel& history, Index first, const Outputs& outputs, 
 void Stream::replay(const Panel& history, Threads threads) {
   const Index last = std::max<Index>(0, history.rows - 1);
   move(history, window_ == 0 ? 0 : last - last % window_, nullptr, threads);
-}
-
-template <class Visit>
-void Stream::for_each_head_entry(Visit visit) {
-  for (Tile& tile : tiles_) {
-    Lanes* const head = tile.queue.head();
-    for (Index field = 0; field < kernel_fields_; ++field) {
-      for (Index i = 0; i < tile.targets; ++i) {
-        visit(head[i / kLanes * kernel_fields_ + field][i % kLanes],
-              field * targets_ + tile.target + i);
-      }
-    }
-  }
-}
-
-void Stream::save_heads(double* planes) {
-  for_each_head_entry([&](double entry, Index at) { planes[at] = entry; });
-}
-
-void Stream::load_heads(const double* planes) {
-  const auto kernel = make_general_kernel(model_);
-  const RollingJob no_rows{};
-  TileRows no_tail(no_rows);
-  for (Tile& tile : tiles_) tile.queue.begin(*kernel, model_, packs_for(tile.targets), 0, no_tail);
-  for_each_head_entry([&](double& entry, Index at) { entry = planes[at]; });
-  started_ = true;
 }
 
 }  // namespace lw

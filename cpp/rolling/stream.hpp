@@ -1,6 +1,9 @@
 // The factors of a live window, kept from one call to the next. The rows stay with the caller.
 #pragma once
 
+#include <map>
+#include <string>
+
 #include "rolling/queue.hpp"
 #include "support/parallel.hpp"
 
@@ -15,13 +18,13 @@ class Stream {
   // With a window, `history` starts on a block's edge, and holds the block before that of row
   // `first - 1` unless there is none. After an exception the stream must be discarded.
   void advance(const Panel& history, Index first, const Outputs& outputs, Threads threads);
-  // Rebuilds the factors from such a history, or from the rows since load_heads, reporting nothing.
+  // Rebuilds the factors from such a history, or from the rows since `load`, reporting nothing.
   void replay(const Panel& history, Threads threads);
 
-  // An expanding window is its head: for each field of the factor, a plane of targets.
-  Index head_fields() const { return kernel_fields_; }
-  void save_heads(double* planes);
-  void load_heads(const double* planes);
+  // An expanding window is its head. docs/architecture.md says what each name holds.
+  using Saved = std::map<std::string, std::vector<double>>;
+  Saved save();
+  void load(const Saved& saved);
 
  private:
   struct Tile {
@@ -32,10 +35,10 @@ class Stream {
 
   void move(const Panel& history, Index first, const Outputs* outputs, Threads threads);
   template <class Visit>
-  void for_each_head_entry(Visit visit);
+  void for_each_quantity(Visit visit);
 
   Model model_;
-  Index window_, targets_, kernel_fields_;
+  Index window_, targets_;
   bool started_ = false;
   std::vector<Tile> tiles_;
 };

@@ -14,6 +14,8 @@ class TileKernel final : public Kernel {
         design_packs_(packs_for(at_.design_size(model.decays()) * kLanesOf<D>)),
         pack_stride_(at_.response_size(model.with_sse) + (kShared ? 0 : design_packs_)),
         adder_(at_),
+        merged_(at_),
+        merged_y_(at_),
         full_(at_, model) {}
 
   Index state_size(Index packs) const override {
@@ -32,7 +34,8 @@ class TileKernel final : public Kernel {
     const Row row = shared_row;
     const Model model = model_;
     const Index stride = pack_stride_, design_packs = design_packs_;
-    auto&& adder = row_adder();
+    const bool is_careful = has_extremes;
+    auto&& adder = scratch(adder_);
     for_each_design(packs, [&](Index first, Index end) {
       const Lanes* x = row.design + first * row.design_stride;
       const Lanes* before = from + first * stride;
@@ -52,6 +55,8 @@ class TileKernel final : public Kernel {
         const Index response = design_packs + pack * stride;
         adder.add_response(from + response, to + response, row.y[pack], model.with_sse);
       }
+      if (is_careful) [[unlikely]]
+        spoil(to, first, end, adder.spoilage_of(weight));
     });
   }
 
@@ -80,9 +85,34 @@ class TileKernel final : public Kernel {
     });
   }
 
+  [[gnu::flatten]] void fold(Index packs, const Lanes* one, const Lanes* other,
+                             Lanes* to) override {
+    const bool with_sse = model_.with_sse;
+    auto&& merged = scratch(merged_);
+    auto&& y = scratch(merged_y_);
+    for_each_design(packs, [&](Index first, Index end) {
+      const D *const a = design(one, first), *const b = design(other, first);
+      D* const both = design(to, first);
+      merged.merge(a, b);
+      merged.store(a, b, both);
+      if (model_.decays()) {
+        for (const int sum : {at_.relevance(), at_.relevance_squares()})
+          both[sum] = a[sum] + b[sum];
+        both[at_.idle()] = min(a[at_.idle()], b[at_.idle()]);
+      }
+      for (Index pack = first; pack < end; ++pack) {
+        merged.merge(response(one, pack), response(other, pack), with_sse, y);
+        merged.store(a, b, response(one, pack), response(other, pack), y, with_sse,
+                     response(to, pack));
+      }
+      if (has_extremes) [[unlikely]]
+        spoil(to, first, end, merged.spoilage_of(b));
+    });
+  }
+
   void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) override {
     if constexpr (Fixed != kAnyRegressors) {
-      if (!model_.with_statistics) return solve_quickly(packs, tail, head, report);
+      if (!model_.with_statistics && !has_extremes) return solve_quickly(packs, tail, head, report);
     }
     for_each_design(packs,
                     [&](Index first, Index end) { solve_fully(first, end, tail, head, report); });
@@ -112,11 +142,21 @@ class TileKernel final : public Kernel {
     return state + design_packs_ + pack * pack_stride_;
   }
 
-  decltype(auto) row_adder() {
+  // A new one where that can stay in registers, and else the member, which has its memory already.
+  template <class Scratch>
+  decltype(auto) scratch(Scratch& member) const {
     if constexpr (Fixed == kAnyRegressors) {
-      return (adder_);
+      return (member);
     } else {
-      return RowAdder<Fixed, D>(at_);
+      return Scratch(at_);
+    }
+  }
+
+  // As a row that is out of range does.
+  void spoil(Lanes* state, Index first, Index end, const D& spoilage) const {
+    for (Index pack = first; pack < end; ++pack) {
+      Lanes& sum = response(state, pack)[at_.z(0)];
+      sum = select(is_nan(spoilage), Lanes(kNaN), sum);
     }
   }
 
@@ -148,7 +188,7 @@ class TileKernel final : public Kernel {
 
   [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
                                                    const Lanes* head, const Report& report) {
-    full_.prepare(design(tail, first), design(head, first), report, first);
+    full_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
     for (Index pack = first; pack < end; ++pack) {
       full_.finish(response(tail, pack), response(head, pack), report, pack);
     }
@@ -158,6 +198,8 @@ class TileKernel final : public Kernel {
   Layout<Fixed> at_;
   Index design_packs_, pack_stride_;
   RowAdder<Fixed, D> adder_;
+  MergedDesign<Fixed, D> merged_;
+  MergedResponse<Fixed> merged_y_;
   FullFit<Fixed, D> full_;
 };
 

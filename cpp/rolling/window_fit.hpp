@@ -78,10 +78,11 @@ class FullFit {
         y_(at) {}
 
   // The work on a design, which is that of `pack` and of any packs that share it.
-  void prepare(const D* tail, const D* head, const Report& report, Index pack) {
+  void prepare(const D* tail, const D* head, const Report& report, Index pack, bool has_extremes) {
     const Outputs& outputs = *report.outputs;
     size_.measure(at_, model_, tail, head);
     design_.merge(tail, head);
+    spoilage_ = has_extremes ? design_.spoilage_of(head) : D(0.0);
     rank_.settle(design_, !size_.too_few, rank_tolerance(size_.effective_rows));
     if (!model_.intercept) rank_.blank[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
@@ -99,12 +100,12 @@ class FullFit {
     const RowWriter writer(report);
     design_.merge(tail, head, model_.with_sse, y_);
     rank_.apply(design_, y_);
-    Lanes tss = y_.sse;
+    Lanes explained = 0.0;
     if (outputs.wants(kR2, kR2Adj)) {
       for (int j = 1; j < at_.columns(); ++j)
-        tss = fma(design_.d[j].reciprocal * y_.z[j], y_.z[j], tss);
+        explained = fma(design_.d[j].reciprocal * y_.z[j], y_.z[j], explained);
     }
-    const Lanes blank = solve_response(design_, size_, y_);
+    const Lanes blank = solve_response(design_, size_, y_) + spoilage_;
 
     if (report.next_offset != kNowhere) {
       const Lanes above = above_origin(report.next, pack) + (blank + next_blank_);
@@ -134,7 +135,7 @@ class FullFit {
                                     .coefficients = coefficients_.data(),
                                     .blank = blank,
                                     .sse = y_.sse,
-                                    .tss = tss,
+                                    .explained = explained,
                                     .unit = 1.0};
     report_statistics(summary, outputs, [&](Field field, Index plane, LanesRef value) {
       writer.put(pack, field, plane, value);
@@ -187,7 +188,7 @@ class FullFit {
   WindowSize<D> size_;
   MergedDesign<Fixed, D> design_;
   WindowRank<Fixed, D> rank_;
-  D status_ = 0.0, condition_ = 0.0, last_blank_ = 0.0, next_blank_ = 0.0;
+  D status_ = 0.0, spoilage_ = 0.0, condition_ = 0.0, last_blank_ = 0.0, next_blank_ = 0.0;
   PerColumn<D, Fixed> spread_;
   std::vector<D> covariance_;
   PerColumn<Lanes, Fixed> coefficients_;

@@ -64,8 +64,10 @@ class WindowRank {
   D blank_unless_determined(const Lanes* x, const D& rows) const {
     D result = 0.0;
     for (int j = 1; stages_[kFlat].used && j < at_.columns(); ++j) {
-      const D slack = 4.0 * tolerance_ * sqrt(rows) * abs(constant_[j]);
-      const auto strays = abs(narrow<D>(x[j]) - constant_[j]) > slack;
+      NullProduct<D> product;  // the column, less its constant
+      product.add(narrow<D>(x[j]));
+      product.add(-constant_[j]);
+      const auto strays = product.strays(2.0 * tolerance_ * sqrt(rows));
       result += only(stages_[kFlat].dropped[j] && strays, D(kNaN));
     }
     for (int lane = 0; stages_[kDependent].used && lane < kLanesOf<D>; ++lane) {

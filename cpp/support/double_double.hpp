@@ -1,6 +1,8 @@
 // Numbers of about 32 digits, as the unevaluated sum of two doubles or of two Lanes.
 #pragma once
 
+#include <utility>
+
 #include "support/lanes.hpp"
 
 namespace lw {
@@ -10,6 +12,8 @@ struct DoubleDouble {
   V high = 0.0, low = 0.0;
 
   V value() const { return high + low; }
+  // The same, also where splitting a product near float64's limit has spoilt the low part.
+  V rounded() const { return select(is_finite(low), value(), high); }
 };
 
 // Knuth's two-sum.
@@ -50,8 +54,29 @@ inline DoubleDouble<V> operator*(const V& a, const DoubleDouble<V>& b) {
 }
 
 template <class V>
+inline DoubleDouble<V> operator*(const DoubleDouble<V>& a, const DoubleDouble<V>& b) {
+  const DoubleDouble<V> product = a.high * b;
+  return {product.high, fma(a.low, b.high, product.low)};
+}
+
+template <class V>
 inline DoubleDouble<V> normalised(const DoubleDouble<V>& a) {
   return exact_sum(a.high, a.low);
 }
+
+// A sum of products whose rounding does not grow with their number, at almost no cost.
+class LongSum {
+ public:
+  void add(LanesRef a, LanesRef b) {
+    recent_ = fma(a, b, recent_);
+    if (++count_ % 64 == 0) earlier_ += {std::exchange(recent_, 0.0)};
+  }
+  double value() const { return sum(earlier_.high + (earlier_.low + recent_)); }
+
+ private:
+  DoubleDouble<Lanes> earlier_;
+  Lanes recent_ = 0.0;
+  Index count_ = 0;
+};
 
 }  // namespace lw

@@ -206,6 +206,13 @@ inline double sum(LanesRef a) {
 #endif
 }
 
+// Of lanes that are not negative.
+inline double largest(LanesRef values) {
+  double most = 0;
+  for (int lane = 0; lane < kLanes; ++lane) most = std::max(most, values[lane]);
+  return most;
+}
+
 // The int64 of the same value as a whole, non-negative `count`, carried in a double's bits.
 inline Lanes integer_bits(LanesRef count) {
   const Lanes shift = 0x1p52, shifted = count + shift;

@@ -115,6 +115,11 @@ Threads Threads::for_work(double nanoseconds) const {
 
 void parallel_for(Index tasks, Threads threads, const std::function<Worker()>& make_worker) {
   if (tasks <= 0) return;
+  if (threads.count == 1 && !threads.poll) {  // part of an outer loop, whose watch must stay
+    const Worker worker = make_worker();
+    for (Index task = 0; task < tasks; ++task) worker(task);
+    return;
+  }
   Loop(tasks, int(std::min<Index>(threads.count, tasks))).run(make_worker, threads.poll);
 }
 

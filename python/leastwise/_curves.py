@@ -1,7 +1,6 @@
 """Polynomial, exponential and power-law fits."""
 
-from collections.abc import Callable
-from typing import Any
+import math
 
 import numpy as np
 
@@ -14,16 +13,16 @@ from ._inputs.panel import read_panel
 from ._inputs.problem import Panel, Problem, Timeline
 from ._results.curve import Curve
 from ._results.fit import Fit
-from ._results.outcome import single_outcome
+from ._results.outcome import SingleSolver, fit_once
 from ._solvers import compiled as solver
-from ._types import Array, Data, Floats, Planes
+from ._types import Array, Data
 
 # In float64 no set of points determines more coefficients than this.
 HIGHEST_DEGREE = 100
 
 
 def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Curve:
-    """Fit ``c0 + c1·x + ...``. The powers are carried in double-double, so none is rounded.
+    """Fit ``c0 + c1·x + ...``. It works in a shifted ``x``, which may be as far from 0 as dates.
 
     Parameters
     ----------
@@ -47,13 +46,15 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     if check_count("degree", degree, 0) > HIGHEST_DEGREE:
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
     panel, legend = _read_points(x, y, weights)
-    high, low = _powers(panel.x[:, 0, 0].astype(np.float64), degree)
-    if degree == 0:  # no power is left to make a row with a missing x unusable
-        panel = panel._replace(y=np.where(np.isfinite(panel.x[:, 0]), panel.y, np.nan))
+    used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
+    size = float(np.fmax.reduce(abs(used), initial=0, where=np.isfinite(used)))
+    if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
+        raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
     base = legend.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     legend.has_regressors, legend.regressors, legend.columns["X"] = True, Axis(names), names
-    return _fit_curve(solver.ols, "polynomial", panel._replace(x=high, x_low=low), legend)
+    legend.sizes = (*legend.sizes[:2], degree)
+    return _fit_curve(solver.ols, "polynomial", panel, legend, Options(degree=degree))
 
 
 def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
@@ -102,19 +103,17 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
     return _log_linear(solver.ols, "power law", x, y, weights)
 
 
-def _log_linear(
-    solve: Callable[[Problem], Planes], kind: str, x: Data, y: Data, weights: Data
-) -> Curve:
+def _log_linear(solve: SingleSolver, kind: str, x: Data, y: Data, weights: Data) -> Curve:
     panel, legend = _read_points(x, y, weights)
+    weighs = _weighs(panel)
     if kind == "power law":
-        panel = panel._replace(x=_logarithm("x", panel.x[:, 0, 0], legend)[:, None, None])
+        logarithms = _logarithm("x", panel.x[:, 0], np.c_[weighs.any(axis=1)], legend)
+        panel = panel._replace(x=logarithms[:, None])
         legend.regressors = Axis(Labels.of([f"log({legend.regressor_names[0]})"]))
     if legend.targets is None:
         legend.name = f"log({legend.target_names[0]})"
-        logarithms = _logarithm("y", panel.y[:, 0], legend)[:, None]
-    else:
-        logarithms = _logarithm("y", panel.y, legend)
-    return _fit_curve(solve, kind, panel._replace(y=logarithms), legend)
+    panel = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
+    return _fit_curve(solve, kind, panel, legend, Options())
 
 
 def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend]:
@@ -126,55 +125,30 @@ def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend]:
     return panel, legend
 
 
+def _weighs(panel: Panel) -> Array:
+    return np.ones((1, 1), bool) if panel.weights is None else panel.weights > 0
+
+
 def _fit_curve(
-    solve: Callable[[Problem], Planes], kind: str, panel: Panel, legend: Legend
+    solve: SingleSolver, kind: str, panel: Panel, legend: Legend, options: Options
 ) -> Curve:
-    problem, legend.sizes = (
-        Problem(panel, Timeline(one_group(len(panel.y))), Options()),
-        panel.sizes,
-    )
-    planes = solve(problem)
-    with np.errstate(over="ignore"):
-        constant = planes["alpha"] if kind == "polynomial" else np.exp(planes["alpha"])
-    params = np.concatenate([constant, planes["beta"]])[:, 0]
-    fit: Fit[Any] = Fit(single_outcome(planes, problem, legend))
-    return Curve(kind, params[:, 0] if legend.targets is None else params, fit)
+    outcome = fit_once(solve, Problem(panel, Timeline(one_group(len(panel.y))), options), legend)
+    constant = outcome.planes["alpha"]
+    if kind != "polynomial":
+        constant = np.exp(np.where((constant > -708) & (constant < 709.78), constant, np.nan))
+    params = np.concatenate([constant, outcome.planes["beta"]])[:, 0]
+    return Curve(kind, params[:, 0] if legend.targets is None else params, Fit(outcome))
 
 
-def _logarithm(name: str, values: Array, legend: Legend) -> Array:
-    finite = np.where(np.isfinite(values), values.astype(np.float64), np.nan)
-    if (finite <= 0).any():
-        place, index = np.argwhere(finite <= 0)[0].tolist(), legend.rows.labels
-        label = "" if index is None else f" (label {index[place[0]]})"
+def _logarithm(name: str, values: Array, weighs: Array, legend: Legend) -> Array:
+    """Of (row, target). A row without weight needs none."""
+    is_finite, is_positive = np.isfinite(values), values > 0
+    if (refused := is_finite & ~is_positive & weighs).any():
+        (row, target), index = np.argwhere(refused)[0].tolist(), legend.rows.labels
+        place = [row] if values.shape[1] == 1 else [row, target]
+        label = "" if index is None else f" (label {index[row]})"
         raise ValueError(
             f"{name} must be positive to take its logarithm, but {name}{place}{label} "
-            f"is {finite[tuple(place)]}"
+            f"is {values[row, target]}"
         )
-    return np.asarray(np.log(finite))
-
-
-def _powers(x: Floats, degree: int) -> tuple[Floats, Floats]:
-    """Powers 1 to `degree` as (row, 1, power): the rounded values, and what rounding took."""
-
-    def split(values: Floats) -> tuple[Floats, Floats]:
-        scaled = values * (2.0**27 + 1)
-        upper = scaled - (scaled - values)
-        return upper, values - upper
-
-    high, low = np.ones((degree + 1, len(x))), np.zeros((degree + 1, len(x)))
-    # Mantissas cannot overflow, and Dekker's product of their halves is exact.
-    mantissa, exponent = np.frexp(np.where(np.isfinite(x), x, np.nan))
-    m1, m2 = split(mantissa)
-    for power in range(degree):
-        product, (h1, h2) = high[power] * mantissa, split(high[power])
-        error = ((h1 * m1 - product) + h1 * m2 + h2 * m1) + h2 * m2 + low[power] * mantissa
-        high[power + 1] = product + error
-        low[power + 1] = error - (high[power + 1] - product)
-    with np.errstate(over="ignore", under="ignore"):
-        high, low = np.ldexp(
-            [high[1:], low[1:]], np.outer(np.arange(1, degree + 1, dtype=np.intc), exponent)
-        )
-    largest = np.fmax.reduce(abs(high[-1:]), axis=None, initial=0)
-    if largest == np.inf or (degree > 1 and largest < 1e-290 and np.nan_to_num(mantissa).any()):
-        raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
-    return high.T[:, None], low.T[:, None]
+    return np.asarray(np.log(np.where(is_finite & is_positive, values, np.nan), dtype=np.float64))

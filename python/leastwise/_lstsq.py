@@ -29,7 +29,7 @@ def lstsq(
         matrices. Stack axes broadcast. A column that is not finite gets a NaN solution.
     rcond : float, optional
         Singular values up to this share of the largest count as zero. The default is float64's
-        epsilon times ``max(m, n)``, and a value outside (0, 1) is epsilon.
+        epsilon times ``max(m, n)``, and a value outside (0, 1) is half of epsilon.
     weights : array, (m,) or (..., m), optional
         These multiply squared residuals. Zero or NaN leaves a row out.
     method : {"auto", "qr", "svd"}

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ._inputs.calls import read_ols
 from ._results.fit import Fit
-from ._results.outcome import single_outcome
+from ._results.outcome import fit_once
 from ._solvers import compiled as solver
 from ._types import CovarianceName, Data
 
@@ -67,5 +67,4 @@ def ols(
     >>> print(fit.alpha, fit.beta, fit.predict(3).round(12))
     1.0 1.2 4.6
     """
-    problem, legend = read_ols(locals())
-    return Fit(single_outcome(solver.ols(problem), problem, legend))
+    return Fit(fit_once(solver.ols, *read_ols(locals())))

@@ -1,5 +1,6 @@
 """The live stream. Saved streams name this module, so the class stays in it."""
 
+import os
 import threading
 from collections.abc import Iterable
 from typing import Any
@@ -16,8 +17,9 @@ from ._inputs.problem import Panel, Problem, Timeline
 from ._inputs.timeline import check_halflife, check_min_obs
 from ._results.fit import Fit
 from ._results.outcome import Outcome
-from ._solvers.history import History, pack, unpack
+from ._solvers.history import History
 from ._solvers.live import Factors
+from ._solvers.saving import pack, unpack
 from ._types import Data
 
 
@@ -66,7 +68,7 @@ class RollingStream:
         self._factors = self._solver()
         # The first labels seen, which later rows must match.
         self._columns: dict[str, Labels | None] = {"y": None, "X": None}
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
 
     def update(self, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
         """Add one row. If it is refused, the stream stays as it was.
@@ -101,6 +103,11 @@ class RollingStream:
             The window that ends at each of these rows.
         """
         return self._take(*read_stream_rows(y, X, weights))
+
+    @property
+    def _lock(self) -> threading.Lock:
+        """One for each process: a fork may copy a lock that only the parent's thread can free."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     def _take(self, panel: Panel, legend: Legend) -> Fit[Any]:
         options, (_, targets, regressors) = self._options, legend.sizes

@@ -67,7 +67,9 @@ class IndexLabels(Labels):
 
     def is_plainly(self, other: Labels) -> bool:
         # Across dtypes pandas would round, and parse text.
-        is_alike = isinstance(other, IndexLabels) and self.data.dtype == other.data.dtype
+        is_alike = isinstance(other, IndexLabels) and (
+            self.data.is_(other.data) or self.data.dtype == other.data.dtype
+        )
         return self.data.equals(other.data) if is_alike else super().is_plainly(other)
 
     @staticmethod

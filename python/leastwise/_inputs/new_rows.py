@@ -14,7 +14,7 @@ from .legend import Legend
 from .rows import Rows
 
 
-def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indices, Legend]:
+def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indices | None, Legend]:
     """The regressors as (row, target, regressor), each row's group, and the results' legend."""
     shape, (_, targets, regressors) = record.values.shape, fitted.sizes
     is_one_row = _is_one_row(record, fitted)
@@ -43,7 +43,7 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
 
     if (by is None) != (fitted.by is None):
         raise ValueError("predict takes by=, each row's group, exactly when the fit has groups")
-    groups = np.zeros(1, np.int64)
+    groups = None
     if fitted.by is not None:
         is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
         keys = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)

@@ -25,6 +25,7 @@ class Options(NamedTuple):
     singular: str = "nan"
     window_weights: Floats | None = None  # the largest is 1
     threads: int | None = None
+    degree: int | None = None  # of a polynomial: the regressors are these powers of x
     min_obs: int = 1  # never below the number of coefficients
 
 

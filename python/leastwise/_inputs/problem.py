@@ -15,7 +15,6 @@ class Panel(NamedTuple):
     y: Array  # (row, target)
     x: Array  # (row, target, regressor)
     weights: Array | None = None  # (row, target)
-    x_low: Array | None = None  # for `ols`: what rounding to float64 took from x
 
     @property
     def sizes(self) -> tuple[int, int, int]:

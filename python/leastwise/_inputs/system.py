@@ -89,7 +89,7 @@ def read_system(
         a,
         b,
         roots,
-        cutoff if 0 < cutoff < 1 else EPSILON,
+        cutoff if 0 < cutoff < 1 else EPSILON / 2,  # LAPACK's machine precision
         _DEFAULT if method == "auto" and threads is None else read_options(locals()),
         b_is_vectors,
         is_single,

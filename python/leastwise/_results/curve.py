@@ -7,10 +7,10 @@ import numpy as np
 
 from .._inputs.new_rows import read_new_rows
 from .._inputs.panel import read_record
+from .._solvers import compiled
 from .._types import Data, Floats
 from .fit import Fit
 from .outcome import arrange
-from .predict import predict
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -22,7 +22,8 @@ class Curve:
     kind : {"polynomial", "exponential", "power law"}
     params : ndarray
         ``(c0, c1, ...)`` in ascending powers, ``(c, k)`` for ``c·exp(kx)``, or ``(c, p)`` for
-        ``c·x^p``. NaN where the points do not determine one. Many targets add a last axis.
+        ``c·x^p``. NaN where the points do not determine one, or float64 cannot hold it. Many
+        targets add a last axis.
     fit : Fit
         The linear fit behind the curve. For the last two kinds it is in log space.
     """
@@ -36,13 +37,12 @@ class Curve:
         record, outcome = read_record("x", x), self.fit._outcome
         points = record.values.astype(np.float64).reshape(-1, 1, 1)
         with np.errstate(all="ignore"):
-            if self.kind == "polynomial":
-                powers = points ** np.arange(1, len(self.params))
-                values = predict(outcome.planes, powers, np.zeros(1, np.int64))
-            else:
-                points = np.log(points) if self.kind == "power law" else points
+            points = np.log(points) if self.kind == "power law" else points
+            values = compiled.predict(outcome.planes, points, None)
+            if self.kind != "polynomial":
                 # Through the logarithm, since c alone may overflow where the curve does not.
-                values = np.exp(outcome.planes["alpha"] + outcome.planes["beta"] * points[:, 0])
+                limits = outcome.planes["beta"] * points[:, 0]
+                values = np.exp(np.where(np.isinf(points[:, 0]), limits, values))
         if outcome.legend.targets is not None:
             if record.values.ndim > 1:
                 raise ValueError(

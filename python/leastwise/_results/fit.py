@@ -133,7 +133,7 @@ class Fit(Generic[Values]):
         """
         self._require_ols("predict")
         x, groups, legend = read_new_rows(self._outcome.legend, read_record("X", X), by)
-        return arrange(predict(self._outcome.planes, x, groups), legend)
+        return arrange(predict(self._outcome, x, groups), legend)
 
     def summary(self) -> Summary:
         """Tabulate an `ols` fit. With SciPy installed the table has p-values and intervals.
@@ -200,6 +200,8 @@ class Fit(Generic[Values]):
         return f"<Fit: {shape}; {found or 'no fits'}>"
 
     def _require(self, names: list[str]) -> None:
+        if names == ["coef_cov"] and (solve := self._outcome.solve_again):
+            self._outcome.planes["coef_cov"], self._outcome.solve_again = solve()["coef_cov"], None
         if all(name in self._outcome.planes for name in names):
             return
         if not self._outcome.is_rolling:

@@ -1,7 +1,9 @@
 """How a solver's planes map to the axes that users see."""
 
+import copy
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from .._inputs.options import Options
 from .._inputs.problem import Problem
 from .._types import Array, Indices, Planes
 
+SingleSolver = Callable[[Problem, bool], Planes]
+
 
 @dataclasses.dataclass(slots=True)
 class Outcome:
@@ -22,6 +26,7 @@ class Outcome:
     legend: Legend
     options: Options
     only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
+    solve_again: Callable[[], Planes] | None = None  # with the `coef_cov` that was left out
 
     @property
     def is_rolling(self) -> bool:
@@ -52,10 +57,17 @@ class Outcome:
         return arrange(self.planes[name], legend, inner, field.per_row and not self.is_rolling)
 
 
-def single_outcome(planes: Planes, problem: Problem, legend: Legend) -> Outcome:
-    x = problem.panel.x
-    only_x = np.array(x[:, :, 0]) if x.shape[2] == 1 and legend.fits == "whole" else None
-    return Outcome(planes, legend, problem.options, only_x)
+def fit_once(solve: SingleSolver, problem: Problem, legend: Legend) -> Outcome:
+    """Where `coef_cov` would be larger than the data, the data is kept instead until it is read."""
+    panel, (_, targets, regressors) = problem.panel, legend.sizes
+    squares = (len(problem.timeline.grouping.edges) - 1) * targets * (regressors + 1) ** 2
+    waits = squares > 2**16 and squares > sum(part.size for part in panel if part is not None)
+    outcome = Outcome(solve(problem, not waits), legend, problem.options)
+    if waits:
+        outcome.solve_again = functools.partial(solve, copy.deepcopy(problem), True)
+    if regressors == 1 and legend.fits == "whole":
+        outcome.only_x = np.array(panel.x[:, :, 0])
+    return outcome
 
 
 def arrange(planes: Array, legend: Legend, inner: Sequence[Axis] = (), by_row: bool = False) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._containers import NUMPY, Labels, as_places
 from .._extras import require
+from .._fields import FIELDS
 from .._inputs.new_rows import find_groups
 from .._inputs.order import time_candidates
 from .._types import Array, Planes
@@ -20,7 +21,7 @@ def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> 
     if legend.fits == "latest":
         raise TypeError("plot() needs a fit of many rows, and update() returns one")
     n = _find("target", target, legend.target_names)
-    own = {name: values[:, :, n] for name, values in outcome.planes.items()}
+    own = {name: values[:, :, n] for name, values in outcome.planes.items() if name in FIELDS}
     y_name = _literal(outcome.target_title(n))
     is_curve = legend.fits != "whole" or only_x is not None
     k = _find("regressor", regressor, legend.regressor_names) if is_curve else 0

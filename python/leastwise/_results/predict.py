@@ -2,16 +2,22 @@
 
 import numpy as np
 
-from .._solvers.evaluation import evaluate
-from .._types import Array, Indices, Planes
+from .._inputs.system import EPSILON
+from .._solvers import compiled
+from .._types import Array, Indices
+from .outcome import Outcome
 
 
-def predict(planes: Planes, x: Array, groups: Indices) -> Array:
+def predict(outcome: Outcome, x: Array, groups: Indices | None) -> Array:
     """One plane, from regressors as (row, target, regressor) and the group of each row."""
-    design = np.concatenate([np.ones((*x.shape[:2], 1)), x], axis=2)
-    solution, null_vectors, slack = (
-        planes[name].transpose(1, 2, 0) for name in ("solution", "null_vectors", "null_slack")
-    )
-    null_vectors = null_vectors.reshape((*solution.shape, solution.shape[2]))
-    null_vectors = null_vectors[:, :, null_vectors.any(axis=(0, 1, 3))]
-    return evaluate(design, solution[groups], null_vectors[groups], slack[groups, :, 0])[None]
+    planes, degree = outcome.planes, outcome.options.degree
+    if degree is None:
+        return compiled.predict(planes, x, groups)
+    # The raw coefficients of a polynomial may cancel so that the rounding of each power would ruin
+    # their sum. Rows that are powers of their first column are therefore taken as exactly that.
+    first = x[..., :1].astype(np.float64) if degree else np.zeros((len(x), 1, 1))
+    with np.errstate(all="ignore"):
+        powers = first ** np.arange(1, degree + 1)
+        are_powers = (abs(x - powers) <= degree * EPSILON * abs(powers)).all(axis=2)
+        raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
+    return np.where(are_powers, compiled.predict(planes, first, None), raw + 0 * raw)

@@ -72,7 +72,7 @@ def _tabulate(outcome: Outcome, group: int, target: int) -> _Table:
     own = {
         name: values[:, group, target]
         for name, values in outcome.planes.items()
-        if not (FIELDS[name].per_row or FIELDS[name].for_predict)
+        if name in FIELDS and not FIELDS[name].per_row
     }
     values, errors, df = inference.estimates(own, outcome.options.intercept)
     with np.errstate(all="ignore"):

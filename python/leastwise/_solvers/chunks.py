@@ -22,7 +22,7 @@ Rolling = Callable[[Problem, Sequence[str]], Planes]
 
 def solve_by_chunks(solve_whole: Rolling, problem: Problem, fields: Sequence[str]) -> Planes:
     da = require("dask.array", "a lazy fit")
-    y, x, weights, _ = _align_chunks(da, problem.panel)
+    y, x, weights = _align_chunks(da, problem.panel)
     options = problem.options._replace(threads=problem.options.threads or 1)
     pieces: dict[str, list[Any]] = {name: [] for name in (*fields, "status")}
     whole = copy.deepcopy(problem.timeline)  # its clocks may be views of the user's arrays

@@ -7,23 +7,35 @@ import numpy as np
 # Bound now, because users put our lstsq in its place.
 from numpy.linalg import lstsq as _lapack_lstsq
 
-from .._fields import FIELDS
+from .._fields import FIELDS, Status
 from .._inputs.problem import Problem
 from .._inputs.system import System
 from .._native import core, thread_count
-from .._types import Array, Planes
+from .._types import Array, Indices, Planes
 
 _PER_ROW = [field.name for field in FIELDS.values() if field.per_row]
 
 small_lstsq = core.small_lstsq
 
 
-def ols(problem: Problem) -> Planes:
+def ols(problem: Problem, with_coef_cov: bool) -> Planes:
     is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
-    planes = core.ols(problem, 1 if is_one_fit else thread_count(problem.options.threads))
+    planes = core.ols(
+        problem, with_coef_cov, 1 if is_one_fit else thread_count(problem.options.threads)
+    )
     for name in _PER_ROW:
         planes[name] = planes[name].swapaxes(1, 2)
     return planes
+
+
+def predict(planes: Planes, x: Array, groups: Indices | None) -> Array:
+    """One plane, from regressors as (row, target, regressor) and each row's group.
+
+    A polynomial takes x alone, and raises it to the powers itself.
+    """
+    solutions = planes["solution"], planes["null_start"], planes["null_records"]
+    threads = thread_count(None, len(x) * planes["solution"][:, :1].size / 20)
+    return core.predict(*solutions, planes.get("shift"), x, groups, threads)
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
@@ -37,9 +49,17 @@ def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     if options.cov != "classical" and (robust := [name for name in fields if FIELDS[name].by_cov]):
         errors = core.rolling(problem, robust, True, threads)
         fields = [name for name in fields if name not in robust]
-    return errors | update_factors(
+    planes = update_factors(
         lambda own, names: core.rolling(own, names, False, threads), problem, fields
     )
+    for name in errors.keys() - planes.keys():
+        # The refits have no limit of range.
+        np.copyto(
+            planes.setdefault(name, errors[name]),
+            np.nan,
+            where=planes["status"] == Status.OUT_OF_RANGE,
+        )
+    return planes
 
 
 def update_factors(
@@ -64,17 +84,19 @@ def update_factors(
 
 
 def lstsq(system: System) -> tuple[Array, Array, Array, Array]:
-    if _lapack_is_faster(system):
+    if _suits_lapack(system):
         return _solve_by_lapack(system)
     threads = thread_count(system.options.threads, system.a.size + system.b.size)
     arrays = system.a, system.b, system.root_weights
     return core.lstsq(*arrays, system.rcond, system.options.method, threads)
 
 
-def _lapack_is_faster(system: System) -> bool:
+def _suits_lapack(system: System) -> bool:
     """Rounded crossovers from two AVX2 cores. benchmarks/dense_cases.py times both sides."""
     if system.options.method != "auto" or system.a.ndim > 2:
         return False
+    if system.rcond < 1e-60:  # the core resolves no less
+        return True
     m, n = system.a.shape
     size, is_tall = int(min(m, n)), m >= 8 * n
     if system.a.dtype.kind == "c":

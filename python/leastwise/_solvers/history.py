@@ -1,7 +1,5 @@
-"""The rows that a stream keeps, and the form in which it saves them."""
+"""The rows that a stream keeps."""
 
-import pickle
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +7,7 @@ import numpy as np
 from .._inputs.problem import Panel
 from .._types import Floats
 
-FORMAT = 1
+Heads = dict[str, Floats]
 _ONE = np.ones((1, 1))
 
 
@@ -18,7 +16,8 @@ class History(NamedTuple):
 
     buffers: Panel  # always with weights
     rows: int = 0
-    heads: Floats | None = None  # an expanding window's factors of all the rows before these
+    # An expanding window's factors of all the rows before these. Without an intercept r2 needs two.
+    heads: list[Heads] | None = None
 
     @classmethod
     def start(cls, targets: int, regressors: int) -> "History":
@@ -41,45 +40,13 @@ class History(NamedTuple):
             buffer[self.rows : rows] = part
         return History(Panel._make(buffers), rows, self.heads)
 
-    def without_first(self, count: int, heads: Floats | None = None) -> "History":
+    def without_first(self, count: int, heads: list[Heads] | None = None) -> "History":
         if count <= 0:
             return self
         empty = History.start(*self.buffers.sizes[1:])
         return empty.appended(self._cut(slice(count, self.rows)))._replace(heads=heads)
 
     def _cut(self, rows: slice) -> Panel:
-        y, x, weights, _ = self.buffers
+        y, x, weights = self.buffers
         assert weights is not None
         return Panel(y[rows], x[rows], weights[rows])
-
-
-def pack(settings: dict[str, Any], history: History | None) -> dict[str, Any]:
-    """Format 1: arrays are a shape and little-endian bytes, so no library's pickles matter."""
-    arrays = None
-    if history is not None:
-        arrays = [
-            None if array is None else (array.shape, array.astype("<f8").tobytes())
-            for array in (*history.panel[:3], history.heads)
-        ]
-    payload = pickle.dumps({"settings": settings, "arrays": arrays}, protocol=4)
-    return {"format_version": FORMAT, "payload": payload, "crc32": zlib.crc32(payload)}
-
-
-def unpack(state: Any) -> tuple[dict[str, Any], History | None]:
-    version = state.get("format_version") if isinstance(state, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise ValueError(
-            f"this RollingStream was saved in format version {version}, by a newer leastwise "
-            f"than this one, which reads up to {FORMAT}: upgrade leastwise"
-        )
-    payload = state.get("payload") if version == FORMAT else None
-    if not isinstance(payload, bytes) or zlib.crc32(payload) != state.get("crc32"):
-        raise ValueError("the saved state of this RollingStream is damaged")
-    content = pickle.loads(payload)
-    if content["arrays"] is None:
-        return content["settings"], None
-    y, x, weights, heads = (
-        saved and np.frombuffer(saved[1], "<f8").reshape(saved[0]).astype(np.float64)
-        for saved in content["arrays"]
-    )
-    return content["settings"], History(Panel(y, x, weights), len(y), heads)

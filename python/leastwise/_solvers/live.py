@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from .._inputs.problem import Problem
 from .._native import core, thread_count
 from .._types import Planes
@@ -36,7 +34,7 @@ class Factors:
             if intercept not in streams:
                 stream = streams[intercept] = core.Stream(problem, fields)
                 if history.heads is not None:
-                    stream.load_heads(history.heads[int(intercept != new.options.intercept)])
+                    stream.load(history.heads[int(intercept != new.options.intercept)])
                 stream.replay(history._replace(rows=first).panel, threads)
             return streams[intercept].advance(history.panel, first, threads)
 
@@ -45,7 +43,7 @@ class Factors:
             # Keep the block of the last row and the one before.
             history = history.without_first(((history.rows - 1) // window - 1) * window)
         elif history.rows >= _ROWS_PER_CHECKPOINT:
-            heads = [streams[intercept].save_heads() for intercept in sorted(streams)]
-            history = history.without_first(history.rows, np.array(heads))
+            heads = [streams[intercept].save() for intercept in sorted(streams)]
+            history = history.without_first(history.rows, heads)
         self._history = history
         return planes, history

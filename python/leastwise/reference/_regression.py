@@ -7,7 +7,6 @@ import numpy as np
 from .._fields import Status
 from .._inputs.options import Options
 from .._inputs.system import EPSILON
-from .._solvers.evaluation import evaluate
 from .._types import Array
 
 # Where the rank rule is silent: what counts as no part in a dependence, or as a leverage of 1;
@@ -30,6 +29,12 @@ def unit_singular_values(columns: Array) -> Array:
     return np.linalg.svd(columns / np.where(sizes > 0, sizes, 1), compute_uv=False)
 
 
+def is_determined(rows: Array, null_vectors: Array) -> Array:
+    """Whether all solutions give each row of the design the same value."""
+    along, size = rows @ null_vectors.T, abs(rows) @ abs(null_vectors.T)
+    return np.asarray((abs(along) <= SLACK * size).all(axis=1))
+
+
 class Regression:
     """The fit of usable rows. Columns count from the intercept's, 0, even without one."""
 
@@ -41,7 +46,10 @@ class Regression:
         relevance: Array,
         options: Options,
         enough: bool = True,
+        reported: Array | None = None,
     ) -> None:
+        """Each row of `reported` mixes the solution into one coefficient, if they differ."""
+        self.reported = reported
         size, intercept = x.shape[1] + 1, options.intercept
         self.y, self.design = y, np.column_stack([np.ones(len(y)), x])
         self.intercept, self.columns = intercept, list(range(not intercept, size))
@@ -58,13 +66,19 @@ class Regression:
                 if options.singular == "min_norm" and self.free.any():
                     self._minimise_norm()
                 self.results |= self._statistics(options.cov, options.hac_lags or 0)
-        self.results.update(
-            solution=self.solution, null_vectors=self.null_vectors, null_slack=SLACK
-        )
+        self.results["solution"] = np.r_[self.solution, np.zeros(size)]
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
         design = np.column_stack([np.ones(len(y)), x])
-        fitted = evaluate(design, self.solution, self.null_vectors, np.array(SLACK))
+        with np.errstate(all="ignore"):
+            fitted = design @ self.solution
+            fitted[
+                ~(
+                    np.isfinite(design).all(axis=1)
+                    & np.isfinite(fitted)
+                    & is_determined(design, self.null_vectors)
+                )
+            ] = np.nan
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
 
     def _rank_of(self, columns: list[int]) -> int:
@@ -123,9 +137,18 @@ class Regression:
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         noise = _noise_factor(self.q, self.residuals, sigma, self.rows, df, cov, hac_lags)
-        blank = np.where(self.free, np.nan, 0)
-        factor = self.from_q @ noise
-        coefficients, errors = self.solution + blank, norms(factor.T) + blank + 0 * per_df
+        solution, free, factor, design = (
+            self.solution,
+            self.free,
+            self.from_q @ noise,
+            self.weighted,
+        )
+        if self.reported is not None:
+            solution, factor = self.reported @ solution, self.reported @ factor
+            free = ~is_determined(self.reported, self.null_vectors)
+            design = design @ np.linalg.inv(self.reported)
+        blank = np.where(free, np.nan, 0)
+        coefficients, errors = solution + blank, norms(factor.T) + blank + 0 * per_df
         covariance = factor @ factor.T + np.add.outer(blank, blank) + 0 * per_df
         errors[0] = errors[0] if self.intercept else np.nan
 
@@ -135,7 +158,7 @@ class Regression:
         variation = norms((shifted - mean) * self.roots)
         total = variation if centred else norms(self.y * self.roots)
         unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
-        values = unit_singular_values(self.weighted[:, self.columns])
+        values = unit_singular_values(design[:, self.columns])
         return {
             "status": Status.SINGULAR if is_singular else Status.OK,
             "alpha": coefficients[0],

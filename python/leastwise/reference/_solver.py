@@ -1,6 +1,7 @@
 """Which rows each fit takes, and where its results go. `_solvers/compiled.py` is its twin."""
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from .._inputs.problem import Panel, Problem
 from .._solvers.history import History
 from .._types import Array, Indices, Planes
 from ._lstsq import solve_systems as lstsq  # noqa: F401
-from ._regression import Regression, is_usable
+from ._regression import SLACK, Regression, is_usable
 
 
 def small_lstsq(*_: object) -> None:
@@ -33,11 +34,11 @@ class Refits:
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
-    panel, timeline, options = problem
+    panel, timeline = problem.panel, problem.timeline
     positions = np.arange(len(panel.y)) if timeline.kept is None else timeline.kept
     rows = timeline.grouping.rows_at(positions)
     slots = rows if timeline.slots is None else timeline.slots
-    planes = _allocate((*fields, "status"), panel, options.intercept, len(positions))
+    planes = _allocate((*fields, "status"), problem, len(positions))
     reported = zip(positions, rows, slots, strict=True)
     for (position, row, slot), target in itertools.product(reported, range(panel.y.shape[1])):
         first = timeline.grouping.edges[timeline.grouping.edges <= position][-1]
@@ -74,25 +75,45 @@ def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regress
     return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
 
 
-def ols(problem: Problem) -> Planes:
+def ols(problem: Problem, with_coef_cov: bool) -> Planes:
     panel, grouping, options = problem.panel, problem.timeline.grouping, problem.options
-    edges, fields = grouping.edges, [field for field in FIELDS.values() if field.of_ols]
-    planes, by_row = (
-        _allocate(
-            (own.name for own in fields if own.per_row == per_row), panel, options.intercept, slots
-        )
-        for per_row, slots in ((False, len(edges) - 1), (True, len(panel.y)))
-    )
+    edges, degree = grouping.edges, options.degree
+    left_out = ["coef_cov"] * (not with_coef_cov) + ["shift"] * (degree is None)
+    fields = [own for own in FIELDS.values() if own.of_ols and own.name not in left_out]
+    planes = _allocate([own.name for own in fields if not own.per_row], problem, len(edges) - 1)
+    by_row = _allocate([own.name for own in fields if own.per_row], problem, len(panel.y))
+    records = [0.0, 0.0]  # as cpp/dense/prediction.hpp describes them
     for group, target in itertools.product(range(len(edges) - 1), range(panel.y.shape[1])):
         rows = grouping.rows_at(np.arange(edges[group], edges[group + 1]))
         y, x, weights = _rows(panel, rows, target)
-        usable = is_usable(y, x, weights)
-        fit = Regression(y[usable], x[usable], weights[usable], np.ones(usable.sum()), options)
-        _store(planes, fit.results, group, target)
+        usable, shift, reported = is_usable(y, x, weights), None, None
+        if degree is not None:
+            shift, x, reported = _shift_powers(x, usable, degree)
+        used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
+        fit = Regression(*used, options, reported=reported)
+        _store(planes, fit.results | {"shift": shift, "null_start": len(records)}, group, target)
+        vectors = fit.null_vectors[fit.null_vectors.any(axis=1)]
+        records += [SLACK, len(vectors)]
+        for vector in vectors:
+            (columns,) = vector.nonzero()
+            records += [len(columns), *np.c_[columns, vector[columns]].flat]
         leverage = np.full(len(rows), np.nan)
         leverage[usable] = fit.leverage
         _store(by_row, fit.at_rows(y, x) | {"leverage": leverage}, rows, target)
-    return planes | by_row
+    return planes | by_row | {"null_records": np.array(records)}
+
+
+def _shift_powers(x: Array, usable: Array, degree: int) -> tuple[Array, Array, Array]:
+    """The scale and offset of u = x·scale - offset, its powers, and what turns them into x's."""
+    centre = x[usable].mean() if usable.any() else 0
+    scale = 2.0 ** -np.frexp(abs(x[usable] - centre).max(initial=0))[1]
+    offset, powers = centre * scale, range(degree + 1)
+    with np.errstate(all="ignore"):
+        u = (x * scale - offset) ** np.arange(1, degree + 1)
+    reported = [
+        [math.comb(j, k) * scale**k * (-offset) ** max(0, j - k) for j in powers] for k in powers
+    ]
+    return np.array([scale, offset]), u, np.array(reported)
 
 
 def _rows(panel: Panel, rows: Indices, target: int) -> tuple[Array, Array, Array]:
@@ -103,11 +124,12 @@ def _rows(panel: Panel, rows: Indices, target: int) -> tuple[Array, Array, Array
     return y, x, weights
 
 
-def _allocate(names: Iterable[str], panel: Panel, intercept: bool, slots: int) -> Planes:
-    shape = slots, panel.y.shape[1]
+def _allocate(names: Iterable[str], problem: Problem, slots: int) -> Planes:
+    (_, targets, regressors), options = problem.panel.sizes, problem.options
+    regressors = regressors if options.degree is None else options.degree
+    counts = {name: plane_count(name, regressors, options.intercept) for name in names}
     return {
-        name: np.empty((plane_count(name, panel.x.shape[2], intercept), *shape), FIELDS[name].dtype)
-        for name in names
+        name: np.empty((own, slots, targets), FIELDS[name].dtype) for name, own in counts.items()
     }
 
 

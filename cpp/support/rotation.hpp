@@ -43,6 +43,9 @@ struct Rotation {
     weight *= pivot.grow_to(fma(pull, entry, pivot.value));
   }
 
+  // Of the pivot, unless that was empty.
+  D growth() const { return fma(pull, ratio, D(1.0)); }
+
   // Returns the factor's new entry in a later column, and leaves the row's in `rest`.
   template <class V>
   V apply(const V& kept, V& rest) const {
@@ -52,7 +55,15 @@ struct Rotation {
   }
 };
 
-// The same for a row of another factor, in the column of that row's own pivot.
+// A row's weight is divided by the growth of each pivot that it meets. Where a column spans over
+// about 1e150 the weight underflows, and takes with it a rest of the row that is just as large.
+// Gives NaN there, and 0 elsewhere.
+template <class D>
+D spoilage(const D& first_weight, const D& growth) {
+  return only(first_weight > 0.0 && !(growth < 1e10 || growth * 1e-300 < first_weight), D(kNaN));
+}
+
+// A Rotation for a row of another factor, in the column of that row's own pivot.
 template <class D>
 struct Junction {
   D own_reciprocal, other_reciprocal;

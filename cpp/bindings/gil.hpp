@@ -1,0 +1,21 @@
+// Letting other Python threads run while the core does.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "support/parallel.hpp"
+
+namespace lw {
+
+// Releases the GIL for a scope. Unlike pybind11's, it survives the end of the interpreter.
+class WithoutGil {
+ public:
+  WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+  // The calling thread takes the GIL now and then, to look for Ctrl-C.
+  Threads threads(int count) const;
+};
+
+}  // namespace lw

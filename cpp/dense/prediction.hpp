@@ -1,0 +1,72 @@
+// Single fits at rows that they were not made from.
+#pragma once
+
+#include <mutex>
+
+#include "dense/dependence.hpp"
+#include "dense/powers.hpp"
+#include "support/parallel.hpp"
+#include "support/strided.hpp"
+
+namespace lw {
+
+// A row of [1 X], or with a shift, of the powers of u.
+struct DesignRow {
+  const Strided& x;
+  Index row, target;
+  const Shift* shift;
+
+  double operator[](int column) const {
+    if (column == 0) return 1;
+    return shift ? std::pow((*shift)(x(row, target)).high, column) : x(row, target, column - 1);
+  }
+
+  // The sum of each entry times coefficient(column).
+  template <class Coefficient>
+  DoubleDouble<double> dot(int columns, Coefficient coefficient) const {
+    if (!shift) {
+      DoubleDouble<double> total = coefficient(0);
+      for (int j = 1; j < columns; ++j) total += x(row, target, j - 1) * coefficient(j);
+      return total;
+    }
+    const DoubleDouble<double> u = (*shift)(x(row, target));
+    DoubleDouble<double> total = coefficient(columns - 1);
+    for (int j = columns - 2; j >= 0; --j) {
+      total = u * total;
+      total += coefficient(j);
+    }
+    return total;
+  }
+};
+
+// The null vectors of many fits in one array. Only their nonzero entries are kept, and once for all
+// targets that share a design. A fit's record is its slack and its number of vectors, and then for
+// each vector, its number of entries and their columns and values. The first record has no vectors.
+class NullTable {
+ public:
+  // Returns where the record starts. Column j of the design was divided by 2^exponents[j].
+  Index add(const Dependence& dependence, const std::vector<int>& exponents);
+  const std::vector<double>& records() const { return records_; }
+
+  static bool determines(const double* record, const DesignRow& row);
+
+ private:
+  std::mutex mutex_;
+  std::vector<double> records_{0, 0};
+};
+
+// The planes that `ols` left for this, each of (group, target).
+struct Solutions {
+  const double* planes;  // kSolution
+  const double* shifts;  // kShift, or absent
+  const Index* null_starts;
+  const double* null_records;
+  Index groups, targets;
+  int columns;
+};
+
+// Writes (row, target). `groups` has each row's, and is absent if there is but one.
+void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
+             double* values, Threads threads);
+
+}  // namespace lw

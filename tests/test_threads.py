@@ -1,0 +1,84 @@
+"""Every parallel loop, on inputs large enough to start its threads. CI runs these under TSan."""
+
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import assert_same_bits, market, results
+from numpy.testing import assert_allclose, assert_array_equal
+
+import leastwise as lw
+
+Y, X = market(2500, 300, gaps=0.0005)
+SERIES, TALL = market(120_000, 1, 9)
+DUMMIES = np.eye(4)[np.arange(2500) % 3]
+
+
+def solve(*arguments, **options):
+    return dict(enumerate(lw.lstsq(*arguments, **options)))
+
+
+CALLS = {
+    "tiles": lambda n: lw.rolling_ols(Y, X, 100, min_obs=80, stats=["r2"], threads=n),
+    "strands": lambda n: lw.rolling_ols(SERIES, TALL[:, :2], 100, threads=n),
+    "refits": lambda n: lw.rolling_ols(Y[:400, :9], X[:400], 60, method="qr", threads=n),
+    "stream": lambda n: lw.RollingStream(60, threads=n).extend(Y[:900], X[:900]),
+    "ols": lambda n: lw.ols(Y, X, cov="HC1", threads=n),
+    "singular groups": lambda n: lw.ols(Y, DUMMIES, by=np.arange(2500) % 5, threads=n),
+    "tall": lambda n: solve(TALL, SERIES, threads=n),
+    "tall by Eigen": lambda n: solve(TALL, SERIES, method="svd", threads=n),
+    "stack": lambda n: solve(TALL.reshape(-1, 30, 9), SERIES.reshape(-1, 30), threads=n),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_number_of_threads_changes_no_bit(name):
+    assert_same_bits(CALLS[name](5), CALLS[name](1))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of threads")
+@pytest.mark.parametrize("name", CALLS)
+def test_each_call_does_start_a_thread(name):
+    def threads():
+        return set(os.listdir("/proc/self/task"))
+
+    def watch(before):
+        while not stop.is_set():
+            seen.update(threads() - before - {str(threading.get_native_id())})
+
+    seen, stop = set(), threading.Event()
+    watcher = threading.Thread(target=watch, args=(threads(),))
+    watcher.start()
+    for _ in range(200):
+        if not seen:
+            CALLS[name](3)
+    stop.set()
+    watcher.join()
+    assert seen
+
+
+def test_predict_on_many_rows():
+    fit = lw.ols(Y, DUMMIES)
+    assert_allclose(fit.predict(DUMMIES), fit.fitted, rtol=0, atol=2**-52 * np.nanmax(abs(Y)))
+
+
+def test_calls_from_several_threads_give_identical_results():
+    def work(name):
+        found = CALLS[name](2)
+        return found if isinstance(found, dict) else results(found)
+
+    with ThreadPoolExecutor(4) as pool:
+        for name, found in zip([*CALLS] * 2, pool.map(work, [*CALLS] * 2), strict=True):
+            assert_same_bits(found, work(name))
+
+
+def test_stream_updates_from_several_threads_each_count_once():
+    Y, X = market(400, 300)
+    stream = lw.RollingStream(500, min_obs=5, stats=["nobs"])
+    with ThreadPoolExecutor(4) as pool:
+        fits = sorted(pool.map(stream.update, Y, X), key=lambda fit: fit.nobs[0])
+    assert_array_equal([fit.nobs[0] for fit in fits], range(1, 401))
+    assert_allclose(fits[-1].beta, lw.ols(Y, X).beta, atol=1e-12)
