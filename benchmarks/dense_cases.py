@@ -35,6 +35,21 @@ def lstsq(rows, columns, sides=None, rank=None, dtype=float):
     return {name: Contender(call, 1, check) for name, call in calls.items()}
 
 
+def against_eigen(rows, columns):
+    """`method="qr"` does the same work as the default, with Eigen's QR and singular values."""
+    a = np.random.default_rng(0).normal(size=(rows, columns))
+    # A stack of one takes the same way through Python for both, and is never handed to NumPy.
+    b, expected = a.sum(axis=1), np.ones((1, columns))
+
+    def check(result):
+        assert_allclose(result[0], expected)
+
+    return {
+        name: Contender(lambda method=method: lw.lstsq(a[None], b, method=method), 1, check)
+        for name, method in ((OURS, "auto"), ("Eigen", "qr"))
+    }
+
+
 def stack(count, rows, columns):
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(count, rows, columns)), rng.normal(size=(count, rows))
@@ -88,6 +103,11 @@ _SWEEP = {
     ),
     ", float32": ({"dtype": np.float32}, [(60, 2), (5000, 20)]),
 }
+# The QR takes nearly all of a tall problem's time, and the singular values most of a square one's.
+_ROUTINES = {
+    "QR": [(2000, 2), (5000, 20), (1_000_000, 10), (20_000, 200), (20_000, 600)],
+    "bidiagonalisation": [(12, 12), (30, 30), (100, 100), (300, 300), (1000, 1000)],
+}
 CASES = [
     *(_lstsq_case("lstsq", goal, *shape) for shape, goal in _GOALS.items()),
     case("lstsq", "20,000 stacked 60×4, against a loop", "NumPy", stack, 20000, 60, 4, at_least=20),
@@ -95,6 +115,19 @@ CASES = [
         _lstsq_case("lstsq on other shapes", 0.9, *shape, note, **options)
         for note, (options, shapes) in _SWEEP.items()
         for shape in shapes
+    ),
+    *(
+        case(
+            "Our routines against Eigen's",
+            f"{routine}, {m:,}×{n}",
+            "Eigen",
+            against_eigen,
+            m,
+            n,
+            at_least=1.2,
+        )
+        for routine, shapes in _ROUTINES.items()
+        for m, n in shapes
     ),
     *(
         case("ols", f"{rows:,}×{columns}", "statsmodels", ols, rows, columns, at_least=3)

@@ -22,14 +22,7 @@ void fit_groups(const Panel& panel, const Grouping& grouping, const Options& opt
       regression->report(outputs, task);
 
       // Each target's rows lie together, so that threads do not share cache lines.
-      const std::vector<double>& leverage = regression->leverage();
-      for (Index i = 0; i < count; ++i) {
-        const Index offset = target * panel.rows + grouping.row(begin + i);
-        const auto [fitted, residual] = regression->at(begin + i);
-        row_outputs.plane(kFitted)[offset] = fitted;
-        row_outputs.plane(kResid)[offset] = residual;
-        row_outputs.plane(kLeverage)[offset] = leverage[i];
-      }
+      regression->report_rows(row_outputs, target * panel.rows);
     };
   });
 }

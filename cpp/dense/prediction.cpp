@@ -28,31 +28,48 @@ bool NullTable::determines(const double* record, const DesignRow& row) {
   return true;
 }
 
-[[gnu::flatten]] void predict(const Solutions& fits, const Strided& x, Index rows,
-                              const Index* groups, double* values, Threads threads) {
-  const Index terms = std::max<Index>(1, fits.targets * fits.columns);
-  const Index per_task = 1 + 50'000 / terms, plane = fits.groups * fits.targets;
-  const auto predict_row = [=](Index row) {
-    for (Index target = 0; target < fits.targets; ++target) {
-      const Index fit = (groups ? groups[row] : 0) * fits.targets + target;
-      const Shift shift = fits.shifts ? Shift{fits.shifts[fit], fits.shifts[plane + fit]} : Shift{};
-      const DesignRow entries{x, row, target, fits.shifts ? &shift : nullptr};
-      const double *high = fits.planes + fit, *low = high + fits.columns * plane;
-      const DoubleDouble<double> total = entries.dot(fits.columns, [=](int j) {
-        return DoubleDouble<double>{high[j * plane], low[j * plane]};
-      });
-      const Index nulls = fits.null_starts[fit];
-      const bool is_known =
-          is_finite(total.high) &&
-          (nulls == 0 || NullTable::determines(fits.null_records + nulls, entries));
-      values[row * fits.targets + target] = is_known ? total.rounded() : kNaN;
+namespace {
+
+// For one target, or for a pack of them that share the row.
+template <class V>
+[[gnu::flatten]] void predict_at(const Solutions& fits, DesignRow entries, Index fit, double* to) {
+  const Index plane = fits.groups * fits.targets;
+  const Shift shift = fits.shifts ? Shift{fits.shifts[fit], fits.shifts[plane + fit]} : Shift{};
+  entries.shift = fits.shifts ? &shift : nullptr;
+  const DoubleDouble<V> total = entries.dot(fits.columns, [&](int j) {
+    const double *high = fits.planes + j * plane + fit, *low = high + fits.columns * plane;
+    if constexpr (kLanesOf<V> == 1) {
+      return DoubleDouble<V>{*high, *low};
+    } else {
+      return DoubleDouble<V>{V::load(high), V::load(low)};
     }
-  };
+  });
+  const V value = select(is_finite(total.high), total.rounded(), V(kNaN));
+  for (int lane = 0; lane < kLanesOf<V>; ++lane) {
+    const Index nulls = fits.null_starts[fit + lane];
+    const bool is_known = nulls == 0 || NullTable::determines(fits.null_records + nulls, entries);
+    to[lane] = is_known ? lane_of(value, lane) : kNaN;
+  }
+}
+
+}  // namespace
+
+void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
+             double* values, Threads threads) {
+  const Index targets = fits.targets, terms = std::max<Index>(1, targets * fits.columns);
+  const Index in_packs = x.stride[1] == 0 && !fits.shifts ? targets - targets % kLanes : 0;
+  const Index per_task = 1 + 50'000 / terms;
   parallel_for(
-      (rows + per_task - 1) / per_task, threads.for_work(2.0 * rows * terms), [&]() -> Worker {
+      (rows + per_task - 1) / per_task, threads.for_work(double(rows) * terms), [&]() -> Worker {
         return [&](Index task) {
           for (Index row = task * per_task; row < std::min(rows, (task + 1) * per_task); ++row) {
-            predict_row(row);
+            const Index first = (groups ? groups[row] : 0) * targets;
+            for (Index target = 0; target < targets; target += target < in_packs ? kLanes : 1) {
+              (target < in_packs ? predict_at<Lanes>
+                                 : predict_at<double>)(fits, {x, row, target, nullptr},
+                                                       first + target,
+                                                       values + row * targets + target);
+            }
           }
         };
       });

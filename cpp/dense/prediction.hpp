@@ -21,16 +21,17 @@ struct DesignRow {
     return shift ? std::pow((*shift)(x(row, target)).high, column) : x(row, target, column - 1);
   }
 
-  // The sum of each entry times coefficient(column).
+  // The sum of each entry times coefficient(column), for one fit or for lanes of them.
   template <class Coefficient>
-  DoubleDouble<double> dot(int columns, Coefficient coefficient) const {
+  auto dot(int columns, Coefficient coefficient) const {
+    using V = decltype(coefficient(0).high);
     if (!shift) {
-      DoubleDouble<double> total = coefficient(0);
-      for (int j = 1; j < columns; ++j) total += x(row, target, j - 1) * coefficient(j);
+      DoubleDouble<V> total = coefficient(0);
+      for (int j = 1; j < columns; ++j) total += V(x(row, target, j - 1)) * coefficient(j);
       return total;
     }
-    const DoubleDouble<double> u = (*shift)(x(row, target));
-    DoubleDouble<double> total = coefficient(columns - 1);
+    const DoubleDouble<V> u = (*shift)(V(x(row, target)));
+    DoubleDouble<V> total = coefficient(columns - 1);
     for (int j = columns - 2; j >= 0; --j) {
       total = u * total;
       total += coefficient(j);

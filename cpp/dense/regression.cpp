@@ -97,6 +97,25 @@ const std::vector<double>& Regression::leverage() {
   return leverage_;
 }
 
+void Regression::report_rows(const Outputs& outputs, Index offset) {
+  const Sample sample = sample_;
+  const double *const hat = leverage().data(), *const weights = doubles(design_.weights());
+  const double *const y = doubles(y_.data()), *const residuals = doubles(refinement_.residuals());
+  double *const fitted = outputs.plane(kFitted) + offset,
+                *const resid = outputs.plane(kResid) + offset,
+                *const leverages = outputs.plane(kLeverage) + offset;
+  const double unit = y_unit_;
+  const bool was_fitted = has_fit();
+  for (Index i = 0; i < sample.count; ++i) {
+    const Index row = sample.grouping.row(sample.begin + i);
+    const RowFit fit =
+        was_fitted && weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
+    fitted[row] = fit.fitted;
+    resid[row] = fit.residual;
+    leverages[row] = hat[i];
+  }
+}
+
 void Regression::find_errors(bool whole) {
   const Index columns = design_.columns(), size = design_.kept.size();
   const auto exponent = [&](int j) { return y_exponent_ - design_.exponents[j]; };

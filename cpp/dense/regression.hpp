@@ -29,6 +29,10 @@ class Regression {
 
   struct RowFit {
     double fitted, residual;
+
+    static RowFit of(double y, double residual, double unit) {
+      return {(y - residual) * unit, residual * unit};
+    }
   };
   // Any row of the panel, by its position.
   RowFit at(Index position) const {
@@ -36,15 +40,15 @@ class Regression {
     if (!has_fit() || i >= sample_.count || doubles(design_.weights())[i] == 0) {
       return predict(sample_.grouping.row(position));
     }
-    const double residual = doubles(refinement_.residuals())[i];
-    return {(doubles(y_.data())[i] - residual) * y_unit_, residual * y_unit_};
+    return RowFit::of(doubles(y_.data())[i], doubles(refinement_.residuals())[i], y_unit_);
   }
-  // Of the sample's rows: NaN for the unusable ones.
-  const std::vector<double>& leverage();
+  // Writes what belongs to the sample's rows, each at `offset` plus its row.
+  void report_rows(const Outputs& outputs, Index offset);
 
  private:
   bool has_fit() const { return status_ == kOk || status_ == kSingular; }
   RowFit predict(Index row) const;
+  const std::vector<double>& leverage();  // NaN for unusable rows
   bool is_representable(Index kept) const;
   void find_errors(bool whole);
   void minimise_norm(bool with_errors);
