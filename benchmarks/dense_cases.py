@@ -119,7 +119,7 @@ CASES = [
     *(
         case(
             "Our routines against Eigen's",
-            f"{routine}, {m:,}×{n}",
+            f"{routine}, {m:,}×{n:,}",
             "Eigen",
             against_eigen,
             m,

@@ -42,12 +42,12 @@ class TestCurves:
         assert_array_equal(curve.fit.predict(np.vander(x, degree + 1, True)[:, 1:]), curve(x))
 
     def test_the_fit_belongs_to_the_raw_powers(self, lw, rng):
-        x, y = rng.uniform(1, 4, 30), rng.normal(size=(30, 2))
+        x, y = rng.uniform(10, 40, 30), rng.normal(size=(30, 2))
         x[3], y[7:12, 1] = np.nan, np.nan
         powers = x[:, None] ** [1, 2, 3]
         fit, plain = lw.fit_polynomial(x, y, 3).fit, lw.ols(y, powers)
         assert_close(fit, plain, 1e-9)
-        rows = rng.normal(size=(5, 3))
+        rows = rng.normal(size=(5, 3)) * [1, 30, 900]
         assert_allclose(fit.predict(rows), plain.predict(rows))
 
     def test_a_small_constant_beside_a_large_cubic(self):
@@ -151,7 +151,7 @@ def test_a_column_of_any_span_is_right_or_out_of_range(seed):
 @pytest.mark.parametrize("window", [6, None])
 def test_a_wide_span_is_out_of_range_on_every_path(rng, window):
     Y, x = rng.normal(size=(100, 20)), rng.normal(size=100)
-    x *= np.where(np.arange(100) < 80, 1e-100, 1e100)
+    x *= np.where(np.arange(100) < 80, 1e-117, 1e35)
     options = {"min_obs": 4, "stats": ["sigma"]}
     whole = leastwise.rolling_ols(Y, x, window, **options)
     assert (whole.status[80] == Status.OUT_OF_RANGE).all()

@@ -116,3 +116,10 @@ def test_long_windows_which_are_recomputed_in_chunks_and_folded(rng, window, hal
     expected = lw.reference.rolling_ols(Y[:, :3], X, **options, at=at, stats=["nobs", "sigma"])
     for name, values in results(expected).items():
         np.testing.assert_allclose(getattr(whole, name)[at, :3], values, rtol=1e-11, atol=1e-15)
+
+
+def test_rows_go_idle_across_the_folds_of_a_long_window():
+    Y, X = market(40_000, 1, 1)
+    Y[19_001:] = np.nan
+    fit = lw.rolling_ols(Y[:, 0], X, 20_000, min_obs=9, halflife=1800, at=[37_000, 37_001])
+    assert list(fit.status) == [lw.Status.OK, lw.Status.TOO_FEW]

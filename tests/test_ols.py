@@ -135,8 +135,8 @@ def test_predict_knows_each_groups_and_each_targets_dependence(lw, rng):
     X, by = np.eye(4)[[0, 1, 2, 0, 1, 2, 0, 1, 1, 2, 3, 3]], np.repeat([0, 1], 6)
     Y = np.c_[X @ [1, 2, 3, 4], X @ [5, 6, 7, 8], X @ [1, 2, 3, 4]]
     Y[[2, 5], 1] = nan
-    fit = lw.ols(Y, X, intercept=False, by=by)
-    expected = [[3, nan, 3], [nan] * 3, [4, 8, 4]]
+    fit = lw.ols(np.tile(Y, 3), X, intercept=False, by=by)
+    expected = np.tile([[3, nan, 3], [nan] * 3, [4, 8, 4]], 3)
     assert_allclose(fit.predict(np.eye(4)[[2, 3, 3]], by=[0, 0, 1]), expected)
 
 

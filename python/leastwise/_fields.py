@@ -19,7 +19,8 @@ class Status(enum.IntEnum):
     SINGULAR
         The regressors are linearly dependent. Only the coefficients involved are NaN.
     OUT_OF_RANGE
-        The window holds a value too large or too small to square. Everything but ``nobs`` is NaN.
+        The values, or a coefficient, are beyond the range that float64 lets the fit handle.
+        Everything but ``nobs`` is NaN.
     """
 
     OK = 0

@@ -33,8 +33,8 @@ def lstsq(
     weights : array, (m,) or (..., m), optional
         These multiply squared residuals. Zero or NaN leaves a row out.
     method : {"auto", "qr", "svd"}
-        ``"qr"`` needs full rank, and ``"svd"`` does not. ``"auto"`` chooses by the rank, and hands
-        large problems that are far from tall to NumPy.
+        ``"qr"`` needs full rank, and ``"svd"`` does not; both run on Eigen. ``"auto"`` chooses by
+        the rank, and hands large problems that are far from tall to NumPy.
     threads : int, optional
         The default is as in `rolling_ols`.
 

@@ -14,7 +14,7 @@ _MOST_TABLES = 10
 _REMARKS = {
     Status.TOO_FEW: "There are fewer usable rows than coefficients.",
     Status.SINGULAR: "The columns are linearly dependent, so some coefficients are not identified.",
-    Status.OUT_OF_RANGE: "A coefficient is too large for float64.",
+    Status.OUT_OF_RANGE: "A coefficient is beyond the range of float64.",
 }
 
 
