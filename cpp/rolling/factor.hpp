@@ -17,9 +17,13 @@ namespace lw {
 inline constexpr int kAnyRegressors = 0;
 
 // Offsets into a factor. Column 0 is the intercept's, and stays zero in a model without one.
-template <int Fixed>
+//
+// A `Lean` factor has an intercept and weights of 1, and no SSE. Its first pivot is then the count,
+// its origin the first row, and nothing needs its last pivot's reciprocal. It stores none of these,
+// and the compiler drops their arithmetic. What is left is that of the whole factor, bit for bit.
+template <int Fixed, bool Lean = false>
 struct Layout {
-  int any_regressors;
+  int any_regressors = 0;
 
   constexpr int regressors() const { return Fixed == kAnyRegressors ? any_regressors : Fixed; }
   constexpr int columns() const { return regressors() + 1; }
@@ -31,9 +35,11 @@ struct Layout {
   // Design part. Rows are measured from the heaviest of them, the origin, which keeps all the
   // digits of data far from zero and makes a constant regressor exactly zero.
   static constexpr int kCount = 0, kOriginWeight = 1;
-  constexpr int origin(int j) const { return 1 + j; }
-  constexpr int reciprocal(int i) const { return 1 + columns() + i; }
-  constexpr int d(int i) const { return reciprocal(columns()) + i; }
+  constexpr int origin(int j) const { return j + !Lean; }
+  constexpr int reciprocal(int i) const { return origin(columns()) + i; }
+  constexpr int d(int i) const {
+    return Lean && i == 0 ? kCount : reciprocal(columns() - Lean) + i - Lean;
+  }
   constexpr int g(int i, int j) const { return d(columns()) + pair(i, j); }
   // Only under decay: the sums of the relevance factors and of their squares, and the age of the
   // newest row.
@@ -50,14 +56,37 @@ struct Layout {
 
   template <class D>
   Pivot<D> pivot(const D* design, int i) const {
+    if (Lean && i == regressors()) return Pivot<D>::of(design[d(i)]);
     return {design[d(i)], design[reciprocal(i)]};
   }
   template <class D>
   void set_pivot(D* design, int i, const Pivot<D>& pivot) const {
     design[d(i)] = pivot.value;
-    design[reciprocal(i)] = pivot.reciprocal;
+    if (!(Lean && i == regressors())) design[reciprocal(i)] = pivot.reciprocal;
+  }
+  template <class D>
+  D origin_weight(const D* design) const {
+    return Lean ? min(design[kCount], D(1.0)) : design[kOriginWeight];
+  }
+  template <class D>
+  void set_counts(D* design, const D& count, const D& origin_weight) const {
+    if constexpr (!Lean) {
+      design[kCount] = count;
+      design[kOriginWeight] = origin_weight;
+    }
   }
 };
+
+// From one layout to another, without decay.
+template <class From, class To>
+void copy_design(From source, const Lanes* from, To target, Lanes* to) {
+  target.set_counts(to, from[source.kCount], source.origin_weight(from));
+  for (int j = 0; j < source.columns(); ++j) {
+    if (j > 0) to[target.origin(j)] = from[source.origin(j)];
+    target.set_pivot(to, j, source.pivot(from, j));
+    for (int i = 0; i < j; ++i) to[target.g(i, j)] = from[source.g(i, j)];
+  }
+}
 
 // An array on the stack where the number of regressors is fixed, and on the heap otherwise.
 template <class T, int Fixed, int FixedSize>
@@ -74,20 +103,20 @@ template <class T, int Fixed>
 using PerPair = SmallArray<T, Fixed, Fixed*(Fixed + 1) / 2>;
 
 // Adds one row to a factor. `from` and `to` may be the same.
-template <int Fixed, class D>
+template <int Fixed, class D, bool Lean>
 class RowAdder {
  public:
-  explicit RowAdder(Layout<Fixed> at) : at_(at), rotations_(at.columns()) {}
+  explicit RowAdder(Layout<Fixed, Lean> at) : at_(at), rotations_(at.columns()) {}
 
   // `x` is indexed by column. `weight` is 0 where the row is not usable.
   void add_design(const D* from, D* to, const Lanes* x, MaskOf<D> usable, D weight,
                   bool intercept) {
     centring_ = {intercept ? weight : D(0.0), from[at_.reciprocal(0)]};
     usable_ = usable;
-    heavier_ = centring_.pull > from[at_.kOriginWeight];
+    heavier_ = centring_.pull > from[Lean ? at_.kCount : at_.kOriginWeight];
     moves_origin_ = any(heavier_);
-    to[at_.kCount] = from[at_.kCount] + only(usable, D(1.0));
-    to[at_.kOriginWeight] = max(centring_.pull, from[at_.kOriginWeight]);
+    at_.set_counts(to, from[at_.kCount] + only(usable, D(1.0)),
+                   max(centring_.pull, at_.origin_weight(from)));
 
     Pivot<D> pivot = at_.pivot(from, 0);
     earlier_weight_ = pivot.value;
@@ -133,7 +162,7 @@ class RowAdder {
     return rest;
   }
 
-  Layout<Fixed> at_;
+  Layout<Fixed, Lean> at_;
 
   PerColumn<Rotation<D>, Fixed> rotations_;
   Rotation<D> centring_;

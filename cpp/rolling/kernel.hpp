@@ -15,7 +15,11 @@ struct Model : Options {
   double halflife = 0;  // in clock ticks; 0 for no decay
   bool with_sse = false;
   bool with_statistics = false;
+  bool with_weights = true;
 
+  bool is_plain() const {
+    return intercept && !(with_weights || decays() || with_statistics || with_sse);
+  }
   bool decays() const { return halflife > 0; }
   // A window whose newest usable row is older than this has too few rows.
   double longest_idle() const { return 10 * halflife; }
@@ -31,9 +35,33 @@ struct Row {
   bool is_extreme = false;  // whether it may hold a value so far from 1 that a weight can underflow
 };
 
+// Rows at equal steps.
+struct Rows {
+  Row first;
+  Index y_step = 0, design_step = 0, decay_step = 0;
+
+  Row operator[](Index i) const {
+    return {first.y + i * y_step, first.design + i * design_step, first.design_stride,
+            first.decay + i * decay_step, first.is_extreme};
+  }
+  Rows from(Index i) const { return {(*this)[i], y_step, design_step, decay_step}; }
+  Rows backwards_from(Index i) const { return {(*this)[i], -y_step, -design_step, -decay_step}; }
+};
+
+// The factors of one window, or of several whose states, rows and results lie at equal steps.
+struct Windows {
+  const Lanes *tail, *head;
+  Index count = 1;
+  Index tail_step = 0, head_step = 0, offset_step = 0;
+  const Rows* last_rows = nullptr;
+
+  const Lanes* tail_of(Index i) const { return tail + i * tail_step; }
+  const Lanes* head_of(Index i) const { return head + i * head_step; }
+};
+
 inline constexpr Index kNowhere = -1;
 
-// What to write for one window of a tile.
+// What to write for one window of a tile, or for the first of several.
 struct Report {
   const Outputs* outputs = nullptr;
   Index targets = 0;             // lanes in use
@@ -50,15 +78,16 @@ class Kernel {
 
   virtual Index state_size(Index packs) const = 0;
   virtual void clear(Index packs, Lanes* state) const = 0;
-  // Adds a row that is `age` ticks old and has decayed to `relevance`.
-  virtual void add(Index packs, const Row& row, LanesRef relevance, LanesRef age, const Lanes* from,
-                   Lanes* to) = 0;
+  // Adds `count` rows, each to the state that the one before left, and leaves the states `to_step`
+  // apart. Under decay there is one row, which is `age` ticks old and has decayed to `relevance`.
+  virtual void add(Index packs, const Rows& rows, Index count, LanesRef relevance, LanesRef age,
+                   const Lanes* from, Lanes* to, Index to_step) = 0;
   // Makes every row `ticks` older, which multiplies its weight by `decay`.
   virtual void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,
                    Lanes* to) const = 0;
   // The factors of the rows of both, which must be of one moment. `to` is neither.
   virtual void fold(Index packs, const Lanes* one, const Lanes* other, Lanes* to) = 0;
-  virtual void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) = 0;
+  virtual void solve(Index packs, const Windows& windows, const Report& report) = 0;
 
   // Must be set once a state holds an extreme row. It makes each operation look for underflow.
   bool has_extremes = false;

@@ -8,7 +8,8 @@ namespace lw {
 // The rotations that took rows of a triangle into a factor, kept for responses to replay.
 template <int Fixed, class D>
 struct Turns {
-  explicit Turns(Layout<Fixed> at) : rotations(at.pairs()), left(at.columns()) {}
+  template <bool Lean>
+  explicit Turns(Layout<Fixed, Lean> at) : rotations(at.pairs()), left(at.columns()) {}
 
   PerPair<Rotation<D>, Fixed> rotations;  // of (row, later column)
   PerColumn<D, Fixed> left;               // each row's weight after its last rotation
@@ -16,7 +17,8 @@ struct Turns {
 
 template <int Fixed>
 struct MergedResponse {
-  explicit MergedResponse(Layout<Fixed> at) : z(at.columns()), rest(at.columns()) {}
+  template <bool Lean>
+  explicit MergedResponse(Layout<Fixed, Lean> at) : z(at.columns()), rest(at.columns()) {}
 
   PerColumn<Lanes, Fixed> z, rest;
   Lanes origin, offset;  // their sum is the mean, z[0]
@@ -24,10 +26,10 @@ struct MergedResponse {
 };
 
 // Row 0 of g, like z[0], holds means and not sums.
-template <int Fixed, class D>
+template <int Fixed, class D, bool Lean = false>
 class MergedDesign {
  public:
-  explicit MergedDesign(Layout<Fixed> layout)
+  explicit MergedDesign(Layout<Fixed, Lean> layout)
       : at(layout),
         d(at.columns()),
         origin(at.columns()),
@@ -95,8 +97,8 @@ class MergedDesign {
   // Writes the last merge as a factor, less what it keeps under decay. If one of the two was empty,
   // that is the other bit for bit.
   void store(const D* tail, const D* head, D* to) const {
-    to[at.kCount] = tail[at.kCount] + head[at.kCount];
-    to[at.kOriginWeight] = select(head_is_heavier_, head[at.kOriginWeight], tail[at.kOriginWeight]);
+    at.set_counts(to, tail[at.kCount] + head[at.kCount],
+                  select(head_is_heavier_, at.origin_weight(head), at.origin_weight(tail)));
     for (int j = 0; j < at.columns(); ++j) {
       at.set_pivot(to, j, d[j]);
       if (j > 0) store_sums(tail, head, tail, head, at.origin(j), at.g(0, j), to);
@@ -171,7 +173,7 @@ class MergedDesign {
     }
   }
 
-  Layout<Fixed> at;
+  Layout<Fixed, Lean> at;
   PerColumn<Pivot<D>, Fixed> d;
   PerColumn<D, Fixed> origin, offset;  // their sums are the means
 

@@ -10,6 +10,7 @@ namespace {
 constexpr Index kUnfilled = std::numeric_limits<Index>::max();
 // A row of a state this large takes long enough to be worth a look for Ctrl-C.
 constexpr Index kSlowStatePacks = 1024;
+constexpr Index kRunBytes = 1 << 13;
 
 Depths same_depth(Index depth) {
   Depths depths;
@@ -121,23 +122,60 @@ void WindowQueue::push(const Row& row) {
     state[kSpanDecay] *= row.decay[1];
     kernel_->age(packs_, row.decay[0], row.decay[1], factors, factors);
   }
-  kernel_->add(packs_, row, 1.0, 0.0, factors, factors);
+  kernel_->add(packs_, {row}, 1, 1.0, 0.0, factors, factors, 0);
+}
+
+// Small states go in runs: first the heads, then the windows. That spares a call for each row, and
+// lets the processor work on several at once.
+void WindowQueue::slide(const Rows& rows, Index count, Index depth, TailSource& source,
+                        Report report, Index offset_step) {
+  const Index longest = header_ ? 0 : kRunBytes / (size_ * Index(sizeof(Lanes)));
+  for (Index done = 0, run = 1; done < count; done += run, report.offset += run * offset_step) {
+    if (done > 0) depth = std::max<Index>(0, depth - run);
+    const Rows own = rows.from(done);
+    report.last = own.first;
+    if (longest < 2 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) {
+      run = 1;
+      push(own.first);
+      solve(depth, source, report);
+      continue;
+    }
+    run = std::min({count - done, longest, kFoldRows - head_rows_ % kFoldRows});
+    if (depth > 0) run = std::min(run, depth - skipped_[0]);
+    notice(own.first);
+    head_rows_ += run;
+    Lanes *const heads = run_.reserve(2 * longest * size_), *const wholes = heads + longest * size_;
+    kernel_->add(packs_, own, run, 1.0, 0.0, head_.data(), heads, size_);
+    std::copy_n(heads + (run - 1) * size_, size_, head_.data());
+    Windows windows{suffixes_.data() + (depth - skipped_[0]) * size_,
+                    heads,
+                    run,
+                    depth > 0 ? -size_ : 0,
+                    size_,
+                    offset_step,
+                    &own};
+    if (has_second_level_ && depth == 0) windows.tail = with_second_levels(nullptr, false, wholes);
+    if (has_second_level_ && depth > 0) {
+      for (Index i = 0; i < run; ++i)
+        with_second_levels(windows.tail_of(i), true, wholes + i * size_);
+      windows.tail = wholes, windows.tail_step = size_;
+    }
+    kernel_->solve(packs_, windows, report);
+  }
 }
 
 // Adds rows newest first. A tail's weights are those of the moment of its newest row.
 void WindowQueue::sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to,
                              Index to_step) {
-  Lanes age = 0.0, relevance = 1.0;
   notice(rows.first);
-  for (Index i = count - 1; i >= 0; --i, from = to, to += to_step) {
-    const Row row = rows[i];
-    if (header_) {
-      age = from[kSpan];
-      relevance = from[kSpanDecay];
-      to[kSpan] = age + row.decay[0];
-      to[kSpanDecay] = relevance * row.decay[1];
-    }
-    kernel_->add(packs_, row, relevance, age, from + header_, to + header_);
+  const Rows backwards = rows.backwards_from(count - 1);
+  if (!header_) return kernel_->add(packs_, backwards, count, 1.0, 0.0, from, to, to_step);
+  for (Index i = 0; i < count; ++i, from = to, to += to_step) {
+    const Row row = backwards[i];
+    const Lanes age = from[kSpan], relevance = from[kSpanDecay];
+    to[kSpan] = age + row.decay[0];
+    to[kSpanDecay] = relevance * row.decay[1];
+    kernel_->add(packs_, {row}, 1, relevance, age, from + header_, to + header_, 0);
   }
 }
 
@@ -188,13 +226,15 @@ void WindowQueue::solve(const Depths& depths, TailSource& source, const Report& 
 
 void WindowQueue::solve_with(const Lanes* suffix, bool has_rows, const Report& report) {
   const Lanes* const head = head_.data();
-  const Lanes* const tail = has_second_level_ ? with_second_levels(suffix, has_rows) : suffix;
-  kernel_->solve(packs_, aged(tail, head, scratch_.data()) + header_, head + header_, report);
+  const Lanes* const tail =
+      has_second_level_ ? with_second_levels(suffix, has_rows, run_.reserve(size_)) : suffix;
+  kernel_->solve(packs_, {aged(tail, head, scratch_.data()) + header_, head + header_}, report);
 }
 
-// All of the window but the recent rows of its head.
-[[gnu::noinline]] const Lanes* WindowQueue::with_second_levels(const Lanes* suffix, bool has_rows) {
-  Lanes *const middle = middle_.reserve(2 * size_), *const whole = middle + size_;
+// All of the window but the recent rows of its head. It may use `whole`.
+[[gnu::noinline]] const Lanes* WindowQueue::with_second_levels(const Lanes* suffix, bool has_rows,
+                                                               Lanes* whole) {
+  Lanes* const middle = middle_.reserve(size_);
   const Lanes* const earlier = head_rows_ > kFoldRows ? earlier_head_.data() : nullptr;
   if (std::exchange(middle_is_stale_, false)) {
     Depths folds;

@@ -39,6 +39,11 @@ class WindowQueue {
   // For a tile of one pack. A block must keep to one of the two forms.
   void solve(const Depths& depths, TailSource& source, const Report& report);
 
+  // Pushes each row and solves its window, where windows count rows and results lie `offset_step`
+  // apart. `depth` is that of the first.
+  void slide(const Rows& rows, Index count, Index depth, TailSource& source, Report report,
+             Index offset_step);
+
   // For a stream, which resumes on any thread and saves the head.
   void use(Kernel& kernel);
   // Under decay a state starts with the ticks that its rows span, and the decay over them.
@@ -57,7 +62,7 @@ class WindowQueue {
   void fold_head();
   void sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step);
   void solve_with(const Lanes* suffix, bool has_rows, const Report& report);
-  const Lanes* with_second_levels(const Lanes* suffix, bool has_rows);
+  const Lanes* with_second_levels(const Lanes* suffix, bool has_rows, Lanes* whole);
   void refill(const Depths& depths, TailSource& source);
   const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
 
@@ -67,11 +72,11 @@ class WindowQueue {
   // A long tail keeps a checkpoint every chunk_ rows, and the suffixes of one chunk at a time.
   Index chunk_ = 0, chunks_ = 0;
   Depths skipped_{};
-  Buffer head_, checkpoints_, suffixes_, scratch_;
+  Buffer head_, run_, checkpoints_, suffixes_, scratch_;
   bool has_extremes_ = false;
 
   // The second levels: the head's, and the tail's at each multiple of kFoldRows. `middle_` is the
-  // fold of those that the current windows hold, and then room for its fold with a suffix.
+  // fold of those that the current windows hold.
   Buffer earlier_head_, later_tails_, middle_;
   bool has_second_level_ = false, middle_is_stale_ = true;
 };

@@ -56,12 +56,12 @@ void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
 
 Rows RowBlock::rows(Index row, Index pack) const {
   const Index design_stride = design_packs_ == 1 ? 0 : design_size_;
-  Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride, decay_.data(),
-            any_extreme_},
-           y_step(),
-           design_packs_ * design_size_};
-  all.first = all[row];
-  return all;
+  const Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride,
+                  decay_.data(), any_extreme_},
+                 y_step(),
+                 design_packs_ * design_size_,
+                 2};
+  return all.from(row);
 }
 
 // Calls put(row, pack, values) for all of the area, in an order that suits the layout.
@@ -136,27 +136,32 @@ void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) c
   const Index last = panel_.rows - 1;
   Index begins[kLanes];
   for (int lane = 0; lane < kLanes; ++lane) begins[lane] = strands[lane].begin;
-  // A lane reads some other row where it has none, and gives it no weight.
-  const bool is_direct =
-      !grouping.order && std::ranges::min(begins) >= 0 && std::ranges::max(begins) + rows <= last;
-  picks_.resize(is_direct ? 0 : rows * kLanes);
-  for (Index i = 0; i < Index(picks_.size()); ++i) {
-    picks_[i] = grouping.row(std::clamp<Index>(begins[i % kLanes] + i / kLanes, 0, last));
-  }
+  const auto [lowest, highest] = std::ranges::minmax(begins);
+  const bool is_direct = !grouping.order && lowest >= 0 && highest + rows <= last;
   const auto gather = [&](const Strided& from, Index k, Lanes* to, Index step) {
-    const char* starts[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) {
-      starts[lane] = from.address(is_direct ? begins[lane] : 0, strands[lane].target, k);
+    if (!is_direct) {
+      for (Index i = 0; i < rows; ++i) to[i * step] = 0.0;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const auto [target, begin, first, end] = strands[lane];
+        const Index start = std::max(begin, first), count = std::min(begin + rows, end) - start;
+        if (count <= 0) continue;
+        from.copy_column([&](Index i) { return grouping.row(start + i); }, count, target, k,
+                         doubles(to + (start - begin) * step) + lane, step * kLanes);
+      }
+      return;
     }
+    // A lane may read other rows where it has none, since it gives them no weight.
+    const char* starts[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane)
+      starts[lane] = from.address(begins[lane], strands[lane].target, k);
     from.with_type([&, stride = from.stride[0]]<class Stored>(Stored) {
-      const auto copy = [&](auto row) {
-        for (Index i = 0; i < rows; ++i) {
-          to[i * step] = Lanes::build(
-              [&](int lane) { return read<Stored>(starts[lane] + row(i, lane) * stride); });
-        }
-      };
-      if (is_direct) return copy([](Index i, int) { return i; });
-      copy([picks = picks_.data()](Index i, int lane) { return picks[i * kLanes + lane]; });
+      // The next lanes most often start where these end. Such runs are too short for the hardware.
+      const Index ahead = (highest - lowest) * kLanes / (kLanes - 1) * stride;
+      for (Index i = 0; i < rows; ++i) {
+        __builtin_prefetch(starts[i % kLanes] + i * stride + ahead, 0, 2);
+        to[i * step] =
+            Lanes::build([&](int lane) { return read<Stored>(starts[lane] + i * stride); });
+      }
     });
   };
   gather(panel_.y, 0, y_.data(), 1);
@@ -168,11 +173,12 @@ void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) c
       Lanes::build([&](int lane) { return double(strands[lane].first - begins[lane]); });
   const Lanes end =
       Lanes::build([&](int lane) { return double(strands[lane].end - begins[lane]); });
-  for (Index i = 0; i < rows; ++i) {
-    const Mask has_row = !(first > double(i)) && end > double(i);
-    Lanes& weight = design_.data()[i * design_size_];
-    weight = only(has_row, panel_.weights ? weight : Lanes(1.0));
-    for (int lane = 0; model_.decays() && lane < kLanes; ++lane) {
+  const bool decays = model_.decays(), has_weights = bool(panel_.weights);
+  Lanes place = 0.0, *weight = design_.data();
+  for (Index i = 0, size = design_size_; i < rows; ++i, place += 1.0, weight += size) {
+    const Mask has_row = !(first > place) && end > place;
+    *weight = only(has_row, has_weights ? *weight : Lanes(1.0));
+    for (int lane = 0; decays && lane < kLanes; ++lane) {
       const auto [ticks, factor] =
           has_row[lane] ? decay_at(begins[lane] + i) : std::array{0.0, 1.0};
       decay_.data()[2 * i][lane] = ticks;

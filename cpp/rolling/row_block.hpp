@@ -8,16 +8,6 @@
 
 namespace lw {
 
-struct Rows {
-  Row first;
-  Index y_step = 0, design_step = 0;
-
-  Row operator[](Index i) const {
-    return {first.y + i * y_step, first.design + i * design_step, first.design_stride,
-            first.decay + 2 * i, first.is_extreme};
-  }
-};
-
 // Neighbouring targets at the same positions.
 struct Rectangle {
   Index begin = 0, rows = 0;
@@ -74,7 +64,6 @@ class RowBlock {
   Rectangle area_;
   Index packs_ = 0, design_packs_ = 0, design_size_ = 0;
   Buffer y_, design_, decay_, gaps_;
-  std::vector<Index> picks_;
   bool any_out_of_range_ = false, any_extreme_ = false;
   std::array<double, 2> last_decay_ = {0, 1};
 };

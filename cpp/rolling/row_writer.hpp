@@ -18,6 +18,8 @@ class RowWriter {
         ahead_(report.ahead),
         targets_(report.targets) {}
 
+  void advance(Index step) { offset_ += step; }
+
   void put(Index pack, Field field, Index plane, LanesRef value) const {
     store(pack, value, outputs_.plane(field, plane) + offset_);
   }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "rolling/window_fit.hpp"
+#include "support/buffer.hpp"
 
 namespace lw {
 
-template <int Fixed, class D>
+// A `Lean` kernel serves the default call on a smaller factor; see Layout. For what is rare it
+// widens its factors, and asks the whole kernel.
+template <int Fixed, class D, bool Lean = false>
 class TileKernel final : public Kernel {
  public:
   explicit TileKernel(const Model& model)
@@ -16,78 +19,63 @@ class TileKernel final : public Kernel {
         adder_(at_),
         merged_(at_),
         merged_y_(at_),
-        full_(at_, model) {}
+        whole_(model) {}
 
   Index state_size(Index packs) const override {
-    return packs * pack_stride_ + (kShared ? design_packs_ : 0);
+    return packs * pack_stride() + (kShared ? design_packs() : 0);
   }
 
   void clear(Index packs, Lanes* state) const override {
     std::fill_n(state, state_size(packs), Lanes(0.0));
-    if (!model_.decays()) return;
+    if (!decays()) return;
     for_each_design(packs, [&](Index pack, Index) { design(state, pack)[at_.idle()] = kInfinity; });
   }
 
-  [[gnu::flatten]] void add(Index packs, const Row& shared_row, LanesRef relevance, LanesRef age,
-                            const Lanes* from, Lanes* to) override {
-    // Locals, which the compiler knows that no store can change.
-    const Row row = shared_row;
-    const Model model = model_;
-    const Index stride = pack_stride_, design_packs = design_packs_;
-    const bool is_careful = has_extremes;
-    auto&& adder = scratch(adder_);
-    for_each_design(packs, [&](Index first, Index end) {
-      const Lanes* x = row.design + first * row.design_stride;
-      const Lanes* before = from + first * stride;
-      Lanes* after = to + first * stride;
-      D weight = narrow<D>(x[0]);
-      MaskOf<D> usable = weight > 0.0;
-      if constexpr (!kShared) {
-        usable = usable && row.y[first] == row.y[first];
-        weight = only(usable, weight);
-      }
-      if (model.decays()) {
-        weight *= narrow<D>(relevance);
-        count_relevance(design(before, 0), design(after, 0), usable, relevance, age);
-      }
-      adder.add_design(design(before, 0), design(after, 0), x, usable, weight, model.intercept);
-      for (Index pack = first; pack < end; ++pack) {
-        const Index response = design_packs + pack * stride;
-        adder.add_response(from + response, to + response, row.y[pack], model.with_sse);
-      }
-      if (is_careful) [[unlikely]]
-        spoil(to, first, end, adder.spoilage_of(weight));
-    });
+  [[gnu::noinline]] void add(Index packs, const Rows& rows, Index count, LanesRef relevance,
+                             LanesRef age, const Lanes* from, Lanes* to, Index to_step) override {
+    if (!has_extremes) [[likely]]
+      return add_rows<false>(packs, rows, count, relevance, age, from, to, to_step);
+    if constexpr (Lean) {
+      add_widened(packs, rows, count, from, to, to_step);
+    } else {
+      add_rows<true>(packs, rows, count, relevance, age, from, to, to_step);
+    }
   }
 
   void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,
            Lanes* to) const override {
-    const D factor = narrow<D>(decay);
-    const int response_size = at_.response_size(model_.with_sse);
-    for_each_design(packs, [&](Index first, Index end) {
-      const D* young = design(from, first);
-      D* aged = design(to, first);
-      aged[at_.kCount] = young[at_.kCount];
-      aged[at_.kOriginWeight] = young[at_.kOriginWeight] * factor;
-      for (int j = 1; j < at_.columns(); ++j) aged[at_.origin(j)] = young[at_.origin(j)];
-      for (int i = 0; i < at_.columns(); ++i) {
-        at_.set_pivot(aged, i, Pivot<D>::of(young[at_.d(i)] * factor));
-      }
-      for (int i = at_.d(at_.columns()); i <= at_.relevance(); ++i) aged[i] = young[i] * factor;
-      aged[at_.relevance_squares()] = young[at_.relevance_squares()] * factor * factor;
-      aged[at_.idle()] = young[at_.idle()] + narrow<D>(ticks);
-      for (Index pack = first; pack < end; ++pack) {
-        response(to, pack)[at_.kResponseOrigin] = response(from, pack)[at_.kResponseOrigin];
-        for (int i = at_.z(0); i < response_size; ++i) {
-          response(to, pack)[i] = response(from, pack)[i] * decay;
+    if constexpr (!Lean) {
+      const D factor = narrow<D>(decay);
+      const int response_size = at_.response_size(model_.with_sse);
+      for_each_design(packs, [&](Index first, Index end) {
+        const D* young = design(from, first);
+        D* aged = design(to, first);
+        aged[at_.kCount] = young[at_.kCount];
+        aged[at_.kOriginWeight] = young[at_.kOriginWeight] * factor;
+        for (int j = 1; j < at_.columns(); ++j) aged[at_.origin(j)] = young[at_.origin(j)];
+        for (int i = 0; i < at_.columns(); ++i) {
+          at_.set_pivot(aged, i, Pivot<D>::of(young[at_.d(i)] * factor));
         }
-      }
-    });
+        for (int i = at_.d(at_.columns()); i <= at_.relevance(); ++i) aged[i] = young[i] * factor;
+        aged[at_.relevance_squares()] = young[at_.relevance_squares()] * factor * factor;
+        aged[at_.idle()] = young[at_.idle()] + narrow<D>(ticks);
+        for (Index pack = first; pack < end; ++pack) {
+          response(to, pack)[at_.kResponseOrigin] = response(from, pack)[at_.kResponseOrigin];
+          for (int i = at_.z(0); i < response_size; ++i) {
+            response(to, pack)[i] = response(from, pack)[i] * decay;
+          }
+        }
+      });
+    }
   }
 
-  [[gnu::flatten]] void fold(Index packs, const Lanes* one, const Lanes* other,
-                             Lanes* to) override {
-    const bool with_sse = model_.with_sse;
+  [[gnu::flatten, gnu::noinline]] void fold(Index packs, const Lanes* one, const Lanes* other,
+                                            Lanes* to) override {
+    if constexpr (Lean) {
+      if (has_extremes) [[unlikely]]
+        return fold_widened(packs, one, other, to);
+    }
+    const bool with_sse = keeps_sse();
     auto&& merged = scratch(merged_);
     auto&& y = scratch(merged_y_);
     for_each_design(packs, [&](Index first, Index end) {
@@ -95,7 +83,7 @@ class TileKernel final : public Kernel {
       D* const both = design(to, first);
       merged.merge(a, b);
       merged.store(a, b, both);
-      if (model_.decays()) {
+      if (decays()) {
         for (const int sum : {at_.relevance(), at_.relevance_squares()})
           both[sum] = a[sum] + b[sum];
         both[at_.idle()] = min(a[at_.idle()], b[at_.idle()]);
@@ -105,21 +93,43 @@ class TileKernel final : public Kernel {
         merged.store(a, b, response(one, pack), response(other, pack), y, with_sse,
                      response(to, pack));
       }
-      if (has_extremes) [[unlikely]]
+      if (!Lean && has_extremes) [[unlikely]]
         spoil(to, first, end, merged.spoilage_of(b));
     });
   }
 
-  void solve(Index packs, const Lanes* tail, const Lanes* head, const Report& report) override {
+  void solve(Index packs, const Windows& windows, const Report& report) override {
     if constexpr (Fixed != kAnyRegressors) {
-      if (!model_.with_statistics && !has_extremes) return solve_quickly(packs, tail, head, report);
+      if (!model_.with_statistics && !has_extremes) return solve_quickly(packs, windows, report);
     }
-    for_each_design(packs,
-                    [&](Index first, Index end) { solve_fully(first, end, tail, head, report); });
+    for (Index i = 0; i < windows.count; ++i) {
+      for_each_design(packs,
+                      [&](Index first, Index end) { solve_fully(first, end, windows, i, report); });
+    }
+  }
+
+  // One design's packs of a window, at any rank and with any statistic.
+  [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
+                                                   const Lanes* head, const Report& report)
+    requires(!Lean)
+  {
+    whole_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
+    for (Index pack = first; pack < end; ++pack) {
+      whole_.finish(response(tail, pack), response(head, pack), report, pack);
+    }
   }
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
+  static_assert(!Lean || (!kShared && Fixed != kAnyRegressors));
+  using Wide = Layout<Fixed>;
+
+  bool decays() const { return !Lean && model_.decays(); }
+  bool keeps_sse() const { return !Lean && model_.with_sse; }
+  Index design_packs() const { return Lean ? at_.design_size(false) : design_packs_; }
+  Index pack_stride() const {
+    return Lean ? design_packs() + at_.response_size(false) : pack_stride_;
+  }
 
   // Calls body(first, end) for each run of packs with one design.
   template <class Body>
@@ -132,14 +142,14 @@ class TileKernel final : public Kernel {
   }
 
   D* design(Lanes* state, Index pack) const {
-    return reinterpret_cast<D*>(state + pack * pack_stride_);
+    return reinterpret_cast<D*>(state + pack * pack_stride());
   }
   const D* design(const Lanes* state, Index pack) const {
-    return reinterpret_cast<const D*>(state + pack * pack_stride_);
+    return reinterpret_cast<const D*>(state + pack * pack_stride());
   }
   template <class Pointer>
   Pointer response(Pointer state, Index pack) const {
-    return state + design_packs_ + pack * pack_stride_;
+    return state + design_packs() + pack * pack_stride();
   }
 
   // A new one where that can stay in registers, and else the member, which has its memory already.
@@ -168,39 +178,128 @@ class TileKernel final : public Kernel {
     to[at_.idle()] = min(from[at_.idle()], select(usable, narrow<D>(age), D(kInfinity)));
   }
 
-  [[gnu::flatten, gnu::noinline]] void solve_quickly(Index packs, const Lanes* tail,
-                                                     const Lanes* head, const Report& report) {
-    const RowWriter writer(report);
-    const Model model = model_;
-    const Index stride = pack_stride_, design_packs = design_packs_;
-    for_each_design(packs, [&](Index first, Index end) {
-      QuickFit<Fixed, D> fit(at_);
-      if (!fit.prepare(model, design(tail + first * stride, 0), design(head + first * stride, 0)))
-          [[unlikely]] {
-        return solve_fully(first, end, tail, head, report);
-      }
-      for (Index pack = first; pack < end; ++pack) {
-        const Index response = design_packs + pack * stride;
-        fit.finish(tail + response, head + response, writer, pack);
-      }
-    });
-  }
-
-  [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
-                                                   const Lanes* head, const Report& report) {
-    full_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
-    for (Index pack = first; pack < end; ++pack) {
-      full_.finish(response(tail, pack), response(head, pack), report, pack);
+  template <bool Careful>
+  [[gnu::flatten, gnu::noinline]] void add_rows(Index packs, const Rows& given, Index count,
+                                                LanesRef relevance, LanesRef age, const Lanes* from,
+                                                Lanes* to, Index to_step) {
+    // Locals, which the compiler knows that no store can change.
+    const Rows rows = given;
+    const bool intercept = Lean || model_.intercept;
+    const bool with_decay = decays(), with_sse = keeps_sse();
+    const Index stride = pack_stride(), response_at = design_packs();
+    auto&& adder = scratch(adder_);
+    for (Index i = 0; i < count; ++i, from = to, to += to_step) {
+      const Row row = rows[i];
+      for_each_design(packs, [&](Index first, Index end) {
+        const Lanes* x = row.design + first * row.design_stride;
+        const D* const before = design(from + first * stride, 0);
+        D* const after = design(to + first * stride, 0);
+        D weight = narrow<D>(x[0]);
+        MaskOf<D> usable = weight > 0.0;
+        if constexpr (!kShared) {
+          usable = usable && row.y[first] == row.y[first];
+          weight = only(usable, weight);
+        }
+        if (with_decay) {
+          weight *= narrow<D>(relevance);
+          count_relevance(before, after, usable, relevance, age);
+        }
+        adder.add_design(before, after, x, usable, weight, intercept);
+        for (Index pack = first; pack < end; ++pack) {
+          const Index response = response_at + pack * stride;
+          adder.add_response(from + response, to + response, row.y[pack], with_sse);
+        }
+        if constexpr (Careful) spoil(to, first, end, adder.spoilage_of(weight));
+      });
     }
   }
 
+  [[gnu::flatten, gnu::noinline]] void solve_quickly(Index packs, const Windows& given,
+                                                     const Report& report) {
+    const Windows windows = given;
+    RowWriter writer(report);
+    const WindowRule rule{model_.min_obs, decays() ? model_.longest_idle() : 0};
+    const Index stride = pack_stride(), response_at = design_packs();
+    for (Index i = 0; i < windows.count; ++i, writer.advance(windows.offset_step)) {
+      const Lanes *const tail = windows.tail_of(i), *const head = windows.head_of(i);
+      for_each_design(packs, [&](Index first, Index end) {
+        QuickFit<Fixed, D, Lean> fit(at_);
+        if (!fit.prepare(rule, design(tail + first * stride, 0), design(head + first * stride, 0)))
+            [[unlikely]] {
+          return solve_fully(first, end, given, i, report);
+        }
+        for (Index pack = first; pack < end; ++pack) {
+          const Index response = response_at + pack * stride;
+          fit.finish(tail + response, head + response, writer, pack);
+        }
+      });
+    }
+  }
+
+  [[gnu::noinline]] void solve_fully(Index first, Index end, const Windows& windows, Index i,
+                                     Report report) {
+    if (i > 0) {
+      report.offset += i * windows.offset_step;
+      report.last = (*windows.last_rows)[i];
+    }
+    if constexpr (Lean) {
+      Lanes* const wide = widened(end, 2);
+      const Index size = whole_.state_size(end);
+      convert(at_, Wide{}, first, end, windows.tail_of(i), wide);
+      convert(at_, Wide{}, first, end, windows.head_of(i), wide + size);
+      whole_.solve_fully(first, end, wide, wide + size, report);
+    } else {
+      solve_fully(first, end, windows.tail_of(i), windows.head_of(i), report);
+    }
+  }
+
+  // Room for some of the whole kernel's states, and readies it.
+  Lanes* widened(Index packs, Index states) {
+    whole_.has_extremes = has_extremes;
+    return widened_.reserve(states * whole_.state_size(packs));
+  }
+
+  template <class From, class To>
+  static void convert(From source, To target, Index first, Index end, const Lanes* from,
+                      Lanes* to) {
+    const int source_design = source.design_size(false), target_design = target.design_size(false);
+    const int response = source.response_size(false);
+    for (Index pack = first; pack < end; ++pack) {
+      const Lanes* const given = from + pack * (source_design + response);
+      Lanes* const made = to + pack * (target_design + response);
+      copy_design(source, given, target, made);
+      std::copy_n(given + source_design, response, made + target_design);
+    }
+  }
+
+  [[gnu::noinline]] void add_widened(Index packs, const Rows& rows, Index count, const Lanes* from,
+                                     Lanes* to, Index to_step) {
+    Lanes* const wide = widened(packs, 1);
+    convert(at_, Wide{}, 0, packs, from, wide);
+    for (Index i = 0; i < count; ++i) {
+      whole_.add(packs, {rows[i]}, 1, 1.0, 0.0, wide, wide, 0);
+      convert(Wide{}, at_, 0, packs, wide, to + i * to_step);
+    }
+  }
+
+  [[gnu::noinline]] void fold_widened(Index packs, const Lanes* one, const Lanes* other,
+                                      Lanes* to) {
+    Lanes* const wide = widened(packs, 3);
+    const Index size = whole_.state_size(packs);
+    convert(at_, Wide{}, 0, packs, one, wide);
+    convert(at_, Wide{}, 0, packs, other, wide + size);
+    whole_.fold(packs, wide, wide + size, wide + 2 * size);
+    convert(Wide{}, at_, 0, packs, wide + 2 * size, to);
+  }
+
   Model model_;
-  Layout<Fixed> at_;
+  Layout<Fixed, Lean> at_;
   Index design_packs_, pack_stride_;
-  RowAdder<Fixed, D> adder_;
-  MergedDesign<Fixed, D> merged_;
+  RowAdder<Fixed, D, Lean> adder_;
+  MergedDesign<Fixed, D, Lean> merged_;
   MergedResponse<Fixed> merged_y_;
-  FullFit<Fixed, D> full_;
+  std::conditional_t<Lean, TileKernel<Fixed, D>, FullFit<Fixed, D>> whole_;
+  Buffer widened_;
 };
 
 // Beyond this, unrolling costs more build time than it saves run time.
@@ -210,6 +309,10 @@ template <class D, int Fixed = kMostFixedRegressors>
 std::unique_ptr<Kernel> make_kernel(const Model& model) {
   if constexpr (Fixed != kAnyRegressors) {
     if (model.regressors != Fixed) return make_kernel<D, Fixed - 1>(model);
+    // A shared design costs too little for this to matter.
+    if constexpr (kLanesOf<D> > 1) {
+      if (model.is_plain()) return std::make_unique<TileKernel<Fixed, D, true>>(model);
+    }
   }
   return std::make_unique<TileKernel<Fixed, D>>(model);
 }

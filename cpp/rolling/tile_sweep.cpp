@@ -120,6 +120,12 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
     const Rows rows = rows_.head_rows(begin, std::min(step + 1, end - begin));
     if (begin == segment.edge) queue_.begin(kernel, job_.model, packs_for(targets), depth, rows_);
     const Index count = std::min(step, segment.end - begin);
+    if (timeline.keeps_all && !timeline.clock && !timeline.grouping.order && !looks_ahead) {
+      report.offset = offset(begin);
+      queue_.slide(rows, count, timeline.depth(segment, begin, depth), rows_, report,
+                   job_.panel.targets);
+      continue;
+    }
     timeline.find_slots(begin, count + 1, end, slots_);
     for (Index i = 0; i < count; ++i) {
       queue_.push(rows[i]);

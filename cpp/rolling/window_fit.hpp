@@ -7,19 +7,25 @@
 
 namespace lw {
 
+// What a window needs for a fit.
+struct WindowRule {
+  double min_obs;
+  double longest_idle;  // 0 without decay
+};
+
 // How many rows a window has, and whether they are enough.
 template <class D>
 struct WindowSize {
-  template <int Fixed>
-  void measure(Layout<Fixed> at, const Model& model, const D* tail, const D* head) {
+  template <int Fixed, bool Lean>
+  void measure(Layout<Fixed, Lean> at, const WindowRule& rule, const D* tail, const D* head) {
     rows = effective_rows = tail[at.kCount] + head[at.kCount];
     relevance_scale = 1.0;
-    too_few = rows < model.min_obs;
-    if (!model.decays()) return;
+    too_few = rows < rule.min_obs;
+    if (Lean || rule.longest_idle == 0) return;
     const D relevance = tail[at.relevance()] + head[at.relevance()];
     relevance_scale = relevance / (tail[at.relevance_squares()] + head[at.relevance_squares()]);
     effective_rows = relevance * relevance_scale;
-    too_few = too_few || min(tail[at.idle()], head[at.idle()]) > model.longest_idle();
+    too_few = too_few || min(tail[at.idle()], head[at.idle()]) > rule.longest_idle;
   }
 
   D rows, effective_rows, relevance_scale;
@@ -28,22 +34,22 @@ struct WindowSize {
 
 // Turns z into the coefficients. Returns 0, or NaN where rows are too few or anything overflowed:
 // the intercept depends on every slope, so it is the only one to check.
-template <int Fixed, class D>
-inline Lanes solve_response(const MergedDesign<Fixed, D>& design, const WindowSize<D>& size,
+template <int Fixed, class D, bool Lean>
+inline Lanes solve_response(const MergedDesign<Fixed, D, Lean>& design, const WindowSize<D>& size,
                             MergedResponse<Fixed>& y) {
   design.back_substitute(y.z);
   return fma(y.z[0], 0.0, only(size.too_few, D(kNaN)));
 }
 
 // The common case, small enough to stay in registers: coefficients alone, at clearly full rank.
-template <int Fixed, class D>
+template <int Fixed, class D, bool Lean>
 class QuickFit {
  public:
-  explicit QuickFit(Layout<Fixed> at) : design_(at) {}
+  explicit QuickFit(Layout<Fixed, Lean> at) : design_(at) {}
 
   // Returns false, for FullFit to take over, where the rank is in doubt.
-  bool prepare(const Model& model, const D* tail, const D* head) {
-    size_.measure(design_.at, model, tail, head);
+  bool prepare(const WindowRule& rule, const D* tail, const D* head) {
+    size_.measure(design_.at, rule, tail, head);
     design_.merge(tail, head);
     const D tolerance = rank_tolerance(size_.effective_rows);
     return !any(!size_.too_few &&
@@ -60,27 +66,27 @@ class QuickFit {
 
  private:
   WindowSize<D> size_;
-  MergedDesign<Fixed, D> design_;
+  MergedDesign<Fixed, D, Lean> design_;
 };
 
 // Any rank and any statistic.
 template <int Fixed, class D>
 class FullFit {
  public:
-  FullFit(Layout<Fixed> at, const Model& model)
-      : at_(at),
+  explicit FullFit(const Model& model)
+      : at_{model.regressors},
         model_(model),
-        design_(at),
-        rank_(at, model.intercept),
-        spread_(at.columns()),
-        covariance_(at.columns() * at.columns()),
-        coefficients_(at.columns()),
-        y_(at) {}
+        design_(at_),
+        rank_(at_, model.intercept),
+        spread_(at_.columns()),
+        covariance_(at_.columns() * at_.columns()),
+        coefficients_(at_.columns()),
+        y_(at_) {}
 
   // The work on a design, which is that of `pack` and of any packs that share it.
   void prepare(const D* tail, const D* head, const Report& report, Index pack, bool has_extremes) {
     const Outputs& outputs = *report.outputs;
-    size_.measure(at_, model_, tail, head);
+    size_.measure(at_, {model_.min_obs, model_.longest_idle()}, tail, head);
     design_.merge(tail, head);
     spoilage_ = has_extremes ? design_.spoilage_of(head) : D(0.0);
     rank_.settle(design_, !size_.too_few, rank_tolerance(size_.effective_rows));

@@ -13,8 +13,8 @@ namespace lw {
 
 // With unit columns, the squares of all singular values but the least multiply to less than e,
 // and the largest is at most the number of columns. So the determinant bounds the condition.
-template <int Fixed, class D, class IsDropped>
-inline MaskOf<D> determinant_is_safe(const MergedDesign<Fixed, D>& design, const D& tolerance,
+template <int Fixed, class D, bool Lean, class IsDropped>
+inline MaskOf<D> determinant_is_safe(const MergedDesign<Fixed, D, Lean>& design, const D& tolerance,
                                      IsDropped dropped) {
   D bound = tolerance * tolerance * (std::numbers::e * design.at.columns());
   for (int j = 1; j < design.at.columns(); ++j) {
