@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import rivals
+import talib
 from case import LIMIT, OURS, Contender, case
 from numpy.testing import assert_allclose
 
@@ -69,6 +70,22 @@ def against_rivals(regressors, gaps, names=tuple(rivals.RIVALS), order="C", **sh
         if regressors <= rival.most_regressors:
             contenders[name] = contender(rival.prepare, y[:, : rival.most_targets[gaps]], X)
     return contenders
+
+
+def against_talib(rows):
+    """TA-Lib takes prices and forms the returns itself, so we are given those same returns."""
+    y, X = market(1, rows=rows + 1, targets=1)
+    asset, index = 100 + y[:, 0], 100 + X[:, 0]
+    y, x = (np.diff(prices) / prices[:-1] for prices in (asset, index))
+    expected = np.polyfit(x[-WINDOW:], y[-WINDOW:], 1)[0]
+
+    def check(betas):
+        assert_allclose(betas[-1], expected, rtol=1e-6)
+
+    return {
+        OURS: Contender(lambda: lw.rolling_beta(y, x, WINDOW, threads=1), rows, check),
+        "TA-Lib": Contender(lambda: talib.BETA(index, asset, WINDOW), rows, check),
+    }
 
 
 def listings(y, X):
@@ -145,7 +162,7 @@ CASES = [
             gaps,
             at_least=goal,
         )
-        for k, goals in {1: (3, 3), 3: (100, 30), 5: (80, 22)}.items()
+        for k, goals in {1: (3.5, 3), 3: (100, 40), 5: (80, 25)}.items()
         for gaps, goal in zip((False, True), goals, strict=True)
     ),
     case(
@@ -220,6 +237,17 @@ CASES = [
             at_least=1.7,
         )
         for k, gaps in ((1, False), (3, True))
+    ),
+    *(
+        case(
+            SHAPES,
+            f"one series of {rows:,}, one thread",
+            "TA-Lib",
+            against_talib,
+            rows,
+            at_least=goal,
+        )
+        for rows, goal in {5_000_000: 1.3, 5040: 0.9, 1000: 0.4}.items()
     ),
     *(
         case(COSTS, f"{name}, {_label(k)}", ORDINARY, variant, name, k, at_most=goal)

@@ -10,7 +10,7 @@ namespace {
 constexpr Index kUnfilled = std::numeric_limits<Index>::max();
 // A row of a state this large takes long enough to be worth a look for Ctrl-C.
 constexpr Index kSlowStatePacks = 1024;
-constexpr Index kRunBytes = 1 << 13;
+constexpr Index kRunBytes = 1 << 14;
 
 Depths same_depth(Index depth) {
   Depths depths;

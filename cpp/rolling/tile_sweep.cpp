@@ -4,7 +4,9 @@ namespace lw {
 namespace {
 
 constexpr Index kBlockBytes = 2 << 20;
-constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
+// The general kernel advances this many targets together, or one pack if that alone has a state
+// so large that a window of them would leave the second-level cache.
+constexpr Index kGeneralTile = 32, kMostStatePacks = 24;
 // Above this share of targets with gaps, the general kernel on all beats repairing them.
 constexpr double kMostRepaired = 0.3;
 
@@ -40,11 +42,6 @@ Rows TileRows::view(const RowBlock& block, Index begin) const {
   return block.rows(begin - block.area().begin, (tile_.target - block.area().target) / kLanes);
 }
 
-Index general_tile_width(const Kernel& kernel) {
-  const Index packs = kGeneralStateBytes / (kernel.state_size(1) * sizeof(Lanes));
-  return std::clamp<Index>(packs * kLanes, kLanes, kGeneralTile);
-}
-
 TileSweep::TileSweep(const RollingJob& job)
     : job_(job),
       general_(make_general_kernel(job.model)),
@@ -61,7 +58,7 @@ void TileSweep::run(const Segment& segment, Index target, Index targets) {
     repairs_.flush();
     return;
   }
-  const Index width = general_tile_width(*general_);
+  const Index width = general_->state_size(1) > kMostStatePacks ? kLanes : kGeneralTile;
   for (Index done = 0; done < targets; done += width) {
     sweep(*general_, segment, target + done, std::min(width, targets - done), nullptr);
   }
@@ -112,7 +109,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
     return slot == kNowhere ? kNowhere : slot * job_.panel.targets + target;
   };
   Report report{.outputs = &job_.outputs, .targets = targets, .last = {}, .next = {}, .gaps = gaps};
-  report.ahead = (targets > kGeneralTile ? 1 : 4) * job_.panel.targets;
+  report.ahead = (targets > kGeneralTile ? 1 : targets > kLanes ? 4 : 8) * job_.panel.targets;
   Index depth = segment.tail_rows();
   rows_.select(segment.edge, target, targets);
 

@@ -29,9 +29,6 @@ class TileRows final : public TailSource {
   Rectangle tile_;
 };
 
-// How many targets the general kernel advances together: few enough for a state to stay in cache.
-Index general_tile_width(const Kernel& kernel);
-
 class TileSweep {
  public:
   explicit TileSweep(const RollingJob& job);
