@@ -9,6 +9,9 @@
 
 namespace lw {
 
+// Beyond this, unrolling costs more build time than it saves run time.
+inline constexpr int kMostFixedRegressors = 6;
+
 // The options, and what else decides the form of a factor.
 struct Model : Options {
   int regressors = 0;
@@ -48,17 +51,6 @@ struct Rows {
   Rows backwards_from(Index i) const { return {(*this)[i], -y_step, -design_step, -decay_step}; }
 };
 
-// The factors of one window, or of several whose states, rows and results lie at equal steps.
-struct Windows {
-  const Lanes *tail, *head;
-  Index count = 1;
-  Index tail_step = 0, head_step = 0, offset_step = 0;
-  const Rows* last_rows = nullptr;
-
-  const Lanes* tail_of(Index i) const { return tail + i * tail_step; }
-  const Lanes* head_of(Index i) const { return head + i * head_step; }
-};
-
 inline constexpr Index kNowhere = -1;
 
 // What to write for one window of a tile, or for the first of several.
@@ -70,6 +62,23 @@ struct Report {
   Index next_offset = kNowhere;  // the same for the resid_oos of `next`
   Index ahead = 0;               // from here to results that will be written soon
   const Lanes* gaps = nullptr;   // shared design: nonzero in lanes whose y has gaps
+};
+
+// The factors of one window, or of several whose states, rows and results lie at equal steps.
+struct Windows {
+  const Lanes *tail, *head;
+  Index count = 1;
+  Index tail_step = 0, head_step = 0, offset_step = 0;
+  const Rows* last_rows = nullptr;
+
+  const Lanes* tail_of(Index i) const { return tail + i * tail_step; }
+  const Lanes* head_of(Index i) const { return head + i * head_step; }
+  [[gnu::noinline]] Report report_of(Index i, Report first) const {
+    if (i == 0) return first;
+    first.offset += i * offset_step;
+    first.last = (*last_rows)[i];
+    return first;
+  }
 };
 
 class Kernel {

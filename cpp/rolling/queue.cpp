@@ -132,16 +132,16 @@ void WindowQueue::slide(const Rows& rows, Index count, Index depth, TailSource& 
   const Index longest = header_ ? 0 : kRunBytes / (size_ * Index(sizeof(Lanes)));
   for (Index done = 0, run = 1; done < count; done += run, report.offset += run * offset_step) {
     if (done > 0) depth = std::max<Index>(0, depth - run);
-    const Rows own = rows.from(done);
-    report.last = own.first;
-    if (longest < 2 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) {
+    report.last = rows[done];
+    if (longest < 4 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) {
       run = 1;
-      push(own.first);
+      push(report.last);
       solve(depth, source, report);
       continue;
     }
     run = std::min({count - done, longest, kFoldRows - head_rows_ % kFoldRows});
     if (depth > 0) run = std::min(run, depth - skipped_[0]);
+    const Rows own = rows.from(done);
     notice(own.first);
     head_rows_ += run;
     Lanes *const heads = run_.reserve(2 * longest * size_), *const wholes = heads + longest * size_;

@@ -13,6 +13,9 @@ struct RollingJob {
   Model model;
   Outputs outputs;
 
+  // Whether each window is the last one moved on by a row, and is reported.
+  bool slides() const { return timeline.keeps_all && !timeline.clock && !outputs.wants(kResidOos); }
+
   // Whether some window of the segment is reported, if only through the next row's resid_oos.
   bool reports(const Segment& segment) const {
     return timeline.keeps_any(segment.edge, segment.end + outputs.wants(kResidOos));

@@ -80,13 +80,13 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
   Index depth = std::ranges::max(depths);
   Report report{.outputs = &staged_, .targets = kLanes, .last = {}, .next = {}};
-  const bool slides = timeline.keeps_all && !timeline.clock && !looks_ahead;
-  if (slides) {
+  if (job_.slides()) {
     report.offset = 0;
     queue_.slide(rows, steps, timeline.depth(segments_[0], strands[0].begin, depth), *this, report,
                  kLanes);
+    return scatter(first_step, steps);
   }
-  for (Index i = 0; !slides && i < steps; ++i) {
+  for (Index i = 0; i < steps; ++i) {
     queue_.push(rows[i]);
     bool wanted = timeline.keeps_all;
     for (int lane = 0; !wanted && lane < used_; ++lane) {

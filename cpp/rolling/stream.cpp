@@ -5,7 +5,7 @@
 namespace lw {
 namespace {
 
-constexpr Index kRowsPerLoad = 32, kTileBytes = 1 << 17;
+constexpr Index kRowsPerLoad = 32;
 
 }  // namespace
 
@@ -72,8 +72,7 @@ class Stream::Mover {
 Stream::Stream(const Model& model, Index window, Index targets)
     : model_(model), window_(window), targets_(targets) {
   const auto kernel = make_general_kernel(model);
-  const Index packs = kTileBytes / (kernel->state_size(1) * sizeof(Lanes));
-  const Index width = std::clamp<Index>(packs * kLanes, 4 * kLanes, 128);
+  const Index width = 4 * general_tile_width(*kernel);
   for (Index target = 0; target < targets; target += width) {
     // Every tile stays in memory, so none keeps a whole tail.
     tiles_.push_back({target, std::min(width, targets - target), WindowQueue(0, 0)});

@@ -103,19 +103,29 @@ class TileKernel final : public Kernel {
       if (!model_.with_statistics && !has_extremes) return solve_quickly(packs, windows, report);
     }
     for (Index i = 0; i < windows.count; ++i) {
-      for_each_design(packs,
-                      [&](Index first, Index end) { solve_fully(first, end, windows, i, report); });
+      const auto solve_window = [&](const Report& own) {
+        for_each_design(packs, [&](Index first, Index end) {
+          solve_fully(first, end, windows.tail_of(i), windows.head_of(i), own);
+        });
+      };
+      i == 0 ? solve_window(report) : solve_window(windows.report_of(i, report));
     }
   }
 
   // One design's packs of a window, at any rank and with any statistic.
   [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
-                                                   const Lanes* head, const Report& report)
-    requires(!Lean)
-  {
-    whole_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
-    for (Index pack = first; pack < end; ++pack) {
-      whole_.finish(response(tail, pack), response(head, pack), report, pack);
+                                                   const Lanes* head, const Report& report) {
+    if constexpr (Lean) {
+      Lanes* const wide = widened(end, 2);
+      const Index size = whole_.state_size(end);
+      convert(at_, Wide{}, first, end, tail, wide);
+      convert(at_, Wide{}, first, end, head, wide + size);
+      whole_.solve_fully(first, end, wide, wide + size, report);
+    } else {
+      whole_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
+      for (Index pack = first; pack < end; ++pack) {
+        whole_.finish(response(tail, pack), response(head, pack), report, pack);
+      }
     }
   }
 
@@ -226,30 +236,13 @@ class TileKernel final : public Kernel {
         QuickFit<Fixed, D, Lean> fit(at_);
         if (!fit.prepare(rule, design(tail + first * stride, 0), design(head + first * stride, 0)))
             [[unlikely]] {
-          return solve_fully(first, end, given, i, report);
+          return solve_fully(first, end, tail, head, given.report_of(i, report));
         }
         for (Index pack = first; pack < end; ++pack) {
           const Index response = response_at + pack * stride;
           fit.finish(tail + response, head + response, writer, pack);
         }
       });
-    }
-  }
-
-  [[gnu::noinline]] void solve_fully(Index first, Index end, const Windows& windows, Index i,
-                                     Report report) {
-    if (i > 0) {
-      report.offset += i * windows.offset_step;
-      report.last = (*windows.last_rows)[i];
-    }
-    if constexpr (Lean) {
-      Lanes* const wide = widened(end, 2);
-      const Index size = whole_.state_size(end);
-      convert(at_, Wide{}, first, end, windows.tail_of(i), wide);
-      convert(at_, Wide{}, first, end, windows.head_of(i), wide + size);
-      whole_.solve_fully(first, end, wide, wide + size, report);
-    } else {
-      solve_fully(first, end, windows.tail_of(i), windows.head_of(i), report);
     }
   }
 
@@ -301,9 +294,6 @@ class TileKernel final : public Kernel {
   std::conditional_t<Lean, TileKernel<Fixed, D>, FullFit<Fixed, D>> whole_;
   Buffer widened_;
 };
-
-// Beyond this, unrolling costs more build time than it saves run time.
-inline constexpr int kMostFixedRegressors = 6;
 
 template <class D, int Fixed = kMostFixedRegressors>
 std::unique_ptr<Kernel> make_kernel(const Model& model) {

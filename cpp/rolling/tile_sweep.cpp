@@ -4,9 +4,7 @@ namespace lw {
 namespace {
 
 constexpr Index kBlockBytes = 2 << 20;
-// The general kernel advances this many targets together, or one pack if that alone has a state
-// so large that a window of them would leave the second-level cache.
-constexpr Index kGeneralTile = 32, kMostStatePacks = 24;
+constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
 // Above this share of targets with gaps, the general kernel on all beats repairing them.
 constexpr double kMostRepaired = 0.3;
 
@@ -42,6 +40,13 @@ Rows TileRows::view(const RowBlock& block, Index begin) const {
   return block.rows(begin - block.area().begin, (tile_.target - block.area().target) / kLanes);
 }
 
+Index general_tile_width(const Kernel& kernel) {
+  const Index packs = kGeneralStateBytes / (kernel.state_size(1) * sizeof(Lanes));
+  return std::clamp<Index>(packs * kLanes, kLanes, kGeneralTile);
+}
+
+bool TileSweep::is_swept_in_runs() const { return job_.slides() && !job_.timeline.grouping.order; }
+
 TileSweep::TileSweep(const RollingJob& job)
     : job_(job),
       general_(make_general_kernel(job.model)),
@@ -58,7 +63,12 @@ void TileSweep::run(const Segment& segment, Index target, Index targets) {
     repairs_.flush();
     return;
   }
-  const Index width = general_->state_size(1) > kMostStatePacks ? kLanes : kGeneralTile;
+  // In runs, one pack keeps the processor busy, and its tail stays in cache where four would not.
+  const int regressors = job_.model.regressors;
+  const Index width = is_swept_in_runs() && job_.model.is_plain() && regressors > 3 &&
+                              regressors <= kMostFixedRegressors
+                          ? kLanes
+                          : general_tile_width(*general_);
   for (Index done = 0; done < targets; done += width) {
     sweep(*general_, segment, target + done, std::min(width, targets - done), nullptr);
   }
@@ -117,7 +127,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
     const Rows rows = rows_.head_rows(begin, std::min(step + 1, end - begin));
     if (begin == segment.edge) queue_.begin(kernel, job_.model, packs_for(targets), depth, rows_);
     const Index count = std::min(step, segment.end - begin);
-    if (timeline.keeps_all && !timeline.clock && !timeline.grouping.order && !looks_ahead) {
+    if (is_swept_in_runs()) {
       report.offset = offset(begin);
       queue_.slide(rows, count, timeline.depth(segment, begin, depth), rows_, report,
                    job_.panel.targets);

@@ -29,6 +29,9 @@ class TileRows final : public TailSource {
   Rectangle tile_;
 };
 
+// How many targets the general kernel advances together: few enough for a state to stay in cache.
+Index general_tile_width(const Kernel& kernel);
+
 class TileSweep {
  public:
   explicit TileSweep(const RollingJob& job);
@@ -36,6 +39,7 @@ class TileSweep {
   void run(const Segment& segment, Index target, Index targets);
 
  private:
+  bool is_swept_in_runs() const;
   bool sort_targets(const Segment& segment, Index targets);
   void sweep(Kernel& kernel, const Segment& segment, Index target, Index targets,
              const Lanes* gaps);
