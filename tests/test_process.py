@@ -10,9 +10,10 @@ from helpers import run_python
 
 import leastwise as lw
 
+IS_SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
 # A sanitizer reserves terabytes of address space and holds on to freed memory.
 measures_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "san" in os.environ.get("LD_PRELOAD", ""),
+    sys.platform != "linux" or IS_SANITIZED,
     reason="needs Linux's own accounting of memory",
 )
 PRELUDE = """
@@ -93,6 +94,8 @@ LONG_CALLS = {
 
 @pytest.mark.parametrize("name", LONG_CALLS)
 def test_ctrl_c_stops_a_long_call_within_a_second(name):
+    if IS_SANITIZED and name in ("wide", "by Eigen"):
+        pytest.skip("a sanitizer slows one call into Eigen to over a second")
     code = f"""
         numbers = normal(10**6)
 

@@ -45,20 +45,14 @@ def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
         return core.rolling(problem, fields, True, threads)
     # Robust errors need each window's residuals. The coefficients still come from the updated
     # factors, so that `cov` changes none of their bits.
-    errors = {}
-    if options.cov != "classical" and (robust := [name for name in fields if FIELDS[name].by_cov]):
+    robust = [name for name in fields if options.cov != "classical" and FIELDS[name].by_cov]
+    updated = [name for name in fields if name not in robust]
+    planes = update_factors(lambda own, names: core.rolling(own, names, False, threads), problem, updated)
+    if robust:
         errors = core.rolling(problem, robust, True, threads)
-        fields = [name for name in fields if name not in robust]
-    planes = update_factors(
-        lambda own, names: core.rolling(own, names, False, threads), problem, fields
-    )
-    for name in errors.keys() - planes.keys():
-        # The refits have no limit of range.
-        np.copyto(
-            planes.setdefault(name, errors[name]),
-            np.nan,
-            where=planes["status"] == Status.OUT_OF_RANGE,
-        )
+        out_of_range = planes["status"] == Status.OUT_OF_RANGE  # refits have a wider range
+        for name in robust:
+            np.copyto(planes.setdefault(name, errors[name]), np.nan, where=out_of_range)
     return planes
 
 
