@@ -47,7 +47,9 @@ def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     # factors, so that `cov` changes none of their bits.
     robust = [name for name in fields if options.cov != "classical" and FIELDS[name].by_cov]
     updated = [name for name in fields if name not in robust]
-    planes = update_factors(lambda own, names: core.rolling(own, names, False, threads), problem, updated)
+    planes = update_factors(
+        lambda own, names: core.rolling(own, names, False, threads), problem, updated
+    )
     if robust:
         errors = core.rolling(problem, robust, True, threads)
         out_of_range = planes["status"] == Status.OUT_OF_RANGE  # refits have a wider range
