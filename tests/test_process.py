@@ -39,6 +39,7 @@ def test_a_forked_child_can_use_threads_after_its_parent_did():
     assert run_python(PRELUDE + code) == "0"
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="a fork can copy a held lock of the sanitizer's own")
 def test_a_forked_child_can_use_a_stream_that_a_thread_was_updating():
     code = """
         y, X = normal(10**5), normal((10**5, 60))
@@ -56,6 +57,7 @@ def test_a_forked_child_can_use_a_stream_that_a_thread_was_updating():
     assert run_python(PRELUDE + code) == "6"
 
 
+@pytest.mark.skipif(IS_SANITIZED, reason="a sanitizer does not follow a forced unwinding")
 @pytest.mark.parametrize("rows", [2000, 200_000], ids=["as it returns", "as it polls"])
 def test_python_exits_while_a_daemon_thread_is_in_a_fit(rows):
     code = f"""

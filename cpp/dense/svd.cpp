@@ -17,15 +17,14 @@ Svd::Svd(const double* matrix, Index size, Index stride, double cutoff, Parts pa
   if (size == 0) return;
   const MatrixXd square = RowMajorView(matrix, size, size, Eigen::OuterStride<>(stride));
   const unsigned options = parts == kVectors ? Eigen::ComputeFullU | Eigen::ComputeFullV : 0;
-  Eigen::BDCSVD<MatrixXd> svd(square, options);
+  const Eigen::BDCSVD<MatrixXd> divided(square, options);
   // Divide and conquer gives 0 for values below about size·eps. Under its switch size it is Jacobi.
   const double resolved = size * kEpsilon;
-  if (cutoff < resolved / 2 && size >= 16 && svd.info() == Eigen::Success &&
-      svd.singularValues()[size - 1] < resolved * svd.singularValues()[0]) {
-    svd = {};
-    svd.setSwitchSize(int(size) + 1);
-    svd.compute(square, options);
-  }
+  const bool is_finer = cutoff < resolved / 2 && size >= 16 && divided.info() == Eigen::Success &&
+                        divided.singularValues()[size - 1] < resolved * divided.singularValues()[0];
+  Eigen::BDCSVD<MatrixXd> jacobi;
+  jacobi.setSwitchSize(int(size) + 3);
+  const auto& svd = is_finer ? jacobi.compute(square, options) : divided;
   if (svd.info() != Eigen::Success) throw std::domain_error("SVD did not converge");
   values_.assign(svd.singularValues().begin(), svd.singularValues().end());
   if (parts == kValues) return;

@@ -105,4 +105,5 @@ def _solve_chunk(
     panel = Panel(*parts)
     if panel.weights is not None:
         check_weights("a chunk of weights", panel.weights)
-    return solve(Problem(panel, timeline, options), fields)
+    # Arrays that were sent to a worker may lie at any address, and the core needs these aligned.
+    return solve(Problem(panel, *copy.deepcopy((timeline, options))), fields)
