@@ -14,6 +14,7 @@ import numpy as np
 import rivals
 import scipy.linalg
 import statsmodels.api as sm
+import talib
 from markdown_table import markdown_table
 
 import leastwise as lw
@@ -62,6 +63,16 @@ def nist_table(folder):
     return markdown_table(["Set", *solvers, "`fit_polynomial`"], rows)
 
 
+def talib_digits(y, x, ends):
+    """TA-Lib takes prices, so it is scored on the returns that it forms from them, if any exist."""
+    asset, index = (np.cumprod(np.r_[1, 1 + returns]) for returns in (y, x))
+    if not np.isfinite([asset, index]).all():
+        return {}
+    y, x = (np.diff(prices) / prices[:-1] for prices in (asset, index))
+    exact = [fit.coefficients[1:] for fit in exact_windows(y, x[:, None], HARD_WINDOW, ends)]
+    return {"TA-Lib": min(map(digits, talib.BETA(index, asset, HARD_WINDOW)[1:][ends], exact))}
+
+
 def rolling_digits(name):
     """Each library's digits in its worst window. The table of rivals takes no weights."""
     y, X, weights, ends, _ = hard_case(name)
@@ -69,7 +80,7 @@ def rolling_digits(name):
         return {}
     exact = [fit.coefficients[1:] for fit in exact_windows(y, X, HARD_WINDOW, ends)]
     X = np.where(np.isfinite(X), X, np.nan)
-    scores = {}
+    scores = talib_digits(y, X[:, 0], ends) if X.shape[1] == 1 else {}
     for library, rival in ROLLING.items():
         if X.shape[1] > rival.most_regressors:
             continue
@@ -82,12 +93,13 @@ def rolling_digits(name):
 
 
 def rolling_table():
+    libraries = [*ROLLING, "TA-Lib"]
     rows = [
-        [name, *(f"{scores[library]:.1f}" if library in scores else "" for library in ROLLING)]
+        [name, *(f"{scores[library]:.1f}" if library in scores else "" for library in libraries)]
         for name in HARD_CASES
         if (scores := rolling_digits(name))
     ]
-    return markdown_table(["Case", *ROLLING], rows)
+    return markdown_table(["Case", *libraries], rows)
 
 
 if __name__ == "__main__":

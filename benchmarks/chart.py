@@ -13,7 +13,7 @@ from report import run
 
 warnings.simplefilter("ignore")  # the rivals' complaints about the hard cases
 (case,), cpu = run(["-k", "Standard and 1 and not gaps"])
-scores = [own for name in HARD_CASES if len(own := rolling_digits(name)) == len(ROLLING)]
+scores = [own for name in HARD_CASES if (own := rolling_digits(name)).keys() >= set(ROLLING)]
 
 figure, ax = plt.subplots(figsize=(8, 4.4), layout="constrained")
 for number, library in enumerate(ROLLING):

@@ -161,6 +161,7 @@ CASES = [
             k,
             gaps,
             at_least=goal,
+            pause=0.2,
         )
         for k, goals in {1: (3.5, 3), 3: (100, 40), 5: (80, 25)}.items()
         for gaps, goal in zip((False, True), goals, strict=True)
@@ -222,6 +223,7 @@ CASES = [
             POLARS,
             targets=768,
             at_least=5 if gaps else 30,
+            pause=0.2,
         )
         for k in (10, 20)
         for gaps in (False, True)

@@ -42,6 +42,8 @@ def test_speed(benchmark, case):
         for name, contender in contenders.items():
             if len(times[name]) < 3 or min(times[name]) < SLOW_SECONDS:
                 time.sleep(case.pause)
+                if min(times[name], default=0) < SLOW_SECONDS:
+                    contender.call()  # some hosts take back freed memory, which is slow to touch
                 times[name].append(best_time(contender.call, SECONDS_PER_TURN))
 
     benchmark.group = case.table

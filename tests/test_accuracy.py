@@ -49,6 +49,15 @@ def test_decay_and_more_regressors_than_are_unrolled(name, regressors, halflife)
     assert worst_digits(fit.beta, exact) >= 14
 
 
+@pytest.mark.parametrize("name", HARD_CASES)
+def test_windows_that_share_a_merge(name):
+    y, X, weights, ends, wanted = hard_case(name, 7)
+    ends = ends[::17]
+    exact = [fit.coefficients[1:] for fit in exact_windows(y, X, HARD_WINDOW, ends, weights)]
+    fit = lw.rolling_ols(y, X, HARD_WINDOW, min_obs=20, weights=weights, at=ends)
+    assert worst_digits(fit.beta, exact) >= wanted
+
+
 def test_residuals_keep_their_digits_on_price_levels():
     y, X, *_ = hard_case("prices near 1e6")
     on_levels = lw.rolling_ols(y, X, 50, stats=["resid", "resid_oos", "sigma"])

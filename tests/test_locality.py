@@ -118,6 +118,37 @@ def test_long_windows_which_are_recomputed_in_chunks_and_folded(rng, window, hal
         np.testing.assert_allclose(getattr(whole, name)[at, :3], values, rtol=1e-11, atol=1e-15)
 
 
+@pytest.mark.parametrize("window", [9, 15, 16, 17, 41, 700])
+def test_windows_that_share_a_merge(window, rng):
+    """With many regressors. A window of 700 also keeps its tail in chunks."""
+    rows, regressors = 3 * window + 5, 7 if window < 700 else 24
+    Y, X = market(rows, 12, regressors)
+    Y[rng.random(rows) < 0.05, 1] = Y[: window + 3, 2] = np.nan
+    options = {"window": window, "min_obs": 8, "stats": ["nobs", "sigma", "resid_oos"]}
+    whole = lw.rolling_ols(Y, X, **options)
+    at = np.sort(rng.choice(rows, 20, replace=False))
+    assert_same_bits(lw.rolling_ols(Y, X, **options, at=at), pick(whole, at))
+    assert_same_bits(lw.rolling_ols(Y[:, 1], X, **options), pick(whole, np.s_[:, 1]))
+    stream = lw.RollingStream(**options)
+    for part in np.split(np.arange(rows), at[at > 0]):
+        assert_same_bits(stream.extend(Y[part], X[part]), pick(whole, part))
+    expected = lw.reference.rolling_ols(Y[:, :3], X, **options, at=at)
+    for name, values in results(expected).items():
+        np.testing.assert_allclose(getattr(whole, name)[at, :3], values, rtol=1e-8, atol=1e-12)
+
+
+@pytest.mark.parametrize("min_obs", [3, 40, 59])
+@pytest.mark.parametrize("window", [60, "120i"])
+def test_a_listing_at_every_place_of_a_block(window, min_obs):
+    Y, X = market(300, 1400, 2)
+    for row in range(130):
+        Y[:row, 10 * row] = Y[100 + row :, 10 * row + 3] = Y[row + 50, 10 * row + 5] = np.nan
+    Y = np.hstack([Y, np.ones((300, 1400))])[:, np.random.default_rng(0).permutation(2800)]
+    options = {"window": window, "min_obs": min_obs, "time": 2 * np.arange(300)}
+    apart = lw.rolling_ols(Y, np.repeat(X[:, None], 2800, axis=1), **options)
+    assert_same_bits(lw.rolling_ols(Y, X, **options), apart)
+
+
 def test_rows_go_idle_across_the_folds_of_a_long_window():
     Y, X = market(40_000, 1, 1)
     Y[19_001:] = np.nan

@@ -234,3 +234,24 @@ class TestRange:
             assert_array_equal(getattr(fit, name)[35:], getattr(clean, name)[35:])
         if place == "y":
             assert_array_equal(fit.beta[:, 1:], clean.beta[:, 1:])
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"min_obs": 4}, {"intercept": False}, {"method": "qr"}, {"halflife": 3}]
+)
+def test_a_plain_series_gives_what_a_list_does(lw, options):
+    Y, X = market(50, 1, 1, gaps=0.1)
+    y, x = Y[::-1, 0], X[:, 0].astype(np.float32)
+    expected = lw.rolling_beta(y.tolist(), x.tolist(), 6, **options)
+    np.testing.assert_array_equal(lw.rolling_beta(y, x, 6, **options), expected, strict=True)
+
+
+def test_a_plain_series_is_checked_each_time(lw):
+    y = np.arange(9.0)
+    lw.rolling_beta(y, y, 3, min_obs=1)
+    with pytest.raises(TypeError, match="min_obs"):
+        lw.rolling_beta(y, y, 3, min_obs=True)
+    with pytest.raises(ValueError, match="9 rows"):
+        lw.rolling_beta(y, y[1:], 3)
+    with pytest.warns(UserWarning, match="all ones"):
+        lw.rolling_beta(y, np.ones(9), 3)

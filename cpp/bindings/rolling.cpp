@@ -10,9 +10,13 @@ py::dict rolling(py::handle problem, py::handle field_names, bool refits, int th
   job.panel = read_panel(problem.attr("panel"_name));
   job.timeline = read_timeline(problem.attr("timeline"_name));
   const FieldSet fields = read_fields(field_names);
-  job.model = {
-      read_options(problem.attr("options"_name)), job.panel.regressors,   job.timeline.halflife,
-      (fields & fields_with(kNeedsSse)) != 0,     has_statistics(fields), bool(job.panel.weights)};
+  job.model = {read_options(problem.attr("options"_name)),
+               job.panel.regressors,
+               job.timeline.halflife,
+               (fields & fields_with(kNeedsSse)) != 0,
+               has_statistics(fields),
+               bool(job.panel.weights),
+               job.timeline.window};
   const Index rows = job.timeline.keeps_all ? job.panel.rows : Index(job.timeline.kept.size());
   py::dict arrays;
   job.outputs = allocate_outputs(fields, job.panel.regressors, job.model.intercept, rows,

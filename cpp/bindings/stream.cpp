@@ -11,9 +11,10 @@ class BoundStream {
   // The SSE is always kept, so that a saved head has the same fields whatever is reported.
   BoundStream(const Panel& panel, const Timeline& timeline, const Options& options, FieldSet fields)
       : fields_(fields),
-        model_{options, panel.regressors, timeline.halflife, true, has_statistics(fields)},
+        model_{options, panel.regressors, timeline.halflife, true, has_statistics(fields),
+               true,    timeline.window},
         targets_(panel.targets),
-        stream_(model_, timeline.window, panel.targets) {}
+        stream_(model_, panel.targets) {}
 
   py::dict advance(py::handle panel, Index first, int threads) {
     const Panel history = read_panel(panel);

@@ -122,8 +122,7 @@ void Design::scale_weights() {
     least = min(least, select(weights[i] > 0.0, weights[i], least));
     any_lost = any_lost || (has_relevance_ && any(usable()[i] > 0.0 && weights[i] < 0x1p-1022));
   }
-  const double heaviest = largest(most),
-               lightest = *std::min_element(&least[0], &least[0] + kLanes);
+  const double heaviest = largest(most), lightest = smallest(least);
   heaviest_row =
       std::find(doubles(weights), doubles(weights + packs_), heaviest) - doubles(weights);
   has_wide_weights = lightest < heaviest * 0x1p-16;

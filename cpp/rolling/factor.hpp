@@ -64,6 +64,15 @@ struct Layout {
     design[d(i)] = pivot.value;
     if (!(Lean && i == regressors())) design[reciprocal(i)] = pivot.reciprocal;
   }
+  // Pivot::grow_to for the intercept's. An empty lean one only ever multiplies zeros, so its
+  // reciprocal need not be 0.
+  template <class D>
+  D grow_first(Pivot<D>& pivot, const D& added) const {
+    const D before = pivot.value, grown = before + added;
+    if (!Lean) return pivot.grow_to(grown);
+    pivot = {grown, 1.0 / max(grown, D(1.0))};
+    return before * pivot.reciprocal;
+  }
   template <class D>
   D origin_weight(const D* design) const {
     return Lean ? min(design[kCount], D(1.0)) : design[kOriginWeight];
@@ -83,7 +92,7 @@ void copy_design(From source, const Lanes* from, To target, Lanes* to) {
   target.set_counts(to, from[source.kCount], source.origin_weight(from));
   for (int j = 0; j < source.columns(); ++j) {
     if (j > 0) to[target.origin(j)] = from[source.origin(j)];
-    target.set_pivot(to, j, source.pivot(from, j));
+    target.set_pivot(to, j, Pivot<Lanes>::of(from[source.d(j)]));
     for (int i = 0; i < j; ++i) to[target.g(i, j)] = from[source.g(i, j)];
   }
 }
@@ -120,15 +129,14 @@ class RowAdder {
 
     Pivot<D> pivot = at_.pivot(from, 0);
     earlier_weight_ = pivot.value;
-    weight *= pivot.grow_to(pivot.value + centring_.pull);
+    weight *= at_.grow_first(pivot, centring_.pull);
     at_.set_pivot(to, 0, pivot);
-    for (int j = 1; j < at_.columns(); ++j) {
-      D rest = centre(narrow<D>(x[j]), from, to, at_.origin(j), at_.g(0, j));
-      for (int i = 1; i < j; ++i) to[at_.g(i, j)] = rotations_[i].apply(from[at_.g(i, j)], rest);
-      pivot = at_.pivot(from, j);
-      rotations_[j].find(pivot, weight, rest);
-      at_.set_pivot(to, j, pivot);
+    int j = 1;
+    if constexpr (Fixed == kAnyRegressors) {
+      for (; (at_.columns() - j) % 4 != 0; ++j) add_columns<1>(j, from, to, x, weight);
+      for (; j < at_.columns(); j += 4) add_columns<4>(j, from, to, x, weight);
     }
+    for (; j < at_.columns(); ++j) add_columns<1>(j, from, to, x, weight);
     residual_weight_ = weight;
   }
 
@@ -148,6 +156,33 @@ class RowAdder {
   }
 
  private:
+  // A column is a chain of multiply-adds. Side by side they wait less, and load a rotation once.
+  template <int Count>
+  void add_columns(int j, const D* from, D* to, const Lanes* x, D& weight) {
+    Rotation<D>* const rotations = rotations_.data();
+    D rests[Count];
+    int tops[Count];
+#pragma GCC unroll 4
+    for (int k = 0; k < Count; ++k) {
+      tops[k] = at_.g(0, j + k);
+      rests[k] = centre(narrow<D>(x[j + k]), from, to, at_.origin(j + k), tops[k]);
+    }
+    const auto turn = [&](const Rotation<D> rotation, int i, int first) {
+#pragma GCC unroll 4
+      for (int k = first; k < Count; ++k)
+        (to + tops[k])[i] = rotation.apply((from + tops[k])[i], rests[k]);
+    };
+    for (int i = 1; i < j; ++i) turn(rotations[i], i, 0);
+#pragma GCC unroll 4
+    for (int k = 0; k < Count; ++k) {
+      Pivot<D> pivot = at_.pivot(from, j + k);
+      Rotation<D> rotation;
+      rotation.find(pivot, weight, rests[k]);
+      at_.set_pivot(to, j + k, pivot);
+      turn(rotations[j + k] = rotation, j + k, k + 1);
+    }
+  }
+
   // Updates one column's origin and sum, and returns the value's distance from the old mean.
   template <class V>
   V centre(const V& value, const V* from, V* to, int origin_at, int sum_at) const {

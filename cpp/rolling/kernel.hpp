@@ -12,6 +12,10 @@ namespace lw {
 // Beyond this, unrolling costs more build time than it saves run time.
 inline constexpr int kMostFixedRegressors = 6;
 
+// Rows that are added one by one before a factor folds into a second level. An expanding stream's
+// saved state depends on this.
+inline constexpr Index kFoldRows = 8192;
+
 // The options, and what else decides the form of a factor.
 struct Model : Options {
   int regressors = 0;
@@ -19,9 +23,15 @@ struct Model : Options {
   bool with_sse = false;
   bool with_statistics = false;
   bool with_weights = true;
+  Index window = 0;  // in rows; 0 if it expands or has a duration
 
   bool is_plain() const {
     return intercept && !(with_weights || decays() || with_statistics || with_sse);
+  }
+  // How many windows share one merge; see WindowTree. It must not depend on the data.
+  Index batch() const {
+    return regressors > kMostFixedRegressors && window > 0 && window <= kFoldRows && !decays() ? 8
+                                                                                               : 1;
   }
   bool decays() const { return halflife > 0; }
   // A window whose newest usable row is older than this has too few rows.
@@ -57,7 +67,7 @@ inline constexpr Index kNowhere = -1;
 struct Report {
   const Outputs* outputs = nullptr;
   Index targets = 0;             // lanes in use
-  Row last, next;                // the window's last row, and the one after for resid_oos
+  Row last{}, next{};            // the window's last row, and the one after for resid_oos
   Index offset = kNowhere;       // of the tile's first lane in each plane
   Index next_offset = kNowhere;  // the same for the resid_oos of `next`
   Index ahead = 0;               // from here to results that will be written soon
@@ -67,9 +77,11 @@ struct Report {
 // The factors of one window, or of several whose states, rows and results lie at equal steps.
 struct Windows {
   const Lanes *tail, *head;
+  Index most_rows;  // that any of them may hold
   Index count = 1;
   Index tail_step = 0, head_step = 0, offset_step = 0;
   const Rows* last_rows = nullptr;
+  bool has_tail = true;  // if not, `tail` is empty, and a kernel may skip the merge
 
   const Lanes* tail_of(Index i) const { return tail + i * tail_step; }
   const Lanes* head_of(Index i) const { return head + i * head_step; }

@@ -44,7 +44,8 @@ class MergedDesign {
     const int columns = at.columns();
     Pivot<D> pivot = at.pivot(tail, 0), other = at.pivot(head, 0);
     head_is_heavier_ = other.value > pivot.value;
-    const D tail_share = junctions_[0].find(pivot, other);
+    junctions_[0] = {pivot.reciprocal, other.reciprocal};
+    const D tail_share = at.grow_first(pivot, other.value);
     toward_lighter_ = select(head_is_heavier_, -tail_share, other.value * pivot.reciprocal);
     merging_.left[0] = other.value * tail_share;
     d[0] = pivot;
@@ -79,6 +80,25 @@ class MergedDesign {
     for (int row = 0; with_sse && row < at.columns(); ++row) {
       y.sse = fma(merging_.left[row] * y.rest[row], y.rest[row], y.sse);
     }
+  }
+
+  // The same bits as from merging with an empty tail.
+  void adopt(const D* head) {
+    for (int j = 0; j < at.columns(); ++j) d[j] = at.pivot(head, j);
+    std::copy_n(head + at.g(0, 1), at.pairs(), g_.data());
+    for (int j = 1; j < at.columns(); ++j) {
+      origin[j] = head[at.origin(j)];
+      offset[j] = head[at.g(0, j)] * d[0].reciprocal;
+      g_[at.pair(0, j)] = origin[j] + offset[j];
+    }
+  }
+
+  void adopt(const Lanes* head, bool with_sse, MergedResponse<Fixed>& y) const {
+    std::copy_n(head + at.z(0), at.columns(), y.z.data());
+    y.origin = head[at.kResponseOrigin];
+    y.offset = y.z[0] * d[0].reciprocal;
+    y.z[0] = y.origin + y.offset;
+    y.sse = with_sse ? head[at.sse()] : Lanes(0.0);
   }
 
   // Of the last merge.

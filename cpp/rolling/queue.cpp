@@ -12,44 +12,41 @@ constexpr Index kUnfilled = std::numeric_limits<Index>::max();
 constexpr Index kSlowStatePacks = 1024;
 constexpr Index kRunBytes = 1 << 14;
 
-Depths same_depth(Index depth) {
-  Depths depths;
-  depths.fill(depth);
-  return depths;
-}
-
 // A chunk holds the depths above its checkpoint's, up to that of the next.
 Index last_row(Index depth) { return std::max<Index>(0, depth - 1); }
 
 }  // namespace
 
 void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index deepest,
-                        TailSource& source) {
+                        RowSource& source) {
   has_extremes_ = has_second_level_ = false;
   use(kernel);
   head_rows_ = 0;
+  deepest_ = deepest;
   packs_ = packs;
   header_ = model.decays() ? kDecayHeader : 0;
   size_ = header_ + kernel.state_size(packs);
-  const Index bytes = size_ * sizeof(Lanes);
-  chunk_ = std::max<Index>(1, deepest);
-  if (chunk_ * bytes > whole_tail_bytes_) {
-    chunk_ = std::max(Index(std::sqrt(double(chunk_))), chunk_bytes_ / bytes);
-  }
+  batch_ = model.batch();
+  if (batch_ > 1) tree_.begin(model, packs, size_);
+  const Index bytes = size_ * sizeof(Lanes), suffixes = std::max<Index>(1, deepest / batch_);
+  deepest -= deepest % batch_;
+  chunk_ = batch_ * (suffixes * bytes <= whole_tail_bytes_
+                         ? suffixes
+                         : std::max(Index(std::sqrt(double(suffixes))), chunk_bytes_ / bytes));
   if (deepest > kFoldRows) chunk_ = std::bit_floor(std::size_t(std::min(chunk_, kFoldRows)));
   chunks_ = std::max<Index>(1, (deepest + chunk_ - 1) / chunk_);
   skipped_ = same_depth(kUnfilled);
 
   clear(head_.reserve(size_));
   scratch_.reserve(size_);
-  suffixes_.reserve((std::min(chunk_, deepest) + 1) * size_);
+  suffixes_.reserve((std::min(chunk_, deepest) / batch_ + 1) * size_);
   Lanes* checkpoint = checkpoints_.reserve(chunks_ * size_);
   clear(checkpoint);
   Lanes* folded = nullptr;
   if (deepest > kFoldRows)
     clear(folded = later_tails_.reserve((last_row(deepest) / kFoldRows + 1) * size_));
   for (Index chunk = 1; chunk < chunks_; ++chunk, checkpoint += size_) {
-    const Rows rows = source.tail_rows(same_depth((chunk - 1) * chunk_), chunk_);
+    const Rows rows = source.rows(same_depth(chunk * chunk_), chunk_);
     sweep_back(rows, chunk_, checkpoint, checkpoint + size_, 0);
     if (chunk * chunk_ % kFoldRows != 0) continue;
     fold(folded, checkpoint + size_, folded + size_);
@@ -109,59 +106,58 @@ void WindowQueue::clear(Lanes* state) const {
   kernel_->clear(packs_, state + header_);
 }
 
-void WindowQueue::push(const Row& row) {
-  if (size_ > kSlowStatePacks) check_interrupt();
-  notice(row);
-  if (head_rows_ % kFoldRows == 0 && head_rows_ > 0) [[unlikely]]
-    fold_head();
-  ++head_rows_;
-  Lanes* const state = head_.data();
-  Lanes* const factors = state + header_;
-  if (header_) {
-    state[kSpan] += row.decay[0];
-    state[kSpanDecay] *= row.decay[1];
-    kernel_->age(packs_, row.decay[0], row.decay[1], factors, factors);
+void WindowQueue::pass(const Rows& all, Index count) {
+  notice(all.first);
+  Lanes *const state = head_.data(), *const factors = state + header_;
+  for (Index done = 0, run = 1; done < count; done += run) {
+    if (size_ > kSlowStatePacks) check_interrupt();
+    if (head_rows_ % kFoldRows == 0 && head_rows_ > 0) [[unlikely]]
+      fold_head();
+    const Rows rows = all.from(done);
+    if (header_) {
+      const Lanes* const decay = rows.first.decay;
+      state[kSpan] += decay[0];
+      state[kSpanDecay] *= decay[1];
+      kernel_->age(packs_, decay[0], decay[1], factors, factors);
+    } else if (batch_ == 1) {
+      run = std::min(count - done, kFoldRows - head_rows_ % kFoldRows);
+    }
+    kernel_->add(packs_, rows, run, 1.0, 0.0, factors, factors, 0);
+    head_rows_ += run;
+    if (batch_ > 1) tree_.note(head_rows_, factors);
   }
-  kernel_->add(packs_, {row}, 1, 1.0, 0.0, factors, factors, 0);
 }
 
 // Small states go in runs: first the heads, then the windows. That spares a call for each row, and
-// lets the processor work on several at once.
-void WindowQueue::slide(const Rows& rows, Index count, Index depth, TailSource& source,
-                        Report report, Index offset_step) {
-  const Index longest = header_ ? 0 : kRunBytes / (size_ * Index(sizeof(Lanes)));
-  for (Index done = 0, run = 1; done < count; done += run, report.offset += run * offset_step) {
-    if (done > 0) depth = std::max<Index>(0, depth - run);
-    report.last = rows[done];
-    if (longest < 4 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) {
-      run = 1;
-      push(report.last);
-      solve(depth, source, report);
-      continue;
-    }
-    run = std::min({count - done, longest, kFoldRows - head_rows_ % kFoldRows});
-    if (depth > 0) run = std::min(run, depth - skipped_[0]);
-    const Rows own = rows.from(done);
-    notice(own.first);
-    head_rows_ += run;
-    Lanes *const heads = run_.reserve(2 * longest * size_), *const wholes = heads + longest * size_;
-    kernel_->add(packs_, own, run, 1.0, 0.0, head_.data(), heads, size_);
-    std::copy_n(heads + (run - 1) * size_, size_, head_.data());
-    Windows windows{suffixes_.data() + (depth - skipped_[0]) * size_,
-                    heads,
-                    run,
-                    depth > 0 ? -size_ : 0,
-                    size_,
-                    offset_step,
-                    &own};
-    if (has_second_level_ && depth == 0) windows.tail = with_second_levels(nullptr, false, wholes);
-    if (has_second_level_ && depth > 0) {
-      for (Index i = 0; i < run; ++i)
-        with_second_levels(windows.tail_of(i), true, wholes + i * size_);
-      windows.tail = wholes, windows.tail_step = size_;
-    }
-    kernel_->solve(packs_, windows, report);
+// lets the processor work on several at once. Returns how many rows it took, if any.
+Index WindowQueue::slide(const Rows& rows, Index count, Index depth, const Report& report,
+                         Index offset_step) {
+  const Index longest = header_ || batch_ > 1 ? 0 : kRunBytes / (size_ * Index(sizeof(Lanes)));
+  if (longest < 4 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) return 0;
+  Index run = std::min({count, longest, kFoldRows - head_rows_ % kFoldRows});
+  if (depth > 0) run = std::min(run, depth - skipped_[0]);
+  notice(rows.first);
+  head_rows_ += run;
+  Lanes *const heads = run_.reserve(2 * longest * size_), *const wholes = heads + longest * size_;
+  kernel_->add(packs_, rows, run, 1.0, 0.0, head_.data(), heads, size_);
+  std::copy_n(heads + (run - 1) * size_, size_, head_.data());
+  Windows windows{.tail = suffixes_.data() + (depth - skipped_[0]) * size_,
+                  .head = heads,
+                  .most_rows = deepest_ + head_rows_,
+                  .count = run,
+                  .tail_step = depth > 0 ? -size_ : 0,
+                  .head_step = size_,
+                  .offset_step = offset_step,
+                  .last_rows = &rows,
+                  .has_tail = depth > 0 || has_second_level_};
+  if (has_second_level_ && depth == 0) windows.tail = with_second_levels(nullptr, false, wholes);
+  if (has_second_level_ && depth > 0) {
+    for (Index i = 0; i < run; ++i)
+      with_second_levels(windows.tail_of(i), true, wholes + i * size_);
+    windows.tail = wholes, windows.tail_step = size_;
   }
+  kernel_->solve(packs_, windows, report);
+  return run;
 }
 
 // Adds rows newest first. A tail's weights are those of the moment of its newest row.
@@ -171,11 +167,12 @@ void WindowQueue::sweep_back(const Rows& rows, Index count, const Lanes* from, L
   const Rows backwards = rows.backwards_from(count - 1);
   if (!header_) return kernel_->add(packs_, backwards, count, 1.0, 0.0, from, to, to_step);
   for (Index i = 0; i < count; ++i, from = to, to += to_step) {
-    const Row row = backwards[i];
+    const Rows own = backwards.from(i);
+    const Row& row = own.first;
     const Lanes age = from[kSpan], relevance = from[kSpanDecay];
     to[kSpan] = age + row.decay[0];
     to[kSpanDecay] = relevance * row.decay[1];
-    kernel_->add(packs_, {row}, 1, relevance, age, from + header_, to + header_, 0);
+    kernel_->add(packs_, own, 1, relevance, age, from + header_, to + header_, 0);
   }
 }
 
@@ -195,8 +192,8 @@ const Lanes* WindowQueue::pick(const Lanes* states, const Depths& index, Lanes* 
   return mixed;
 }
 
-void WindowQueue::refill(const Depths& depths, TailSource& source) {
-  Depths chunks;
+void WindowQueue::refill(const Depths& depths, RowSource& source) {
+  Depths chunks, starts;
   Index count = 0;
   for (int lane = 0; lane < kLanes; ++lane) {
     chunks[lane] = last_row(depths[lane]) / chunk_;
@@ -205,30 +202,48 @@ void WindowQueue::refill(const Depths& depths, TailSource& source) {
   }
   has_second_level_ = head_rows_ > kFoldRows || std::ranges::max(skipped_) >= kFoldRows;
   middle_is_stale_ = true;
-  Lanes* const first = suffixes_.data();
-  std::copy_n(pick(checkpoints_.data(), chunks, scratch_.data()), size_, first);
-  if (count > 0) sweep_back(source.tail_rows(skipped_, count), count, first, first + size_, size_);
+  Lanes* state = suffixes_.data();
+  std::copy_n(pick(checkpoints_.data(), chunks, scratch_.data()), size_, state);
+  if (count == 0) return;
+  for (int lane = 0; lane < kLanes; ++lane) starts[lane] = skipped_[lane] + count;
+  const Rows rows = source.rows(starts, count);
+  if (batch_ == 1) return sweep_back(rows, count, state, state + size_, size_);
+  for (Index left = count; left > 0; left -= batch_, state += size_)
+    sweep_back(rows.from(left - batch_), batch_, state, state + size_, 0);
 }
 
-void WindowQueue::solve(Index depth, TailSource& source, const Report& report) {
-  if (last_row(depth) < skipped_[0]) refill(same_depth(depth), source);
-  solve_with(suffixes_.data() + (depth - skipped_[0]) * size_, depth > 0, report);
-}
-
-void WindowQueue::solve(const Depths& depths, TailSource& source, const Report& report) {
+const Lanes* WindowQueue::suffix(const Depths& depths, RowSource& source) {
   bool filled = true;
   for (int lane = 0; lane < kLanes; ++lane) filled &= last_row(depths[lane]) >= skipped_[lane];
   if (!filled) refill(depths, source);
   Depths index;
   for (int lane = 0; lane < kLanes; ++lane) index[lane] = depths[lane] - skipped_[lane];
-  solve_with(pick(suffixes_.data(), index, scratch_.data()), true, report);
+  if (batch_ > 1) return suffixes_.data() + index[0] / batch_ * size_;
+  return pick(suffixes_.data(), index, scratch_.data());
 }
 
-void WindowQueue::solve_with(const Lanes* suffix, bool has_rows, const Report& report) {
+void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& report) {
   const Lanes* const head = head_.data();
-  const Lanes* const tail =
-      has_second_level_ ? with_second_levels(suffix, has_rows, run_.reserve(size_)) : suffix;
-  kernel_->solve(packs_, {aged(tail, head, scratch_.data()) + header_, head + header_}, report);
+  if (batch_ > 1 && depths[0] > 0) {
+    const Lanes* const tail = suffix(same_depth(depths[0] - depths[0] % batch_), source);
+    const Lanes* const window = tree_.factor(*kernel_, head_rows_, tail, source);
+    has_extremes_ = kernel_->has_extremes;
+    return kernel_->solve(packs_,
+                          {.tail = checkpoints_.data(),
+                           .head = window,
+                           .most_rows = deepest_ + head_rows_,
+                           .has_tail = false},
+                          report);
+  }
+  const bool has_rows = std::ranges::any_of(depths, [](Index depth) { return depth > 0; });
+  const Lanes* tail = suffix(depths, source);
+  if (has_second_level_) tail = with_second_levels(tail, has_rows, run_.reserve(size_));
+  kernel_->solve(packs_,
+                 {.tail = aged(tail, head, scratch_.data()) + header_,
+                  .head = head + header_,
+                  .most_rows = deepest_ + head_rows_,
+                  .has_tail = has_rows || has_second_level_},
+                 report);
 }
 
 // All of the window but the recent rows of its head. It may use `whole`.

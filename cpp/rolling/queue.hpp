@@ -5,23 +5,13 @@
 // edge, either side folds its factor into a second level and starts an empty one.
 #pragma once
 
-#include "rolling/row_block.hpp"
+#include "rolling/window_tree.hpp"
 
 namespace lw {
 
-// For each lane, a number of tail rows, counted back from the edge.
-using Depths = std::array<Index, kLanes>;
-
-// An expanding stream's saved state depends on this.
-inline constexpr Index kFoldRows = 8192;
-
-class TailSource {
- public:
-  // In time order, the `count` rows that come before each lane's `skipped` newest tail rows.
-  virtual Rows tail_rows(const Depths& skipped, Index count) = 0;
-
- protected:
-  ~TailSource() = default;
+// Where the results of one row's window go; see Report.
+struct Stop {
+  Index offset = kNowhere, next_offset = kNowhere;
 };
 
 class WindowQueue {
@@ -32,17 +22,34 @@ class WindowQueue {
       : whole_tail_bytes_(whole_tail_bytes), chunk_bytes_(chunk_bytes) {}
 
   // Starts a block with an empty head. No window will be deeper than `deepest`.
-  void begin(Kernel& kernel, const Model& model, Index packs, Index deepest, TailSource& source);
-  void push(const Row& row);
-  // Depths must not grow within a block.
-  void solve(Index depth, TailSource& source, const Report& report);
-  // For a tile of one pack. A block must keep to one of the two forms.
-  void solve(const Depths& depths, TailSource& source, const Report& report);
+  void begin(Kernel& kernel, const Model& model, Index packs, Index deepest, RowSource& source);
 
-  // Pushes each row and solves its window, where windows count rows and results lie `offset_step`
-  // apart. `depth` is that of the first.
-  void slide(const Rows& rows, Index count, Index depth, TailSource& source, Report report,
-             Index offset_step);
+  // Pushes each row, and solves its window if stop_at(row) has a place for it. depths_at(row) must
+  // not grow within a block, and differs between lanes only in a tile of one pack.
+  //
+  // If windows count rows and all are reported, at equal steps, `offset_step` may say so.
+  template <class StopAt, class DepthsAt>
+  void sweep(const Rows& rows, Index count, RowSource& source, Report report, Index offset_step,
+             StopAt stop_at, DepthsAt depths_at) {
+    for (Index i = 0; i < count;) {
+      const Stop stop = stop_at(i);
+      report.offset = stop.offset, report.next_offset = stop.next_offset;
+      report.last = rows[i];
+      if (stop.next_offset != kNowhere) report.next = rows[i + 1];
+      const Index run =
+          offset_step ? slide(rows.from(i), count - i, depths_at(i)[0], report, offset_step) : 0;
+      if (run == 0) {
+        pass(rows.from(i), 1);
+        if (stop.offset != kNowhere || stop.next_offset != kNowhere)
+          solve(depths_at(i), source, report);
+      }
+      i += std::max<Index>(1, run);
+    }
+  }
+  // Rows whose windows are not wanted.
+  void pass(const Rows& rows, Index count);
+  // The window of the last row that was pushed.
+  void solve(const Depths& depths, RowSource& source, const Report& report);
 
   // For a stream, which resumes on any thread and saves the head.
   void use(Kernel& kernel);
@@ -57,20 +64,23 @@ class WindowQueue {
  private:
   void clear(Lanes* state) const;
   void notice(const Row& row);
+  Index slide(const Rows& rows, Index count, Index depth, const Report& report, Index offset_step);
   const Lanes* aged(const Lanes* state, const Lanes* later, Lanes* to) const;
   void fold(const Lanes* one, const Lanes* other, Lanes* to) const;
   void fold_head();
   void sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step);
-  void solve_with(const Lanes* suffix, bool has_rows, const Report& report);
+  const Lanes* suffix(const Depths& depths, RowSource& source);
   const Lanes* with_second_levels(const Lanes* suffix, bool has_rows, Lanes* whole);
-  void refill(const Depths& depths, TailSource& source);
+  void refill(const Depths& depths, RowSource& source);
   const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
 
   Index whole_tail_bytes_, chunk_bytes_;
   Kernel* kernel_ = nullptr;
-  Index packs_ = 0, header_ = 0, size_ = 0, head_rows_ = 0;
-  // A long tail keeps a checkpoint every chunk_ rows, and the suffixes of one chunk at a time.
-  Index chunk_ = 0, chunks_ = 0;
+  Index packs_ = 0, header_ = 0, size_ = 0, head_rows_ = 0, deepest_ = 0;
+  // A long tail keeps a checkpoint every chunk_ rows, and the suffixes of one chunk at a time:
+  // every batch_th, since the tree reaches the others.
+  Index chunk_ = 0, chunks_ = 0, batch_ = 1;
+  WindowTree tree_;
   Depths skipped_{};
   Buffer head_, run_, checkpoints_, suffixes_, scratch_;
   bool has_extremes_ = false;

@@ -14,18 +14,12 @@ constexpr Index kWidestTile = 384;
 
 void roll_strands(const RollingJob& job, Threads threads) {
   const Timeline& timeline = job.timeline;
-  const auto runs = timeline.runs(job.panel.rows / (threads.count * kTasksPerThread), kLanes);
+  const Index tasks = threads.count == 1 ? 1 : threads.count * kTasksPerThread;
+  const auto runs = timeline.runs(job.panel.rows / tasks, kLanes);
   parallel_for(runs.size(), threads, [&]() -> Worker {
     const std::shared_ptr<Kernel> kernel = make_general_kernel(job.model);
-    const auto sweep = std::make_shared<StrandSweep>(job, *kernel, false);
-    return [&, kernel, sweep](Index task) {
-      Segment segment = runs[task].first;
-      for (Index i = 0; i < runs[task].count; ++i, segment = timeline.next(segment)) {
-        if (!job.reports(segment)) continue;
-        for (Index target = 0; target < job.panel.targets; ++target) sweep->add(segment, target);
-      }
-      sweep->flush();
-    };
+    const auto sweep = std::make_shared<StrandSweep>(job, *kernel);
+    return [&, kernel, sweep](Index task) { sweep->run(runs[task]); };
   });
 }
 

@@ -9,7 +9,6 @@ namespace {
 constexpr double kSmallest = 1e-120, kLargest = 1e120;
 // Within this bound and its reciprocal, nor does any weight in a rotation.
 constexpr double kExtreme = 1e36;
-constexpr Index kRowsAhead = 3;
 
 // Infinite values are outside, and NaN is not.
 Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
@@ -17,223 +16,107 @@ Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
   return size > high || (size < low && value != 0.0);
 }
 
-}  // namespace
-
-// Counts gaps, and finds whether any y needs a closer look, as y is copied.
-class RowBlock::Scan {
+// The sizes of some values, leaving out 0 and NaN.
+class Sizes {
  public:
-  Scan(RowBlock& block, const DesignRange& range)
-      : rows_(block.rows()), gaps_(block.gaps_.data()), low_(range.low), high_(range.high) {
-    std::fill_n(gaps_, block.packs_, Lanes(0.0));
+  void add(LanesRef value) {
+    const Lanes size = abs(value);
+    least_ = min(just_below(size), least_);
+    most_ = max(size, most_);
   }
-
-  void operator()(Index row, Index pack, LanesRef y) {
-    const Lanes weight = rows_[row].design[pack * rows_.first.design_stride];
-    gaps_[pack] += only(is_nan(y) && weight > 0.0, Lanes(1.0));
-    found_ = found_ || is_outside(y, low_, high_);
-  }
-  bool found() const { return any(found_); }
+  // As far from 1 as any of them, on either side.
+  double least() const { return smallest(least_); }
+  double most() const { return largest(most_); }
 
  private:
-  Rows rows_;
-  Lanes* gaps_;
-  Lanes low_, high_;
-  Mask found_{};
+  Lanes least_ = 1.0, most_ = 1.0;
 };
 
-void RowBlock::allocate(Index rows, Index packs, Index design_packs) {
-  check_interrupt();
-  area_ = {};
-  any_out_of_range_ = any_extreme_ = false;
-  packs_ = packs;
-  design_packs_ = design_packs;
-  design_size_ = panel_.regressors + 1;
-  y_.reserve(rows * y_step());
-  design_.reserve(rows * design_packs * design_size_);
-  decay_.reserve(rows * 2);
-  gaps_.reserve(packs);
-}
+}  // namespace
 
-Rows RowBlock::rows(Index row, Index pack) const {
+Rows RowBlock::rows(Place from) const {
   const Index design_stride = design_packs_ == 1 ? 0 : design_size_;
-  const Rows all{{y_.data() + pack, design_.data() + pack * design_stride, design_stride,
+  const Rows all{{y_.data() + from.pack, design_.data() + from.pack * design_stride, design_stride,
                   decay_.data(), any_extreme_},
                  y_step(),
                  design_packs_ * design_size_,
                  2};
-  return all.from(row);
+  return all.from(from.row);
 }
 
-// Calls put(row, pack, values) for all of the area, in an order that suits the layout.
-template <class Put>
-void RowBlock::read_area(const Strided& from, Index k, Index packs, Put&& put) const {
-  const Grouping grouping = timeline_.grouping;
-  const Index begin = area_.begin, rows = area_.rows, targets = area_.targets;
-  const Index row_stride = from.stride[0], stride = from.stride[1];
-  const char* const corner = from.address(0, area_.target, k);
-  const auto row_at = [&](Index i) { return corner + grouping.row(begin + i) * row_stride; };
+template <class Area>
+[[gnu::flatten]] void RowBlock::load(const Area& area) {
+  check_interrupt();
+  using Reader = typename Area::Reader;
+  const Reader reader(area, timeline_.grouping, scratch_);
+  const Index rows = size_ = area.rows, packs = packs_ = reader.packs();
+  const Index designs = design_packs_ = panel_.shares_design() ? 1 : packs;
+  const Index size = design_size_ = panel_.regressors + 1, step = designs * size;
+  Lanes *const design = design_.reserve(rows * step), *const decay = decay_.reserve(rows * 2),
+               *const y = y_.reserve(rows * y_step()), *const gaps = gaps_.reserve(packs);
+  any_out_of_range_ = any_extreme_ = false;
 
-  from.with_type([&]<class Stored>(Stored) {
-    constexpr Index kSize = sizeof(Stored);
-    const Index adjacent = stride == kSize ? targets / kLanes : 0;
-    for (Index i = 0; adjacent > 0 && i < rows; ++i) {
-      const char* const row = row_at(i);
-      const char* const ahead = row_at(std::min(i + kRowsAhead, rows - 1));
-      for (Index pack = 0; pack < adjacent; ++pack) {
-        const Index offset = pack * kLanes * kSize;
-        __builtin_prefetch(ahead + offset);
-        put(i, pack,
-            Lanes::build([&](int lane) { return read<Stored>(row + offset + lane * kSize); }));
-      }
-    }
-    for (Index pack = adjacent; pack < packs; ++pack) {
-      Index offsets[2 * kLanes];  // this pack's and the next's; the last target fills spare lanes
-      for (int lane = 0; lane < 2 * kLanes; ++lane) {
-        offsets[lane] = std::min(pack * kLanes + lane, targets - 1) * stride;
-      }
-      for (Index i = 0; i < rows; ++i) {
-        const char* const row = row_at(i);
-        __builtin_prefetch(row + offsets[kLanes + i % kLanes]);
-        put(i, pack, Lanes::build([&](int lane) { return read<Stored>(row + offsets[lane]); }));
-      }
+  Sizes weights, values;
+  if (panel_.weights) {
+    reader.read_column(panel_.weights, 0, designs, [&](Index row, Index pack, LanesRef weight) {
+      weights.add(design[row * step + pack * size] = only(reader.has_row(row), max(weight, 0.0)));
+    });
+  }
+  for (Index row = 0; !panel_.weights && row < rows; ++row) {
+    for (Index pack = 0; pack < designs; ++pack)
+      design[row * step + pack * size] = only(reader.has_row(row), Lanes(1.0));
+  }
+  Mask is_missing{};
+  for (int k = 0; k < panel_.regressors; ++k) {
+    reader.read_column(panel_.x, k, designs, [&](Index row, Index pack, LanesRef x) {
+      values.add(design[row * step + pack * size + 1 + k] = x);
+      is_missing = is_missing || is_nan(x);
+    });
+  }
+  if (any(is_missing) || values.most() == kInfinity) mark_unusable_designs();
+  for (Index row = 0; model_.decays() && row < rows; ++row)
+    reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
+
+  std::fill_n(gaps, packs, Lanes(0.0));
+  const Index y_step = this->y_step(), design_stride = designs == 1 ? 0 : size;
+  reader.read_column(panel_.y, 0, packs, [&](Index row, Index pack, LanesRef response) {
+    values.add(y[row * y_step + pack] = response);
+    if constexpr (Reader::kMayShareDesign) {
+      const Lanes weight = design[row * step + pack * design_stride];
+      gaps[pack] += only(is_nan(response) && weight > 0.0, Lanes(1.0));
     }
   });
+  if (values.least() * std::sqrt(weights.least()) < 2 / kExtreme ||
+      values.most() * std::sqrt(weights.most()) > kExtreme / 2) {
+    mark_out_of_range();
+  }
 }
 
-[[gnu::flatten]] void RowBlock::load(const Rectangle& area) {
-  const Index packs = packs_for(area.targets);
-  allocate(area.rows, packs, panel_.shares_design() ? 1 : packs);
-  area_ = area;
-  const Index size = design_size_, row_step = design_packs_ * size;
-  const auto copy_design = [&](const Strided& from, Index k, Lanes* to) {
-    read_area(from, k, design_packs_, [=](Index row, Index pack, LanesRef values) {
-      to[row * row_step + pack * size] = values;
-    });
-  };
-  for (int k = 0; k < panel_.regressors; ++k) copy_design(panel_.x, k, design_.data() + 1 + k);
-  if (panel_.weights) {
-    copy_design(panel_.weights, 0, design_.data());
-  } else {
-    for (Index i = 0; i < area.rows * design_packs_; ++i) design_.data()[i * size] = 1.0;
-  }
-  for (Index i = 0; model_.decays() && i < area.rows; ++i) {
-    std::copy_n(decay_at(area.begin + i).begin(), 2, decay_.data() + 2 * i);
-  }
-
-  const DesignRange range = mark_unusable_designs(area.rows);
-  Scan scan(*this, range);
-  read_area(panel_.y, 0, packs,
-            [&, y = y_.data(), step = y_step()](Index row, Index pack, LanesRef values) {
-              y[row * step + pack] = values;
-              scan(row, pack, values);
-            });
-  if (range.is_exceeded || scan.found()) mark_out_of_range(area.rows);
-}
-
-[[gnu::flatten]] void RowBlock::load(const std::array<Strand, kLanes>& strands, Index rows) {
-  allocate(rows, 1, 1);
-  const Grouping grouping = timeline_.grouping;
-  const Index last = panel_.rows - 1;
-  Index begins[kLanes];
-  for (int lane = 0; lane < kLanes; ++lane) begins[lane] = strands[lane].begin;
-  const auto [lowest, highest] = std::ranges::minmax(begins);
-  const bool is_direct = !grouping.order && lowest >= 0 && highest + rows <= last;
-  const auto gather = [&](const Strided& from, Index k, Lanes* to, Index step) {
-    if (!is_direct) {
-      for (Index i = 0; i < rows; ++i) to[i * step] = 0.0;
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const auto [target, begin, first, end] = strands[lane];
-        const Index start = std::max(begin, first), count = std::min(begin + rows, end) - start;
-        if (count <= 0) continue;
-        from.copy_column([&](Index i) { return grouping.row(start + i); }, count, target, k,
-                         doubles(to + (start - begin) * step) + lane, step * kLanes);
-      }
-      return;
-    }
-    // A lane may read other rows where it has none, since it gives them no weight.
-    const char* starts[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane)
-      starts[lane] = from.address(begins[lane], strands[lane].target, k);
-    from.with_type([&, stride = from.stride[0]]<class Stored>(Stored) {
-      // The next lanes most often start where these end. Such runs are too short for the hardware.
-      const Index ahead = (highest - lowest) * kLanes / (kLanes - 1) * stride;
-      for (Index i = 0; i < rows; ++i) {
-        __builtin_prefetch(starts[i % kLanes] + i * stride + ahead, 0, 2);
-        to[i * step] =
-            Lanes::build([&](int lane) { return read<Stored>(starts[lane] + i * stride); });
-      }
-    });
-  };
-  gather(panel_.y, 0, y_.data(), 1);
-  for (int k = 0; k < panel_.regressors; ++k)
-    gather(panel_.x, k, design_.data() + 1 + k, design_size_);
-  if (panel_.weights) gather(panel_.weights, 0, design_.data(), design_size_);
-
-  const Lanes first =
-      Lanes::build([&](int lane) { return double(strands[lane].first - begins[lane]); });
-  const Lanes end =
-      Lanes::build([&](int lane) { return double(strands[lane].end - begins[lane]); });
-  const bool decays = model_.decays(), has_weights = bool(panel_.weights);
-  Lanes place = 0.0, *weight = design_.data();
-  for (Index i = 0, size = design_size_; i < rows; ++i, place += 1.0, weight += size) {
-    const Mask has_row = !(first > place) && end > place;
-    *weight = only(has_row, has_weights ? *weight : Lanes(1.0));
-    for (int lane = 0; decays && lane < kLanes; ++lane) {
-      const auto [ticks, factor] =
-          has_row[lane] ? decay_at(begins[lane] + i) : std::array{0.0, 1.0};
-      decay_.data()[2 * i][lane] = ticks;
-      decay_.data()[2 * i + 1][lane] = factor;
-    }
-  }
-
-  const DesignRange range = mark_unusable_designs(rows);
-  Mask found{};
-  for (Index i = 0; i < rows; ++i) found = found || is_outside(y_.data()[i], range.low, range.high);
-  if (range.is_exceeded || any(found)) mark_out_of_range(rows);
-}
+template void RowBlock::load(const Rectangle&);
+template void RowBlock::load(const Strands&);
 
 // A group's first row gets a meaningless step, which only ever ages an empty factor.
 std::array<double, 2> RowBlock::decay_at(Index position) {
+  if (position == kNowhere) return {0, 1};
   const double ticks = position > 0 ? timeline_.decay_ticks(position - 1, position) : 1;
   if (ticks != last_decay_[0]) last_decay_ = {ticks, std::exp2(-ticks / model_.halflife)};
   return last_decay_;
 }
 
-// Zeroes the weights of unusable designs.
-RowBlock::DesignRange RowBlock::mark_unusable_designs(Index rows) {
-  Lanes *const first = design_.data(), *const end = first + rows * design_packs_ * design_size_;
+// Zeroes their weights.
+[[gnu::noinline]] void RowBlock::mark_unusable_designs() {
   const Index size = design_size_;
-  double lightest = 1, heaviest = 1;
-  if (panel_.weights) {
-    Lanes least = 1.0, most = 1.0;
-    for (const Lanes* weight = first; weight < end; weight += size) {
-      least = min(select(*weight > 0.0, *weight, least), least);
-      most = max(*weight, most);
-    }
-    for (int lane = 0; lane < kLanes; ++lane) {
-      lightest = std::min(lightest, least[lane]);
-      heaviest = std::max(heaviest, most[lane]);
-    }
-  }
-  const double low = 2 / kExtreme / std::sqrt(lightest), high = kExtreme / 2 / std::sqrt(heaviest);
-
-  Mask found = is_outside(1.0, low, high);
+  Lanes *const first = design_.data(), *const end = first + size_ * design_packs_ * size;
   for (Lanes* design = first; design < end; design += size) {
-    Mask usable = design[0] > 0.0;
-    for (Index k = 1; k < size; ++k) {
-      usable = usable && is_finite(design[k]);
-      found = found || is_outside(design[k], low, high);
-    }
-    design[0] = only(usable, design[0]);
+    for (Index k = 1; k < size; ++k) design[0] = only(is_finite(design[k]), design[0]);
   }
-  return {low, high, any(found)};
 }
 
 // The exact test, row by row. It also makes an infinite y missing, and so counts the gaps again.
-[[gnu::noinline]] void RowBlock::mark_out_of_range(Index rows) {
-  const Rows all = this->rows();
+[[gnu::noinline]] void RowBlock::mark_out_of_range() {
+  const Rows all = rows();
   std::fill_n(gaps_.data(), packs_, Lanes(0.0));
-  for (Index i = 0; i < rows; ++i) {
+  for (Index i = 0; i < size_; ++i) {
     for (Index pack = 0; pack < packs_; ++pack) {
       const Lanes* design = all[i].design + pack * all.first.design_stride;
       Lanes& y = y_.data()[i * all.y_step + pack];

@@ -1,18 +1,21 @@
 #include "rolling/strand_sweep.hpp"
 
+#include <numeric>
+
 namespace lw {
 namespace {
 
 constexpr Index kStagedBytes = 1 << 17;
+constexpr std::size_t kSegmentsPerLane = 25;
 
 }  // namespace
 
-StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs)
+StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
     : job_(job),
       kernel_(general_kernel),
-      is_selective_(repairs && !job.outputs.wants(kNobs, kResidOos)),
-      tail_(job.panel, job.timeline, job.model),
-      head_(job.panel, job.timeline, job.model) {
+      is_in_order_(job.timeline.keeps_all && !job.timeline.grouping.order &&
+                   !job.outputs.wants(kResidOos)),
+      cache_(job.panel, job.timeline, job.model) {
   std::array<Index, kFieldCount + 1> first_plane{};
   for (int field = 0; field < kFieldCount; ++field) {
     const Index count = plane_count(Field(field), job.model.regressors, job.model.intercept);
@@ -32,9 +35,28 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel, bool rep
   staged_.status = staged_status_.data();
 }
 
-void StrandSweep::add(const Segment& segment, Index target) {
-  segments_[used_] = segment;
-  targets_[used_] = target;
+// Each lane walks along neighbouring segments, so that its head is its next tail.
+void StrandSweep::run(const SegmentRun& run) {
+  Segment segment = run.first;
+  for (Index left = run.count; left > 0;) {
+    waiting_.clear();
+    for (; left > 0 && waiting_.size() < kLanes * kSegmentsPerLane; --left) {
+      if (job_.reports(segment)) waiting_.push_back(segment);
+      segment = job_.timeline.next(segment);
+    }
+    const Index segments = waiting_.size(), strands = segments * job_.panel.targets;
+    for (Index turn = 0, turns = packs_for(strands); turn < turns; ++turn) {
+      for (Index i = turn; i < strands; i += turns) {
+        const Segment& own = waiting_[i % segments];
+        add({own, i / segments, 0, own.head_rows()});
+      }
+      flush();
+    }
+  }
+}
+
+void StrandSweep::add(const Task& task) {
+  tasks_[used_] = task;
   if (++used_ == kLanes) flush();
 }
 
@@ -42,118 +64,108 @@ void StrandSweep::flush() {
   if (used_ == 0) return;
   Depths depths{};
   Index steps = 0;
+  first_wanted_ = tasks_[0].first;
   for (int lane = 0; lane < used_; ++lane) {
-    depths[lane] = segments_[lane].tail_rows();
-    steps = std::max(steps, segments_[lane].head_rows());
+    depths[lane] = tasks_[lane].segment.tail_rows();
+    steps = std::max(steps, tasks_[lane].end);
+    first_wanted_ = std::min(first_wanted_, tasks_[lane].first);
   }
-  queue_.begin(kernel_, job_.model, 1, std::ranges::max(depths), *this);
+  if (!job_.timeline.clock) depths = same_depth(std::ranges::max(depths));
   for (Index step = 0; step < steps; step += chunk_rows_) {
     sweep_chunk(step, std::min(chunk_rows_, steps - step), depths);
   }
   used_ = 0;
 }
 
-Rows StrandSweep::tail_rows(const Depths& skipped, Index count) {
-  std::array<Strand, kLanes> strands{};
+Strands StrandSweep::area(const Depths& starts, Index count) const {
+  const bool looks_ahead = job_.outputs.wants(kResidOos);
+  Strands strands{.used = used_, .rows = count};
   for (int lane = 0; lane < used_; ++lane) {
-    const Segment& segment = segments_[lane];
-    strands[lane] = {targets_[lane], segment.edge - skipped[lane] - count, segment.tail,
-                     segment.edge};
+    const Segment& segment = tasks_[lane].segment;
+    strands.lanes[lane] = {tasks_[lane].target, segment.edge - starts[lane], segment.tail,
+                           std::min(segment.end + looks_ahead, job_.timeline.group_end(segment))};
   }
-  tail_.load(strands, count);
-  return tail_.rows();
+  return strands;
+}
+
+Rows StrandSweep::rows(const Depths& starts, Index count) {
+  return cache_.other(area(starts, count)).rows();
 }
 
 void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   const Timeline& timeline = job_.timeline;
   const bool looks_ahead = job_.outputs.wants(kResidOos);
-  std::array<Strand, kLanes> strands{};
-  for (int lane = 0; lane < used_; ++lane) {
-    const Segment& segment = segments_[lane];
-    const Index begin = segment.edge + first_step;
-    const Index end = std::min(segment.end + looks_ahead, timeline.group_end(segment));
-    strands[lane] = {targets_[lane], begin, begin, end};
-    timeline.find_slots(begin, steps + 1, end, slots_[lane]);
-  }
-  head_.load(strands, steps + 1);
-  const Rows rows = head_.rows();
+  const Strands head = area(same_depth(-first_step), steps + looks_ahead);
+  for (int lane = 0; !is_in_order_ && lane < used_; ++lane)
+    timeline.find_slots(head.lanes[lane].begin, steps + 1, head.lanes[lane].end, slots_[lane]);
 
-  Index depth = std::ranges::max(depths);
-  Report report{.outputs = &staged_, .targets = kLanes, .last = {}, .next = {}};
-  if (job_.slides()) {
-    report.offset = 0;
-    queue_.slide(rows, steps, timeline.depth(segments_[0], strands[0].begin, depth), *this, report,
-                 kLanes);
-    return scatter(first_step, steps);
-  }
-  for (Index i = 0; i < steps; ++i) {
-    queue_.push(rows[i]);
+  // The head comes first, which frees the block of the head before to serve as the tail.
+  const Rows rows = cache_.head(head).rows();
+  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, std::ranges::max(depths), *this);
+  const Index passed = std::clamp<Index>(first_wanted_ - first_step, 0, steps);
+  queue_.pass(rows, passed);
+
+  const auto stop_at = [&](Index later) {
+    const Index i = passed + later;
     bool wanted = timeline.keeps_all;
     for (int lane = 0; !wanted && lane < used_; ++lane) {
       wanted = slots_[lane][i] != kNowhere || (looks_ahead && slots_[lane][i + 1] != kNowhere);
     }
-    if (!wanted) continue;
-
-    report.last = rows[i];
-    report.offset = i * kLanes;
-    if (looks_ahead) {
-      report.next = rows[i + 1];
-      report.next_offset = report.offset;
+    return wanted ? Stop{i * kLanes, looks_ahead ? i * kLanes : kNowhere} : Stop{};
+  };
+  const auto depths_at = [&](Index later) -> const Depths& {
+    // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
+    for (int lane = 0; lane < (timeline.clock ? used_ : 1); ++lane) {
+      const Segment& segment = tasks_[lane].segment;
+      const Index position = head.lanes[lane].begin + passed + later;
+      depths[lane] = timeline.depth(
+          segment, timeline.clock ? std::min(position, segment.end - 1) : position, depths[lane]);
     }
-    if (!timeline.clock) {
-      // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
-      depth = timeline.depth(segments_[0], strands[0].begin + i, depth);
-      queue_.solve(depth, *this, report);
-      continue;
-    }
-    for (int lane = 0; lane < used_; ++lane) {
-      const Index position = std::min(strands[lane].begin + i, segments_[lane].end - 1);
-      depths[lane] = timeline.depth(segments_[lane], position, depths[lane]);
-    }
-    queue_.solve(depths, *this, report);
-  }
+    return timeline.clock ? depths : depths = same_depth(depths[0]);
+  };
+  queue_.sweep(rows.from(passed), steps - passed, *this, {.outputs = &staged_, .targets = kLanes},
+               job_.slides() ? kLanes : 0, stop_at, depths_at);
   scatter(first_step, steps);
 }
 
 void StrandSweep::scatter(Index first_step, Index steps) {
   const Outputs& outputs = job_.outputs;
   const Index targets = job_.panel.targets;
-  Index counts[kLanes];
-  for (int lane = 0; lane < used_; ++lane) {
-    counts[lane] = std::min(steps, segments_[lane].head_rows() - first_step);
-    for (Index i = 0; is_selective_ && i < counts[lane]; ++i) {
-      Index& slot = slots_[lane][i];
-      if (slot != kNowhere && (staged_.status[i * kLanes + lane] == kTooFew ||
-                               outputs.status[slot * targets + targets_[lane]] != kTooFew)) {
-        slot = kNowhere;
-      }
-    }
-  }
-  const bool in_order = job_.timeline.keeps_all && !job_.timeline.grouping.order && !is_selective_;
-  const auto copy = [&](const auto* staged, auto* plane, bool for_next_row) {
+  const auto is_ok = [&] {
+    const std::int8_t* const codes = staged_.status;
+    return !std::accumulate(codes, codes + steps * kLanes, std::int8_t(kOk),
+                            std::bit_or<std::int8_t>());
+  };
+  const auto copy = [&](const auto* staged, auto* plane, bool for_next_row, bool is_zero) {
     for (int lane = 0; lane < used_; ++lane) {
-      const Index count = counts[lane],
-                  step = targets, *const slots = slots_[lane].data() + for_next_row;
+      const Task& task = tasks_[lane];
+      const Index first = std::max<Index>(0, task.first - first_step), step = targets;
+      const Index end = std::min(steps, task.end - first_step);
+      const Index row = task.segment.edge + first_step;
       const auto* const from = staged + lane;
-      auto* const to = plane + targets_[lane];
-      if (in_order && !for_next_row) {
-        const Index first = slots[0];
+      auto* const to = plane + task.target;
+      if (is_zero) {
+        std::fill_n(to + row + first, end - first, 0);
+      } else if (is_in_order_) {
 #pragma GCC unroll 4
-        for (Index i = 0; i < count; ++i) to[(first + i) * step] = from[i * kLanes];
+        for (Index i = first; i < end; ++i) to[(row + i) * step] = from[i * kLanes];
+        for (Index i = 0; step == 1 && i < end; i += 64 / sizeof *to)
+          __builtin_prefetch(to + row + end + i, 1, 2);
       } else {
-        for (Index i = 0; i < count; ++i) {
+        const Index* const slots = slots_[lane].data() + for_next_row;
+        for (Index i = first; i < end; ++i) {
           if (slots[i] != kNowhere) to[slots[i] * step] = from[i * kLanes];
         }
       }
     }
   };
-  copy(staged_.status, outputs.status, false);
+  copy(staged_.status, outputs.status, false, is_in_order_ && targets == 1 && is_ok());
   for (int index = 0; index < kFieldCount; ++index) {
     const Field field = Field(index);
     if (!outputs.wants(field)) continue;
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane) {
-      copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos);
+      copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos, false);
     }
   }
 }

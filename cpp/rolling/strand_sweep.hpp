@@ -4,31 +4,39 @@
 
 #include "rolling/queue.hpp"
 #include "rolling/rolling.hpp"
+#include "rolling/row_block.hpp"
 
 namespace lw {
 
-class StrandSweep final : TailSource {
+class StrandSweep final : RowSource {
  public:
-  // If it `repairs` the shared kernel's results, it need only write the windows that were wrongly
-  // left as kTooFew.
-  StrandSweep(const RollingJob& job, Kernel& general_kernel, bool repairs);
+  StrandSweep(const RollingJob& job, Kernel& general_kernel);
 
+  // The windows of one target that end in a segment, from step `first` to before step `end`.
+  struct Task {
+    Segment segment;
+    Index target, first, end;
+  };
   // The work may wait for the lanes to fill, until `flush`.
-  void add(const Segment& segment, Index target);
+  void add(const Task& task);
   void flush();
+  // All of the targets, in the reported segments of a run.
+  void run(const SegmentRun& run);
 
  private:
-  Rows tail_rows(const Depths& skipped, Index count) override;
+  Strands area(const Depths& starts, Index count) const;
+  Rows rows(const Depths& starts, Index count) override;
   void sweep_chunk(Index first_step, Index steps, Depths& depths);
   void scatter(Index first_step, Index steps);
 
   const RollingJob& job_;
   Kernel& kernel_;
-  bool is_selective_;
-  std::array<Segment, kLanes> segments_{};
-  std::array<Index, kLanes> targets_{};
+  bool is_in_order_;  // whether every position is written, to the row of that number
+  std::array<Task, kLanes> tasks_{};
   int used_ = 0;
-  RowBlock tail_, head_;
+  Index first_wanted_ = 0;  // the first step that any lane reports
+  std::vector<Segment> waiting_;
+  RowCache<Strands> cache_;
   WindowQueue queue_;
   // Results wait here, lane beside lane, to be copied out one lane at a time.
   Index chunk_rows_;

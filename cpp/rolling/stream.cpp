@@ -21,45 +21,54 @@ class Stream::Mover {
 
   void move(Tile& tile, Index first) {
     tile.queue.use(*kernel_);
-    const Index window = stream_.window_, end = job_.panel.rows;
-    bool has_window = stream_.started_;
-    for (Index begin = first; begin < end; begin += kRowsPerLoad) {
-      const Index count = std::min(kRowsPerLoad, end - begin);
-      rows_.select(begin, tile.target, tile.targets);
-      const Rows rows = rows_.head_rows(begin, count);
-      for (Index i = 0; i < count; ++i, has_window = true) {
-        const Index position = begin + i;
-        const Index offset = (position - first) * job_.panel.targets + tile.target;
-        Report report{
-            .outputs = &job_.outputs, .targets = tile.targets, .last = rows[i], .next = rows[i]};
-        if (job_.outputs.wants(kResidOos) && has_window) {
-          report.next_offset = offset;
-          solve(tile, position - 1, report);
-          report.next_offset = kNowhere;
-        } else if (job_.outputs.wants(kResidOos)) {
-          std::fill_n(job_.outputs.plane(kResidOos) + offset, tile.targets, kNaN);
-        }
-        if (window > 0 ? position % window == 0 : !has_window) {
-          rows_.select(position, tile.target, tile.targets);
-          tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth(position), rows_);
-        }
-        tile.queue.push(rows[i]);
-        report.offset = offset;
-        if (reports_) solve(tile, position, report);
-      }
+    const Index window = job_.model.window, end = job_.panel.rows, targets = job_.panel.targets;
+    const bool looks_ahead = job_.outputs.wants(kResidOos);
+    const auto offset = [&](Index position) { return (position - first) * targets + tile.target; };
+    Report report{.outputs = &job_.outputs, .targets = tile.targets};
+
+    for (Index begin = first, count = 0; begin < end; begin += count) {
+      count = std::min(kRowsPerLoad, end - begin);
+      if (window > 0) count = std::min(count, window - begin % window);
+      select(tile, begin);
+      const Rows rows = rows_.head(begin, std::min(count + looks_ahead, end - begin)).rows();
+      if (looks_ahead && begin == first) find_first_resid_oos(tile, first, rows.first);
+      if (window > 0 ? begin % window == 0 : begin == first && !stream_.started_)
+        tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth(begin), rows_);
+      tile.queue.sweep(
+          rows, count, rows_, report, reports_ && !looks_ahead ? targets : 0,
+          [&](Index i) {
+            const Index next = begin + i + 1;
+            return Stop{reports_ ? offset(begin + i) : kNowhere,
+                        looks_ahead && next < end ? offset(next) : kNowhere};
+          },
+          [&](Index i) { return same_depth(depth(begin + i)); });
     }
   }
 
  private:
   Index depth(Index position) const {
-    const Index window = stream_.window_;
+    const Index window = job_.model.window;
     return window == 0 || position < window ? 0 : window - 1 - position % window;
   }
 
-  void solve(Tile& tile, Index position, const Report& report) {
-    const Index window = stream_.window_;
+  void select(const Tile& tile, Index position) {
+    const Index window = job_.model.window;
     rows_.select(window == 0 ? 0 : position - position % window, tile.target, tile.targets);
-    tile.queue.solve(depth(position), rows_, report);
+  }
+
+  // From the last window of the call before.
+  void find_first_resid_oos(Tile& tile, Index first, const Row& row) {
+    if (!stream_.started_) {
+      std::fill_n(job_.outputs.plane(kResidOos) + tile.target, tile.targets, kNaN);
+      return;
+    }
+    select(tile, first - 1);
+    tile.queue.solve(same_depth(depth(first - 1)), rows_,
+                     {.outputs = &job_.outputs,
+                      .targets = tile.targets,
+                      .next = row,
+                      .next_offset = tile.target});
+    select(tile, first);
   }
 
   const Stream& stream_;
@@ -69,8 +78,7 @@ class Stream::Mover {
   TileRows rows_;
 };
 
-Stream::Stream(const Model& model, Index window, Index targets)
-    : model_(model), window_(window), targets_(targets) {
+Stream::Stream(const Model& model, Index targets) : model_(model), targets_(targets) {
   const auto kernel = make_general_kernel(model);
   const Index width = 4 * general_tile_width(*kernel);
   for (Index target = 0; target < targets; target += width) {
@@ -98,7 +106,7 @@ void Stream::advance(const Panel& history, Index first, const Outputs& outputs, 
 
 void Stream::replay(const Panel& history, Threads threads) {
   const Index last = std::max<Index>(0, history.rows - 1);
-  move(history, window_ == 0 ? 0 : last - last % window_, nullptr, threads);
+  move(history, model_.window == 0 ? 0 : last - last % model_.window, nullptr, threads);
 }
 
 }  // namespace lw

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include "model/panel.hpp"
 #include "rolling/queue.hpp"
 #include "support/parallel.hpp"
 
@@ -11,8 +12,7 @@ namespace lw {
 
 class Stream {
  public:
-  // `window` is in rows, and 0 expands.
-  Stream(const Model& model, Index window, Index targets);
+  Stream(const Model& model, Index targets);
 
   // Takes the rows of `history` from `first` on, and writes their results from slot 0.
   // With a window, `history` starts on a block's edge, and holds the block before that of row
@@ -38,7 +38,7 @@ class Stream {
   void for_each_quantity(Visit visit);
 
   Model model_;
-  Index window_, targets_;
+  Index targets_;
   bool started_ = false;
   std::vector<Tile> tiles_;
 };

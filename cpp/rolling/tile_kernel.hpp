@@ -105,7 +105,7 @@ class TileKernel final : public Kernel {
     for (Index i = 0; i < windows.count; ++i) {
       const auto solve_window = [&](const Report& own) {
         for_each_design(packs, [&](Index first, Index end) {
-          solve_fully(first, end, windows.tail_of(i), windows.head_of(i), own);
+          solve_fully(first, end, windows.tail_of(i), windows.head_of(i), windows.has_tail, own);
         });
       };
       i == 0 ? solve_window(report) : solve_window(windows.report_of(i, report));
@@ -114,15 +114,17 @@ class TileKernel final : public Kernel {
 
   // One design's packs of a window, at any rank and with any statistic.
   [[gnu::flatten, gnu::noinline]] void solve_fully(Index first, Index end, const Lanes* tail,
-                                                   const Lanes* head, const Report& report) {
+                                                   const Lanes* head, bool has_tail,
+                                                   const Report& report) {
     if constexpr (Lean) {
       Lanes* const wide = widened(end, 2);
       const Index size = whole_.state_size(end);
       convert(at_, Wide{}, first, end, tail, wide);
       convert(at_, Wide{}, first, end, head, wide + size);
-      whole_.solve_fully(first, end, wide, wide + size, report);
+      whole_.solve_fully(first, end, wide, wide + size, has_tail, report);
     } else {
-      whole_.prepare(design(tail, first), design(head, first), report, first, has_extremes);
+      whole_.prepare(design(tail, first), design(head, first), has_tail, report, first,
+                     has_extremes);
       for (Index pack = first; pack < end; ++pack) {
         whole_.finish(response(tail, pack), response(head, pack), report, pack);
       }
@@ -132,6 +134,7 @@ class TileKernel final : public Kernel {
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
   static_assert(!Lean || (!kShared && Fixed != kAnyRegressors));
+  static constexpr Index kRowsAhead = kShared ? 2 : 8;
   using Wide = Layout<Fixed>;
 
   bool decays() const { return !Lean && model_.decays(); }
@@ -204,6 +207,10 @@ class TileKernel final : public Kernel {
         const Lanes* x = row.design + first * row.design_stride;
         const D* const before = design(from + first * stride, 0);
         D* const after = design(to + first * stride, 0);
+        // The rows have left the nearer caches, and the hardware does not see these steps.
+        if constexpr (!kShared) __builtin_prefetch(row.y + first + kRowsAhead * rows.y_step);
+        for (int j = 0; Fixed == kAnyRegressors && j < at_.columns(); ++j)
+          __builtin_prefetch(x + j + 2 * rows.design_step);
         D weight = narrow<D>(x[0]);
         MaskOf<D> usable = weight > 0.0;
         if constexpr (!kShared) {
@@ -217,6 +224,7 @@ class TileKernel final : public Kernel {
         adder.add_design(before, after, x, usable, weight, intercept);
         for (Index pack = first; pack < end; ++pack) {
           const Index response = response_at + pack * stride;
+          if constexpr (kShared) __builtin_prefetch(row.y + pack + kRowsAhead * rows.y_step);
           adder.add_response(from + response, to + response, row.y[pack], with_sse);
         }
         if constexpr (Careful) spoil(to, first, end, adder.spoilage_of(weight));
@@ -228,15 +236,16 @@ class TileKernel final : public Kernel {
                                                      const Report& report) {
     const Windows windows = given;
     RowWriter writer(report);
+    const D tolerance = rank_tolerance(double(windows.most_rows));
     const WindowRule rule{model_.min_obs, decays() ? model_.longest_idle() : 0};
     const Index stride = pack_stride(), response_at = design_packs();
     for (Index i = 0; i < windows.count; ++i, writer.advance(windows.offset_step)) {
       const Lanes *const tail = windows.tail_of(i), *const head = windows.head_of(i);
       for_each_design(packs, [&](Index first, Index end) {
         QuickFit<Fixed, D, Lean> fit(at_);
-        if (!fit.prepare(rule, design(tail + first * stride, 0), design(head + first * stride, 0)))
-            [[unlikely]] {
-          return solve_fully(first, end, tail, head, given.report_of(i, report));
+        if (!fit.prepare(rule, tolerance, design(tail + first * stride, 0),
+                         design(head + first * stride, 0))) [[unlikely]] {
+          return solve_fully(first, end, tail, head, true, given.report_of(i, report));
         }
         for (Index pack = first; pack < end; ++pack) {
           const Index response = response_at + pack * stride;

@@ -16,30 +16,6 @@ Index block_rows(const Panel& panel, Index targets) {
 
 }  // namespace
 
-const RowBlock& TileRows::head_block(Index begin, Index rows) {
-  const Rectangle wanted = area(begin, rows);
-  if (!blocks_[head_].area().contains(wanted)) {
-    head_ = 1 - head_;
-    if (!blocks_[head_].area().contains(wanted)) blocks_[head_].load(wanted);
-  }
-  return blocks_[head_];
-}
-
-const RowBlock& TileRows::tail_block(Index begin, Index rows) {
-  RowBlock& block = blocks_[1 - head_];
-  if (!block.area().contains(area(begin, rows))) block.load(area(begin, rows));
-  return block;
-}
-
-Rows TileRows::tail_rows(const Depths& skipped, Index count) {
-  const Index begin = tile_.begin - skipped[0] - count;
-  return view(tail_block(begin, count), begin);
-}
-
-Rows TileRows::view(const RowBlock& block, Index begin) const {
-  return block.rows(begin - block.area().begin, (tile_.target - block.area().target) / kLanes);
-}
-
 Index general_tile_width(const Kernel& kernel) {
   const Index packs = kGeneralStateBytes / (kernel.state_size(1) * sizeof(Lanes));
   return std::clamp<Index>(packs * kLanes, kLanes, kGeneralTile);
@@ -47,28 +23,29 @@ Index general_tile_width(const Kernel& kernel) {
 
 bool TileSweep::is_swept_in_runs() const { return job_.slides() && !job_.timeline.grouping.order; }
 
+// In runs, one pack keeps the processor busy, and its tail stays in cache where four would not.
+Index TileSweep::general_width() const {
+  const Model& model = job_.model;
+  const bool is_narrow = model.regressors > 3 && model.regressors <= kMostFixedRegressors;
+  return is_narrow && model.is_plain() && is_swept_in_runs() ? kLanes
+                                                             : general_tile_width(*general_);
+}
+
 TileSweep::TileSweep(const RollingJob& job)
     : job_(job),
       general_(make_general_kernel(job.model)),
       shared_(job.panel.shares_design() ? make_shared_kernel(job.model) : nullptr),
       rows_(job),
-      repairs_(job, *general_, true) {}
+      repairs_(job, *general_) {}
 
 void TileSweep::run(const Segment& segment, Index target, Index targets) {
   if (!job_.reports(segment)) return;
   rows_.select(segment.edge, target, targets);
   if (shared_ && sort_targets(segment, targets)) {
     sweep(*shared_, segment, target, targets, gaps_.data());
-    for (const Index lane : gapped_) repairs_.add(segment, target + lane);
-    repairs_.flush();
-    return;
+    return repair(segment, target);
   }
-  // In runs, one pack keeps the processor busy, and its tail stays in cache where four would not.
-  const int regressors = job_.model.regressors;
-  const Index width = is_swept_in_runs() && job_.model.is_plain() && regressors > 3 &&
-                              regressors <= kMostFixedRegressors
-                          ? kLanes
-                          : general_tile_width(*general_);
+  const Index width = general_width();
   for (Index done = 0; done < targets; done += width) {
     sweep(*general_, segment, target + done, std::min(width, targets - done), nullptr);
   }
@@ -86,9 +63,10 @@ bool TileSweep::sort_targets(const Segment& segment, Index targets) {
   // Kept blocks may reach past the segment. More rows can only add targets to the list.
   Index rows = 0;
 
-  const auto tally = [&](const RowBlock& block) {
-    rows += block.area().rows;
-    const Lanes* gaps = block.gaps();
+  const auto tally = [&](const RowCache<Rectangle>::Found& found) {
+    const RowBlock& block = found.block;
+    rows += block.size();
+    const Lanes* gaps = block.gaps() + found.place.pack;
     for (Lanes& total : gaps_) total += *gaps++;
     gapped_.clear();
     for (Index lane = 0; lane < targets; ++lane) {
@@ -101,12 +79,51 @@ bool TileSweep::sort_targets(const Segment& segment, Index targets) {
   };
   // The head comes first, which frees the block of the head before to serve as the tail.
   for (Index begin = segment.edge; begin < segment.end; begin += step) {
-    if (!tally(rows_.head_block(begin, std::min(step + 1, end - begin)))) return false;
+    if (!tally(rows_.head(begin, std::min(step + 1, end - begin)))) return false;
   }
+  usable_head_ = gaps_;
+  for (Lanes& count : usable_head_) count = double(rows) - count;
   for (Index begin = segment.tail; begin < segment.edge; begin += step) {
-    if (!tally(rows_.tail_block(begin, std::min(step, segment.edge - begin)))) return false;
+    if (!tally(rows_.other(begin, std::min(step, segment.edge - begin)))) return false;
   }
+  tallied_rows_ = rows;
   return true;
+}
+
+// Redoes the windows that the shared kernel left as kTooFew, and that may have enough rows.
+void TileSweep::repair(const Segment& segment, Index target) {
+  const Timeline& timeline = job_.timeline;
+  const bool is_selective = !job_.outputs.wants(kNobs, kResidOos);
+  const Index steps = segment.head_rows();
+  tasks_.clear();
+  for (const Index lane : gapped_)
+    tasks_.push_back({segment, target + lane, is_selective * steps, !is_selective * steps});
+
+  constexpr Index kSlotsAtOnce = 1024;
+  for (Index i = 0, depth = segment.tail_rows(); is_selective && !tasks_.empty() && i < steps;
+       ++i) {
+    if (i % kSlotsAtOnce == 0)
+      timeline.find_slots(segment.edge + i, kSlotsAtOnce, segment.end, slots_);
+    const Index slot = slots_[i % kSlotsAtOnce];
+    if (slot == kNowhere) continue;
+    depth = timeline.depth(segment, segment.edge + i, depth);
+    const std::int8_t* const status = job_.outputs.status + slot * job_.panel.targets;
+    for (StrandSweep::Task& task : tasks_) {
+      const double head = doubles(usable_head_.data())[task.target - target];
+      const double tail = tallied_rows_ - doubles(gaps_.data())[task.target - target] - head;
+      if (min(head, i + 1.0) + min(tail, double(depth)) >= job_.model.min_obs &&
+          status[task.target] == kTooFew) {
+        task.first = std::min(task.first, i);
+        task.end = i + 1;
+      }
+    }
+  }
+  // Lanes advance together, so like goes with like.
+  std::ranges::sort(tasks_, {}, &StrandSweep::Task::end);
+  for (const StrandSweep::Task& task : tasks_) {
+    if (task.end > 0) repairs_.add(task);
+  }
+  repairs_.flush();
 }
 
 void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Index targets,
@@ -118,32 +135,23 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
   const auto offset = [&](Index slot) {
     return slot == kNowhere ? kNowhere : slot * job_.panel.targets + target;
   };
-  Report report{.outputs = &job_.outputs, .targets = targets, .last = {}, .next = {}, .gaps = gaps};
+  Report report{.outputs = &job_.outputs, .targets = targets, .gaps = gaps};
   report.ahead = (targets > kGeneralTile ? 1 : targets > kLanes ? 4 : 8) * job_.panel.targets;
   Index depth = segment.tail_rows();
+  WindowQueue& queue = gaps ? shared_queue_ : general_queue_;
   rows_.select(segment.edge, target, targets);
 
   for (Index begin = segment.edge; begin < segment.end; begin += step) {
-    const Rows rows = rows_.head_rows(begin, std::min(step + 1, end - begin));
-    if (begin == segment.edge) queue_.begin(kernel, job_.model, packs_for(targets), depth, rows_);
+    const Rows rows = rows_.head(begin, std::min(step + 1, end - begin)).rows();
+    if (begin == segment.edge) queue.begin(kernel, job_.model, packs_for(targets), depth, rows_);
     const Index count = std::min(step, segment.end - begin);
-    if (is_swept_in_runs()) {
-      report.offset = offset(begin);
-      queue_.slide(rows, count, timeline.depth(segment, begin, depth), rows_, report,
-                   job_.panel.targets);
-      continue;
-    }
     timeline.find_slots(begin, count + 1, end, slots_);
-    for (Index i = 0; i < count; ++i) {
-      queue_.push(rows[i]);
-      report.offset = offset(slots_[i]);
-      if (looks_ahead) report.next_offset = offset(slots_[i + 1]);
-      if (report.offset == kNowhere && report.next_offset == kNowhere) continue;
-      report.last = rows[i];
-      if (report.next_offset != kNowhere) report.next = rows[i + 1];
-      depth = timeline.depth(segment, begin + i, depth);
-      queue_.solve(depth, rows_, report);
-    }
+    queue.sweep(
+        rows, count, rows_, report, is_swept_in_runs() ? job_.panel.targets : 0,
+        [&](Index i) {
+          return Stop{offset(slots_[i]), looks_ahead ? offset(slots_[i + 1]) : kNowhere};
+        },
+        [&](Index i) { return same_depth(depth = timeline.depth(segment, begin + i, depth)); });
   }
 }
 

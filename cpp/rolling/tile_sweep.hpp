@@ -5,27 +5,24 @@
 
 namespace lw {
 
-// The rows of a tile. The last two blocks loaded are kept, so a head serves again as the next tail.
-class TileRows final : public TailSource {
+// The rows of a tile, about the edge of a block.
+class TileRows final : public RowSource {
  public:
-  explicit TileRows(const RollingJob& job)
-      : blocks_{{job.panel, job.timeline, job.model}, {job.panel, job.timeline, job.model}} {}
+  explicit TileRows(const RollingJob& job) : cache_(job.panel, job.timeline, job.model) {}
 
   void select(Index edge, Index target, Index targets) { tile_ = {edge, 0, target, targets}; }
-  // The head's block stays valid while tails are read.
-  const RowBlock& head_block(Index begin, Index rows);
-  const RowBlock& tail_block(Index begin, Index rows);
-  Rows head_rows(Index begin, Index rows) { return view(head_block(begin, rows), begin); }
-  Rows tail_rows(const Depths& skipped, Index count) override;
+  auto head(Index begin, Index rows) { return cache_.head(area(begin, rows)); }
+  auto other(Index begin, Index rows) { return cache_.other(area(begin, rows)); }
+  Rows rows(const Depths& starts, Index count) override {
+    return other(tile_.begin - starts[0], count).rows();
+  }
 
  private:
   Rectangle area(Index begin, Index rows) const {
     return {begin, rows, tile_.target, tile_.targets};
   }
-  Rows view(const RowBlock& block, Index begin) const;
 
-  RowBlock blocks_[2];
-  int head_ = 0;
+  RowCache<Rectangle> cache_;
   Rectangle tile_;
 };
 
@@ -40,16 +37,23 @@ class TileSweep {
 
  private:
   bool is_swept_in_runs() const;
+  Index general_width() const;
   bool sort_targets(const Segment& segment, Index targets);
+  void repair(const Segment& segment, Index target);
   void sweep(Kernel& kernel, const Segment& segment, Index target, Index targets,
              const Lanes* gaps);
 
   const RollingJob& job_;
   std::unique_ptr<Kernel> general_, shared_;
   TileRows rows_;
-  WindowQueue queue_;
+  // A shared design makes a tail cheaper to find twice than to fetch from beyond the cache.
+  WindowQueue general_queue_, shared_queue_{1 << 19};
   StrandSweep repairs_;
-  std::vector<Lanes> gaps_;
+  // For each target: its gaps among the rows that were tallied, and at most how many rows of the
+  // head it can use.
+  std::vector<Lanes> gaps_, usable_head_;
+  Index tallied_rows_ = 0;
+  std::vector<StrandSweep::Task> tasks_;
   std::vector<Index> gapped_, slots_;
 };
 

@@ -48,10 +48,9 @@ class QuickFit {
   explicit QuickFit(Layout<Fixed, Lean> at) : design_(at) {}
 
   // Returns false, for FullFit to take over, where the rank is in doubt.
-  bool prepare(const WindowRule& rule, const D* tail, const D* head) {
+  bool prepare(const WindowRule& rule, const D& tolerance, const D* tail, const D* head) {
     size_.measure(design_.at, rule, tail, head);
     design_.merge(tail, head);
-    const D tolerance = rank_tolerance(size_.effective_rows);
     return !any(!size_.too_few &&
                 !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
@@ -59,7 +58,9 @@ class QuickFit {
   void finish(const Lanes* tail, const Lanes* head, const RowWriter& writer, Index pack) const {
     MergedResponse<Fixed> y(design_.at);
     design_.merge(tail, head, false, y);
-    const Lanes blank = solve_response(design_, size_, y);
+    Lanes blank = solve_response(design_, size_, y);
+    // Nothing overflows without extremes, and only a shared design lets a gap in y come this far.
+    if constexpr (kLanesOf<D> > 1) blank = only(size_.too_few, D(kNaN));
     for (int j = 0; j < design_.at.columns(); ++j) y.z[j] += blank;
     writer.put_fit(pack, y.z, blank, size_.too_few, Lanes(kOk));
   }
@@ -84,11 +85,13 @@ class FullFit {
         y_(at_) {}
 
   // The work on a design, which is that of `pack` and of any packs that share it.
-  void prepare(const D* tail, const D* head, const Report& report, Index pack, bool has_extremes) {
+  void prepare(const D* tail, const D* head, bool has_tail, const Report& report, Index pack,
+               bool has_extremes) {
     const Outputs& outputs = *report.outputs;
     size_.measure(at_, {model_.min_obs, model_.longest_idle()}, tail, head);
-    design_.merge(tail, head);
-    spoilage_ = has_extremes ? design_.spoilage_of(head) : D(0.0);
+    has_tail_ = has_tail;
+    merges() ? design_.merge(tail, head) : design_.adopt(head);
+    spoilage_ = has_extremes && merges() ? design_.spoilage_of(head) : D(0.0);
     rank_.settle(design_, !size_.too_few, rank_tolerance(size_.effective_rows));
     if (!model_.intercept) rank_.blank[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
@@ -104,7 +107,8 @@ class FullFit {
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
     const Outputs& outputs = *report.outputs;
     const RowWriter writer(report);
-    design_.merge(tail, head, model_.with_sse, y_);
+    merges() ? design_.merge(tail, head, model_.with_sse, y_)
+             : design_.adopt(head, model_.with_sse, y_);
     rank_.apply(design_, y_);
     Lanes explained = 0.0;
     if (outputs.wants(kR2, kR2Adj)) {
@@ -149,6 +153,8 @@ class FullFit {
   }
 
  private:
+  // A small merge costs too little to be worth the code that skips it.
+  bool merges() const { return Fixed != kAnyRegressors || has_tail_; }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
 
   void prepare_errors(const Outputs& outputs) {
@@ -191,6 +197,7 @@ class FullFit {
 
   Layout<Fixed> at_;
   Model model_;
+  bool has_tail_ = true;
   WindowSize<D> size_;
   MergedDesign<Fixed, D> design_;
   WindowRank<Fixed, D> rank_;

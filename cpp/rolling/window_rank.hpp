@@ -17,10 +17,16 @@ template <int Fixed, class D, bool Lean, class IsDropped>
 inline MaskOf<D> determinant_is_safe(const MergedDesign<Fixed, D, Lean>& design, const D& tolerance,
                                      IsDropped dropped) {
   D bound = tolerance * tolerance * (std::numbers::e * design.at.columns());
+  D limit = 1.0;
   for (int j = 1; j < design.at.columns(); ++j) {
-    bound *= select(dropped(j), D(1.0), design.norm(j) * design.d[j].reciprocal);
+    if (j < design.at.regressors()) {
+      bound *= select(dropped(j), D(1.0), design.norm(j) * design.d[j].reciprocal);
+    } else {  // without waiting for the last division
+      bound *= select(dropped(j), D(1.0), design.norm(j));
+      limit = select(dropped(j), D(1.0), design.d[j].value);
+    }
   }
-  return bound > 0.0 && bound < 1.0;  // an empty pivot makes it 0
+  return bound > 0.0 && max(D(kVanished), bound) < limit;  // an empty pivot makes the bound 0
 }
 
 template <int Fixed, class D>

@@ -12,16 +12,21 @@ class Buffer {
   Lanes* reserve(Index packs) {
     if (packs > capacity_) {
       capacity_ = 0;
-      data_.reset();
-      data_.reset(new Lanes[packs]);
+      memory_.reset();
+      // Aligned by hand, since an aligned `new` takes several times as long.
+      std::size_t bytes = (packs + 1) * sizeof(Lanes);
+      memory_.reset(new char[bytes]);
+      void* start = memory_.get();
+      data_ = static_cast<Lanes*>(std::align(alignof(Lanes), packs * sizeof(Lanes), start, bytes));
       capacity_ = packs;
     }
-    return data_.get();
+    return data_;
   }
-  Lanes* data() const { return data_.get(); }
+  Lanes* data() const { return data_; }
 
  private:
-  std::unique_ptr<Lanes[]> data_;
+  std::unique_ptr<char[]> memory_;
+  Lanes* data_ = nullptr;
   Index capacity_ = 0;
 };
 

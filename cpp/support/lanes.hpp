@@ -38,8 +38,10 @@ inline constexpr bool kFused = true;
 inline Vector fma(Vector a, Vector b, Vector c) { return _mm256_fmadd_pd(a, b, c); }
 inline Vector sqrt(Vector a) { return _mm256_sqrt_pd(a); }
 inline Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
+inline Vector min(Vector a, Vector b) { return _mm256_min_pd(a, b); }
 inline bool any(Bits mask) { return _mm256_movemask_pd(Vector(mask)) != 0; }
 inline Vector select(Bits mask, Vector a, Vector b) { return _mm256_blendv_pd(b, a, Vector(mask)); }
+inline Vector unless(Bits mask, Vector a) { return _mm256_andnot_pd(Vector(mask), a); }
 #else
 #if defined(__aarch64__)
 inline constexpr bool kFused = true;
@@ -50,10 +52,12 @@ inline Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
 #endif
 inline Vector sqrt(Vector a) { return Vector{std::sqrt(a[0]), std::sqrt(a[1])}; }
 inline Vector max(Vector a, Vector b) { return a > b ? a : b; }
+inline Vector min(Vector a, Vector b) { return a < b ? a : b; }
 inline bool any(Bits mask) { return (mask[0] | mask[1]) != 0; }
 inline Vector select(Bits mask, Vector a, Vector b) {
   return Vector((mask & Bits(a)) | (~mask & Bits(b)));
 }
+inline Vector unless(Bits mask, Vector a) { return Vector(~mask & Bits(a)); }
 #endif
 
 inline Vector abs(Vector a) { return Vector(Bits(a) & std::numeric_limits<std::int64_t>::max()); }
@@ -160,7 +164,9 @@ inline Lanes only(bool mask, LanesRef a) { return mask ? a : Lanes(0.0); }
 inline double only(bool mask, double a) { return mask ? a : 0.0; }
 
 // select(mask, 0, a)
-inline Lanes unless(const Mask& mask, LanesRef a) { return only(!mask, a); }
+inline Lanes unless(const Mask& mask, LanesRef a) {
+  return {simd::unless(mask.low, a.low), simd::unless(mask.high, a.high)};
+}
 inline Lanes unless(bool mask, LanesRef a) { return only(!mask, a); }
 inline double unless(bool mask, double a) { return only(!mask, a); }
 
@@ -185,7 +191,9 @@ inline Lanes max(LanesRef a, LanesRef b) {
   return {simd::max(a.low, b.low), simd::max(a.high, b.high)};
 }
 inline double max(double a, double b) { return a > b ? a : b; }
-inline Lanes min(LanesRef a, LanesRef b) { return select(a < b, a, b); }
+inline Lanes min(LanesRef a, LanesRef b) {
+  return {simd::min(a.low, b.low), simd::min(a.high, b.high)};
+}
 inline double min(double a, double b) { return a < b ? a : b; }
 
 template <class V>
@@ -211,6 +219,17 @@ inline double largest(LanesRef values) {
   double most = 0;
   for (int lane = 0; lane < kLanes; ++lane) most = std::max(most, values[lane]);
   return most;
+}
+
+inline double smallest(LanesRef values) {
+  double least = kInfinity;
+  for (int lane = 0; lane < kLanes; ++lane) least = std::min(least, values[lane]);
+  return least;
+}
+
+// The next double below a positive one. Of 0 it is NaN, and of a quiet NaN no number either.
+inline Lanes just_below(LanesRef a) {
+  return {simd::Vector(simd::Bits(a.low) - 1), simd::Vector(simd::Bits(a.high) - 1)};
 }
 
 // The int64 of the same value as a whole, non-negative `count`, carried in a double's bits.

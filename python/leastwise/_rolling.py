@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 import numpy as np
 
-from ._inputs.calls import read_rolling
+from ._inputs.calls import read_plain_series, read_rolling
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import compiled as solver
@@ -174,7 +174,10 @@ def rolling_beta(
     >>> lw.rolling_beta([1, 4, 9, 16], [1, 2, 3, 4], 2)
     array([nan,  3.,  5.,  7.])
     """
-    return _roll(solver.rolling, locals(), paired=True).shape("beta")
+    arguments = locals()
+    if problem := read_plain_series(arguments):
+        return solver.rolling(problem, ("beta",))["beta"].ravel()
+    return _roll(solver.rolling, arguments, paired=True).shape("beta")
 
 
 def _roll(solve: Rolling, arguments: dict[str, Any], paired: bool) -> Outcome:

@@ -8,7 +8,7 @@ from ._labels import Labels, Levels, unused_name
 from ._record import PLAIN, VARIABLES, Axis, Record, container_of
 from ._times import NANOSECONDS, TIME_RANKS, Time, as_places, read_time, time_rank, unit_of
 from .numpy import CONTAINER as NUMPY
-from .numpy import Container
+from .numpy import Container, is_plain_series
 
 __all__ = [
     "NANOSECONDS",
@@ -24,6 +24,7 @@ __all__ = [
     "Time",
     "as_places",
     "container_of",
+    "is_plain_series",
     "read_time",
     "time_rank",
     "unit_of",

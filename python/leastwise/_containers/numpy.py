@@ -83,6 +83,11 @@ class Container:
 CONTAINER = Container()
 
 
+def is_plain_series(data: Data) -> bool:
+    """Whether reading it would find nothing to convert and nothing that labels it."""
+    return type(data) is np.ndarray and data.ndim == 1 and data.dtype in _READ_IN_PLACE
+
+
 def join_keys(name: str, columns: Iterable[Data]) -> Labels:
     levels = [container_of(column).read_keys(name, column)[0] for column in columns]
     if not levels:

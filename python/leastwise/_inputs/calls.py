@@ -1,16 +1,19 @@
 """The arguments of each kind of call, as a problem for a solver and a legend for its results."""
 
+import functools
 from collections.abc import Mapping
+from operator import itemgetter
 from typing import Any
 
-from .._containers import PLAIN, Labels, Record, time_rank
+from .._containers import PLAIN, Labels, Record, is_plain_series, time_rank
 from .._types import Data
 from .agreement import Agreement
+from .checks import check_count
 from .clocks import read_span
 from .dims import ONE_ROW, as_one_row, rank_as_time
 from .groups import group_rows, one_group
 from .legend import Legend
-from .options import read_options
+from .options import Options, read_options
 from .order import order_rows
 from .panel import (
     MOST_ROLLING_REGRESSORS,
@@ -22,6 +25,12 @@ from .panel import (
 )
 from .problem import Panel, Problem, Timeline
 from .timeline import check_min_obs, read_timeline
+
+_SERIES_SETTINGS = ("window", "min_obs", "intercept", "method", "threads")
+_SETTINGS = itemgetter(
+    *_SERIES_SETTINGS, "weights", "halflife", "window_weights", "time", "by", "at", "dim"
+)
+_HASHABLE = {int, bool, str, type(None)}
 
 
 def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, Legend]:
@@ -59,6 +68,32 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     if options.intercept:
         warn_of_ones(panel, legend)
     return Problem(panel, timeline, options), legend
+
+
+def read_plain_series(arguments: Mapping[str, Any]) -> Problem | None:
+    """For `rolling_beta`, where nothing has labels: a legend would cost as much as a short fit."""
+    y, x, settings = arguments["y"], arguments["x"], _SETTINGS(arguments)
+    if not (is_plain_series(y) and is_plain_series(x) and len(x) == len(y) > 0):
+        return None
+    may_be_ones = not abs(x.item(-1) - 1) > 0
+    if may_be_ones or not _HASHABLE.issuperset(map(type, settings)):
+        return None
+    if (checked := _read_settings(*settings)) is None:
+        return None
+    window, options = checked
+    return Problem(
+        Panel(y[:, None], x[:, None, None]), Timeline(one_group(len(y)), window), options
+    )
+
+
+@functools.lru_cache(maxsize=64, typed=True)
+def _read_settings(*settings: Any) -> tuple[int, Options] | None:
+    arguments = dict(zip(_SERIES_SETTINGS, settings, strict=False))
+    window = arguments["window"]
+    if type(window) is not int or any(own is not None for own in settings[len(arguments) :]):
+        return None
+    window = check_count("window", window)
+    return window, read_options(arguments, check_min_obs(arguments["min_obs"], window), 1)
 
 
 def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:

@@ -43,6 +43,8 @@ def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     threads = thread_count(options.threads)
     if options.method != "auto" or options.window_weights is not None:
         return core.rolling(problem, fields, True, threads)
+    if not options.stats:
+        return core.rolling(problem, fields, False, threads)
     # Robust errors need each window's residuals. The coefficients still come from the updated
     # factors, so that `cov` changes none of their bits.
     robust = [name for name in fields if options.cov != "classical" and FIELDS[name].by_cov]

@@ -1,0 +1,38 @@
+// With K regressors a merge costs as much as adding K/3 rows, so neighbouring windows share one.
+// The rows that a whole batch of them holds are merged. Either half of the batch then adds the rows
+// that all of its own windows hold, and so on down to single windows. Still no row is removed, and
+// no window waits for a later row.
+#pragma once
+
+#include <vector>
+
+#include "rolling/row_source.hpp"
+#include "support/buffer.hpp"
+
+namespace lw {
+
+// A window is named by the number of its head's rows. A batch ends where the number of the tail's
+// is a multiple of its size.
+class WindowTree {
+ public:
+  void begin(const Model& model, Index packs, Index state_size);
+  // Takes the head after each row.
+  void note(Index head_rows, const Lanes* head);
+  // `tail` is that of the batch's last window.
+  const Lanes* factor(Kernel& kernel, Index head_rows, const Lanes* tail, RowSource& source);
+
+ private:
+  // Its factor has the rows that the windows from `first` to `last` all hold.
+  struct Node {
+    Index first, last;
+  };
+
+  Lanes* state(Index node) const { return states_.data() + (node + 1) * size_; }
+
+  Index window_ = 0, batch_ = 0, packs_ = 0, size_ = 0;
+  Node root_{};
+  std::vector<Node> nodes_;  // each is the earlier half of the one before
+  Buffer states_;            // the root's head, then the factor of each node
+};
+
+}  // namespace lw
