@@ -37,6 +37,8 @@ set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 if(LEASTWISE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${LEASTWISE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${LEASTWISE_SANITIZE})
+  # The larger unrolled kernels are the same source again, and slow to build.
+  add_compile_definitions(LEASTWISE_MOST_UNROLLED=2)
   # Races depend on neither inlining nor the instruction set, which take most of the build's time.
   if(LEASTWISE_SANITIZE STREQUAL "thread")
     add_compile_options(-fno-inline)

@@ -64,6 +64,34 @@ def stack(count, rows, columns):
     return {OURS: ours, "NumPy": Contender(loop)}
 
 
+def normal_equations(count, rows, columns):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(count, rows, columns)), rng.normal(size=(count, rows, 1))
+    turned = a.swapaxes(1, 2)
+    expected = np.linalg.pinv(a[:99]) @ b[:99]
+
+    def check(x):
+        assert_allclose(x[:99], expected, atol=1e-11)
+
+    return {
+        OURS: Contender(lambda: lw.lstsq(a, b)[0], 1, check),
+        "normal equations": Contender(lambda: np.linalg.solve(turned @ a, turned @ b), 1, check),
+    }
+
+
+def many_targets(rows, regressors, targets):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(rows, regressors)), rng.normal(size=(rows, targets))
+    design = sm.add_constant(X)
+    expected = sm.OLS(y[:, -1], design).fit().bse[1:]
+    return {
+        OURS: Contender(
+            lambda: lw.ols(y, X).beta_se, 1, lambda se: assert_allclose(se[-1], expected)
+        ),
+        "NumPy lstsq": Contender(lambda: np.linalg.lstsq(design, y)),
+    }
+
+
 def ols(rows, columns):
     """The columns include the intercept's."""
     rng = np.random.default_rng(0)
@@ -112,6 +140,19 @@ CASES = [
     *(_lstsq_case("lstsq", goal, *shape) for shape, goal in _GOALS.items()),
     case("lstsq", "20,000 stacked 60×4, against a loop", "NumPy", stack, 20000, 60, 4, at_least=20),
     *(
+        case(
+            "lstsq",
+            f"{count:,} stacked {m}×{n}",
+            "normal equations",
+            normal_equations,
+            count,
+            m,
+            n,
+            at_least=goal,
+        )
+        for (count, m, n), goal in {(500_000, 8, 3): 5, (20_000, 60, 4): 3}.items()
+    ),
+    *(
         _lstsq_case("lstsq on other shapes", 0.9, *shape, note, **options)
         for note, (options, shapes) in _SWEEP.items()
         for shape in shapes
@@ -132,5 +173,16 @@ CASES = [
     *(
         case("ols", f"{rows:,}×{columns}", "statsmodels", ols, rows, columns, at_least=3)
         for rows, columns in ((60, 2), (252, 6), (5000, 10), (100_000, 10))
+    ),
+    case(
+        "ols",
+        "1,260×6, 3,000 targets",
+        "NumPy lstsq",
+        many_targets,
+        1260,
+        5,
+        3000,
+        at_least=1.5,
+        pause=0.2,
     ),
 ]

@@ -146,7 +146,7 @@ def tenfold(**larger):
     return {OURS: ours(*market(1, **larger)), ORDINARY: ours(*market(1))}
 
 
-def _label(regressors, gaps=False):
+def label(regressors, gaps=False):
     return f"K = {regressors}" + ", gaps" * gaps
 
 
@@ -155,7 +155,7 @@ CASES = [
     *(
         case(
             STANDARD,
-            _label(k, gaps),
+            label(k, gaps),
             "numbagg" if k == 1 else POLARS,
             against_rivals,
             k,
@@ -215,7 +215,7 @@ CASES = [
     *(
         case(
             SHAPES,
-            _label(k, gaps),
+            label(k, gaps),
             POLARS,
             against_rivals,
             k,
@@ -231,7 +231,7 @@ CASES = [
     *(
         case(
             SHAPES,
-            f"two threads, {_label(k, gaps)}",
+            f"two threads, {label(k, gaps)}",
             "one thread",
             two_threads,
             k,
@@ -252,7 +252,7 @@ CASES = [
         for rows, goal in {5_000_000: 1.3, 5040: 0.9, 1000: 0.4}.items()
     ),
     *(
-        case(COSTS, f"{name}, {_label(k)}", ORDINARY, variant, name, k, at_most=goal)
+        case(COSTS, f"{name}, {label(k)}", ORDINARY, variant, name, k, at_most=goal)
         for name, (_, _, goal) in VARIANTS.items()
         for k in (1, 3)
     ),

@@ -3,12 +3,13 @@
 import time
 
 import dense_cases
+import option_cases
 import panel_cases
 import pytest
 import rolling_cases
 from case import OURS
 
-CASES = rolling_cases.CASES + dense_cases.CASES + panel_cases.CASES
+CASES = rolling_cases.CASES + option_cases.CASES + dense_cases.CASES + panel_cases.CASES
 ROUNDS, SECONDS_PER_TURN = 7, 0.05
 SLOW_SECONDS = 0.5  # a contender this slow gets only three turns
 

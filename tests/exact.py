@@ -14,14 +14,18 @@ class ExactFit(NamedTuple):
     sigma: float
 
 
-def _solve_normal_equations(moments, rows):
+def _sweep(moments):
     """Sweeps the regressors out of the moments of [X y], which leaves the inverse and the SSE."""
-    size = len(moments) - 1
-    for k in range(size):
+    for k in range(len(moments) - 1):
         pivot, line = moments[k, k], moments[k].copy()
         moments = moments - np.outer(line, line) / pivot
         moments[k] = moments[:, k] = line / pivot
         moments[k, k] = -1 / pivot
+    return moments
+
+
+def _solve_normal_equations(moments, rows):
+    size, moments = len(moments) - 1, _sweep(moments)
     variance = moments[size, size] / max(1, rows - size)
     errors = np.minimum(-variance * moments.diagonal()[:size], 10**308).astype(float) ** 0.5
     return ExactFit(moments[size, :size].astype(float), errors, float(variance) ** 0.5)
@@ -51,6 +55,23 @@ def exact_windows(y, X, window, ends, weights=None, intercept=True):
         rows = int(np.count_nonzero(weights[start : end + 1]))
         fits.append(_solve_normal_equations(totals[end + 1] - totals[start], rows))
     return fits
+
+
+def exact_robust_errors(y, X, cov, hac_lags=0, weights=None, intercept=True):
+    """By the definition. Each row's terms are rounded only once they are complete."""
+    table, weights = _rows(y, X, weights, intercept)
+    table, weights = table[weights > 0], weights[weights > 0]
+    rows, size = len(table), table.shape[1] - 1
+    swept = _sweep(table.T * weights @ table)
+    design, residuals = table[:, :size], table[:, size] - table[:, :size] @ swept[size, :size]
+    influence = -(design @ swept[:size, :size]) * weights[:, None]
+    room = (1 - (influence * design).sum(axis=1)).astype(float)[:, None]
+    scores = (influence * residuals[:, None]).astype(float)
+    scores *= {"HC1": (rows / (rows - size)) ** 0.5, "HC2": room**-0.5, "HC3": 1 / room}.get(cov, 1)
+    lags = abs(np.subtract.outer(np.arange(rows), np.arange(rows)))
+    kernel = rational(np.maximum(hac_lags + 1 - lags, 0).astype(object)) / (hac_lags + 1)
+    scores = rational(scores.astype(object))
+    return (scores * (kernel @ scores)).sum(axis=0).astype(float) ** 0.5
 
 
 def digits(found, exact):

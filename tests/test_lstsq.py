@@ -219,3 +219,30 @@ def test_it_can_replace_numpys_even_where_it_calls_numpy():
         print(np.linalg.lstsq(np.eye(500), np.ones(500))[2])
     """
     assert run_python(code) == "500"
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (3, 3), (8, 3), (60, 4), (21, 8)])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_stack_in_lanes_with_hard_problems_among_easy_ones(rng, shape, dtype):
+    a, b = rng.normal(size=(21, *shape)).astype(dtype), rng.normal(size=(21, shape[0], 2))
+    a[2], a[5, :, -1], b[7, :, 1], b[9, 0, 0] = 0, a[5, :, 0], 0, np.nan
+    a[11] *= np.logspace(0, -6, shape[1])
+    b[13], b[14] = b[13] * 1e150, b[14] * 1e-150
+    weights = rng.uniform(0.5, 2, (21, shape[0]))
+    weights[16, 0], a[16, 0] = 0, np.nan
+    stacked = leastwise.lstsq(a, b, weights=weights)
+    roots = np.sqrt(weights)[..., None]
+    for i in set(range(21)) - {9}:
+        own = np.nan_to_num(a[i]) * roots[i], b[i] * roots[i]
+        x, _, rank, values = np.linalg.lstsq(*own, rcond=None)
+        assert stacked[2][i] == rank
+        assert_allclose(stacked[0][i], x, rtol=1e-9, atol=1e-13 * abs(x).max())
+        assert_allclose(stacked[3][i], values, rtol=0, atol=1e-14 * values[0])
+        squares = ((own[1] - own[0] @ x) ** 2).sum(axis=0)
+        assert_allclose(stacked[1][i], squares, rtol=1e-9, atol=1e-12 * (own[1] ** 2).sum())
+    assert np.isnan(stacked[0][9, :, 0]).all()
+    assert np.isfinite(stacked[0][9, :, 1]).all()
+    for found, expected in zip(
+        leastwise.lstsq(a[::-1], b[::-1], weights=weights[::-1]), stacked, strict=True
+    ):
+        assert_array_equal(found[::-1], expected)

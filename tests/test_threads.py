@@ -24,12 +24,18 @@ def solve(*arguments, **options):
 CALLS = {
     "tiles": lambda n: lw.rolling_ols(Y, X, 100, min_obs=80, stats=["r2"], threads=n),
     "strands": lambda n: lw.rolling_ols(SERIES, TALL[:, :2], 100, threads=n),
+    "passes": lambda n: lw.rolling_ols(
+        Y[:200], X[:200], 30, cov="HC1", stats="all", halflife=9, threads=n
+    ),
     "refits": lambda n: lw.rolling_ols(Y[:400, :9], X[:400], 60, method="qr", threads=n),
     "stream": lambda n: lw.RollingStream(60, threads=n).extend(Y[:900], X[:900]),
     "ols": lambda n: lw.ols(Y, X, cov="HC1", threads=n),
     "singular groups": lambda n: lw.ols(Y, DUMMIES, by=np.arange(2500) % 5, threads=n),
     "tall": lambda n: solve(TALL, SERIES, threads=n),
     "tall by Eigen": lambda n: solve(TALL, SERIES, method="svd", threads=n),
+    "stack in lanes": lambda n: solve(
+        TALL[:, :3].reshape(-1, 30, 3), SERIES.reshape(-1, 30), threads=n
+    ),
     "stack": lambda n: solve(TALL.reshape(-1, 30, 9), SERIES.reshape(-1, 30), threads=n),
 }
 

@@ -1,6 +1,7 @@
 #include "dense/lstsq.hpp"
 
 #include "bindings/records.hpp"
+#include "dense/lstsq_lanes.hpp"
 
 namespace lw {
 namespace {
@@ -63,18 +64,35 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
     const WithoutGil released;
     const double nanoseconds = nanoseconds_to_solve(system);
     const Index per_task = Index(kSmallNanoseconds / nanoseconds) + 1;
+    const bool in_lanes =
+        method == Method::kAuto && problems >= kLanes / 2 && LeastSquaresInLanes::suits(system);
+    const Index step = in_lanes ? kLanes : 1, task_size = per_task * step;
     const Threads threads = released.threads(thread_count).for_work(problems * nanoseconds);
     const Threads within = problems == 1 ? threads : Threads{};
-    parallel_for((problems + per_task - 1) / per_task, threads, [&]() -> Worker {
-      return [&, solver = std::make_shared<LeastSquares>(rcond, method)](Index task) {
-        for (Index i = task * per_task; i < std::min(problems, (task + 1) * per_task); ++i) {
-          System own = system;
-          own.a.data += a_stack.offset(i);
-          own.b.data += b_stack.offset(i);
-          if (own.root_weights) own.root_weights.data += weight_stack.offset(i);
-          const Solution solution{first.x + i * x_size, first.residuals + i * system.sides,
-                                  first.singular_values + i * value_count};
-          rank[i] = std::int32_t(solver->solve(own, solution, within));
+    parallel_for((problems + task_size - 1) / task_size, threads, [&]() -> Worker {
+      return [&, solver = std::make_shared<LeastSquares>(rcond, method),
+              lanes = std::make_shared<LeastSquaresInLanes>(rcond)](Index task) {
+        std::array<System, kLanes> systems;
+        std::array<Solution, kLanes> solutions;
+        systems.fill(system);
+        const Index end = std::min(problems, (task + 1) * task_size);
+        for (Index begin = task * task_size; begin < end; begin += step) {
+          for (Index lane = 0; lane < step; ++lane) {
+            const Index i = std::min(begin + lane, end - 1);  // the last one fills spare lanes
+            System& own = systems[lane];
+            own.a.data = system.a.data + a_stack.offset(i);
+            own.b.data = system.b.data + b_stack.offset(i);
+            if (root_weights)
+              own.root_weights.data = system.root_weights.data + weight_stack.offset(i);
+            solutions[lane] = {first.x + i * x_size, first.residuals + i * system.sides,
+                               first.singular_values + i * value_count};
+          }
+          const Mask solved = in_lanes ? lanes->solve(systems, solutions) : Mask{};
+          for (int lane = 0; lane < std::min(step, end - begin); ++lane) {
+            rank[begin + lane] =
+                std::int32_t(solved[lane] ? system.columns
+                                          : solver->solve(systems[lane], solutions[lane], within));
+          }
         }
       };
     });

@@ -5,18 +5,18 @@
 namespace lw {
 namespace {
 
-py::dict rolling(py::handle problem, py::handle field_names, bool refits, int threads) {
+RollingJob read_job(py::handle problem, FieldSet fields) {
   RollingJob job;
   job.panel = read_panel(problem.attr("panel"_name));
   job.timeline = read_timeline(problem.attr("timeline"_name));
+  job.model = Model(read_options(problem.attr("options"_name)), job.panel.regressors,
+                    job.timeline.halflife, job.timeline.window, fields, bool(job.panel.weights));
+  return job;
+}
+
+py::dict rolling(py::handle problem, py::handle field_names, int threads) {
   const FieldSet fields = read_fields(field_names);
-  job.model = {read_options(problem.attr("options"_name)),
-               job.panel.regressors,
-               job.timeline.halflife,
-               (fields & fields_with(kNeedsSse)) != 0,
-               has_statistics(fields),
-               bool(job.panel.weights),
-               job.timeline.window};
+  RollingJob job = read_job(problem, fields);
   const Index rows = job.timeline.keeps_all ? job.panel.rows : Index(job.timeline.kept.size());
   py::dict arrays;
   job.outputs = allocate_outputs(fields, job.panel.regressors, job.model.intercept, rows,
@@ -24,13 +24,17 @@ py::dict rolling(py::handle problem, py::handle field_names, bool refits, int th
   allocate_status(rows, job.panel.targets, job.outputs, arrays);
   {
     const WithoutGil released;
-    (refits ? refit : roll)(job, released.threads(threads));
+    (job.needs_refits() ? refit : roll)(job, released.threads(threads));
   }
   return arrays;
 }
 
 }  // namespace
 
-void bind_rolling(py::module_& module) { module.def("rolling", &rolling); }
+void bind_rolling(py::module_& module) {
+  module.def("rolling", &rolling);
+  module.def("needs_refits",
+             [](py::handle problem) { return read_job(problem, 0).needs_refits(); });
+}
 
 }  // namespace lw

@@ -5,16 +5,20 @@
 namespace lw {
 namespace {
 
+// So that a saved head has the same fields whatever is reported.
+Model keeping_sse(Model model) {
+  model.with_sse = true;
+  return model;
+}
+
 // The Python layer holds a lock around every call.
 class BoundStream {
  public:
-  // The SSE is always kept, so that a saved head has the same fields whatever is reported.
   BoundStream(const Panel& panel, const Timeline& timeline, const Options& options, FieldSet fields)
       : fields_(fields),
-        model_{options, panel.regressors, timeline.halflife, true, has_statistics(fields),
-               true,    timeline.window},
+        model_(options, panel.regressors, timeline.halflife, timeline.window, fields, true),
         targets_(panel.targets),
-        stream_(model_, panel.targets) {}
+        stream_(keeping_sse(model_), panel.targets) {}
 
   py::dict advance(py::handle panel, Index first, int threads) {
     const Panel history = read_panel(panel);

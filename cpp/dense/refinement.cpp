@@ -1,12 +1,14 @@
 #include "dense/refinement.hpp"
 
+#include <span>
+
 #include "dense/rotations.hpp"
 
 namespace lw {
 namespace {
 
 constexpr int kMostSteps = 60;
-constexpr Index kPacksPerCheck = 1024;
+constexpr Index kPacksPerCheck = 1024, kPacksInCache = 64;
 
 }  // namespace
 
@@ -67,38 +69,42 @@ void Refinement::start(const Design& design, const Lanes* y) {
   for (Index k = 0; k < size; ++k) {
     const Lanes* const column = design.column(design.kept[k]);
     const Lanes shift = design.origin[design.kept[k]];
-    Lanes dot = 0.0;
-    for (Index i = 0; i < packs; ++i) dot = fma(column[i] - shift, pulls[i], dot);
-    gradient_[k] = sum(dot);
+    Lanes even = 0.0, odd = 0.0;
+    for (Index i = 0; i < packs; ++i)
+      odd = std::exchange(even, fma(column[i] - shift, pulls[i], odd));
+    gradient_[k] = sum(even + odd);
   }
 }
 
 [[gnu::flatten]] void Refinement::find_gradient(const Design& design, const Lanes* y) {
   const Index size = design.kept.size();
-  const auto low_column = [&](Index k) { return design.low_column(design.kept[k]); };
-  sums_.assign(size, {});
-  for (Index i = 0; i < design.packs(); ++i) {
+  const Index lows = design.has_powers() ? design.low_column(1) - design.column(1) : 0;
+  terms_.resize(size);
+  for (Index k = 0; k < size; ++k) {
+    terms_[k] = {{-coefficients[k].high, -coefficients[k].low}, {}, design.column(design.kept[k])};
+  }
+  const std::span<Term> terms = terms_;
+  const Lanes* const weights = design.weights();
+  Lanes* const residuals = residuals_.data();
+  for (Index i = 0, packs = design.packs(); i < packs; ++i) {
     if (i % kPacksPerCheck == kPacksPerCheck - 1) check_interrupt();
     DoubleDouble<Lanes> residual{y[i]};
-    for (Index k = 0; k < size; ++k) {
-      const DoubleDouble<Lanes> negated{-coefficients[k].high, -coefficients[k].low};
-      residual += design.column(design.kept[k])[i] * negated;
-      if (const Lanes* low = low_column(k)) residual.low = fma(low[i], negated.high, residual.low);
-    }
+    for (const Term& term : terms) add_product(residual, term.column[i], term.negated);
+    for (Index k = 1; lows && k < size; ++k)
+      residual.low = fma(terms[k].column[lows + i], terms[k].negated.high, residual.low);
     residual = normalised(residual);
-    residuals_.data()[i] = residual.high;
-    const DoubleDouble<Lanes> pull = design.weights()[i] * residual;
-    for (Index k = 0; k < size; ++k) {
-      DoubleDouble<Lanes> term = design.column(design.kept[k])[i] * pull;
-      if (const Lanes* low = low_column(k)) term.low = fma(low[i], pull.high, term.low);
-      sums_[k] += term;
-    }
+    residuals[i] = residual.high;
+    const DoubleDouble<Lanes> pull = weights[i] * residual;
+    for (Term& term : terms) add_product(term.sum, term.column[i], pull);
+    for (Index k = 1; lows && k < size; ++k)
+      terms[k].sum.low = fma(terms[k].column[lows + i], pull.high, terms[k].sum.low);
   }
 
   DoubleDouble<double> of_ones;
   for (Index k = 0; k < size; ++k) {
     DoubleDouble<double> total;
-    for (int lane = 0; lane < kLanes; ++lane) total += {sums_[k].high[lane], sums_[k].low[lane]};
+    for (int lane = 0; lane < kLanes; ++lane)
+      total += {terms[k].sum.high[lane], terms[k].sum.low[lane]};
     if (k == 0) of_ones = normalised(total);
     total += -design.origin[design.kept[k]] * of_ones;
     gradient_[k] = total.value();
@@ -153,14 +159,22 @@ bool Refinement::is_doubtful(const Design& design, double error) const {
 
 // The last step is so small that plain doubles bring the residuals up to date.
 void Refinement::finish(const Design& design, const Lanes* y) {
-  LongSum squares, fitted_squares;
-  for (Index i = 0; i < design.packs(); ++i) {
-    Lanes change = 0.0;
+  const Index packs = design.packs();
+  Lanes* const residuals = residuals_.data();
+  for (Index first = 0; first < packs; first += kPacksInCache) {
+    const Index count = std::min(kPacksInCache, packs - first);
+    Lanes changes[kPacksInCache];
+    std::fill_n(changes, count, Lanes(0.0));
     for (std::size_t k = 0; k < step_.size(); ++k) {
-      const int j = design.kept[k];
-      change = fma(design.column(j)[i] - design.origin[j], step_[k], change);
+      const Lanes* const column = design.column(design.kept[k]) + first;
+      const Lanes shift = design.origin[design.kept[k]], step = step_[k];
+      for (Index i = 0; i < count; ++i) changes[i] = fma(column[i] - shift, step, changes[i]);
     }
-    const Lanes residual = residuals_.data()[i] = residuals_.data()[i] - change;
+    for (Index i = 0; i < count; ++i) residuals[first + i] = residuals[first + i] - changes[i];
+  }
+  LongSum squares, fitted_squares;
+  for (Index i = 0; i < packs; ++i) {
+    const Lanes residual = residuals[i];
     const Lanes fitted = ((y[i] - y_origin_) - y_mean_) - residual;
     squares.add(design.weights()[i] * residual, residual);
     fitted_squares.add(design.weights()[i] * fitted, fitted);

@@ -22,6 +22,12 @@ class Refinement {
   double y_norm = 0;
 
  private:
+  // What the gradient needs of a kept column.
+  struct Term {
+    DoubleDouble<Lanes> negated, sum;  // its coefficient, and its product with the residuals
+    const Lanes* column;
+  };
+
   void start(const Design& design, const Lanes* y);
   void find_gradient(const Design& design, const Lanes* y);
   double find_step(const Design& design);
@@ -31,7 +37,7 @@ class Refinement {
   void finish(const Design& design, const Lanes* y);
 
   Buffer residuals_;
-  std::vector<DoubleDouble<Lanes>> sums_;
+  std::vector<Term> terms_;
   std::vector<double> gradient_, turned_, step_;
   double y_origin_ = 0, y_mean_ = 0;  // their sum is the level that `explained` is measured from
 };

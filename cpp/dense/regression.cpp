@@ -108,6 +108,15 @@ void Regression::report_rows(const Outputs& outputs, Index offset) {
   const bool was_fitted = has_fit();
   for (Index i = 0; i < sample.count; ++i) {
     const Index row = sample.grouping.row(sample.begin + i);
+    if (i % kLanes == 0 && was_fitted && !sample.grouping.order && i + kLanes <= sample.count &&
+        !any(Lanes::load(weights + i) == 0.0)) {
+      const Lanes residual = Lanes::load(residuals + i);
+      ((Lanes::load(y + i) - residual) * unit).store(fitted + row);
+      (residual * unit).store(resid + row);
+      Lanes::load(hat + i).store(leverages + row);
+      i += kLanes - 1;
+      continue;
+    }
     const RowFit fit =
         was_fitted && weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
     fitted[row] = fit.fitted;
@@ -208,23 +217,23 @@ void Regression::report(const Outputs& outputs, Index offset) {
   put(kShift, 0, design_.shift.scale);
   put(kShift, 1, design_.shift.offset);
   const Summary<double, double> summary{
-      .regressors = int(columns) - 1,
-      .intercept = options_.intercept,
       .centred = design_.spans_constant,
-      .robust = covariance_.is_robust(),
       .nobs = design_.nobs,
       .effective_rows = design_.effective_rows,
       .relevance_scale = design_.relevance_scale,
       .rank = double(design_.kept.size()),
       .condition_number = design_.condition_number,
-      .spread = spread_.data(),
-      .covariance = matrix_.data(),
-      .coefficients = coefficients_.data(),
       .blank = has_fit() ? 0 : kNaN,
       .sse = refinement_.sse,
       .explained = refinement_.explained,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
   report_statistics(summary, outputs, put);
+  const double noise = covariance_.is_robust()
+                           ? unit_noise(summary.effective_rows - summary.rank, summary.blank)
+                           : summary.noise();
+  report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, spread_.data(),
+                                       matrix_.data(), coefficients_.data()},
+                noise, outputs, put);
 }
 
 }  // namespace lw

@@ -18,6 +18,9 @@ struct Options {
   Method method = Method::kAuto;
   bool min_norm = false;                   // singular="min_norm"
   const double* window_weights = nullptr;  // one for each row of the window, or absent
+  // For rolling fits: report kSingular where the regressors span a constant or y does not vary, and
+  // r2 only there. That r2 is also the one of the model without the intercept.
+  bool centres_r2 = false;
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
 };
 

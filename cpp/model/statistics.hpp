@@ -5,33 +5,49 @@
 
 namespace lw {
 
+template <class D>
+D per_degree(const D& df) {
+  return select(df > 0.0, 1.0 / df, D(kNaN));
+}
+
 // A solved fit. D is the type of what depends on the design alone, V of the rest.
-// Columns count from the intercept's, 0, whether or not the model has one.
 template <class D, class V>
 struct Summary {
-  int regressors;
-  bool intercept;
   bool centred;  // whether `explained` is measured from the mean
-  bool robust;   // whether `spread` and `covariance` include the noise already
   D nobs;
   D effective_rows;
   D relevance_scale;  // makes the relevance factors sum to `effective_rows`
   D rank;
   D condition_number;
-  const D* spread;      // root of the diagonal of `covariance`; NaN where not identified
-  const D* covariance;  // (column, column), for noise of one `unit`
-  const V* coefficients;
   V blank;  // 0, or NaN where there is no fit
   V sse;
   V explained;  // the weighted squares of the fitted values; NaN where they say nothing of y
   double unit;  // of the residuals behind these two, whose true size might overflow
+
+  // Of one row, in that unit.
+  V noise() const { return sqrt((sse + blank) * per_degree(effective_rows - rank)); }
 };
 
-// Calls put(field, plane, value) for each wanted statistic that does not belong to a row.
+// For errors that include the noise already: 1, or NaN where there is none to measure.
+template <class V>
+V unit_noise(const V& df, const V& blank) {
+  return select(df > 0.0, V(1.0), V(kNaN)) + blank;
+}
+
+// Columns count from the intercept's, 0, whether or not the model has one.
+template <class D, class V>
+struct Errors {
+  int regressors;
+  bool intercept;
+  const D* spread;      // root of the diagonal of `covariance`; NaN where not identified
+  const D* covariance;  // (column, column), for a noise of 1
+  const V* coefficients;
+};
+
+// Calls put(field, plane, value) for each wanted statistic that belongs to neither a row nor `cov`.
 template <class D, class V, class Put>
 inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, Put put) {
-  const D df = fit.effective_rows - fit.rank;
-  const D per_df = select(df > 0.0, 1.0 / df, D(kNaN));
+  const D df = fit.effective_rows - fit.rank, per_df = per_degree(df);
   const V sse = fit.sse + fit.blank;
 
   if (outputs.wants(kNobs)) put(kNobs, 0, V(integer_bits(fit.nobs)));
@@ -47,9 +63,12 @@ inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, 
       put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));
     }
   }
-  if (!outputs.wants_errors()) return;
+}
 
-  const V noise = fit.robust ? fma(per_df, 0.0, 1.0) + fit.blank : sqrt(sse * per_df);
+// The same for those that depend on `cov`.
+template <class D, class V, class Put>
+inline void report_errors(const Errors<D, V>& fit, const V& noise, const Outputs& outputs,
+                          Put put) {
   if (outputs.wants(kAlphaSe, kAlphaT)) {
     const V error = fit.intercept ? noise * fit.spread[0] : V(kNaN);
     if (outputs.wants(kAlphaSe)) put(kAlphaSe, 0, error);

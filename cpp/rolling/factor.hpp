@@ -41,12 +41,13 @@ struct Layout {
     return Lean && i == 0 ? kCount : reciprocal(columns() - Lean) + i - Lean;
   }
   constexpr int g(int i, int j) const { return d(columns()) + pair(i, j); }
-  // Only under decay: the sums of the relevance factors and of their squares, and the age of the
-  // newest row.
+  // Only with relevance: the sums of its factors and of their squares, the age of the newest row,
+  // and the number of rows whose factor is not 0.
   constexpr int relevance() const { return d(columns()) + pairs(); }
   constexpr int relevance_squares() const { return relevance() + 1; }
   constexpr int idle() const { return relevance() + 2; }
-  constexpr int design_size(bool decay) const { return relevance() + (decay ? 3 : 0); }
+  constexpr int relevant_count() const { return relevance() + 3; }
+  constexpr int design_size(bool with_relevance) const { return relevance() + 4 * with_relevance; }
 
   // Response part: z is the last column of g.
   static constexpr int kResponseOrigin = 0;
@@ -86,7 +87,7 @@ struct Layout {
   }
 };
 
-// From one layout to another, without decay.
+// From one layout to another, without relevance.
 template <class From, class To>
 void copy_design(From source, const Lanes* from, To target, Lanes* to) {
   target.set_counts(to, from[source.kCount], source.origin_weight(from));
@@ -115,6 +116,7 @@ using PerPair = SmallArray<T, Fixed, Fixed*(Fixed + 1) / 2>;
 template <int Fixed, class D, bool Lean>
 class RowAdder {
  public:
+  RowAdder() : RowAdder(Layout<Fixed, Lean>{}) {}
   explicit RowAdder(Layout<Fixed, Lean> at) : at_(at), rotations_(at.columns()) {}
 
   // `x` is indexed by column. `weight` is 0 where the row is not usable.

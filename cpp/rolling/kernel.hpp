@@ -10,7 +10,10 @@
 namespace lw {
 
 // Beyond this, unrolling costs more build time than it saves run time.
-inline constexpr int kMostFixedRegressors = 6;
+#ifndef LEASTWISE_MOST_UNROLLED
+#define LEASTWISE_MOST_UNROLLED 6
+#endif
+inline constexpr int kMostFixedRegressors = LEASTWISE_MOST_UNROLLED;
 
 // Rows that are added one by one before a factor folds into a second level. An expanding stream's
 // saved state depends on this.
@@ -18,24 +21,47 @@ inline constexpr Index kFoldRows = 8192;
 
 // The options, and what else decides the form of a factor.
 struct Model : Options {
+  Model() = default;
+  Model(const Options& options, int regressors, double halflife, Index window, FieldSet fields,
+        bool with_weights)
+      : Options(options),
+        regressors(regressors),
+        halflife(halflife),
+        window(window),
+        with_weights(with_weights),
+        with_sse(fields & fields_with(kNeedsSse)),
+        with_statistics(has_statistics(fields)),
+        is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))) {
+    for (Index i = 0; window_weights && i < window; ++i) {
+      if (window_weights[i] > 0) least_window_weight = min(least_window_weight, window_weights[i]);
+    }
+  }
+
   int regressors = 0;
   double halflife = 0;  // in clock ticks; 0 for no decay
-  bool with_sse = false;
-  bool with_statistics = false;
-  bool with_weights = true;
-  Index window = 0;  // in rows; 0 if it expands or has a duration
+  Index window = 0;     // in rows; 0 if it expands or has a duration
+  bool with_weights = false, with_sse = false, with_statistics = false;
+  bool is_robust = false;
+  double least_window_weight = 1;  // of those above 0
 
+  bool decays() const { return halflife > 0; }
+  bool has_relevance() const { return decays() || window_weights; }
+  // Whether each window takes a pass over its rows.
+  bool reads_windows() const { return is_robust || window_weights; }
   bool is_plain() const {
-    return intercept && !(with_weights || decays() || with_statistics || with_sse);
+    return intercept && !(with_weights || has_relevance() || with_statistics || with_sse);
   }
   // How many windows share one merge; see WindowTree. It must not depend on the data.
   Index batch() const {
-    return regressors > kMostFixedRegressors && window > 0 && window <= kFoldRows && !decays() ? 8
-                                                                                               : 1;
+    return regressors >= 7 && window > 0 && window <= kFoldRows && !has_relevance() ? 8 : 1;
   }
-  bool decays() const { return halflife > 0; }
   // A window whose newest usable row is older than this has too few rows.
-  double longest_idle() const { return 10 * halflife; }
+  double longest_idle() const { return decays() ? 10 * halflife : kInfinity; }
+};
+
+// How much a row counts in a window, and how many ticks old it is there.
+struct Relevance {
+  Lanes factor, age;
 };
 
 // One row of a tile. An unusable design has weight 0. A missing y is NaN. An out-of-range row has
@@ -63,6 +89,8 @@ struct Rows {
 
 inline constexpr Index kNowhere = -1;
 
+class WindowRows;
+
 // What to write for one window of a tile, or for the first of several.
 struct Report {
   const Outputs* outputs = nullptr;
@@ -72,6 +100,7 @@ struct Report {
   Index next_offset = kNowhere;  // the same for the resid_oos of `next`
   Index ahead = 0;               // from here to results that will be written soon
   const Lanes* gaps = nullptr;   // shared design: nonzero in lanes whose y has gaps
+  WindowRows* window = nullptr;  // where the model reads them
 };
 
 // The factors of one window, or of several whose states, rows and results lie at equal steps.
@@ -100,8 +129,8 @@ class Kernel {
   virtual Index state_size(Index packs) const = 0;
   virtual void clear(Index packs, Lanes* state) const = 0;
   // Adds `count` rows, each to the state that the one before left, and leaves the states `to_step`
-  // apart. Under decay there is one row, which is `age` ticks old and has decayed to `relevance`.
-  virtual void add(Index packs, const Rows& rows, Index count, LanesRef relevance, LanesRef age,
+  // apart. If the model has `relevance`, each row needs one.
+  virtual void add(Index packs, const Rows& rows, Index count, const Relevance* relevance,
                    const Lanes* from, Lanes* to, Index to_step) = 0;
   // Makes every row `ticks` older, which multiplies its weight by `decay`.
   virtual void age(Index packs, LanesRef ticks, LanesRef decay, const Lanes* from,

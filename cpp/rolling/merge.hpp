@@ -85,7 +85,7 @@ class MergedDesign {
   // The same bits as from merging with an empty tail.
   void adopt(const D* head) {
     for (int j = 0; j < at.columns(); ++j) d[j] = at.pivot(head, j);
-    std::copy_n(head + at.g(0, 1), at.pairs(), g_.data());
+    for (int pair = 0; pair < at.pairs(); ++pair) g_[pair] = head[at.g(0, 1) + pair];
     for (int j = 1; j < at.columns(); ++j) {
       origin[j] = head[at.origin(j)];
       offset[j] = head[at.g(0, j)] * d[0].reciprocal;
@@ -114,8 +114,8 @@ class MergedDesign {
     return result;
   }
 
-  // Writes the last merge as a factor, less what it keeps under decay. If one of the two was empty,
-  // that is the other bit for bit.
+  // Writes the last merge as a factor, less what it keeps of relevance. If one of the two was
+  // empty, that is the other bit for bit.
   void store(const D* tail, const D* head, D* to) const {
     at.set_counts(to, tail[at.kCount] + head[at.kCount],
                   select(head_is_heavier_, at.origin_weight(head), at.origin_weight(tail)));
@@ -163,6 +163,8 @@ class MergedDesign {
     }
     y.sse = fma(turns.left[column] * rest, rest, y.sse);
   }
+
+  void copy_triangle(const MergedDesign& other) { d = other.d, g_ = other.g_; }
 
   // An entry of the unit triangle.
   D u(int i, int j) const {

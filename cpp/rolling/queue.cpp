@@ -20,13 +20,14 @@ Index last_row(Index depth) { return std::max<Index>(0, depth - 1); }
 void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index deepest,
                         RowSource& source) {
   has_extremes_ = has_second_level_ = false;
-  use(kernel);
+  use(kernel, model);
   head_rows_ = 0;
   deepest_ = deepest;
   packs_ = packs;
-  header_ = model.decays() ? kDecayHeader : 0;
+  header_ = model.decays() && !model.window_weights ? kDecayHeader : 0;
   size_ = header_ + kernel.state_size(packs);
   batch_ = model.batch();
+  if (model.window_weights) deepest = 0;  // no tail could serve two windows
   if (batch_ > 1) tree_.begin(model, packs, size_);
   const Index bytes = size_ * sizeof(Lanes), suffixes = std::max<Index>(1, deepest / batch_);
   deepest -= deepest % batch_;
@@ -55,7 +56,8 @@ void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index d
   }
 }
 
-void WindowQueue::use(Kernel& kernel) {
+void WindowQueue::use(Kernel& kernel, const Model& model) {
+  model_ = &model;
   kernel_ = &kernel;
   kernel.has_extremes = has_extremes_;
 }
@@ -107,7 +109,9 @@ void WindowQueue::clear(Lanes* state) const {
 }
 
 void WindowQueue::pass(const Rows& all, Index count) {
+  if (model_->window_weights) return void(head_rows_ += count);
   notice(all.first);
+  const Relevance fresh{1.0, 0.0};
   Lanes *const state = head_.data(), *const factors = state + header_;
   for (Index done = 0, run = 1; done < count; done += run) {
     if (size_ > kSlowStatePacks) check_interrupt();
@@ -122,7 +126,7 @@ void WindowQueue::pass(const Rows& all, Index count) {
     } else if (batch_ == 1) {
       run = std::min(count - done, kFoldRows - head_rows_ % kFoldRows);
     }
-    kernel_->add(packs_, rows, run, 1.0, 0.0, factors, factors, 0);
+    kernel_->add(packs_, rows, run, &fresh, factors, factors, 0);
     head_rows_ += run;
     if (batch_ > 1) tree_.note(head_rows_, factors);
   }
@@ -132,14 +136,15 @@ void WindowQueue::pass(const Rows& all, Index count) {
 // lets the processor work on several at once. Returns how many rows it took, if any.
 Index WindowQueue::slide(const Rows& rows, Index count, Index depth, const Report& report,
                          Index offset_step) {
-  const Index longest = header_ || batch_ > 1 ? 0 : kRunBytes / (size_ * Index(sizeof(Lanes)));
+  if (header_ || batch_ > 1 || model_->reads_windows()) return 0;
+  const Index longest = kRunBytes / (size_ * Index(sizeof(Lanes)));
   if (longest < 4 || head_rows_ % kFoldRows == 0 || last_row(depth) < skipped_[0]) return 0;
   Index run = std::min({count, longest, kFoldRows - head_rows_ % kFoldRows});
   if (depth > 0) run = std::min(run, depth - skipped_[0]);
   notice(rows.first);
   head_rows_ += run;
   Lanes *const heads = run_.reserve(2 * longest * size_), *const wholes = heads + longest * size_;
-  kernel_->add(packs_, rows, run, 1.0, 0.0, head_.data(), heads, size_);
+  kernel_->add(packs_, rows, run, nullptr, head_.data(), heads, size_);
   std::copy_n(heads + (run - 1) * size_, size_, head_.data());
   Windows windows{.tail = suffixes_.data() + (depth - skipped_[0]) * size_,
                   .head = heads,
@@ -165,14 +170,14 @@ void WindowQueue::sweep_back(const Rows& rows, Index count, const Lanes* from, L
                              Index to_step) {
   notice(rows.first);
   const Rows backwards = rows.backwards_from(count - 1);
-  if (!header_) return kernel_->add(packs_, backwards, count, 1.0, 0.0, from, to, to_step);
+  if (!header_) return kernel_->add(packs_, backwards, count, nullptr, from, to, to_step);
   for (Index i = 0; i < count; ++i, from = to, to += to_step) {
     const Rows own = backwards.from(i);
     const Row& row = own.first;
-    const Lanes age = from[kSpan], relevance = from[kSpanDecay];
-    to[kSpan] = age + row.decay[0];
-    to[kSpanDecay] = relevance * row.decay[1];
-    kernel_->add(packs_, own, 1, relevance, age, from + header_, to + header_, 0);
+    const Relevance relevance{from[kSpanDecay], from[kSpan]};
+    to[kSpan] = relevance.age + row.decay[0];
+    to[kSpanDecay] = relevance.factor * row.decay[1];
+    kernel_->add(packs_, own, 1, &relevance, from + header_, to + header_, 0);
   }
 }
 
@@ -222,18 +227,47 @@ const Lanes* WindowQueue::suffix(const Depths& depths, RowSource& source) {
   return pick(suffixes_.data(), index, scratch_.data());
 }
 
-void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& report) {
+// Adds each of the window's rows anew.
+const Lanes* WindowQueue::factor_of_rows() {
+  Lanes *whole = head_.data(), *part = scratch_.data(), *both = run_.reserve(size_);
+  clear(whole);
+  for (Index done = 0; done < window_.size();) {
+    const bool is_later = done >= kFoldRows;
+    if (is_later && done % kFoldRows == 0) clear(part);
+    const Piece piece = window_.piece(done);
+    notice(piece.rows.first);
+    Lanes* const state = is_later ? part : whole;
+    kernel_->add(packs_, piece.rows, piece.count, piece.relevance, state, state, 0);
+    done += piece.count;
+    if (!is_later || (done % kFoldRows != 0 && done < window_.size())) continue;
+    fold(whole, part, both);
+    std::swap(whole, both);
+  }
+  return whole;
+}
+
+void WindowQueue::solve_whole(const Lanes* window, const Report& report) {
+  const Lanes* const empty = checkpoints_.data();
+  kernel_->solve(
+      packs_,
+      {.tail = empty, .head = window, .most_rows = deepest_ + head_rows_, .has_tail = false},
+      report);
+}
+
+void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& given) {
+  std::optional<Report> with_rows;
+  if (model_->reads_windows()) {
+    window_.select(*model_, source, depths, head_rows_);
+    with_rows.emplace(given).window = &window_;
+  }
+  const Report& report = with_rows ? *with_rows : given;
+  if (model_->window_weights) return solve_whole(factor_of_rows(), report);
   const Lanes* const head = head_.data();
   if (batch_ > 1 && depths[0] > 0) {
     const Lanes* const tail = suffix(same_depth(depths[0] - depths[0] % batch_), source);
     const Lanes* const window = tree_.factor(*kernel_, head_rows_, tail, source);
     has_extremes_ = kernel_->has_extremes;
-    return kernel_->solve(packs_,
-                          {.tail = checkpoints_.data(),
-                           .head = window,
-                           .most_rows = deepest_ + head_rows_,
-                           .has_tail = false},
-                          report);
+    return solve_whole(window, report);
   }
   const bool has_rows = std::ranges::any_of(depths, [](Index depth) { return depth > 0; });
   const Lanes* tail = suffix(depths, source);

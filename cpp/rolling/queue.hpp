@@ -5,6 +5,7 @@
 // edge, either side folds its factor into a second level and starts an empty one.
 #pragma once
 
+#include "rolling/window_rows.hpp"
 #include "rolling/window_tree.hpp"
 
 namespace lw {
@@ -52,7 +53,7 @@ class WindowQueue {
   void solve(const Depths& depths, RowSource& source, const Report& report);
 
   // For a stream, which resumes on any thread and saves the head.
-  void use(Kernel& kernel);
+  void use(Kernel& kernel, const Model& model);
   // Under decay a state starts with the ticks that its rows span, and the decay over them.
   enum { kSpan, kSpanDecay, kDecayHeader };
   Lanes* recent() { return head_.data(); }
@@ -71,11 +72,15 @@ class WindowQueue {
   void sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step);
   const Lanes* suffix(const Depths& depths, RowSource& source);
   const Lanes* with_second_levels(const Lanes* suffix, bool has_rows, Lanes* whole);
+  const Lanes* factor_of_rows();
+  void solve_whole(const Lanes* window, const Report& report);
   void refill(const Depths& depths, RowSource& source);
   const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
 
   Index whole_tail_bytes_, chunk_bytes_;
   Kernel* kernel_ = nullptr;
+  const Model* model_ = nullptr;
+  WindowRows window_;
   Index packs_ = 0, header_ = 0, size_ = 0, head_rows_ = 0, deepest_ = 0;
   // A long tail keeps a checkpoint every chunk_ rows, and the suffixes of one chunk at a time:
   // every batch_th, since the tree reaches the others.

@@ -1,6 +1,7 @@
 #include "rolling/rolling.hpp"
 
 #include "rolling/tile_sweep.hpp"
+#include "support/underflow.hpp"
 
 namespace lw {
 namespace {
@@ -11,6 +12,8 @@ constexpr Index kFewestTileTargets = kLanes - 2;
 constexpr Index kTasksPerThread = 8;
 // Wide tiles read and write long runs of memory, and spread the cost of a shared design.
 constexpr Index kWidestTile = 384;
+// A pass over each window is fast only while the rows stay in cache.
+constexpr Index kWidestReadingTile = 128;
 
 void roll_strands(const RollingJob& job, Threads threads) {
   const Timeline& timeline = job.timeline;
@@ -19,7 +22,10 @@ void roll_strands(const RollingJob& job, Threads threads) {
   parallel_for(runs.size(), threads, [&]() -> Worker {
     const std::shared_ptr<Kernel> kernel = make_general_kernel(job.model);
     const auto sweep = std::make_shared<StrandSweep>(job, *kernel);
-    return [&, kernel, sweep](Index task) { sweep->run(runs[task]); };
+    return [&, kernel, sweep](Index task) {
+      const FlushToZero flushing(job.model.has_relevance());
+      sweep->run(runs[task]);
+    };
   });
 }
 
@@ -30,13 +36,14 @@ void roll_tiles(const RollingJob& job, Threads threads) {
   // first tile faults in to stay in cache.
   const auto runs = timeline.runs(1024, 1);
   const auto divide_up = [](Index total, Index parts) { return (total + parts - 1) / parts; };
-  Index tiles = divide_up(targets, kWidestTile);
+  Index tiles = divide_up(targets, job.model.reads_windows() ? kWidestReadingTile : kWidestTile);
   while (Index(runs.size()) * tiles < 4 * threads.count && runs.size() * tiles % threads.count)
     ++tiles;
   const Index width = divide_up(packs_for(targets), tiles) * kLanes;
   tiles = divide_up(targets, width);
   parallel_for(runs.size() * tiles, threads, [&]() -> Worker {
     return [&, sweep = std::make_shared<TileSweep>(job)](Index task) {
+      const FlushToZero flushing(job.model.has_relevance());
       const SegmentRun& run = runs[task / tiles];
       const Index target = task % tiles * width;
       Segment segment = run.first;

@@ -13,6 +13,11 @@ struct RollingJob {
   Model model;
   Outputs outputs;
 
+  // Factors of squares have too little range for the lightest of window weights.
+  bool needs_refits() const {
+    return model.method != Method::kAuto || model.least_window_weight < 1e-100;
+  }
+
   // Whether each window is the last one moved on by a row, and is reported.
   bool slides() const { return timeline.keeps_all && !timeline.clock && !outputs.wants(kResidOos); }
 

@@ -86,7 +86,7 @@ template <class Area>
       gaps[pack] += only(is_nan(response) && weight > 0.0, Lanes(1.0));
     }
   });
-  if (values.least() * std::sqrt(weights.least()) < 2 / kExtreme ||
+  if (values.least() * std::sqrt(weights.least() * model_.least_window_weight) < 2 / kExtreme ||
       values.most() * std::sqrt(weights.most()) > kExtreme / 2) {
     mark_out_of_range();
   }
@@ -115,6 +115,7 @@ std::array<double, 2> RowBlock::decay_at(Index position) {
 // The exact test, row by row. It also makes an infinite y missing, and so counts the gaps again.
 [[gnu::noinline]] void RowBlock::mark_out_of_range() {
   const Rows all = rows();
+  const double per_lightest = 1 / std::sqrt(model_.least_window_weight);
   std::fill_n(gaps_.data(), packs_, Lanes(0.0));
   for (Index i = 0; i < size_; ++i) {
     for (Index pack = 0; pack < packs_; ++pack) {
@@ -122,7 +123,7 @@ std::array<double, 2> RowBlock::decay_at(Index position) {
       Lanes& y = y_.data()[i * all.y_step + pack];
       const Lanes per_root = 1.0 / sqrt(design[0]);
       const auto leaves = [&](double smallest, double largest) {
-        const Lanes low = smallest * per_root, high = largest * per_root;
+        const Lanes low = smallest * per_lightest * per_root, high = largest * per_root;
         Mask odd = is_outside(y, low, high) || is_outside(double(model_.intercept), low, high);
         for (Index k = 1; k < design_size_; ++k) odd = odd || is_outside(design[k], low, high);
         return odd && design[0] > 0.0 && is_finite(y);

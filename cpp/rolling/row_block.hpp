@@ -6,6 +6,10 @@
 
 namespace lw {
 
+inline Index bytes_of_row(const Panel& panel, Index packs) {
+  return (packs + (panel.regressors + 1) * (panel.shares_design() ? 1 : packs)) * sizeof(Lanes);
+}
+
 class RowBlock {
  public:
   RowBlock(const Panel& panel, const Timeline& timeline, const Model& model)
@@ -38,12 +42,14 @@ class RowBlock {
   std::array<double, 2> last_decay_ = {0, 1};
 };
 
-// The last two blocks that were loaded, so that a head serves again as the next tail.
+// The last two blocks that were loaded, so that a head serves again as the next tail, and one for
+// whole windows.
 template <class Area>
 class RowCache {
  public:
   RowCache(const Panel& panel, const Timeline& timeline, const Model& model)
-      : entries_{{{panel, timeline, model}}, {{panel, timeline, model}}} {}
+      : entries_{
+            {{panel, timeline, model}}, {{panel, timeline, model}}, {{panel, timeline, model}}} {}
 
   struct Found {
     const RowBlock& block;
@@ -64,7 +70,17 @@ class RowCache {
     return fetch(entries_[entries_[head_].area.find(wanted) ? head_ : 1 - head_], wanted);
   }
 
+  // Stays valid until the next call of `window`. It loads all of `segment` unless that is too long.
+  Found window(const Area& wanted, const Area& segment, Index row_bytes) {
+    Entry& entry = entries_[2];
+    if (!entry.area.find(wanted) && segment.rows * row_bytes <= kMostWindowBytes)
+      fetch(entry, segment);
+    return fetch(entry, wanted);
+  }
+
  private:
+  static constexpr Index kMostWindowBytes = 16 << 20;
+
   struct Entry {
     RowBlock block;
     Area area{};
@@ -78,7 +94,7 @@ class RowCache {
     return {entry.block, {}};
   }
 
-  Entry entries_[2];
+  Entry entries_[3];
   int head_ = 0;
 };
 

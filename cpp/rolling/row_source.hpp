@@ -19,6 +19,8 @@ class RowSource {
  public:
   // `count` rows in time order, which last until the next call. A negative start is in the head.
   virtual Rows rows(const Depths& starts, Index count) = 0;
+  // The same for rows that many windows will read.
+  virtual Rows window_rows(Index start, Index count) = 0;
 
  protected:
   ~RowSource() = default;

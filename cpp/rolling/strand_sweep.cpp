@@ -63,16 +63,16 @@ void StrandSweep::add(const Task& task) {
 void StrandSweep::flush() {
   if (used_ == 0) return;
   Depths depths{};
-  Index steps = 0;
-  first_wanted_ = tasks_[0].first;
+  first_wanted_ = tasks_[0].first, steps_ = 0;
   for (int lane = 0; lane < used_; ++lane) {
     depths[lane] = tasks_[lane].segment.tail_rows();
-    steps = std::max(steps, tasks_[lane].end);
     first_wanted_ = std::min(first_wanted_, tasks_[lane].first);
+    steps_ = std::max(steps_, tasks_[lane].end);
   }
-  if (!job_.timeline.clock) depths = same_depth(std::ranges::max(depths));
-  for (Index step = 0; step < steps; step += chunk_rows_) {
-    sweep_chunk(step, std::min(chunk_rows_, steps - step), depths);
+  deepest_ = std::ranges::max(depths);
+  if (!job_.timeline.clock) depths = same_depth(deepest_);
+  for (Index step = 0; step < steps_; step += chunk_rows_) {
+    sweep_chunk(step, std::min(chunk_rows_, steps_ - step), depths);
   }
   used_ = 0;
 }
@@ -92,6 +92,13 @@ Rows StrandSweep::rows(const Depths& starts, Index count) {
   return cache_.other(area(starts, count)).rows();
 }
 
+Rows StrandSweep::window_rows(Index start, Index count) {
+  return cache_
+      .window(area(same_depth(start), count), area(same_depth(deepest_), deepest_ + steps_),
+              bytes_of_row(job_.panel, 1))
+      .rows();
+}
+
 void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   const Timeline& timeline = job_.timeline;
   const bool looks_ahead = job_.outputs.wants(kResidOos);
@@ -101,7 +108,7 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
   // The head comes first, which frees the block of the head before to serve as the tail.
   const Rows rows = cache_.head(head).rows();
-  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, std::ranges::max(depths), *this);
+  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, *this);
   const Index passed = std::clamp<Index>(first_wanted_ - first_step, 0, steps);
   queue_.pass(rows, passed);
 

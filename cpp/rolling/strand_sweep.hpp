@@ -26,6 +26,7 @@ class StrandSweep final : RowSource {
  private:
   Strands area(const Depths& starts, Index count) const;
   Rows rows(const Depths& starts, Index count) override;
+  Rows window_rows(Index start, Index count) override;
   void sweep_chunk(Index first_step, Index steps, Depths& depths);
   void scatter(Index first_step, Index steps);
 
@@ -34,7 +35,8 @@ class StrandSweep final : RowSource {
   bool is_in_order_;  // whether every position is written, to the row of that number
   std::array<Task, kLanes> tasks_{};
   int used_ = 0;
-  Index first_wanted_ = 0;  // the first step that any lane reports
+  // Over all lanes: the longest tail, the first step that is reported, and the number of steps.
+  Index deepest_ = 0, first_wanted_ = 0, steps_ = 0;
   std::vector<Segment> waiting_;
   RowCache<Strands> cache_;
   WindowQueue queue_;

@@ -1,6 +1,7 @@
 #include "rolling/stream.hpp"
 
 #include "rolling/tile_sweep.hpp"
+#include "support/underflow.hpp"
 
 namespace lw {
 namespace {
@@ -20,7 +21,7 @@ class Stream::Mover {
         rows_(job) {}
 
   void move(Tile& tile, Index first) {
-    tile.queue.use(*kernel_);
+    tile.queue.use(*kernel_, job_.model);
     const Index window = job_.model.window, end = job_.panel.rows, targets = job_.panel.targets;
     const bool looks_ahead = job_.outputs.wants(kResidOos);
     const auto offset = [&](Index position) { return (position - first) * targets + tile.target; };
@@ -53,7 +54,8 @@ class Stream::Mover {
 
   void select(const Tile& tile, Index position) {
     const Index window = job_.model.window;
-    rows_.select(window == 0 ? 0 : position - position % window, tile.target, tile.targets);
+    const Index edge = window == 0 ? 0 : position - position % window;
+    rows_.select({edge, edge, edge, 0}, tile.target, tile.targets);
   }
 
   // From the last window of the call before.
@@ -94,6 +96,7 @@ void Stream::move(const Panel& history, Index first, const Outputs* outputs, Thr
   threads = threads.for_work(3.0 * (history.rows - first) * targets_ * columns * columns);
   parallel_for(tiles_.size(), threads, [&]() -> Worker {
     return [&, mover = std::make_shared<Mover>(*this, job, outputs != nullptr)](Index task) {
+      const FlushToZero flushing(model_.has_relevance());
       mover->move(tiles_[task], first);
     };
   });

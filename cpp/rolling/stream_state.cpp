@@ -115,6 +115,7 @@ void Stream::load(const Saved& saved) {
         Lanes* const design = state + header + pack * kernel->state_size(1);
         for (int j = 0; j < at.columns(); ++j)
           at.set_pivot(design, j, Pivot<Lanes>::of(design[at.d(j)]));
+        if (header) design[at.relevant_count()] = design[at.kCount];
       }
     }
   }

@@ -14,7 +14,7 @@ class TileKernel final : public Kernel {
   explicit TileKernel(const Model& model)
       : model_(model),
         at_{model.regressors},
-        design_packs_(packs_for(at_.design_size(model.decays()) * kLanesOf<D>)),
+        design_packs_(packs_for(at_.design_size(model.has_relevance()) * kLanesOf<D>)),
         pack_stride_(at_.response_size(model.with_sse) + (kShared ? 0 : design_packs_)),
         adder_(at_),
         merged_(at_),
@@ -27,18 +27,22 @@ class TileKernel final : public Kernel {
 
   void clear(Index packs, Lanes* state) const override {
     std::fill_n(state, state_size(packs), Lanes(0.0));
-    if (!decays()) return;
+    if (!has_relevance()) return;
     for_each_design(packs, [&](Index pack, Index) { design(state, pack)[at_.idle()] = kInfinity; });
   }
 
-  [[gnu::noinline]] void add(Index packs, const Rows& rows, Index count, LanesRef relevance,
-                             LanesRef age, const Lanes* from, Lanes* to, Index to_step) override {
-    if (!has_extremes) [[likely]]
-      return add_rows<false>(packs, rows, count, relevance, age, from, to, to_step);
+  [[gnu::noinline]] void add(Index packs, const Rows& rows, Index count, const Relevance* relevance,
+                             const Lanes* from, Lanes* to, Index to_step) override {
+    if (!has_extremes) [[likely]] {
+      if constexpr (kShared && Fixed != kAnyRegressors) {
+        if (to_step == 0 && count > 1) return replay_rows(packs, rows, count, relevance, from, to);
+      }
+      return add_rows<false>(packs, rows, count, relevance, from, to, to_step);
+    }
     if constexpr (Lean) {
       add_widened(packs, rows, count, from, to, to_step);
     } else {
-      add_rows<true>(packs, rows, count, relevance, age, from, to, to_step);
+      add_rows<true>(packs, rows, count, relevance, from, to, to_step);
     }
   }
 
@@ -58,6 +62,7 @@ class TileKernel final : public Kernel {
         }
         for (int i = at_.d(at_.columns()); i <= at_.relevance(); ++i) aged[i] = young[i] * factor;
         aged[at_.relevance_squares()] = young[at_.relevance_squares()] * factor * factor;
+        aged[at_.relevant_count()] = young[at_.relevant_count()];
         aged[at_.idle()] = young[at_.idle()] + narrow<D>(ticks);
         for (Index pack = first; pack < end; ++pack) {
           response(to, pack)[at_.kResponseOrigin] = response(from, pack)[at_.kResponseOrigin];
@@ -83,8 +88,8 @@ class TileKernel final : public Kernel {
       D* const both = design(to, first);
       merged.merge(a, b);
       merged.store(a, b, both);
-      if (decays()) {
-        for (const int sum : {at_.relevance(), at_.relevance_squares()})
+      if (has_relevance()) {
+        for (const int sum : {at_.relevance(), at_.relevance_squares(), at_.relevant_count()})
           both[sum] = a[sum] + b[sum];
         both[at_.idle()] = min(a[at_.idle()], b[at_.idle()]);
       }
@@ -100,7 +105,8 @@ class TileKernel final : public Kernel {
 
   void solve(Index packs, const Windows& windows, const Report& report) override {
     if constexpr (Fixed != kAnyRegressors) {
-      if (!model_.with_statistics && !has_extremes) return solve_quickly(packs, windows, report);
+      if ((!model_.with_statistics || model_.centres_r2) && !has_extremes)
+        return solve_quickly(packs, windows, report);
     }
     for (Index i = 0; i < windows.count; ++i) {
       const auto solve_window = [&](const Report& own) {
@@ -123,11 +129,12 @@ class TileKernel final : public Kernel {
       convert(at_, Wide{}, first, end, head, wide + size);
       whole_.solve_fully(first, end, wide, wide + size, has_tail, report);
     } else {
-      whole_.prepare(design(tail, first), design(head, first), has_tail, report, first,
-                     has_extremes);
+      const Index own = kShared ? 0 : first;
+      whole_.prepare(design(tail, own), design(head, own), has_tail, report, first, has_extremes);
       for (Index pack = first; pack < end; ++pack) {
         whole_.finish(response(tail, pack), response(head, pack), report, pack);
       }
+      whole_.conclude(report, first);
     }
   }
 
@@ -136,8 +143,9 @@ class TileKernel final : public Kernel {
   static_assert(!Lean || (!kShared && Fixed != kAnyRegressors));
   static constexpr Index kRowsAhead = kShared ? 2 : 8;
   using Wide = Layout<Fixed>;
+  using Adder = RowAdder<Fixed, D, Lean>;
 
-  bool decays() const { return !Lean && model_.decays(); }
+  bool has_relevance() const { return !Lean && model_.has_relevance(); }
   bool keeps_sse() const { return !Lean && model_.with_sse; }
   Index design_packs() const { return Lean ? at_.design_size(false) : design_packs_; }
   Index pack_stride() const {
@@ -183,52 +191,87 @@ class TileKernel final : public Kernel {
     }
   }
 
-  void count_relevance(const D* from, D* to, MaskOf<D> usable, LanesRef relevance,
-                       LanesRef age) const {
-    const D added = only(usable, narrow<D>(relevance));
+  void count_relevance(const D* from, D* to, MaskOf<D> usable, const Relevance& relevance) const {
+    const D added = only(usable, narrow<D>(relevance.factor));
     to[at_.relevance()] = from[at_.relevance()] + added;
     to[at_.relevance_squares()] = fma(added, added, from[at_.relevance_squares()]);
-    to[at_.idle()] = min(from[at_.idle()], select(usable, narrow<D>(age), D(kInfinity)));
+    to[at_.idle()] = min(from[at_.idle()], select(usable, narrow<D>(relevance.age), D(kInfinity)));
+    to[at_.relevant_count()] = from[at_.relevant_count()] + only(added > 0.0, D(1.0));
+  }
+
+  // Adds the design of a row, and returns its weight.
+  D add_design(Adder& adder, const Row& row, Index pack, const Relevance* relevance, bool intercept,
+               const D* before, D* after) const {
+    const Lanes* x = row.design + pack * row.design_stride;
+    D weight = narrow<D>(x[0]);
+    MaskOf<D> usable = weight > 0.0;
+    if constexpr (!kShared) {
+      usable = usable && row.y[pack] == row.y[pack];
+      weight = only(usable, weight);
+    }
+    if (relevance) {
+      weight *= narrow<D>(relevance->factor);
+      count_relevance(before, after, usable, *relevance);
+    }
+    adder.add_design(before, after, x, usable, weight, intercept);
+    return weight;
   }
 
   template <bool Careful>
   [[gnu::flatten, gnu::noinline]] void add_rows(Index packs, const Rows& given, Index count,
-                                                LanesRef relevance, LanesRef age, const Lanes* from,
+                                                const Relevance* relevance, const Lanes* from,
                                                 Lanes* to, Index to_step) {
     // Locals, which the compiler knows that no store can change.
     const Rows rows = given;
     const bool intercept = Lean || model_.intercept;
-    const bool with_decay = decays(), with_sse = keeps_sse();
+    const bool with_relevance = has_relevance(), with_sse = keeps_sse();
     const Index stride = pack_stride(), response_at = design_packs();
     auto&& adder = scratch(adder_);
     for (Index i = 0; i < count; ++i, from = to, to += to_step) {
       const Row row = rows[i];
       for_each_design(packs, [&](Index first, Index end) {
-        const Lanes* x = row.design + first * row.design_stride;
-        const D* const before = design(from + first * stride, 0);
-        D* const after = design(to + first * stride, 0);
         // The rows have left the nearer caches, and the hardware does not see these steps.
-        if constexpr (!kShared) __builtin_prefetch(row.y + first + kRowsAhead * rows.y_step);
         for (int j = 0; Fixed == kAnyRegressors && j < at_.columns(); ++j)
-          __builtin_prefetch(x + j + 2 * rows.design_step);
-        D weight = narrow<D>(x[0]);
-        MaskOf<D> usable = weight > 0.0;
-        if constexpr (!kShared) {
-          usable = usable && row.y[first] == row.y[first];
-          weight = only(usable, weight);
-        }
-        if (with_decay) {
-          weight *= narrow<D>(relevance);
-          count_relevance(before, after, usable, relevance, age);
-        }
-        adder.add_design(before, after, x, usable, weight, intercept);
+          __builtin_prefetch(row.design + first * row.design_stride + j + 2 * rows.design_step);
+        const D weight =
+            add_design(adder, row, first, with_relevance ? relevance + i : nullptr, intercept,
+                       design(from + first * stride, 0), design(to + first * stride, 0));
         for (Index pack = first; pack < end; ++pack) {
           const Index response = response_at + pack * stride;
-          if constexpr (kShared) __builtin_prefetch(row.y + pack + kRowsAhead * rows.y_step);
+          __builtin_prefetch(row.y + pack + kRowsAhead * rows.y_step);
           adder.add_response(from + response, to + response, row.y[pack], with_sse);
         }
         if constexpr (Careful) spoil(to, first, end, adder.spoilage_of(weight));
       });
+    }
+  }
+
+  // Where only the last state is kept, a response stays in registers while it replays many rows.
+  [[gnu::flatten, gnu::noinline]] void replay_rows(Index packs, const Rows& given, Index count,
+                                                   const Relevance* relevance, const Lanes* from,
+                                                   Lanes* to) const {
+    constexpr Index kRowsAtOnce = 32;
+    const bool with_relevance = has_relevance(), with_sse = keeps_sse();
+    Adder adders[kRowsAtOnce];
+    for (Index done = 0; done < count; done += kRowsAtOnce, from = to) {
+      const Rows rows = given.from(done);
+      const Index run = std::min(kRowsAtOnce, count - done);
+      for (Index i = 0; i < run; ++i) {
+        add_design(adders[i], rows[i], 0, with_relevance ? relevance + done + i : nullptr,
+                   model_.intercept, design(i == 0 ? from : to, 0), design(to, 0));
+      }
+      for (Index pack = 0; pack < packs; ++pack) {
+        Lanes own[Fixed + 3];  // the origin, z and the SSE
+        for (int j = 0; j < Fixed + 3; ++j)
+          own[j] = j < at_.response_size(with_sse) ? response(from, pack)[j] : Lanes(0.0);
+        for (Index i = 0; i < run; ++i) {
+          __builtin_prefetch(rows[i].y + pack + 2);
+          adders[i].add_response(own, own, rows[i].y[pack], with_sse);
+        }
+        for (int j = 0; j < Fixed + 3; ++j) {
+          if (j < at_.response_size(with_sse)) response(to, pack)[j] = own[j];
+        }
+      }
     }
   }
 
@@ -237,7 +280,8 @@ class TileKernel final : public Kernel {
     const Windows windows = given;
     RowWriter writer(report);
     const D tolerance = rank_tolerance(double(windows.most_rows));
-    const WindowRule rule{model_.min_obs, decays() ? model_.longest_idle() : 0};
+    const WindowRule rule(model_);
+    const bool centres_r2 = !Lean && model_.centres_r2;
     const Index stride = pack_stride(), response_at = design_packs();
     for (Index i = 0; i < windows.count; ++i, writer.advance(windows.offset_step)) {
       const Lanes *const tail = windows.tail_of(i), *const head = windows.head_of(i);
@@ -249,7 +293,8 @@ class TileKernel final : public Kernel {
         }
         for (Index pack = first; pack < end; ++pack) {
           const Index response = response_at + pack * stride;
-          fit.finish(tail + response, head + response, writer, pack);
+          if (!fit.finish(tail + response, head + response, writer, pack, centres_r2)) [[unlikely]]
+            solve_fully(pack, pack + 1, tail, head, true, given.report_of(i, report));
         }
       });
     }
@@ -279,7 +324,7 @@ class TileKernel final : public Kernel {
     Lanes* const wide = widened(packs, 1);
     convert(at_, Wide{}, 0, packs, from, wide);
     for (Index i = 0; i < count; ++i) {
-      whole_.add(packs, {rows[i]}, 1, 1.0, 0.0, wide, wide, 0);
+      whole_.add(packs, {rows[i]}, 1, nullptr, wide, wide, 0);
       convert(Wide{}, at_, 0, packs, wide, to + i * to_step);
     }
   }
@@ -297,7 +342,7 @@ class TileKernel final : public Kernel {
   Model model_;
   Layout<Fixed, Lean> at_;
   Index design_packs_, pack_stride_;
-  RowAdder<Fixed, D, Lean> adder_;
+  Adder adder_;
   MergedDesign<Fixed, D, Lean> merged_;
   MergedResponse<Fixed> merged_y_;
   std::conditional_t<Lean, TileKernel<Fixed, D>, FullFit<Fixed, D>> whole_;

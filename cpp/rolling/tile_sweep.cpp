@@ -9,9 +9,7 @@ constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
 constexpr double kMostRepaired = 0.3;
 
 Index block_rows(const Panel& panel, Index targets) {
-  const Index packs = packs_for(targets);
-  const Index row = packs + (panel.regressors + 1) * (panel.shares_design() ? 1 : packs);
-  return std::clamp<Index>(kBlockBytes / (row * sizeof(Lanes)), 8, 1024);
+  return std::clamp<Index>(kBlockBytes / bytes_of_row(panel, packs_for(targets)), 8, 1024);
 }
 
 }  // namespace
@@ -40,7 +38,7 @@ TileSweep::TileSweep(const RollingJob& job)
 
 void TileSweep::run(const Segment& segment, Index target, Index targets) {
   if (!job_.reports(segment)) return;
-  rows_.select(segment.edge, target, targets);
+  rows_.select(segment, target, targets);
   if (shared_ && sort_targets(segment, targets)) {
     sweep(*shared_, segment, target, targets, gaps_.data());
     return repair(segment, target);
@@ -139,7 +137,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
   report.ahead = (targets > kGeneralTile ? 1 : targets > kLanes ? 4 : 8) * job_.panel.targets;
   Index depth = segment.tail_rows();
   WindowQueue& queue = gaps ? shared_queue_ : general_queue_;
-  rows_.select(segment.edge, target, targets);
+  rows_.select(segment, target, targets);
 
   for (Index begin = segment.edge; begin < segment.end; begin += step) {
     const Rows rows = rows_.head(begin, std::min(step + 1, end - begin)).rows();

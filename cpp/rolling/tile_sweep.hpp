@@ -8,22 +8,32 @@ namespace lw {
 // The rows of a tile, about the edge of a block.
 class TileRows final : public RowSource {
  public:
-  explicit TileRows(const RollingJob& job) : cache_(job.panel, job.timeline, job.model) {}
+  explicit TileRows(const RollingJob& job)
+      : panel_(job.panel), cache_(job.panel, job.timeline, job.model) {}
 
-  void select(Index edge, Index target, Index targets) { tile_ = {edge, 0, target, targets}; }
+  void select(const Segment& segment, Index target, Index targets) {
+    segment_ = segment, target_ = target, targets_ = targets;
+  }
   auto head(Index begin, Index rows) { return cache_.head(area(begin, rows)); }
   auto other(Index begin, Index rows) { return cache_.other(area(begin, rows)); }
   Rows rows(const Depths& starts, Index count) override {
-    return other(tile_.begin - starts[0], count).rows();
+    return other(segment_.edge - starts[0], count).rows();
+  }
+  Rows window_rows(Index start, Index count) override {
+    return cache_
+        .window(area(segment_.edge - start, count),
+                area(segment_.tail, segment_.end - segment_.tail),
+                bytes_of_row(panel_, packs_for(targets_)))
+        .rows();
   }
 
  private:
-  Rectangle area(Index begin, Index rows) const {
-    return {begin, rows, tile_.target, tile_.targets};
-  }
+  Rectangle area(Index begin, Index rows) const { return {begin, rows, target_, targets_}; }
 
+  const Panel& panel_;
   RowCache<Rectangle> cache_;
-  Rectangle tile_;
+  Segment segment_{};
+  Index target_ = 0, targets_ = 0;
 };
 
 // How many targets the general kernel advances together: few enough for a state to stay in cache.

@@ -2,15 +2,20 @@
 #pragma once
 
 #include "model/statistics.hpp"
-#include "rolling/row_writer.hpp"
-#include "rolling/window_rank.hpp"
+#include "rolling/sandwich.hpp"
 
 namespace lw {
 
 // What a window needs for a fit.
 struct WindowRule {
-  double min_obs;
-  double longest_idle;  // 0 without decay
+  explicit WindowRule(const Model& model)
+      : min_obs(model.min_obs),
+        longest_idle(model.longest_idle()),
+        least_relevant(model.window_weights ? model.regressors + model.intercept : 0),
+        has_relevance(model.has_relevance()) {}
+
+  double min_obs, longest_idle, least_relevant;
+  bool has_relevance;
 };
 
 // How many rows a window has, and whether they are enough.
@@ -21,11 +26,12 @@ struct WindowSize {
     rows = effective_rows = tail[at.kCount] + head[at.kCount];
     relevance_scale = 1.0;
     too_few = rows < rule.min_obs;
-    if (Lean || rule.longest_idle == 0) return;
+    if (Lean || !rule.has_relevance) return;
     const D relevance = tail[at.relevance()] + head[at.relevance()];
     relevance_scale = relevance / (tail[at.relevance_squares()] + head[at.relevance_squares()]);
     effective_rows = relevance * relevance_scale;
-    too_few = too_few || min(tail[at.idle()], head[at.idle()]) > rule.longest_idle;
+    too_few = too_few || min(tail[at.idle()], head[at.idle()]) > rule.longest_idle ||
+              tail[at.relevant_count()] + head[at.relevant_count()] < rule.least_relevant;
   }
 
   D rows, effective_rows, relevance_scale;
@@ -55,14 +61,18 @@ class QuickFit {
                 !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
 
-  void finish(const Lanes* tail, const Lanes* head, const RowWriter& writer, Index pack) const {
+  // Returns false too where y `must_vary`, and may not.
+  bool finish(const Lanes* tail, const Lanes* head, const RowWriter& writer, Index pack,
+              bool must_vary) const {
     MergedResponse<Fixed> y(design_.at);
     design_.merge(tail, head, false, y);
+    if (must_vary && any(y.z[1] + only(size_.too_few, D(kNaN)) == 0.0)) return false;
     Lanes blank = solve_response(design_, size_, y);
     // Nothing overflows without extremes, and only a shared design lets a gap in y come this far.
     if constexpr (kLanesOf<D> > 1) blank = only(size_.too_few, D(kNaN));
     for (int j = 0; j < design_.at.columns(); ++j) y.z[j] += blank;
     writer.put_fit(pack, y.z, blank, size_.too_few, Lanes(kOk));
+    return true;
   }
 
  private:
@@ -82,13 +92,14 @@ class FullFit {
         spread_(at_.columns()),
         covariance_(at_.columns() * at_.columns()),
         coefficients_(at_.columns()),
-        y_(at_) {}
+        y_(at_),
+        sandwich_(model) {}
 
   // The work on a design, which is that of `pack` and of any packs that share it.
   void prepare(const D* tail, const D* head, bool has_tail, const Report& report, Index pack,
                bool has_extremes) {
     const Outputs& outputs = *report.outputs;
-    size_.measure(at_, {model_.min_obs, model_.longest_idle()}, tail, head);
+    size_.measure(at_, WindowRule(model_), tail, head);
     has_tail_ = has_tail;
     merges() ? design_.merge(tail, head) : design_.adopt(head);
     spoilage_ = has_extremes && merges() ? design_.spoilage_of(head) : D(0.0);
@@ -98,7 +109,7 @@ class FullFit {
     if (report.next_offset != kNowhere) next_blank_ = row_blank(report.next, pack, false);
     if (report.offset == kNowhere) return;
 
-    if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, true);
+    if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
     if (outputs.wants(kConditionNumber))
       condition_ = rank_.condition_number(design_, !size_.too_few);
     if (outputs.wants_errors()) prepare_errors(outputs);
@@ -125,41 +136,56 @@ class FullFit {
     if (report.offset == kNowhere) return;
 
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
-    writer.put_fit(pack, coefficients_, blank, size_.too_few, status_);
+    Lanes status = status_;
+    if (model_.centres_r2)
+      status = unless(explained + y_.sse + rank_.blank[0] > 0.0, Lanes(kSingular));
+    writer.put_fit(pack, coefficients_, blank, size_.too_few, status);
     if (outputs.wants(kFitted, kResid)) {
       const Lanes above = above_origin(report.last, pack) + (blank + last_blank_);
       if (outputs.wants(kFitted)) writer.put(pack, kFitted, 0, finite_or_nan(y_.origin + above));
       if (outputs.wants(kResid)) writer.put(pack, kResid, 0, residual(report.last, pack, above));
     }
-    const Summary<D, Lanes> summary{.regressors = at_.regressors(),
-                                    .intercept = model_.intercept,
-                                    .centred = model_.intercept,
-                                    .robust = false,
+    const Summary<D, Lanes> summary{.centred = model_.intercept,
                                     .nobs = size_.rows,
                                     .effective_rows = size_.effective_rows,
                                     .relevance_scale = size_.relevance_scale,
                                     .rank = rank_.rank,
                                     .condition_number = condition_,
-                                    .spread = spread_.data(),
-                                    .covariance = covariance_.data(),
-                                    .coefficients = coefficients_.data(),
                                     .blank = blank,
                                     .sse = y_.sse,
                                     .explained = explained,
                                     .unit = 1.0};
-    report_statistics(summary, outputs, [&](Field field, Index plane, LanesRef value) {
+    const auto put = [&](Field field, Index plane, LanesRef value) {
       writer.put(pack, field, plane, value);
-    });
+    };
+    report_statistics(summary, outputs, put);
+    if (model_.is_robust) {
+      sandwich_.note(y_, blank);
+    } else if (outputs.wants_errors()) {
+      report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
+                                     covariance_.data(), coefficients_.data()},
+                    summary.noise(), outputs, put);
+    }
+  }
+
+  // After the last of the design's packs.
+  void conclude(const Report& report, Index first) {
+    if (model_.is_robust && report.offset != kNowhere)
+      sandwich_.report(report, first, rank_, size_.rows, size_.effective_rows);
   }
 
  private:
   // A small merge costs too little to be worth the code that skips it.
   bool merges() const { return Fixed != kAnyRegressors || has_tail_; }
+  bool uses_last_row() const {
+    return !model_.window_weights || model_.window_weights[model_.window - 1] > 0;
+  }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
 
   void prepare_errors(const Outputs& outputs) {
     const int columns = at_.columns();
     rank_.invert(design_);
+    if (model_.is_robust) return sandwich_.prepare(design_, rank_);
     for (int j = outputs.wants(kAlphaSe, kAlphaT) ? 0 : 1; j < columns; ++j) {
       spread_[j] = sqrt(rank_.covariance(j, j)) + rank_.blank[j];
     }
@@ -206,6 +232,7 @@ class FullFit {
   std::vector<D> covariance_;
   PerColumn<Lanes, Fixed> coefficients_;
   MergedResponse<Fixed> y_;
+  Sandwich<Fixed, D> sandwich_;
 };
 
 }  // namespace lw

@@ -1,6 +1,6 @@
 // The rank rule on a window's factor, in tiers: a determinant bound clears almost every window,
-// flat columns are settled in the lanes, a bound from the inverse clears most of the rest, and
-// only what remains goes to the SVD.
+// flat columns and plain dependences are settled in the lanes, a bound from the inverse clears most
+// of the rest, and only what remains goes to the SVD. No tier looks at another window.
 #pragma once
 
 #include <numbers>
@@ -8,6 +8,8 @@
 #include "dense/dependence.hpp"
 #include "model/panel.hpp"
 #include "rolling/merge.hpp"
+#include "support/buffer.hpp"
+#include "support/jacobi.hpp"
 
 namespace lw {
 
@@ -42,7 +44,11 @@ class WindowRank {
         constant_(at.columns()),
         norm_(at.columns()),
         inverse_(at.pairs()),
-        scale_(at.columns()) {}
+        scale_(at.columns()),
+        trial_(at),
+        is_plain_(at.columns()),
+        combinations_(at.pairs()),
+        lengths_(at.columns()) {}
 
   // Drops one column for each dependence, in the lanes of `live`. Any such choice gives the same
   // fitted values, and the same coefficients outside the dependences.
@@ -76,7 +82,15 @@ class WindowRank {
       const auto strays = product.strays(2.0 * tolerance_ * sqrt(rows));
       result += only(stages_[kFlat].dropped[j] && strays, D(kNaN));
     }
-    for (int lane = 0; stages_[kDependent].used && lane < kLanesOf<D>; ++lane) {
+    for (int j = 1; stages_[kDependent].used && j < at_.columns(); ++j) {
+      if (!any(is_plain_[j])) continue;
+      NullProduct<D> product;
+      product.add(-narrow<D>(x[j]));
+      for (int i = 0; i < j; ++i)
+        product.add(combinations_[at_.pair(i, j)] * (i == 0 ? D(1.0) : narrow<D>(x[i])));
+      result += only(is_plain_[j] && product.strays(slack_), D(kNaN));
+    }
+    for (int lane = 0; stages_[kDependent].used && used_svd_ && lane < kLanesOf<D>; ++lane) {
       const auto entry = [&](int j) { return j == 0 ? 1.0 : x[j][lane]; };
       if (!dependences_[lane].determines(entry)) lane_of(result, lane) = kNaN;
     }
@@ -107,14 +121,34 @@ class WindowRank {
   }
 
   [[gnu::noinline]] D condition_number(const Design& design, MaskOf<D> live) {
+    const int first = !intercept_, size = at_.columns() - first;
+    live = live && rank == double(size);
     D result = kInfinity;
-    for (int lane = 0; lane < kLanesOf<D>; ++lane) {
-      if (lane_of(live, lane) && lane_of(rank, lane) == at_.regressors() + intercept_) {
+    if (size > kLargestJacobi) {
+      for (int lane = 0; lane < kLanesOf<D>; ++lane) {
+        if (!lane_of(live, lane)) continue;
         extract(design, lane);
         lane_of(result, lane) = scaled_.condition_number();
       }
+      return result;
     }
-    return result;
+    // The triangle's rows are nearer to orthogonal than its columns.
+    D *const rows = reinterpret_cast<D*>(jacobi_.reserve((size + 1) * size)), *const squares =
+                                                                                  rows +
+                                                                                  size * size;
+    for (int j = first; j < at_.columns(); ++j)
+      squares[j - first] = 1.0 / sqrt(j == 0 ? design.d[0].value : design.norm(j));
+    for (int i = first; i < at_.columns(); ++i) {
+      const D root = sqrt(design.d[i].value);
+      for (int j = first; j < at_.columns(); ++j) {
+        rows[(i - first) * size + j - first] =
+            j < i ? D(0.0) : (j == i ? root : root * design.u(i, j)) * squares[j - first];
+      }
+    }
+    orthogonalise(rows, size, live, squares);
+    D least = squares[0], most = squares[0];
+    for (int j = 1; j < size; ++j) least = min(least, squares[j]), most = max(most, squares[j]);
+    return select(live, sqrt(most / least), result);
   }
 
   D rank;
@@ -149,17 +183,86 @@ class WindowRank {
     MaskOf<D> doubtful = live && !determinant_is_safe(design, tolerance_, is_flat);
     if (!any(doubtful)) return;
 
-    invert(design);
-    D inverse_norm = 0.0;
-    for (int j = 0; j < columns; ++j) inverse_norm = fma(norm_[j], covariance(j, j), inverse_norm);
-    doubtful = doubtful && !(inverse_norm * tolerance_squared < 0.25 / columns);
-    for (int j = 1; j < columns; ++j) {
-      doubtful = doubtful || (live && !is_flat(j) && design.d[j].reciprocal == 0.0);
+    Stage& dependent = stages_[kDependent];
+    doubtful = doubtful && !find_plain_dependences(design, doubtful);
+    for (int j = 1; j < columns; ++j) dependent.dropped[j] = is_plain_[j];
+    if (any(doubtful)) {
+      const D condition = squared_condition(design, [](int) { return MaskOf<D>{}; });
+      doubtful = doubtful && !(condition * tolerance_squared < 0.25 / columns);
     }
-    if (any(doubtful)) settle_by_svd(design, doubtful);
+    used_svd_ = any(doubtful);
+    if (used_svd_) find_dependences_by_svd(design, doubtful);
+    drop(design, dependent);
   }
 
-  void settle_by_svd(Design& design, MaskOf<D> doubtful) {
+  // A bound on it over the number of columns, of those that are neither flat nor dropped.
+  template <class IsDropped>
+  D squared_condition(const Design& design, IsDropped is_dropped) {
+    invert(design);
+    D total = 0.0;
+    for (int j = 0; j < at_.columns(); ++j) total = fma(norm_[j], covariance(j, j), total);
+    for (int j = 1; j < at_.columns(); ++j) {
+      const auto is_kept = !stages_[kFlat].dropped[j] && !is_dropped(j);
+      total = select(is_kept && design.d[j].reciprocal == 0.0, D(kInfinity), total);
+    }
+    return total;
+  }
+
+  // Tries dropping each column that all but repeats earlier ones. What is left of those bounds the
+  // least singular values from above, and the inverse of the rest bounds the others from below.
+  // Returns the lanes where both are clear.
+  MaskOf<D> find_plain_dependences(const Design& design, MaskOf<D> doubtful) {
+    const int columns = at_.columns();
+    const D tolerance_squared = tolerance_ * tolerance_;
+    D left = 0.0, length = 1.0;
+    MaskOf<D> has_any{};
+    trial_.copy_triangle(design);
+    for (int j = 1; j < columns; ++j) {
+      const D share = trial_.d[j].value / norm_[j];
+      const MaskOf<D> repeats =
+          doubtful && !stages_[kFlat].dropped[j] && share < 1e8 * tolerance_squared;
+      is_plain_[j] = repeats;
+      if (!any(repeats)) continue;
+      D* const combination = &combinations_[at_.above(j)];
+      D squares = norm_[j];
+      for (int i = j - 1; i >= 0; --i) {
+        D entry = trial_.u(i, j);
+        for (int k = i + 1; k < j; ++k) entry = fnma(trial_.u(i, k), combination[k], entry);
+        combination[i] = entry;
+        squares = fma(entry * norm_[i], entry, squares);
+      }
+      lengths_[j] = squares / norm_[j];
+      // Two long combinations may be nearly one, so a length counts only where it is alone.
+      length = select(repeats, select(has_any, D(1.0), lengths_[j]), length);
+      left += only(repeats, share);
+      has_any = has_any || repeats;
+      trial_.drop_column(j, repeats, stages_[kDependent].turns);
+    }
+    if (!any(has_any)) return has_any;
+
+    const D noise_squared = tolerance_squared * squared_condition(trial_, [&](int j) -> MaskOf<D> {
+                              return is_plain_[j];
+                            });
+    const auto is_clear = has_any && left < tolerance_squared * length && noise_squared < 1e-12;
+    slack_ = 8.0 * sqrt(noise_squared);
+    for (int j = 1; j < columns; ++j) {
+      is_plain_[j] = is_plain_[j] && is_clear;
+      if (!any(is_plain_[j])) continue;
+      blank[j] += only(is_plain_[j], D(kNaN));
+      // As in the SVD's rule, a column takes part where its entry is above the noise.
+      const D least = 4.0 * tolerance_squared * lengths_[j];
+      for (int i = 0; i < j; ++i) {
+        D& entry = combinations_[at_.pair(i, j)];
+        const auto takes_part =
+            entry * norm_[i] * entry / norm_[j] > least * (norm_[i] * covariance(i, i));
+        entry = only(takes_part, entry);
+        blank[i] += only(is_plain_[j] && takes_part, D(kNaN));
+      }
+    }
+    return is_clear;
+  }
+
+  void find_dependences_by_svd(const Design& design, MaskOf<D> doubtful) {
     std::vector<D> dropped(at_.columns(), D(0.0));
     for (int lane = 0; lane < kLanesOf<D>; ++lane) {
       Dependence& dependence = dependences_[lane];
@@ -172,8 +275,8 @@ class WindowRank {
         if (dependence.involves(j)) lane_of(blank[j], lane) = kNaN;
       }
     }
-    for (int j = 1; j < at_.columns(); ++j) stages_[kDependent].dropped[j] = dropped[j] > 0.0;
-    drop(design, stages_[kDependent]);
+    for (int j = 1; j < at_.columns(); ++j)
+      stages_[kDependent].dropped[j] = is_plain_[j] || dropped[j] > 0.0;
   }
 
   void drop(Design& design, Stage& stage) {
@@ -204,6 +307,15 @@ class WindowRank {
   PerColumn<D, Fixed> constant_, norm_;
   PerPair<D, Fixed> inverse_;  // of u
   PerColumn<D, Fixed> scale_;  // the inverse of d, or 0
+  // Plain dependences: which columns repeat earlier ones, as which combinations of them, the
+  // squared lengths of those on unit columns, and their relative uncertainty.
+  Design trial_;
+  PerColumn<MaskOf<D>, Fixed> is_plain_;
+  PerPair<D, Fixed> combinations_;
+  PerColumn<D, Fixed> lengths_;
+  D slack_;
+  bool used_svd_ = false;
+  Buffer jacobi_;
   ScaledTriangle scaled_;
   Dependence dependences_[kLanesOf<D>];
 };

@@ -39,7 +39,7 @@ const Lanes* WindowTree::factor(Kernel& kernel, Index head_rows, const Lanes* ta
     } else {
       nodes_.back().first = middle + 1;
     }
-    kernel.add(packs_, rows, count, 1.0, 0.0, parent, state(nodes_.size() - 1), 0);
+    kernel.add(packs_, rows, count, nullptr, parent, state(nodes_.size() - 1), 0);
   }
   return state(nodes_.size() - 1);
 }

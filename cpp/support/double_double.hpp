@@ -53,6 +53,15 @@ inline DoubleDouble<V> operator*(const V& a, const DoubleDouble<V>& b) {
   return {product.high, fma(a, b.low, product.low)};
 }
 
+// total += a * b. A fused multiply-add finds at once what the product and its sum rounded away.
+template <class V>
+inline void add_product(DoubleDouble<V>& total, const V& a, const DoubleDouble<V>& b) {
+  if constexpr (!simd::kFused) return total += a * b;
+  const V sum = total.high + a * b.high, negated_share = total.high - sum;
+  const V lost = (total.high - (sum + negated_share)) + fma(a, b.high, negated_share);
+  total = {sum, total.low + fma(a, b.low, lost)};
+}
+
 template <class V>
 inline DoubleDouble<V> operator*(const DoubleDouble<V>& a, const DoubleDouble<V>& b) {
   const DoubleDouble<V> product = a.high * b;

@@ -36,6 +36,7 @@ using Bits = decltype(Vector{} < Vector{});
 #if defined(__AVX2__)
 inline constexpr bool kFused = true;
 inline Vector fma(Vector a, Vector b, Vector c) { return _mm256_fmadd_pd(a, b, c); }
+inline Vector fnma(Vector a, Vector b, Vector c) { return _mm256_fnmadd_pd(a, b, c); }
 inline Vector sqrt(Vector a) { return _mm256_sqrt_pd(a); }
 inline Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
 inline Vector min(Vector a, Vector b) { return _mm256_min_pd(a, b); }
@@ -50,6 +51,7 @@ inline Vector fma(Vector a, Vector b, Vector c) { return vfmaq_f64(c, a, b); }
 inline constexpr bool kFused = false;
 inline Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
 #endif
+inline Vector fnma(Vector a, Vector b, Vector c) { return fma(-a, b, c); }
 inline Vector sqrt(Vector a) { return Vector{std::sqrt(a[0]), std::sqrt(a[1])}; }
 inline Vector max(Vector a, Vector b) { return a > b ? a : b; }
 inline Vector min(Vector a, Vector b) { return a < b ? a : b; }
@@ -178,7 +180,9 @@ inline double fma(double a, double b, double c) {
   return simd::kFused ? std::fma(a, b, c) : a * b + c;
 }
 // c - a·b
-inline Lanes fnma(LanesRef a, LanesRef b, LanesRef c) { return fma(-a, b, c); }
+inline Lanes fnma(LanesRef a, LanesRef b, LanesRef c) {
+  return {simd::fnma(a.low, b.low, c.low), simd::fnma(a.high, b.high, c.high)};
+}
 inline double fnma(double a, double b, double c) { return fma(-a, b, c); }
 
 inline Lanes sqrt(LanesRef a) { return {simd::sqrt(a.low), simd::sqrt(a.high)}; }

@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "support/underflow.hpp"
+
 namespace lw {
 namespace {
 
@@ -128,6 +130,7 @@ void check_interrupt() {
   if (!own) return;
   if (own->stop.load(std::memory_order_relaxed)) throw Stopped{};
   if (own->poll && Clock::now() >= own->next_poll) {
+    const FlushToZero for_signal_handlers(false);
     own->poll();
     own->next_poll = Clock::now() + kPollInterval;
   }

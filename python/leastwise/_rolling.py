@@ -86,8 +86,8 @@ def rolling_ols(
     halflife : float, str or timedelta, optional
         Halve a row's relevance every so many rows, or every such duration.
     window_weights : array, (window,), optional
-        The relevance of each position of an integer window, oldest first. Every window is then
-        refitted.
+        The relevance of each position of an integer window, oldest first. Each window then takes a
+        pass over its rows.
     time : array or str, optional
         Each row's date, elapsed time or integer time, or the name of an index level. Rows may then
         come in any order. The default is the dates of the index, which must ascend.
@@ -99,7 +99,7 @@ def rolling_ols(
     stats : iterable of str, or "all"
         The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}
-        The covariance behind standard errors. The robust ones refit every window.
+        The covariance behind standard errors. The robust ones take a pass over each window.
     hac_lags : int, optional
         The number of Newey-West lags, required with ``cov="HAC"``.
     method : {"auto", "qr", "svd"}

@@ -26,6 +26,7 @@ class Options(NamedTuple):
     window_weights: Floats | None = None  # the largest is 1
     threads: int | None = None
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
+    centres_r2: bool = False  # see cpp/model/options.hpp
     min_obs: int = 1  # never below the number of coefficients
 
 

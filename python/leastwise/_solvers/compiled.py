@@ -39,46 +39,31 @@ def predict(planes: Planes, x: Array, groups: Indices | None) -> Array:
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
-    options = problem.options
-    threads = thread_count(options.threads)
-    if options.method != "auto" or options.window_weights is not None:
-        return core.rolling(problem, fields, True, threads)
-    if not options.stats:
-        return core.rolling(problem, fields, False, threads)
-    # Robust errors need each window's residuals. The coefficients still come from the updated
-    # factors, so that `cov` changes none of their bits.
-    robust = [name for name in fields if options.cov != "classical" and FIELDS[name].by_cov]
-    updated = [name for name in fields if name not in robust]
-    planes = update_factors(
-        lambda own, names: core.rolling(own, names, False, threads), problem, updated
-    )
-    if robust:
-        errors = core.rolling(problem, robust, True, threads)
-        out_of_range = planes["status"] == Status.OUT_OF_RANGE  # refits have a wider range
-        for name in robust:
-            np.copyto(planes.setdefault(name, errors[name]), np.nan, where=out_of_range)
-    return planes
+    threads = thread_count(problem.options.threads)
+    if problem.options.intercept:
+        return core.rolling(problem, fields, threads)
+    return update_factors(lambda own, names: core.rolling(own, names, threads), problem, fields)
 
 
 def update_factors(
     run: Callable[[Problem, Sequence[str]], Planes], problem: Problem, fields: Sequence[str]
 ) -> Planes:
-    """Get `fields` from run(problem, fields), which updates factors.
+    """Get `fields` from run(problem, fields).
 
-    Without an intercept the factors give an uncentred r2. Where the regressors span a constant,
-    adding one leaves the rank as it is, and that model has the same fit and the centred r2.
+    Without an intercept the factors give an uncentred r2. Where the regressors span a constant, the
+    model with one has the same fit and the centred r2. Only there is that model solved in full.
     """
+    planes, options = run(problem, fields), problem.options
     ratios = [name for name in fields if name in ("r2", "r2_adj")]
-    if problem.options.intercept or not ratios:
-        return run(problem, fields)
-    planes = run(problem, [*fields, "rank", "r2"])
-    with_intercept = problem._replace(options=problem.options._replace(intercept=True))
-    centred = run(with_intercept, [*ratios, "rank", "r2"])
-    is_centred = centred["rank"] == planes["rank"]
-    y_is_constant = np.isnan(centred["r2"]) & ~np.isnan(centred["rank"])
-    for name in ratios:
-        np.copyto(planes[name], centred[name], where=is_centred | y_is_constant)
-    return {name: planes[name] for name in (*fields, "status")}
+    if options.intercept or not ratios or core.needs_refits(problem):
+        return planes
+    with_intercept = options._replace(intercept=True, centres_r2=True)
+    centred = run(problem._replace(options=with_intercept), ratios)
+    if (is_centred := centred["status"] == Status.SINGULAR.value).any():
+        is_centred &= planes["status"] != Status.OUT_OF_RANGE.value
+        for name in ratios:
+            np.copyto(planes[name], centred[name], where=is_centred)
+    return planes
 
 
 def lstsq(system: System) -> tuple[Array, Array, Array, Array]:

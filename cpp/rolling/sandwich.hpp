@@ -1,0 +1,291 @@
+// Robust errors, from a solved window and one pass over its rows.
+//
+// A row's *score* is how far its residual moves each coefficient. Summing the products of these,
+// and not forming the sandwich's filling first, lets nothing cancel.
+#pragma once
+
+#include "model/statistics.hpp"
+#include "rolling/moving_sums.hpp"
+#include "rolling/row_writer.hpp"
+#include "rolling/window_rank.hpp"
+#include "rolling/window_rows.hpp"
+#include "support/buffer.hpp"
+
+namespace lw {
+
+template <int Fixed, class D>
+class Sandwich {
+ public:
+  explicit Sandwich(const Model& model)
+      : at_{model.regressors},
+        kind_(model.cov),
+        run_(model.hac_lags + 1),
+        intercept_(model.intercept),
+        is_weighted_(model.with_weights || model.has_relevance()),
+        mean_(at_.columns()),
+        beyond_mean_(at_.columns()),
+        reciprocal_(at_.columns()),
+        unit_(at_.columns()),
+        u_(at_.pairs()),
+        gain_(at_.columns() * at_.columns()) {}
+
+  // `rank` must have inverted the design.
+  [[gnu::noinline]] void prepare(const MergedDesign<Fixed, D>& design,
+                                 const WindowRank<Fixed, D>& rank) {
+    const int columns = at_.columns();
+    D inverse_squares = 1.0;
+    reciprocal_[0] = design.d[0].reciprocal;
+    for (int j = 1; j < columns; ++j) {
+      mean_[j] = design.origin[j] + design.offset[j];
+      beyond_mean_[j] = (design.origin[j] - mean_[j]) + design.offset[j];
+      reciprocal_[j] = design.d[j].reciprocal;
+      for (int i = 1; i < j; ++i) u_[at_.pair(i, j)] = design.u(i, j);
+      inverse_squares = fma(design.centred_norm(j), rank.covariance(j, j), inverse_squares);
+    }
+    rounding_ = 16 * kEpsilon * sqrt(inverse_squares * rank.rank);
+    for (int j = 0; j < columns; ++j) {
+      const D variance = rank.covariance(j, j);
+      unit_[j] = select(variance > 0.0, sqrt(variance), D(1.0));
+      const D per_unit = 1.0 / unit_[j];
+      D* const gain = &gain_[j * columns];
+      gain[0] = j == 0 ? reciprocal_[0] * per_unit : D(0.0);
+      for (int k = 1; k < columns; ++k) {
+        gain[k] = rank.covariance(std::min(j, k), std::max(j, k)) * per_unit;
+        gain[0] = fnma(gain[k], beyond_mean_[k], gain[0]);
+      }
+    }
+    fits_.clear();
+  }
+
+  // Takes the solved response of the design's next pack.
+  [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank) {
+    Lanes offset = y.offset;
+    for (int j = 1; j < at_.columns(); ++j) offset = fnma(beyond_mean_[j], y.z[j], offset);
+    fits_.push_back(blank), fits_.push_back(y.origin), fits_.push_back(offset);
+    for (const Lanes& coefficient : y.z) fits_.push_back(coefficient);
+  }
+
+  // Writes the errors of the packs that were noted, of which the first is `first`.
+  [[gnu::noinline]] void report(const Report& report, Index first, const WindowRank<Fixed, D>& rank,
+                                const D& rows, const D& effective_rows) {
+    const Outputs& outputs = *report.outputs;
+    is_whole_ = outputs.wants(kCoefCov);
+    with_alpha_ = intercept_ && outputs.wants(kAlphaSe, kAlphaT, kCoefCov);
+    packs_ = fits_.size() / fit_size();
+    slots_ = kind_ == CovarianceKind::kHac ? std::min(run_, report.window->size()) : 0;
+    std::fill_n(sums_.reserve(packs_ * sums_size()), packs_ * sums_size(), Lanes(0.0));
+    bool has_any_fit = false;
+    for (Index k = 0; k < packs_; ++k) has_any_fit = has_any_fit || has_fit(k);
+
+    while (kShared && levers_.size() < WindowRows::kPieceRows) levers_.emplace_back(at_.columns());
+    RingCursor<D> cursor(slots_, at_.columns());
+    for (Index done = 0; has_any_fit && done < report.window->size();
+         done += WindowRows::kPieceRows) {
+      const Piece piece = report.window->piece(done);
+      (this->*choose_pass())(piece, first, cursor);
+    }
+    const D factor = kind_ == CovarianceKind::kHc1   ? effective_rows / (effective_rows - rank.rank)
+                     : kind_ == CovarianceKind::kHac ? D(1.0 / double(run_))
+                                                     : D(1.0);
+    for (Index k = 0; k < packs_; ++k) {
+      if (slots_ && has_fit(k)) close_runs(k, cursor, rows);
+      write(report, first + k, k, rank, effective_rows, factor);
+    }
+  }
+
+ private:
+  static constexpr bool kShared = kLanesOf<D> == 1;
+  enum { kBlank, kOrigin, kOffset, kCoefficients };
+
+  enum Form { kSquares, kByLeverage, kLagged };
+
+  // What a row's design says of its scores.
+  struct Lever {
+    explicit Lever(int columns) : centred(columns), influence(columns) {
+      for (int j = 0; j < columns; ++j) centred[j] = influence[j] = 0.0;
+    }
+
+    PerColumn<D, Fixed> centred;
+    PerColumn<D, Fixed> influence;  // of a residual of 1, in `unit_`s so that no square overflows
+    D inflation = 1.0;              // of a product of scores, by leverage
+    MaskOf<D> usable{};
+  };
+
+  Index fit_size() const { return kCoefficients + at_.columns(); }
+  const Lanes* fit(Index k) const { return fits_.data() + k * fit_size(); }
+  bool has_fit(Index k) const { return any(!is_nan(fit(k)[kBlank])); }
+
+  // For each pack: the sums of squared scores, their running totals, the ring, and the sums of
+  // products.
+  Index sums_size() const { return (2 + slots_) * at_.columns() + is_whole_ * at_.pairs(); }
+  Lanes* squares(Index k) const { return sums_.data() + k * sums_size(); }
+  Lanes* totals(Index k) const { return squares(k) + at_.columns(); }
+  Lanes* ring(Index k) const { return totals(k) + at_.columns(); }
+  Lanes* products(Index k) const { return ring(k) + slots_ * at_.columns(); }
+
+  template <Form Kind>
+  void find_lever(const Piece& piece, Index i, Index pack, bool with_alpha, Lever& lever) const {
+    const int columns = at_.columns();
+    const Row row = piece.rows[i];
+    const Lanes* const x = row.design + pack * row.design_stride;
+    D weight = narrow<D>(x[0]);
+    lever.usable = weight > 0.0;
+    if constexpr (!kShared) {
+      lever.usable = lever.usable && row.y[pack] == row.y[pack];
+      if (i >= piece.held_by_all) [[unlikely]]
+        lever.usable = lever.usable && piece.held > double(i);
+    }
+    if (piece.relevance) weight *= narrow<D>(piece.relevance[i].factor);
+    for (int j = 1; j < columns; ++j)
+      lever.centred[j] = only(lever.usable, narrow<D>(x[j]) - mean_[j]);
+
+    if constexpr (Kind == kByLeverage) {
+      // From the triangle, since the inverse would cost it twice the digits.
+      auto& q = lever.influence;
+      D room = fnma(weight, reciprocal_[0], D(1.0));
+      for (int j = 1; j < columns; ++j) {
+        q[j] = lever.centred[j] - beyond_mean_[j];
+        for (int k = 1; k < j; ++k) q[j] = fnma(u_[at_.pair(k, j)], q[k], q[j]);
+        room = fnma(weight * q[j], q[j] * reciprocal_[j], room);
+      }
+      const D per_room = only(lever.usable, 1.0 / select(room > rounding_, room, D(kNaN)));
+      lever.inflation = kind_ == CovarianceKind::kHc3 ? per_room * per_room : per_room;
+    }
+    for (int j = 0; j < columns; ++j) {
+      if (j == 0 && !with_alpha) continue;
+      const D* const gain = &gain_[j * columns];
+      D influence = gain[0];
+      for (int k = 1; k < columns; ++k) influence = fma(gain[k], lever.centred[k], influence);
+      lever.influence[j] = is_weighted_ ? influence * weight : influence;
+    }
+  }
+
+  // With `SlopesOnly` there is no alpha and no covariance, and the sums fit in registers.
+  template <Form Kind, bool SlopesOnly>
+  [[gnu::flatten, gnu::noinline]] void pass(const Piece& given, Index first,
+                                            RingCursor<D>& cursor) {
+    const Piece piece = given;
+    const int columns = at_.columns();
+    const bool with_alpha = !SlopesOnly && with_alpha_, is_whole = !SlopesOnly && is_whole_;
+    Lever own(columns);
+    if constexpr (kShared) {
+      for (Index i = 0; i < piece.count; ++i) {
+        find_lever<Kind>(piece, i, 0, with_alpha, own);
+        levers_[i] = own;
+      }
+    }
+    const Lever* const levers = levers_.data();
+    PerColumn<Lanes, Fixed> slopes(columns), scores(columns), sums(columns), running(columns);
+    const RingCursor<D> start = cursor;
+    for (Index k = 0; k < packs_; ++k) {
+      if (!has_fit(k)) continue;
+      const Lanes *const solved = fit(k), *y = piece.rows.first.y + first + k;
+      Lanes *const earlier = ring(k), *const crossed = products(k);
+      for (int j = 0; j < columns; ++j) sums[j] = scores[j] = 0.0, running[j] = totals(k)[j];
+      for (int j = 1; j < columns; ++j) slopes[j] = solved[kCoefficients + j];
+      RingCursor<D> place = start;
+
+      for (Index i = 0; i < piece.count; ++i, y += piece.rows.y_step) {
+        if constexpr (!kShared) find_lever<Kind>(piece, i, first, with_alpha, own);
+        const Lever& lever = kShared ? levers[i] : own;
+        if (kShared && !any(lever.usable)) continue;
+        Lanes residual = (*y - solved[kOrigin]) - solved[kOffset];
+        for (int j = 1; j < columns; ++j)
+          residual =
+              fnma(lever.centred[j], kShared ? slopes[j] : solved[kCoefficients + j], residual);
+        if constexpr (!kShared) residual = only(lever.usable, residual);
+#pragma GCC unroll 7
+        for (int j = 0; j < columns; ++j) {
+          if (j == 0 && !with_alpha) continue;
+          scores[j] = lever.influence[j] * residual;
+          if constexpr (Kind == kLagged) {
+            running[j] += scores[j];
+            scores[j] = running[j] - place.exchange(earlier, j, running[j], lever.usable);
+            if constexpr (!kShared) scores[j] = only(lever.usable, scores[j]);
+          }
+          const Lanes inflated = Kind == kByLeverage ? scores[j] * lever.inflation : scores[j];
+          sums[j] = fma(inflated, scores[j], sums[j]);
+          for (int other = 0; is_whole && other < j; ++other) {
+            Lanes& sum = crossed[at_.pair(other, j)];
+            sum = fma(inflated, scores[other], sum);
+          }
+        }
+        if constexpr (Kind == kLagged) place.advance(lever.usable);
+      }
+      for (int j = 0; j < columns; ++j) squares(k)[j] += sums[j], totals(k)[j] = running[j];
+      cursor = place;
+    }
+  }
+
+  template <Form Kind>
+  auto choose_pass() const {
+    return with_alpha_ || is_whole_ ? &Sandwich::pass<Kind, false> : &Sandwich::pass<Kind, true>;
+  }
+  auto choose_pass() const {
+    if (kind_ == CovarianceKind::kHac) return choose_pass<kLagged>();
+    const bool by_leverage = kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3;
+    return by_leverage ? choose_pass<kByLeverage>() : choose_pass<kSquares>();
+  }
+
+  // The runs that reach beyond the oldest row.
+  void close_runs(Index k, RingCursor<D> cursor, const D& rows) const {
+    PerColumn<Lanes, Fixed> runs(at_.columns());
+    const auto add = [&](const D& times) {
+      for (int j = 0; j < at_.columns(); ++j) {
+        squares(k)[j] = fma(times * runs[j], runs[j], squares(k)[j]);
+        for (int i = 0; is_whole_ && i < j; ++i) {
+          Lanes& sum = products(k)[at_.pair(i, j)];
+          sum = fma(times * runs[j], runs[i], sum);
+        }
+      }
+    };
+    // Those that hold all rows are alike, and the ring has the rest.
+    std::copy_n(totals(k), at_.columns(), runs.data());
+    add(max(double(run_) - rows, D(0.0)));
+    for (Index left = slots_; left > 0; --left, cursor.advance(!MaskOf<D>{})) {
+      for (int j = !with_alpha_; j < at_.columns(); ++j)
+        runs[j] = totals(k)[j] - cursor.read(ring(k), j);
+      add(unless(rows < double(left), D(1.0)));
+    }
+  }
+
+  void write(const Report& report, Index pack, Index k, const WindowRank<Fixed, D>& rank,
+             const D& effective_rows, const D& factor) {
+    const int columns = at_.columns();
+    Lanes *const spread = results_.reserve((2 + is_whole_ * columns) * columns),
+                 *const coefficients = spread + columns, *const covariance = coefficients + columns;
+    for (int j = 0; j < columns; ++j) {
+      coefficients[j] = fit(k)[kCoefficients + j];
+      spread[j] = sqrt(squares(k)[j] * factor) * unit_[j] + rank.blank[j];
+      for (int i = 0; is_whole_ && i <= j; ++i) {
+        const Lanes sum = i == j ? squares(k)[j] : products(k)[at_.pair(i, j)];
+        covariance[i * columns + j] = covariance[j * columns + i] =
+            unit_[i] * (sum * factor) * unit_[j] + (rank.blank[i] + rank.blank[j]);
+      }
+    }
+    const RowWriter writer(report);
+    report_errors(
+        Errors<Lanes, Lanes>{at_.regressors(), intercept_, spread, covariance, coefficients},
+        unit_noise<Lanes>(effective_rows - rank.rank, fit(k)[kBlank]), *report.outputs,
+        [&](Field field, Index plane, LanesRef value) { writer.put(pack, field, plane, value); });
+  }
+
+  Layout<Fixed> at_;
+  CovarianceKind kind_;
+  Index run_;
+  bool intercept_, is_weighted_, with_alpha_ = false, is_whole_ = false;
+  // Of the design. Rows are measured from the rounded mean, and what lies beyond it goes into the
+  // constant terms. `unit_` is each coefficient's classical error for a noise of 1.
+  PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_, unit_;
+  PerPair<D, Fixed> u_;
+  SmallArray<D, Fixed, (Fixed + 1) * (Fixed + 1)>
+      gain_;          // from a row, with its 1, to its influence
+  D rounding_ = 0.0;  // a leverage this near 1 is 1
+  std::vector<Lever> levers_;
+  // Of its packs.
+  Index packs_ = 0, slots_ = 0;
+  std::vector<Lanes> fits_;
+  Buffer sums_, results_;
+};
+
+}  // namespace lw
