@@ -133,12 +133,12 @@ class RowAdder {
     earlier_weight_ = pivot.value;
     weight *= at_.grow_first(pivot, centring_.pull);
     at_.set_pivot(to, 0, pivot);
-    int j = 1;
+    // An unrolled factor leaves the order to the compiler.
+    const int alone = Fixed == kAnyRegressors ? at_.regressors() % 4 : Fixed;
+    for (int j = 1; j <= alone; ++j) add_columns<1>(j, from, to, x, weight);
     if constexpr (Fixed == kAnyRegressors) {
-      for (; (at_.columns() - j) % 4 != 0; ++j) add_columns<1>(j, from, to, x, weight);
-      for (; j < at_.columns(); j += 4) add_columns<4>(j, from, to, x, weight);
+      for (int j = alone + 1; j < at_.columns(); j += 4) add_columns<4>(j, from, to, x, weight);
     }
-    for (; j < at_.columns(); ++j) add_columns<1>(j, from, to, x, weight);
     residual_weight_ = weight;
   }
 

@@ -1,5 +1,6 @@
 #include "rolling/queue.hpp"
 
+#include <optional>
 #include <utility>
 
 #include "support/parallel.hpp"
@@ -109,7 +110,10 @@ void WindowQueue::clear(Lanes* state) const {
 }
 
 void WindowQueue::pass(const Rows& all, Index count) {
-  if (model_->window_weights) return void(head_rows_ += count);
+  if (model_->window_weights) {
+    head_rows_ += count;
+    return;
+  }
   notice(all.first);
   const Relevance fresh{1.0, 0.0};
   Lanes *const state = head_.data(), *const factors = state + header_;

@@ -61,7 +61,7 @@ class Sandwich {
   [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank) {
     Lanes offset = y.offset;
     for (int j = 1; j < at_.columns(); ++j) offset = fnma(beyond_mean_[j], y.z[j], offset);
-    fits_.push_back(blank), fits_.push_back(y.origin), fits_.push_back(offset);
+    for (const Lanes& entry : {blank, y.origin, offset}) fits_.push_back(entry);
     for (const Lanes& coefficient : y.z) fits_.push_back(coefficient);
   }
 
@@ -96,7 +96,6 @@ class Sandwich {
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
   enum { kBlank, kOrigin, kOffset, kCoefficients };
-
   enum Form { kSquares, kByLeverage, kLagged };
 
   // What a row's design says of its scores.
@@ -278,8 +277,8 @@ class Sandwich {
   // constant terms. `unit_` is each coefficient's classical error for a noise of 1.
   PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_, unit_;
   PerPair<D, Fixed> u_;
-  SmallArray<D, Fixed, (Fixed + 1) * (Fixed + 1)>
-      gain_;          // from a row, with its 1, to its influence
+  // From a row, with its 1, to its influence.
+  SmallArray<D, Fixed, (Fixed + 1) * (Fixed + 1)> gain_;
   D rounding_ = 0.0;  // a leverage this near 1 is 1
   std::vector<Lever> levers_;
   // Of its packs.

@@ -8,6 +8,11 @@ namespace {
 constexpr Index kStagedBytes = 1 << 17;
 constexpr std::size_t kSegmentsPerLane = 25;
 
+// Without an early exit, which would keep it from SIMD.
+bool are_all_ok(const std::int8_t* codes, Index count) {
+  return std::accumulate(codes, codes + count, std::int8_t(kOk), std::bit_or<std::int8_t>()) == kOk;
+}
+
 }  // namespace
 
 StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
@@ -138,12 +143,7 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 void StrandSweep::scatter(Index first_step, Index steps) {
   const Outputs& outputs = job_.outputs;
   const Index targets = job_.panel.targets;
-  const auto is_ok = [&] {
-    const std::int8_t* const codes = staged_.status;
-    return !std::accumulate(codes, codes + steps * kLanes, std::int8_t(kOk),
-                            std::bit_or<std::int8_t>());
-  };
-  const auto copy = [&](const auto* staged, auto* plane, bool for_next_row, bool is_zero) {
+  const auto copy = [&](const auto* staged, auto* plane, bool for_next_row) {
     for (int lane = 0; lane < used_; ++lane) {
       const Task& task = tasks_[lane];
       const Index first = std::max<Index>(0, task.first - first_step), step = targets;
@@ -151,9 +151,7 @@ void StrandSweep::scatter(Index first_step, Index steps) {
       const Index row = task.segment.edge + first_step;
       const auto* const from = staged + lane;
       auto* const to = plane + task.target;
-      if (is_zero) {
-        std::fill_n(to + row + first, end - first, 0);
-      } else if (is_in_order_) {
+      if (is_in_order_) {
 #pragma GCC unroll 4
         for (Index i = first; i < end; ++i) to[(row + i) * step] = from[i * kLanes];
         for (Index i = 0; step == 1 && i < end; i += 64 / sizeof *to)
@@ -166,13 +164,21 @@ void StrandSweep::scatter(Index first_step, Index steps) {
       }
     }
   };
-  copy(staged_.status, outputs.status, false, is_in_order_ && targets == 1 && is_ok());
+  if (is_in_order_ && targets == 1 && are_all_ok(staged_.status, steps * kLanes)) {
+    for (int lane = 0; lane < used_; ++lane) {
+      const Index count = std::min(steps, tasks_[lane].end - first_step);
+      if (count > 0)
+        std::fill_n(outputs.status + tasks_[lane].segment.edge + first_step, count, kOk);
+    }
+  } else {
+    copy(staged_.status, outputs.status, false);
+  }
   for (int index = 0; index < kFieldCount; ++index) {
     const Field field = Field(index);
     if (!outputs.wants(field)) continue;
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane) {
-      copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos, false);
+      copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos);
     }
   }
 }

@@ -7,9 +7,7 @@
 
 #include "dense/dependence.hpp"
 #include "model/panel.hpp"
-#include "rolling/merge.hpp"
-#include "support/buffer.hpp"
-#include "support/jacobi.hpp"
+#include "rolling/window_condition.hpp"
 
 namespace lw {
 
@@ -124,31 +122,14 @@ class WindowRank {
     const int first = !intercept_, size = at_.columns() - first;
     live = live && rank == double(size);
     D result = kInfinity;
-    if (size > kLargestJacobi) {
-      for (int lane = 0; lane < kLanesOf<D>; ++lane) {
-        if (!lane_of(live, lane)) continue;
-        extract(design, lane);
-        lane_of(result, lane) = scaled_.condition_number();
-      }
-      return result;
+    if (size <= kLargestJacobi)
+      return select(live, condition_in_lanes(design, first, live, jacobi_), result);
+    for (int lane = 0; lane < kLanesOf<D>; ++lane) {
+      if (!lane_of(live, lane)) continue;
+      extract(design, lane);
+      lane_of(result, lane) = scaled_.condition_number();
     }
-    // The triangle's rows are nearer to orthogonal than its columns.
-    D *const rows = reinterpret_cast<D*>(jacobi_.reserve((size + 1) * size)), *const squares =
-                                                                                  rows +
-                                                                                  size * size;
-    for (int j = first; j < at_.columns(); ++j)
-      squares[j - first] = 1.0 / sqrt(j == 0 ? design.d[0].value : design.norm(j));
-    for (int i = first; i < at_.columns(); ++i) {
-      const D root = sqrt(design.d[i].value);
-      for (int j = first; j < at_.columns(); ++j) {
-        rows[(i - first) * size + j - first] =
-            j < i ? D(0.0) : (j == i ? root : root * design.u(i, j)) * squares[j - first];
-      }
-    }
-    orthogonalise(rows, size, live, squares);
-    D least = squares[0], most = squares[0];
-    for (int j = 1; j < size; ++j) least = min(least, squares[j]), most = max(most, squares[j]);
-    return select(live, sqrt(most / least), result);
+    return result;
   }
 
   D rank;

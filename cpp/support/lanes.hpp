@@ -231,7 +231,7 @@ inline double smallest(LanesRef values) {
   return least;
 }
 
-// The next double below a positive one. Of 0 it is NaN, and of a quiet NaN no number either.
+// The next double below a positive one, and NaN for 0 or a quiet NaN.
 inline Lanes just_below(LanesRef a) {
   return {simd::Vector(simd::Bits(a.low) - 1), simd::Vector(simd::Bits(a.high) - 1)};
 }

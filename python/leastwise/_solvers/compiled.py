@@ -40,7 +40,7 @@ def predict(planes: Planes, x: Array, groups: Indices | None) -> Array:
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     threads = thread_count(problem.options.threads)
-    if problem.options.intercept:
+    if not problem.options.stats:
         return core.rolling(problem, fields, threads)
     return update_factors(lambda own, names: core.rolling(own, names, threads), problem, fields)
 
