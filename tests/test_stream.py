@@ -168,3 +168,14 @@ def test_labels(lw):
 def test_bad_settings(lw, change):
     with pytest.raises((TypeError, ValueError), match=next(iter(change))):
         lw.RollingStream(**{"window": 5} | change)
+
+
+@pytest.mark.parametrize("row", [0, 5])
+@pytest.mark.parametrize("halflife", [None, 50])
+def test_a_row_out_of_range_stays_so_in_a_saved_expanding_stream(row, halflife):
+    Y, X = market(110, 3, 1)
+    Y[row, 1] = 1e200
+    stream = leastwise.RollingStream(None, min_obs=3, halflife=halflife)
+    stream.extend(Y[:100], X[:100])
+    fit = pickle.loads(pickle.dumps(stream)).extend(Y[100:], X[100:])
+    assert fit.status.tolist() == [[0, leastwise.Status.OUT_OF_RANGE, 0]] * 10

@@ -41,10 +41,12 @@ const std::vector<double>& find(const Stream::Saved& saved, const std::string& n
   return found->second;
 }
 
-bool is_extreme(const std::vector<double>& values) {
-  return std::ranges::any_of(values, [](double value) {
-    return is_finite(value) && value != 0 && (abs(value) > 1e70 || abs(value) < 1e-70);
-  });
+// A row that was out of range leaves numbers that are not finite. An age is infinite without rows.
+bool is_extreme(const Stream::Saved::value_type& quantity) {
+  return !quantity.first.ends_with("idle") &&
+         std::ranges::any_of(quantity.second, [](double value) {
+           return value != 0 && !(abs(value) <= 1e70 && abs(value) >= 1e-70);
+         });
 }
 
 }  // namespace
@@ -94,8 +96,7 @@ void Stream::load(const Saved& saved) {
   const RollingJob no_rows{};
   TileRows no_tail(no_rows);
   const Index rows = Index(find(saved, "rows", 1)[0]);
-  const bool has_extremes =
-      std::ranges::any_of(saved, [](const auto& entry) { return is_extreme(entry.second); });
+  const bool has_extremes = std::ranges::any_of(saved, is_extreme);
   for (Tile& tile : tiles_) {
     tile.queue.begin(*kernel, model_, packs_for(tile.targets), 0, no_tail);
     tile.queue.resume(rows, has_extremes);
