@@ -27,6 +27,10 @@ def results(fit):
     return {name: np.asarray(getattr(fit, name)) for name in RESULTS if hasattr(fit, name)}
 
 
+def pick(fit, index):
+    return {name: values[index] for name, values in results(fit).items()}
+
+
 def assert_same_bits(found, expected, names=None):
     """Of two fits, or two dictionaries of results. Only NaN's payload is free."""
     found, expected = (x if isinstance(x, dict) else results(x) for x in (found, expected))

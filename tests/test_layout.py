@@ -9,6 +9,7 @@ import pytest
 import leastwise
 from leastwise import _rolling
 from leastwise._fields import FIELDS
+from leastwise._inputs.calls import _SETTINGS
 
 ROOT = Path(leastwise.__file__).parent
 LAYERS = ["_containers", "_inputs", "_solvers", "_results"]
@@ -44,3 +45,9 @@ def test_every_result_is_documented():
     for name in (name for name, field in FIELDS.items() if not field.for_predict):
         assert name in leastwise.Fit.__doc__
         assert f"`{name}`" in manual
+
+
+def test_the_direct_path_of_rolling_beta_looks_at_every_argument():
+    """It would silently ignore one that it does not know."""
+    names = list(inspect.signature(leastwise.rolling_beta).parameters)
+    assert {"y", "x", *_SETTINGS({name: name for name in names})} == set(names)

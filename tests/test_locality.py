@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_bits, market, results
+from helpers import assert_same_bits, market, pick, results
 
 import leastwise as lw
 
@@ -30,10 +30,6 @@ def data(request):
 @pytest.fixture(params=MODELS)
 def options(request):
     return {"window": 60, "min_obs": 25, "stats": "all"} | MODELS[request.param]
-
-
-def pick(fit, index):
-    return {name: values[index] for name, values in results(fit).items()}
 
 
 def test_other_targets(data, options):

@@ -3,17 +3,13 @@
 import numpy as np
 import pytest
 from exact import HARD_CASES, HARD_WINDOW, digits, exact_fit, exact_robust_errors, hard_case
-from helpers import COVARIANCES, assert_close, assert_same_bits, market, results
+from helpers import COVARIANCES, assert_close, assert_same_bits, market, pick, results
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise as lw
 
 ERRORS = ["alpha_se", "beta_se"]
 ROBUST = [*COVARIANCES[1:], {"cov": "HAC", "hac_lags": 70}]
-
-
-def pick(fit, index):
-    return {name: values[index] for name, values in results(fit).items()}
 
 
 def hard_windows(name, regressors):
