@@ -183,3 +183,15 @@ def test_a_short_half_life_leaves_the_callers_rounding_alone():
     fit = lw.rolling_ols(Y, X, 252, halflife=0.2, at=[-1], threads=1)
     assert_close(fit, lw.reference.rolling_ols(Y, X, 252, halflife=0.2, at=[-1]))
     assert float(np.finfo(float).tiny) / 4 > 0
+
+
+@pytest.mark.parametrize("regressors", [2, 3, 6, 11])
+@pytest.mark.parametrize("overlap", [0, 1e-9, 0.3, -0.05])
+def test_condition_numbers_where_singular_values_are_equal(regressors, overlap):
+    """Every window's columns have one correlation, which gives two distinct singular values."""
+    X = np.tile(np.eye(regressors) + overlap, (3, 1))
+    fit = lw.rolling_ols(
+        np.ones(len(X)), X, regressors, intercept=False, stats=["condition_number"]
+    )
+    ratio = 1 + regressors * overlap
+    assert_allclose(fit.condition_number[regressors:], max(ratio, 1 / ratio), rtol=1e-13)

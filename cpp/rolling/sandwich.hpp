@@ -25,14 +25,15 @@ class Sandwich {
         mean_(at_.columns()),
         beyond_mean_(at_.columns()),
         reciprocal_(at_.columns()),
-        unit_(at_.columns()),
+        scale_(at_.columns()),
         u_(at_.pairs()),
-        gain_(at_.columns() * at_.columns()) {}
+        gain_(at_.pairs()) {}
 
   // `rank` must have inverted the design.
   [[gnu::noinline]] void prepare(const MergedDesign<Fixed, D>& design,
-                                 const WindowRank<Fixed, D>& rank) {
+                                 const WindowRank<Fixed, D>& rank, bool has_extremes) {
     const int columns = at_.columns();
+    is_scaled_ = is_weighted_ || has_extremes;
     D inverse_squares = 1.0;
     reciprocal_[0] = design.d[0].reciprocal;
     for (int j = 1; j < columns; ++j) {
@@ -44,15 +45,9 @@ class Sandwich {
     }
     rounding_ = 16 * kEpsilon * sqrt(inverse_squares * rank.rank);
     for (int j = 0; j < columns; ++j) {
-      const D variance = rank.covariance(j, j);
-      unit_[j] = select(variance > 0.0, sqrt(variance), D(1.0));
-      const D per_unit = 1.0 / unit_[j];
-      D* const gain = &gain_[j * columns];
-      gain[0] = j == 0 ? reciprocal_[0] * per_unit : D(0.0);
-      for (int k = 1; k < columns; ++k) {
-        gain[k] = rank.covariance(std::min(j, k), std::max(j, k)) * per_unit;
-        gain[0] = fnma(gain[k], beyond_mean_[k], gain[0]);
-      }
+      scale_[j] = is_scaled_ ? power_of_two_below(sqrt(reciprocal_[j])) : D(1.0);
+      for (int k = j + 1; k < columns; ++k)
+        gain_[at_.pair(j, k)] = design.d[j].value * rank.inverse(j, k) * reciprocal_[k];
     }
     fits_.clear();
   }
@@ -105,7 +100,7 @@ class Sandwich {
     }
 
     PerColumn<D, Fixed> centred;
-    PerColumn<D, Fixed> influence;  // of a residual of 1, in `unit_`s so that no square overflows
+    PerColumn<D, Fixed> influence;  // of a residual of 1, times the column's pivot and `scale_`
     D inflation = 1.0;              // of a product of scores, by leverage
     MaskOf<D> usable{};
   };
@@ -138,24 +133,24 @@ class Sandwich {
     for (int j = 1; j < columns; ++j)
       lever.centred[j] = only(lever.usable, narrow<D>(x[j]) - mean_[j]);
 
+    // The row's part in each column that the earlier ones leave.
+    auto& q = lever.influence;
+    for (int j = 1; j < columns; ++j) {
+      q[j] = lever.centred[j] - beyond_mean_[j];
+      for (int k = 1; k < j; ++k) q[j] = fnma(u_[at_.pair(k, j)], q[k], q[j]);
+    }
     if constexpr (Kind == kByLeverage) {
-      // From the triangle, since the inverse would cost it twice the digits.
-      auto& q = lever.influence;
-      D room = fnma(weight, reciprocal_[0], D(1.0));
-      for (int j = 1; j < columns; ++j) {
-        q[j] = lever.centred[j] - beyond_mean_[j];
-        for (int k = 1; k < j; ++k) q[j] = fnma(u_[at_.pair(k, j)], q[k], q[j]);
-        room = fnma(weight * q[j], q[j] * reciprocal_[j], room);
-      }
+      D leverage = reciprocal_[0];
+      for (int j = 1; j < columns; ++j) leverage = fma(q[j], q[j] * reciprocal_[j], leverage);
+      const D room = fnma(weight, leverage, D(1.0));
       const D per_room = only(lever.usable, 1.0 / select(room > rounding_, room, D(kNaN)));
       lever.inflation = kind_ == CovarianceKind::kHc3 ? per_room * per_room : per_room;
     }
     for (int j = 0; j < columns; ++j) {
       if (j == 0 && !with_alpha) continue;
-      const D* const gain = &gain_[j * columns];
-      D influence = gain[0];
-      for (int k = 1; k < columns; ++k) influence = fma(gain[k], lever.centred[k], influence);
-      lever.influence[j] = is_weighted_ ? influence * weight : influence;
+      D influence = j == 0 ? D(1.0) : q[j];
+      for (int k = j + 1; k < columns; ++k) influence = fma(gain_[at_.pair(j, k)], q[k], influence);
+      lever.influence[j] = is_scaled_ ? influence * scale_[j] * weight : influence;
     }
   }
 
@@ -168,10 +163,7 @@ class Sandwich {
     const bool with_alpha = !SlopesOnly && with_alpha_, is_whole = !SlopesOnly && is_whole_;
     Lever own(columns);
     if constexpr (kShared) {
-      for (Index i = 0; i < piece.count; ++i) {
-        find_lever<Kind>(piece, i, 0, with_alpha, own);
-        levers_[i] = own;
-      }
+      for (Index i = 0; i < piece.count; ++i) find_lever<Kind>(piece, i, 0, with_alpha, levers_[i]);
     }
     const Lever* const levers = levers_.data();
     PerColumn<Lanes, Fixed> slopes(columns), scores(columns), sums(columns), running(columns);
@@ -253,13 +245,16 @@ class Sandwich {
     const int columns = at_.columns();
     Lanes *const spread = results_.reserve((2 + is_whole_ * columns) * columns),
                  *const coefficients = spread + columns, *const covariance = coefficients + columns;
+    const auto unit = [&](int j) {
+      return is_scaled_ ? reciprocal_[j] / scale_[j] : reciprocal_[j];
+    };
     for (int j = 0; j < columns; ++j) {
       coefficients[j] = fit(k)[kCoefficients + j];
-      spread[j] = sqrt(squares(k)[j] * factor) * unit_[j] + rank.blank[j];
+      spread[j] = sqrt(squares(k)[j] * factor) * unit(j) + rank.blank[j];
       for (int i = 0; is_whole_ && i <= j; ++i) {
         const Lanes sum = i == j ? squares(k)[j] : products(k)[at_.pair(i, j)];
         covariance[i * columns + j] = covariance[j * columns + i] =
-            unit_[i] * (sum * factor) * unit_[j] + (rank.blank[i] + rank.blank[j]);
+            unit(i) * (sum * factor) * unit(j) + (rank.blank[i] + rank.blank[j]);
       }
     }
     const RowWriter writer(report);
@@ -272,14 +267,14 @@ class Sandwich {
   Layout<Fixed> at_;
   CovarianceKind kind_;
   Index run_;
-  bool intercept_, is_weighted_, with_alpha_ = false, is_whole_ = false;
+  bool intercept_, is_weighted_, is_scaled_ = false, with_alpha_ = false, is_whole_ = false;
   // Of the design. Rows are measured from the rounded mean, and what lies beyond it goes into the
-  // constant terms. `unit_` is each coefficient's classical error for a noise of 1.
-  PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_, unit_;
-  PerPair<D, Fixed> u_;
-  // From a row, with its 1, to its influence.
-  SmallArray<D, Fixed, (Fixed + 1) * (Fixed + 1)> gain_;
-  D rounding_ = 0.0;  // a leverage this near 1 is 1
+  // constant terms.
+  PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_;
+  // Keeps the square of a score in range, where it might not be. A power of two changes no bit.
+  PerColumn<D, Fixed> scale_;
+  PerPair<D, Fixed> u_, gain_;  // the second leads from q to the influence
+  D rounding_ = 0.0;            // a leverage this near 1 is 1
   std::vector<Lever> levers_;
   // Of its packs.
   Index packs_ = 0, slots_ = 0;

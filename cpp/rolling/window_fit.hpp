@@ -110,9 +110,10 @@ class FullFit {
     if (report.offset == kNowhere) return;
 
     if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
+    if (outputs.wants(kConditionNumber) || outputs.wants_errors()) rank_.invert(design_);
     if (outputs.wants(kConditionNumber))
       condition_ = rank_.condition_number(design_, !size_.too_few);
-    if (outputs.wants_errors()) prepare_errors(outputs);
+    if (outputs.wants_errors()) prepare_errors(outputs, has_extremes);
   }
 
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
@@ -182,10 +183,9 @@ class FullFit {
   }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
 
-  void prepare_errors(const Outputs& outputs) {
+  void prepare_errors(const Outputs& outputs, bool has_extremes) {
     const int columns = at_.columns();
-    rank_.invert(design_);
-    if (model_.is_robust) return sandwich_.prepare(design_, rank_);
+    if (model_.is_robust) return sandwich_.prepare(design_, rank_, has_extremes);
     for (int j = outputs.wants(kAlphaSe, kAlphaT) ? 0 : 1; j < columns; ++j) {
       spread_[j] = sqrt(rank_.covariance(j, j)) + rank_.blank[j];
     }

@@ -95,7 +95,7 @@ class WindowRank {
     return result;
   }
 
-  // Prepares `covariance`.
+  // Prepares `inverse` and `covariance`.
   void invert(const Design& design) {
     for (int i = at_.columns() - 1; i >= 0; --i) {
       scale_[i] = design.d[i].reciprocal;
@@ -109,6 +109,9 @@ class WindowRank {
     }
   }
 
+  // Entry (i, j) of the inverse of the unit triangle, for i < j.
+  const D& inverse(int i, int j) const { return inverse_[at_.pair(i, j)]; }
+
   // Entry (i, j) of the inverse of X'WX, for i <= j.
   D covariance(int i, int j) const {
     D entry = i == j ? scale_[j] : scale_[j] * inverse_[at_.pair(i, j)];
@@ -118,12 +121,15 @@ class WindowRank {
     return entry;
   }
 
+  // After `invert`.
   [[gnu::noinline]] D condition_number(const Design& design, MaskOf<D> live) {
-    const int first = !intercept_, size = at_.columns() - first;
+    const int size = at_.regressors() + intercept_;
     live = live && rank == double(size);
     D result = kInfinity;
-    if (size <= kLargestJacobi)
-      return select(live, condition_in_lanes(design, first, live, jacobi_), result);
+    if (size <= kLargestInLanes) {
+      const auto entry = [&](int i, int j) { return covariance(i, j); };
+      return select(live, condition_in_lanes(design, intercept_, entry, live, products_), result);
+    }
     for (int lane = 0; lane < kLanesOf<D>; ++lane) {
       if (!lane_of(live, lane)) continue;
       extract(design, lane);
@@ -296,7 +302,7 @@ class WindowRank {
   PerColumn<D, Fixed> lengths_;
   D slack_;
   bool used_svd_ = false;
-  Buffer jacobi_;
+  Buffer products_;
   ScaledTriangle scaled_;
   Dependence dependences_[kLanesOf<D>];
 };

@@ -1,4 +1,4 @@
-// The singular values of a small matrix, or of one in each lane, by one-sided Jacobi rotations
+// The singular values of a small matrix in each lane, by one-sided Jacobi rotations
 // (Hestenes, 1958). A lane that has converged is left as it is, so no other lane changes its bits.
 #pragma once
 
@@ -6,12 +6,8 @@
 
 namespace lw {
 
-// Beyond this size, bidiagonalising one matrix at a time is faster.
-inline constexpr int kLargestJacobi = 12;
-
 // Turns the columns of the square, column-major `matrix` until they are as good as orthogonal, in
 // the lanes of `live`, and leaves their squared norms in `squares`. Its norm must lie within 1e±35.
-template <class D>
-void orthogonalise(D* matrix, int size, MaskOf<D> live, D* squares);
+void orthogonalise(Lanes* matrix, int size, Mask live, Lanes* squares);
 
 }  // namespace lw

@@ -236,6 +236,13 @@ inline Lanes just_below(LanesRef a) {
   return {simd::Vector(simd::Bits(a.low) - 1), simd::Vector(simd::Bits(a.high) - 1)};
 }
 
+// The largest that is not above a normal `a`, and 0 for 0.
+inline Lanes power_of_two_below(LanesRef a) {
+  const Lanes exponent = kInfinity;
+  return only({simd::Bits(exponent.low), simd::Bits(exponent.high)}, a);
+}
+inline double power_of_two_below(double a) { return power_of_two_below(Lanes(a))[0]; }
+
 // The int64 of the same value as a whole, non-negative `count`, carried in a double's bits.
 inline Lanes integer_bits(LanesRef count) {
   const Lanes shift = 0x1p52, shifted = count + shift;
