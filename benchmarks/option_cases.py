@@ -9,6 +9,7 @@ import leastwise as lw
 
 ERRORS = {"stats": ["beta_se"]}
 TAPER = {"window_weights": np.linspace(0.1, 1, WINDOW)}
+STYLE = {"bounds": (0, 1), "constraints": (np.ones(5), 1)}
 
 
 def contender(y, X, options):
@@ -19,7 +20,9 @@ def contender(y, X, options):
     def check(fit):
         for name in ("beta", "beta_se", "r2", "condition_number"):
             if hasattr(expected, name):
-                assert_allclose(getattr(fit, name)[rows, :2], getattr(expected, name), rtol=1e-7)
+                assert_allclose(
+                    getattr(fit, name)[rows, :2], getattr(expected, name), rtol=1e-7, atol=1e-14
+                )
 
     return Contender(lambda: lw.rolling_ols(y, X, **options), y.size, check)
 
@@ -57,5 +60,9 @@ CASES = [
     *_cases('stats="all"', 10, [(3, True)], {"stats": "all"}),
     case(TABLE, "a dependent column, K = 3, gaps", ORDINARY, dependent_column, at_most=6),
     *_cases("r2 without an intercept", 2.5, ENDS, {"stats": ["r2"]}, {"intercept": False}),
+    *_cases("ridge", 2, [(3, True)], {"ridge": 1e-3}),
+    *_cases("slopes that sum to one", 2, [(3, True)], {"constraints": (np.ones(3), 1)}),
+    *_cases("bounds of (0, 1) that sum to one", 60, [(5, False), (5, True)], STYLE),
+    *_cases("resid_skew", None, ENDS, {"stats": ["resid_skew"]}),
     *_cases("a half-life of 0.2 rows", 1.5, [(1, False)], {"halflife": 0.2}),
 ]

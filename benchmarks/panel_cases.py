@@ -17,14 +17,15 @@ FACTORS = ["x0", "x1", "x2"]
 
 
 def long_table(sorted_by, groups=5000, rows=10_000_000):
-    """Each asset trades on a run of business days, of 300 to 3,700 rows."""
+    """Each asset trades on a run of business days, within 1,700 rows of the mean length."""
     rng = np.random.default_rng(0)
     spread = rng.integers(-1700, 1701, groups // 2)
     lengths = rng.permutation(np.r_[spread, -spread]) + rows // groups
-    starts = rng.integers(0, 4000 - lengths)
+    span = 2000 + rows // groups
+    starts = rng.integers(0, span - lengths)
     days = np.arange(rows) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    calendar = pd.bdate_range("2005-01-03", periods=4000).to_numpy().astype("datetime64[D]")
-    columns = {name: rng.normal(0, 0.01, 4000)[days] for name in FACTORS}
+    calendar = pd.bdate_range("2005-01-03", periods=span).to_numpy().astype("datetime64[D]")
+    columns = {name: rng.normal(0, 0.01, span)[days] for name in FACTORS}
     columns |= {"y": columns["x0"] + rng.normal(0, 0.02, rows), "date": calendar[days]}
     columns["asset"] = np.repeat(10_000 + np.arange(groups), lengths)
     return pl.DataFrame(columns).sort(sorted_by, maintain_order=True)
@@ -48,6 +49,23 @@ def against_polars(sorted_by):
 
     rival = Contender(lambda: table.select(query), len(table), check)
     return {OURS: grouped(table), "polars-ols": rival}
+
+
+def expression(sorted_by):
+    table = long_table(sorted_by, 500, 2_000_000)
+    if sorted_by == "date":
+        table = table.with_columns(pl.format("ticker {}", "asset").alias("asset"))
+    fit = lw.rolling_ols(pl.col("y"), FACTORS, WINDOW, min_obs=MIN_OBS, by="asset", time="date")
+    query = polars_ols_expression("y", FACTORS, WINDOW, MIN_OBS).over("asset")
+
+    def check(result):
+        expected = table.select(fit.struct.field("^beta_.*$"))[-1].to_numpy()
+        assert_allclose(result.to_series().struct.unnest()[-1:, :3].to_numpy(), expected, atol=1e-6)
+
+    return {
+        OURS: Contender(lambda: table.select(fit), len(table)),
+        "polars-ols": Contender(lambda: table.select(query), len(table), check),
+    }
 
 
 def calendar_window(sorted_by):
@@ -97,6 +115,15 @@ CASES = [
     *(
         case(TABLE, f'"12mo" window, sorted by {key}', "252 rows", calendar_window, key, at_most=2)
         for key in ("asset", "date")
+    ),
+    case(TABLE, "an expression, sorted by asset", "polars-ols", expression, "asset", at_least=20),
+    case(
+        TABLE,
+        "an expression, sorted by date, text keys",
+        "polars-ols",
+        expression,
+        "date",
+        at_least=10,
     ),
     case(TABLE, "ols(by=) on 2,500 dates", "statsmodels", cross_sections, at_least=10),
     case(TABLE, "stream of 5,000 targets", "batch", stream, at_most=5),

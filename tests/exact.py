@@ -74,6 +74,27 @@ def exact_robust_errors(y, X, cov, hac_lags=0, weights=None, intercept=True):
     return (scores * (kernel @ scores)).sum(axis=0).astype(float) ** 0.5
 
 
+def exact_restricted(y, X, weights=None, ridge=0, constraints=None, intercept=True):
+    """The slopes, from the conditions for optimality. The constraints must be independent."""
+    table, weights = _rows(y, X, weights, intercept)
+    moments, size = table.T * weights @ table, table.shape[1] - 1
+    slopes = np.arange(int(intercept), size)
+    moments[slopes, slopes] += rational(np.broadcast_to(ridge, len(slopes)).astype(object))
+    A, b = (np.zeros((0, len(slopes))), []) if constraints is None else constraints
+    A = rational(np.pad(np.atleast_2d(A), [(0, 0), (int(intercept), 0)]).astype(object))
+    b = rational(np.broadcast_to(b, len(A)).astype(object))
+    system = np.block(
+        [[moments[:size, :size], A.T, moments[:size, size:]], [A, 0 * A @ A.T, b[:, None]]]
+    )
+    for k in range(len(system)):
+        pivot = k + np.flatnonzero(system[k:, k])[0]
+        system[[k, pivot]] = system[[pivot, k]]
+        line = system[k] / system[k, k]
+        system = system - np.outer(system[:, k], line)
+        system[k] = line
+    return system[slopes, -1].astype(float)
+
+
 def digits(found, exact):
     """Correct digits, relative to the largest exact entry, from 0 to 16."""
     error = np.max(np.abs(found - exact)) / np.max(np.abs(exact))

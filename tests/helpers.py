@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from leastwise._fields import FIELDS
 
-RESULTS = [name for name, field in FIELDS.items() if not field.for_predict]
+RESULTS = [name for name, field in FIELDS.items() if not field.is_hidden]
 COVARIANCES = [{"cov": cov} for cov in ("classical", "HC0", "HC1", "HC2", "HC3")]
 COVARIANCES.append({"cov": "HAC", "hac_lags": 3})
 
@@ -48,7 +48,9 @@ def assert_close(found, expected, tolerance=1e-10):
     for name in sorted(expected, key=lambda name: name != "status"):
         sizes = np.abs(expected["fitted" if name == "resid" and "fitted" in expected else name])
         sizes = sizes[np.isfinite(sizes)]
-        floor = tolerance * (1 if name.startswith("r2") or not sizes.size else np.mean(sizes))
+        floor = tolerance * (
+            1 if name.startswith(("r2", "resid_skew")) or not sizes.size else np.mean(sizes)
+        )
         assert found[name].shape == expected[name].shape, name
         assert found[name].dtype == expected[name].dtype, name
         assert_allclose(found[name], expected[name], rtol=tolerance, atol=floor, err_msg=name)

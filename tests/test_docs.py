@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import nnls
 
 import leastwise
 
@@ -79,8 +80,54 @@ class TestRecipes:
         assert_allclose(made.hedged["Hlth"].iloc[-1], y.iloc[-1] - X.iloc[-1] @ earlier.params[1:])
 
     def test_dimson(self, made):
-        expected = regress(made.tech[-252:], made.lags[-252:]).params[1:].sum()
-        assert_allclose(made.dimson.iloc[-1], expected)
+        peer = regress(made.tech[-252:], made.lags[-252:]).t_test(([0, 1, 1], 1))
+        expected = peer.effect.item(), peer.sd.item(), peer.tvalue.item() ** 2, peer.pvalue
+        assert_allclose([own.iloc[-1] for own in made.dimson], expected)
+
+    def test_common_month_ends(self, made):
+        betas = made.daily.dropna().pivot(index="Date", columns="asset", values="beta")
+        assert_allclose(betas["nasdaq"], made.month_end.dropna())
+        assert betas["halted"].isna().tolist() == [False] * (len(betas) - 1) + [True]
+
+    def test_downside(self, made):
+        falls = made.market[-252:] < 0
+        expected = regress(made.tech[-252:][falls], made.market[-252:][falls]).params[1]
+        assert_allclose(made.downside.iloc[-1], expected)
+
+    def test_style_analysis(self, made):
+        y, X = made.monthly["Utils"][-60:], made.styles[-60:]
+        rows = np.r_[X - X.mean(), np.full((1, 5), 1e4)]
+        assert_allclose(made.mix.iloc[-1], nnls(rows, np.r_[y - y.mean(), 1e4])[0], atol=1e-8)
+
+    def test_risk_model(self, made):
+        y, X = (own.loc["2017-03-01"].astype(float) for own in (made.sized["ret"], made.exposures))
+        levels = np.linalg.lstsq(X, y, rcond=None)[0]
+        market = levels @ made.shares
+        found = [made.model.alpha.iloc[-1], *made.model.beta.iloc[-1]]
+        assert_allclose(found, [market, *levels[:3] - market, levels[3]])
+
+    def test_event_study(self, made):
+        peer = regress(made.tech.iloc[made.before], made.market.iloc[made.before])
+        new = peer.get_prediction(sm.add_constant(made.market.iloc[made.around].to_numpy()))
+        assert_allclose(made.abnormal, made.tech.iloc[made.around] - new.predicted_mean)
+        assert_allclose(made.band, new.conf_int(obs=True))
+        assert made.unusual["2000-04-03"]
+
+    def test_in_polars(self, made):
+        own = run_blocks(ROOT / "docs/polars.md")
+        beta = own.betas.filter(asset="Utils").sort("dates").collect()["beta"][-1]
+        assert_allclose(
+            beta, regress(made.excess["Utils"][-60:], made.factors["MktRF"][-60:]).params[1]
+        )
+        last = own.exposures.filter(asset="Hlth").sort("dates")[-2]
+        peer = regress(made.excess["Hlth"]["2012":"2016"], made.factors["2012":"2016"])
+        assert_allclose(last["beta_SMB", "sigma"].row(0), [peer.params[2], peer.scale**0.5])
+        assert_allclose(own.premium.row(0), [made.premium.alpha, made.premium.alpha_t])
+        table = own.returns.collect().to_pandas()
+        groups = np.transpose([table[key].factorize()[0] for key in ("asset", "dates")])
+        peer = sm.OLS(table["ret"], sm.add_constant(table[own.FACTORS]))
+        peer = peer.fit(cov_type="cluster", cov_kwds={"groups": groups})
+        assert_allclose(own.loadings["beta_se_SMB"], peer.bse["SMB"])
 
     def test_vasicek(self, made):
         fits = [regress(y[-60:], made.factors["MktRF"][-60:]) for _, y in made.excess.items()]

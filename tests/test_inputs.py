@@ -115,7 +115,7 @@ BAD_ROLLING = [
     ({"y": ["1.5"] * 30}, TypeError, "y must hold real numbers, not text"),
     ({"y": np.array(["1.5"] * 30, object)}, TypeError, "y must hold real numbers, not str"),
     ({"X": DAYS}, TypeError, "X must hold real numbers.*datetime"),
-    ({"X": None}, ValueError, "X must"),
+    ({"X": 1.0}, ValueError, "X must"),
     ({"X": np.ones(29)}, ValueError, "X must have y's 30 rows.*29"),
     ({"X": np.ones((30, 4, 2))}, ValueError, r"X must .*11 targets.*\(30, 4, 2\)"),
     ({"X": np.ones((30, 101))}, ValueError, "101 regressors.*at most 100"),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import leastwise
-from leastwise import _rolling
+from leastwise import _ols, _rolling
 from leastwise._fields import FIELDS
 from leastwise._inputs.calls import _SETTINGS
 
@@ -36,13 +36,14 @@ def test_type_checkers_see_every_option():
     for function, options in (
         (leastwise.rolling_ols, _rolling._OlsOptions),
         (leastwise.rolling_beta, _rolling._BetaOptions),
+        (leastwise.ols, _ols._Options),
     ):
-        assert set(list(inspect.signature(function).parameters)[3:]) == set(options.__annotations__)
+        assert set(function.__kwdefaults__) == set(options.__annotations__)
 
 
 def test_every_result_is_documented():
     manual = (Path(__file__).parent.parent / "docs/results.md").read_text("utf-8")
-    for name in (name for name, field in FIELDS.items() if not field.for_predict):
+    for name in (name for name, field in FIELDS.items() if not field.is_hidden):
         assert name in leastwise.Fit.__doc__
         assert f"`{name}`" in manual
 

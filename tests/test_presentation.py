@@ -30,6 +30,44 @@ def test_repr_counts_fits_by_status():
     assert repr(fit) == "<Fit: 120 rows, 11 targets, 2 regressors; 1,111 OK, 209 TOO_FEW>"
 
 
+def test_repr_of_a_single_fit_shows_its_coefficients():
+    assert repr(lw.ols(FUND, MARKET)) == "<Fit of $a$: intercept=1, <mkt>=1.2; OK>"
+    assert repr(lw.ols(*market(30, 1, 10))).endswith(", and 3 more; OK>")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "F(1, 3) 27 that all slopes are zero, p-value 0.01385"),
+        ({"weights": [1, 2, 3, 4, 5]}, "5 weighted rows"),
+        ({"intercept": False}, "uncentred R2 0.6857"),
+        ({"cov": "HAC", "hac_lags": 2}, "HAC errors with 2 lags"),
+        ({"cov": "cluster", "clusters": [[1, 1, 2, 2, 3], [0, 1, 0, 1, 0]]}, "3 and 2 clusters"),
+    ],
+)
+def test_summary_says_how_the_fit_was_made(options, words):
+    assert words in lw.ols(FUND, MARKET, **options).summary()
+
+
+@pytest.mark.parametrize(
+    ("keys", "ticks"),
+    [
+        (["$a$", "b"], [r"\$a\$", "b"]),
+        ([3, 7000], ["3", "7000"]),
+        ([False, True], ["False", "True"]),
+        ([("a", 1), ("a", 2)], ["a, 1", "a, 2"]),
+    ],
+)
+def test_plot_of_categories(keys, ticks):
+    fit = lw.ols(*market(20, 1), by=keys * 10)
+    ax = fit.plot(regressor="alpha")
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ticks
+    assert (ax.lines[0].get_linestyle(), ax.get_ylabel()) == ("None", "alpha")
+    assert_array_equal(ax.lines[0].get_ydata(), fit.alpha[:, 0])
+    assert_allclose(np.array(ax.collections[0].get_segments())[..., 1], fit.conf_int()[:, 0, 0])
+    ax.figure.canvas.draw()
+
+
 def test_a_fit_pickles():
     fit = lw.ols(FUND, MARKET)
     assert_same_bits(pickle.loads(pickle.dumps(fit)), fit)

@@ -67,6 +67,26 @@ def random_data(draws, rows, targets, regressors):
     return np.asarray(y, order=draws.pick("C", "F")), X, weights
 
 
+def random_restrictions(draws, regressors, options):
+    """Adds to `options`, of which some may then have to go."""
+    rng, kinds = draws.rng, [draws.one_in(4) and regressors > 0 for _ in range(3)]
+    inside = rng.uniform(-0.05, 0.05, regressors)
+    if kinds[0]:
+        options["ridge"] = draws.pick(3, rng.uniform(0, 9, regressors) * (inside > 0))
+    if kinds[1]:
+        A = rng.normal(size=(draws.between(1, min(3, regressors)), regressors))
+        A = draws.pick(np.ones(regressors), A, A.round(), np.r_[A, 0.3 * A[:1]])
+        options["constraints"] = A, A @ inside
+    if kinds[2]:
+        options["bounds"] = draws.pick((-0.1, 0.1), (inside, None), (-np.inf, inside + 0.1))
+        options.pop("singular", None)
+    if np.any(options.get("ridge", 0)) or kinds[2]:
+        for name in "cov", "hac_lags", "clusters":
+            options.pop(name, None)
+        if "beta_t" in options.get("stats", ()):
+            options["stats"] = ["r2"]
+
+
 def random_timeline(draws, rows, regressors):
     rng = draws.rng
     fewest = regressors + 6  # fewer would test the conditioning of random matrices
@@ -115,9 +135,13 @@ def test_rolling_ols_matches_the_reference(data):
     }
     if (options["window"] is not None or "at" in options) and draws.one_in(2):
         options |= draws.pick(*COVARIANCES)
+    random_restrictions(draws, regressors, options)
+    if (options["window"] is not None or "at" in options) and draws.one_in(4):
+        options["stats"] = [*np.atleast_1d(options["stats"]).tolist(), "resid_skew"]
     expected = lw.reference.rolling_ols(y, X, **options)
     # Where one row alone determines a slope, its robust error is zero but for rounding.
-    assume(not np.any(abs(getattr(expected, "beta_t", 0)) > 1e10))
+    t = abs(np.asarray(getattr(expected, "beta_t", 0)))
+    assume(not np.any((t > 1e10) & (t < np.inf)))
     assert_close(lw.rolling_ols(y, X, **options), expected, 1e-9)
 
 
@@ -133,8 +157,11 @@ def test_ols_matches_the_reference(data):
         "intercept": regressors == 0 or not draws.one_in(3),
         "by": draws.pick(None, rng.choice([7, -2, 3], rows, p=[0.5, 0.49, 0.01])),
         "singular": draws.pick("nan", "min_norm"),
-        **draws.pick(*COVARIANCES),
+        **draws.pick(*COVARIANCES, {"cov": "cluster"}),
     }
+    if options["cov"] == "cluster":
+        options["clusters"] = rng.integers(12, size=(rows, draws.pick(1, 2)))
+    random_restrictions(draws, regressors, options)
     assert_close(lw.ols(y, X, **options), lw.reference.ols(y, X, **options), 1e-8)
 
 

@@ -21,7 +21,8 @@ py::list describe_fields() {
     fields.append(py::dict("name"_a = name, "dtype"_a = has(kCount) ? "int64" : "float64",
                            "of_rolling"_a = has(kOfRolling), "of_ols"_a = has(kOfOls),
                            "per_row"_a = has(kPerRow), "by_cov"_a = has(kByCov),
-                           "for_predict"_a = has(kForPredict),
+                           "is_hidden"_a = has(kHidden), "needs_df"_a = has(kNeedsDf),
+                           "reads_rows"_a = has(kReadsRows), "is_square"_a = has(kSquare),
                            "per_regressor"_a = extent == Extent::kRegressors,
                            "per_pair"_a = extent == Extent::kCoefficientPairs));
   }
@@ -41,6 +42,7 @@ PYBIND11_MODULE(LEASTWISE_MODULE, module) {
   module.def("cpu_has_avx2", &lw::cpu_has_avx2);
   module.def("describe_fields", &lw::describe_fields);
   module.def("plane_count", &lw::count_planes);
+  module.def("check_options", [](pybind11::handle options) { lw::read_options(options); });
   lw::bind_rolling(module);
   lw::bind_stream(module);
   lw::bind_ols(module);

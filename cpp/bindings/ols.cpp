@@ -4,44 +4,50 @@
 namespace lw {
 namespace {
 
-py::dict ols(py::handle problem, bool with_coef_cov, int threads) {
+py::dict ols(py::handle problem, py::handle field_names, int threads) {
   const Panel panel = read_panel(problem.attr("panel"_name));
   const Options options = read_options(problem.attr("options"_name));
   const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
+  const Clusters clusters = read_clusters(problem.attr("clusters"_name));
   const int regressors = options.degree.value_or(panel.regressors);
-  constexpr FieldSet kAll = fields_with(kOfOls), kOfRows = fields_with(kPerRow);
-  const FieldSet left_out =
-      (with_coef_cov ? 0 : only_field(kCoefCov)) | (options.degree ? 0 : only_field(kShift));
+  constexpr FieldSet kOfRows = fields_with(kPerRow);
   py::dict arrays;
-  Outputs outputs = allocate_outputs(kAll & ~kOfRows & ~left_out, regressors, options.intercept,
-                                     grouping.groups(), panel.targets, arrays);
+  Outputs outputs = allocate_outputs(read_fields(field_names) & ~kOfRows, regressors,
+                                     options.intercept, grouping.groups(), panel.targets, arrays);
   allocate_status(grouping.groups(), panel.targets, outputs, arrays);
   const Outputs row_outputs =
       allocate_outputs(kOfRows, regressors, options.intercept, panel.targets, panel.rows, arrays);
   NullTable nulls;
   {
     const WithoutGil released;
-    fit_groups(panel, grouping, options, outputs, row_outputs, nulls, released.threads(threads));
+    fit_groups(panel, grouping, clusters, options, outputs, row_outputs, nulls,
+               released.threads(threads));
   }
   arrays["null_records"_name] = Contiguous<double>(nulls.records().size(), nulls.records().data());
   return arrays;
 }
 
-Contiguous<double> predict_rows(const Contiguous<double>& solutions,
-                                const Contiguous<Index>& null_starts,
-                                const Contiguous<double>& null_records,
-                                const std::optional<Contiguous<double>>& shifts, const py::array& x,
+// With a root among the planes it also finds standard errors.
+Contiguous<double> predict_rows(const std::map<std::string, Contiguous<double>>& planes,
+                                const Contiguous<Index>& null_starts, const py::array& x,
                                 const std::optional<Contiguous<Index>>& groups, int threads) {
+  const auto plane = [&](const char* name) {
+    return planes.contains(name) ? planes.at(name).data() : nullptr;
+  };
+  const Contiguous<double>& solutions = planes.at("solution");
   const Solutions fits{.planes = solutions.data(),
-                       .shifts = shifts ? shifts->data() : nullptr,
+                       .shifts = plane("shift"),
                        .null_starts = null_starts.data(),
-                       .null_records = null_records.data(),
+                       .null_records = plane("null_records"),
+                       .origins = plane("origin"),
+                       .roots = plane("root"),
+                       .fillings = plane("filling"),
                        .groups = solutions.shape(1),
                        .targets = solutions.shape(2),
                        .columns = int(solutions.shape(0) / 2)};
   const Strided rows = view(x, 3);
   const Index count = x.shape(0), *const group_of_row = groups ? groups->data() : nullptr;
-  Contiguous<double> values({Index(1), count, fits.targets});
+  Contiguous<double> values({Index(fits.roots ? 2 : 1), count, fits.targets});
   double* const to = values.mutable_data();
   {
     const WithoutGil released;

@@ -19,6 +19,26 @@ Enumeration choose(py::handle name, std::initializer_list<std::string_view> in_o
   return Enumeration(found - in_order.begin());
 }
 
+// Constraints have an axis of groups.
+std::shared_ptr<const std::vector<Restrictions>> read_restrictions(py::handle given) {
+  if (given.is_none()) return nullptr;
+  const auto ridge = span_of<double>(given.attr("ridge"_name));
+  const py::array constraints = given.attr("constraints"_name);
+  const std::size_t size = constraints.shape(1) * constraints.shape(2);
+  const auto all = std::make_shared<std::vector<Restrictions>>();
+  for (Index group = 0; group < constraints.shape(0); ++group) {
+    try {
+      all->emplace_back(int(ridge.size()), ridge,
+                        span_of<double>(constraints).subspan(group * size, size),
+                        span_of<double>(given.attr("bounds"_name)));
+    } catch (const std::invalid_argument& error) {
+      if (constraints.shape(0) == 1) throw;
+      throw py::value_error(error.what() + (" in the group at position " + std::to_string(group)));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Panel read_panel(py::handle panel) {
@@ -36,19 +56,26 @@ Options read_options(py::handle options) {
       .intercept = options.attr("intercept"_name).cast<bool>(),
       .min_obs = options.attr("min_obs"_name).cast<double>(),
       .cov = choose<CovarianceKind>(options.attr("cov"_name),
-                                    {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}),
+                                    {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}),
       .hac_lags = options.attr("hac_lags"_name).cast<std::optional<Index>>().value_or(0),
       .method = read_method(options.attr("method"_name)),
       .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
       .centres_r2 = options.attr("centres_r2"_name).cast<bool>(),
       .degree = options.attr("degree"_name).cast<std::optional<int>>(),
+      .restrictions = read_restrictions(options.attr("restrictions"_name)),
   };
 }
 
 Grouping read_grouping(py::handle grouping) {
   return {span_of<Index>(grouping.attr("order"_name)).data(),
           span_of<Index>(grouping.attr("edges"_name))};
+}
+
+Clusters read_clusters(py::handle codes) {
+  if (codes.is_none()) return {};
+  const auto array = py::reinterpret_borrow<py::array>(codes);
+  return {span_of<Index>(codes).data(), array.shape(0), array.shape(1)};
 }
 
 Timeline read_timeline(py::handle timeline) {

@@ -23,6 +23,7 @@ py::handle operator""_name() {
 Panel read_panel(py::handle panel);
 Options read_options(py::handle options);
 Grouping read_grouping(py::handle grouping);
+Clusters read_clusters(py::handle codes);
 Timeline read_timeline(py::handle timeline);
 Method read_method(py::handle name);
 FieldSet read_fields(py::handle names);

@@ -1,5 +1,7 @@
 #include "dense/covariance.hpp"
 
+#include "model/statistics.hpp"
+
 namespace lw {
 namespace {
 
@@ -35,7 +37,8 @@ const Lanes* Covariance::leverage(const Design& design) {
 
 // How much each row's residual moves each coefficient. Summing the squares of these, and not
 // forming the sandwich's filling first, lets nothing cancel.
-void Covariance::find_influence(const Design& design, const Lanes* residuals) {
+void Covariance::find_influence(const Design& design, const Lanes* residuals,
+                                bool on_coefficients) {
   const Index size = design.kept.size();
   stride_ = design.packs() | 1;
   influence_.reserve(size * stride_);
@@ -46,8 +49,8 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals) {
       pull = pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room);
     }
     for (Index i = 0; i < size; ++i) {
-      Lanes entry = 0.0;
-      for (Index k = design.t_is_triangular ? i : 0; k < size; ++k) {
+      Lanes entry = unless(on_coefficients, q[i]);
+      for (Index k = design.t_is_triangular ? i : 0; on_coefficients && k < size; ++k) {
         entry = fma(design.g[i * size + k], q[k], entry);
       }
       influence(i)[pack] = entry * pull;
@@ -82,9 +85,34 @@ const Lanes* Covariance::smooth(const Lanes* column, Index rows) {
   return result;
 }
 
-void Covariance::compute(const Design& design, const Lanes* residuals, bool whole,
-                         std::vector<double>& matrix) {
+// Leaves each cluster's total influence in smoothed_, and returns how many have a usable row.
+Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index way) {
+  const auto cluster = [&](Index i) {
+    return clusters_.of(way, sample.grouping.row(sample.begin + i));
+  };
+  place_of_cluster_.resize(clusters_.rows, -1);
+  places_.assign(sample.count, 0);  // the other rows have no influence
+  Index count = 0;
+  for (Index i = 0; i < sample.count; ++i) {
+    if (doubles(design.usable())[i] == 0) continue;
+    Index& place = place_of_cluster_[cluster(i)];
+    places_[i] = place = place < 0 ? count++ : place;
+  }
+  for (Index i = 0; i < sample.count; ++i) place_of_cluster_[cluster(i)] = -1;
+
+  const Index size = design.kept.size(), packs = packs_for(count);
+  std::fill_n(smoothed_.reserve(size * packs), size * packs, Lanes(0.0));
+  for (Index k = 0; k < size; ++k) {
+    double* const totals = doubles(smoothed_.data() + k * packs);
+    for (Index i = 0; i < sample.count; ++i) totals[places_[i]] += doubles(influence(k))[i];
+  }
+  return count;
+}
+
+void Covariance::compute(const Design& design, const Sample& sample, const Lanes* residuals,
+                         Part part, std::vector<double>& matrix) {
   const Index size = design.kept.size();
+  const bool whole = part != kDiagonal;
   matrix.resize(size * size);
   for (Index i = 0; i < size; ++i)
     std::fill_n(&matrix[i * size + !whole * i], whole ? size : 1, 0.0);
@@ -107,7 +135,7 @@ void Covariance::compute(const Design& design, const Lanes* residuals, bool whol
     return;
   }
 
-  find_influence(design, residuals);
+  find_influence(design, residuals, part != kFilling);
   if (kind_ == CovarianceKind::kHac) {
     const Index rows = close_gaps(design);
     for (Index i = 0; i < size; ++i) {
@@ -118,13 +146,23 @@ void Covariance::compute(const Design& design, const Lanes* residuals, bool whol
     }
     return;
   }
-  const double n = design.effective_rows;
-  const double factor = kind_ == CovarianceKind::kHc1 ? n / (n - size) : 1;
-  for (Index i = 0; i < size; ++i) {
-    if (design.packs() > kPacksPerCheck) check_interrupt();
-    for (Index j = i; j < end_of_row(i); ++j) {
-      add(i, j, factor * dot(influence(i), influence(j), design.packs()));
+  const auto add_products = [&](const Lanes* columns, Index stride, Index packs, double factor) {
+    for (Index i = 0; i < size; ++i) {
+      if (packs > kPacksPerCheck) check_interrupt();
+      for (Index j = i; j < end_of_row(i); ++j)
+        add(i, j, factor * dot(columns + i * stride, columns + j * stride, packs));
     }
+  };
+  const double n = design.effective_rows, df = n - design.rank;
+  if (kind_ != CovarianceKind::kCluster)
+    return add_products(influence(0), stride_, design.packs(),
+                        kind_ == CovarianceKind::kHc1 ? n / df : 1);
+  // Rows that share both keys are counted by each, so the third way takes them off once.
+  for (Index way = 0; way < clusters_.ways; ++way) {
+    const Index count = sum_clusters(design, sample, way), packs = packs_for(count);
+    const double factor = double(count) * per_degree(count - 1.0) * (n - 1) / df;
+    add_products(smoothed_.data(), packs, packs, way == 2 ? -factor : factor);
+    cluster_counts[way] = double(count);
   }
 }
 

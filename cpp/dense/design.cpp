@@ -26,8 +26,8 @@ void Sample::copy(const Strided& from, Index target, Index k, Index first, Index
   for (Index i = rows; i % kLanes != 0; ++i) to[i] = kNaN;
 }
 
-int scale_column(Lanes* column, const Lanes* root_weights, Index packs) {
-  Lanes most = 0.0;
+int scale_column(Lanes* column, const Lanes* root_weights, Index packs, double least) {
+  Lanes most = least;
   for (Index i = 0; i < packs; ++i) most = max(most, abs(column[i]) * root_weights[i]);
   const double size = std::min(largest(most), std::numeric_limits<double>::max());
   if (size == 0 || (size > 0x1p-60 && size < 0x1p60)) return 0;
@@ -58,11 +58,7 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       Lanes weight = panel.weights ? weights[i] : Lanes(1.0);
       Mask good = weight > 0.0 && is_finite(y[i]);
       for (int j = 1; j < given; ++j) good = good && is_finite(column(j)[i]);
-      if (sample.relevance) {
-        weight *= Lanes::build([&](int lane) {
-          return sample.relevance[std::min(i * kLanes + lane, sample.count - 1)];
-        });
-      }
+      if (sample.relevance) weight *= sample.relevance_of(i);
       usable[i] = only(good, Lanes(1.0));
       weights[i] = only(good, weight);
       const Mask weighs = weights[i] > 0.0;
@@ -143,39 +139,50 @@ void Design::scale_weights() {
   }
 }
 
-void Design::scale() {
+void Design::scale(const Restrictions* restrictions) {
   scale_weights();
   const Lanes* const roots = root_weights();
   exponents.assign(columns_, 0);
   origin.assign(columns_, 0.0);
   for (int j = 1; j < columns_; ++j) {
-    exponents[j] = scale_column(own_column(j), roots, packs_);
+    const double penalty =
+        restrictions ? std::ldexp(std::sqrt(restrictions->ridge[j]), -root_weight_exponent) : 0;
+    exponents[j] = scale_column(own_column(j), roots, packs_, penalty);
     if (degree_) divide_by_power_of_two(own_column(columns_ + j), packs_, exponents[j]);
     if (intercept_) origin[j] = doubles(column(j))[heaviest_row];
   }
 }
 
-void Design::factor() {
-  scale();
-  // Without an intercept the ones go last, where they show whether the rest span a constant.
-  all_.reset(columns_, columns_, method_);
-  all_.add_rows(packs_ * kLanes, [&](Index place, Index first, Index rows, double* to) {
-    const int j = intercept_ ? place : (place + 1) % columns_;
-    const Lanes *from = column(j) + first / kLanes, *roots = root_weights() + first / kLanes;
-    const Lanes shift = origin[j];
-    for (Index i = 0; i < rows / kLanes; ++i) ((from[i] - shift) * roots[i]).store(to + i * kLanes);
-  });
-  find_rank();
-  invert();
+void Design::factor(const Restrictions* restrictions) {
+  scale(restrictions);
+  add_rows(all_, nullptr);
+  if (!restrictions || !intercept_) find_rank(all_.data());
+  find_constant();
+  if (!restrictions) invert(all_.data());
 }
 
-void Design::find_rank() {
+// Without an intercept the ones go last, where they show whether the rest span a constant. Any `y`
+// comes after them.
+void Design::add_rows(Triangle& triangle, const Lanes* y) const {
+  triangle.reset(columns_, columns_ + (y != nullptr), method_);
+  triangle.add_rows(packs_ * kLanes, [&](Index place, Index first, Index rows, double* to) {
+    const bool is_y = place == columns_;
+    const int j = intercept_ ? place : (place + 1) % columns_;
+    const Lanes *from = (is_y ? y : column(j)) + first / kLanes,
+                *roots = root_weights() + first / kLanes;
+    const Lanes shift = is_y ? only(intercept_, doubles(y)[heaviest_row]) : origin[j];
+    for (Index i = 0; i < rows / kLanes; ++i) ((from[i] - shift) * roots[i]).store(to + i * kLanes);
+  });
+}
+
+// `r` is laid out as all_ is.
+void Design::find_rank(const double* r) {
   const double tolerance = rank_tolerance(effective_rows);
   const int first = intercept_ ? 0 : 1;
   scaled_.assign(
       columns_, [&](int j) { return j >= first; },
       [&](int i, int j) {
-        return all_(i - first, j - first) + (i == 0 ? all_(0, 0) * origin[j] : 0);
+        return r[Index(i - first) * columns_ + j - first] + (i == 0 ? r[0] * origin[j] : 0);
       });
   dependence = scaled_.find_dependence(tolerance);
   kept_condition = scaled_.condition_number(tolerance);
@@ -185,11 +192,14 @@ void Design::find_rank() {
   kept.resize(columns_ - first);
   std::iota(kept.begin(), kept.end(), first);
   for (const int j : dependence.dropped) std::erase(kept, j);
+  rank = double(kept.size());
+}
 
+void Design::find_constant() {
   spans_constant = intercept_;
   if (intercept_) return;
   scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return all_(i, j); });
-  spans_constant = scaled_.rank(tolerance) <= int(kept.size());
+  spans_constant = scaled_.rank(rank_tolerance(effective_rows)) <= rank;
 }
 
 // x is a multiple of u + offset, so the triangle of its powers is that of u's times binomials.
@@ -210,20 +220,22 @@ double Design::condition_of_raw_powers() {
   return scaled_.condition_number();
 }
 
-void Design::invert() {
+void Design::invert(const double* whole) {
   const bool by_svd = method_ == Method::kSvd;
   const Index size = kept.size();
-  const Triangle* r = &all_;
+  const double* entries = whole;
+  Index stride = columns_;
+  const auto r = [&](Index i, Index j) { return entries[i * stride + j]; };
   if (!dependence.dropped.empty()) {
     reduced_.reset(size, size, method_);
     reduced_.add_rows(columns_, [&](Index place, Index first, Index rows, double* to) {
-      for (Index i = 0; i < rows; ++i) to[i] = all_(first + i, kept[place] - !intercept_);
+      for (Index i = 0; i < rows; ++i) to[i] = r(first + i, kept[place] - !intercept_);
     });
-    r = &reduced_;
+    entries = reduced_.data(), stride = size;
   }
   norms.assign(size, 0.0);
   for (Index j = 0; j < size; ++j) {
-    for (Index i = 0; i <= j; ++i) norms[j] += (*r)(i, j) * (*r)(i, j);
+    for (Index i = 0; i <= j; ++i) norms[j] += r(i, j) * r(i, j);
     norms[j] = std::sqrt(norms[j]);
   }
 
@@ -231,7 +243,7 @@ void Design::invert() {
   t_is_triangular = !by_svd;
   if (by_svd && size > 0) {
     for (Index i = 0; i < size; ++i) {
-      for (Index j = i; j < size; ++j) t[i * size + j] = (*r)(i, j) / norms[j];
+      for (Index j = i; j < size; ++j) t[i * size + j] = r(i, j) / norms[j];
     }
     const Svd svd(t.data(), size, size, rank_tolerance(effective_rows));
     for (Index i = 0; i < size; ++i) {
@@ -243,23 +255,28 @@ void Design::invert() {
       double* const row = &t[i * size];
       row[i] = 1;
       for (Index j = i + 1; j < size; ++j) {
-        const double entry = (*r)(i, j), *known = &t[j * size];
+        const double entry = r(i, j), *known = &t[j * size];
         for (Index k = j; k < size; ++k) row[k] = fnma(entry, known[k], row[k]);
       }
-      for (Index k = i; k < size; ++k) row[k] /= (*r)(i, i);
+      for (Index k = i; k < size; ++k) row[k] /= r(i, i);
     }
   }
 
-  g = t;
   double inverse_squares = 0;
   for (Index i = 0; i < size; ++i) {
-    for (Index k = 0; k < size; ++k) {
-      const double entry = t[i * size + k];
-      if (intercept_) g[k] = fnma(origin[kept[i]], entry, g[k]);
-      inverse_squares += (norms[i] * entry) * (norms[i] * entry);
-    }
+    for (Index k = 0; k < size; ++k)
+      inverse_squares += (norms[i] * t[i * size + k]) * (norms[i] * t[i * size + k]);
   }
   rounding = 16 * kEpsilon * std::sqrt(inverse_squares * size);
+  find_g();
+}
+
+void Design::find_g() {
+  const Index size = kept.size();
+  g = t;
+  for (Index i = 0; intercept_ && i < size; ++i) {
+    for (Index k = 0; k < size; ++k) g[k] = fnma(origin[kept[i]], t[i * size + k], g[k]);
+  }
 }
 
 void Design::orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const {

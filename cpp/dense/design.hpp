@@ -6,6 +6,7 @@
 #include "dense/powers.hpp"
 #include "dense/triangle.hpp"
 #include "model/panel.hpp"
+#include "restricted/bounded_fit.hpp"
 
 namespace lw {
 
@@ -15,12 +16,18 @@ struct Sample {
   Index begin = 0, count = 0;
   const double* relevance = nullptr;  // one factor a row, or absent
 
+  Lanes relevance_of(Index pack) const {
+    if (!relevance) return 1.0;
+    return Lanes::build(
+        [&](int lane) { return relevance[std::min(pack * kLanes + lane, count - 1)]; });
+  }
   // Copies part of a column. `to` must have room to the end of its last pack.
   void copy(const Strided& from, Index target, Index k, Index first, Index rows, double* to) const;
 };
 
 // Divides a column by a power of two, if its weighted size is far from 1, and returns the exponent.
-int scale_column(Lanes* column, const Lanes* root_weights, Index packs);
+// The size counts as no less than `least`.
+int scale_column(Lanes* column, const Lanes* root_weights, Index packs, double least = 0);
 
 class Design {
  public:
@@ -32,7 +39,12 @@ class Design {
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
   void load(const Panel& panel, const Sample& sample, Index target, const Lanes* y);
-  void factor();
+  // With restrictions, `restrict` must follow.
+  void factor(const Restrictions* restrictions);
+  // Takes them in the units of the stored values.
+  void restrict(Restrictions scaled);
+  // After that: turns the bounds that hold the fit of `y` into constraints. False if none is found.
+  bool hold_bounds(const Lanes* y);
 
   Index packs() const { return packs_; }
   int columns() const { return columns_; }
@@ -60,6 +72,7 @@ class Design {
   std::vector<double> origin;  // the heaviest row; zero for the intercept and without one
   Dependence dependence;
   std::vector<int> kept;  // columns of a full-rank design with the same span
+  double rank = 0;        // less the constraints
   bool spans_constant = false;
   double condition_number = 0;  // as reported
   double kept_condition = 0;    // of what is solved
@@ -69,6 +82,19 @@ class Design {
   bool t_is_triangular = true;
   double rounding = 0;  // bounds the relative error of solving with T
 
+  // Set by restrict. T and G then leave out the directions that the constraints fix.
+  struct Restricted {
+    explicit Restricted(Restrictions scaled)
+        : given(std::move(scaled)), stacking({given.columns - 1}), normals({0}) {}
+
+    Restrictions given;
+    Stacking<kAnyRegressors, double> stacking;
+    std::vector<double> r, whole_t;  // the triangle with their rows, and its T
+    // The constraints times that T. Its column k + 1 is T's column k.
+    OrthogonalRows<kAnyRegressors, double> normals;
+  };
+  std::optional<Restricted> restricted;
+
  private:
   enum { kUsable, kWeights, kRootWeights, kFirstColumn };
 
@@ -77,10 +103,16 @@ class Design {
   void count_rows(const Sample& sample);
   void raise_to_powers();
   void scale_weights();
-  void scale();
+  void scale(const Restrictions* restrictions);
   double condition_of_raw_powers();
-  void find_rank();
-  void invert();
+  void add_rows(Triangle& triangle, const Lanes* y) const;
+  void find_rank(const double* r);
+  void find_constant();
+  void invert(const double* r);
+  void find_g();
+  void read_triangle(const Triangle& from, UnitTriangle<kAnyRegressors, double>& to,
+                     double* z) const;
+  void project();
 
   bool intercept_, has_relevance_ = false;
   std::optional<int> degree_;

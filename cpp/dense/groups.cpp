@@ -2,20 +2,20 @@
 
 namespace lw {
 
-void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
-                const Outputs& outputs, const Outputs& row_outputs, NullTable& nulls,
-                Threads threads) {
+void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& clusters,
+                const Options& options, const Outputs& outputs, const Outputs& row_outputs,
+                NullTable& nulls, Threads threads) {
   const Index groups = grouping.groups(), targets = panel.targets;
   if (groups == 0 || targets == 0) return;
   threads = threads.for_work(
       double(groups) * targets *
       nanoseconds_to_fit(double(panel.rows) / groups, options.degree.value_or(panel.regressors)));
   parallel_for(groups * targets, threads, [&]() -> Worker {
-    return [&, regression = std::make_shared<Regression>(panel, options, &nulls),
+    return [&, regression = std::make_shared<Regression>(panel, options, &nulls, clusters),
             current = Index(-1)](Index task) mutable {
       const Index group = task / targets, target = task % targets;
       const Index begin = grouping.edges[group], count = grouping.edges[group + 1] - begin;
-      if (group != current) regression->set_sample({grouping, begin, count});
+      if (group != current) regression->set_sample({grouping, begin, count}, group);
       current = group;
       regression->load(target);
       regression->solve(true);

@@ -34,7 +34,7 @@ namespace {
 template <class V>
 [[gnu::flatten]] void predict_at(const Solutions& fits, DesignRow entries, Index fit, double* to) {
   const Index plane = fits.groups * fits.targets;
-  const Shift shift = fits.shifts ? Shift{fits.shifts[fit], fits.shifts[plane + fit]} : Shift{};
+  const Shift shift = fits.shift_of(fit);
   entries.shift = fits.shifts ? &shift : nullptr;
   const DoubleDouble<V> total = entries.dot(fits.columns, [&](int j) {
     const double *high = fits.planes + j * plane + fit, *low = high + fits.columns * plane;
@@ -52,16 +52,38 @@ template <class V>
   }
 }
 
+double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector<double>& q) {
+  const Index plane = fits.groups * fits.targets, columns = fits.columns;
+  const Shift shift = fits.shift_of(fit);
+  entries.shift = fits.shifts ? &shift : nullptr;
+  q.assign(columns, 0.0);
+  for (int j = 0; j < columns; ++j) {
+    const double entry = entries[j] - fits.origins[j * plane + fit];
+    for (Index k = 0; k < columns; ++k) q[k] += entry * fits.roots[(j * columns + k) * plane + fit];
+  }
+  double unit = std::numeric_limits<double>::min(), variance = 0;
+  for (const double entry : q) unit = max(unit, abs(entry));
+  for (double& entry : q) entry /= unit;
+  for (Index i = 0; i < columns; ++i) {
+    double filled = fits.fillings ? 0 : q[i];
+    for (Index k = 0; fits.fillings && k < columns; ++k)
+      filled += fits.fillings[(i * columns + k) * plane + fit] * q[k];
+    variance += q[i] * filled;
+  }
+  return std::sqrt(variance) * unit;
+}
+
 }  // namespace
 
 void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
              double* values, Threads threads) {
-  const Index targets = fits.targets, terms = std::max<Index>(1, targets * fits.columns);
+  const Index targets = fits.targets,
+              terms = std::max<Index>(1, targets * fits.columns * (fits.roots ? fits.columns : 1));
   const Index in_packs = x.stride[1] == 0 && !fits.shifts ? targets - targets % kLanes : 0;
   const Index per_task = 1 + 50'000 / terms;
   parallel_for(
       (rows + per_task - 1) / per_task, threads.for_work(double(rows) * terms), [&]() -> Worker {
-        return [&](Index task) {
+        return [&, q = std::vector<double>()](Index task) mutable {
           for (Index row = task * per_task; row < std::min(rows, (task + 1) * per_task); ++row) {
             const Index first = (groups ? groups[row] : 0) * targets;
             for (Index target = 0; target < targets; target += target < in_packs ? kLanes : 1) {
@@ -69,6 +91,10 @@ void predict(const Solutions& fits, const Strided& x, Index rows, const Index* g
                                  : predict_at<double>)(fits, {x, row, target, nullptr},
                                                        first + target,
                                                        values + row * targets + target);
+            }
+            for (Index target = 0; fits.roots && target < targets; ++target) {
+              values[(rows + row) * targets + target] =
+                  error_at(fits, {x, row, target, nullptr}, first + target, q);
             }
           }
         };

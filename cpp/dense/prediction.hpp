@@ -57,16 +57,25 @@ class NullTable {
 };
 
 // The planes that `ols` left for this, each of (group, target).
+//
+// The variance at a row x is q·filling·q', for q = (x - origin)·root. Without a filling it is q·q'.
+// From `coef_cov` it would lose twice the digits that a level or a near dependence costs.
 struct Solutions {
   const double* planes;  // kSolution
   const double* shifts;  // kShift, or absent
   const Index* null_starts;
   const double* null_records;
+  const double *origins, *roots, *fillings;  // each may be absent
   Index groups, targets;
   int columns;
+
+  Shift shift_of(Index fit) const {
+    return shifts ? Shift{shifts[fit], shifts[groups * targets + fit]} : Shift{};
+  }
 };
 
-// Writes (row, target). `groups` has each row's, and is absent if there is but one.
+// Writes (row, target), and with roots a second plane of standard errors.
+// `groups` has each row's, and is absent if there is but one.
 void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
              double* values, Threads threads);
 

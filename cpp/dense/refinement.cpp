@@ -33,12 +33,14 @@ void Refinement::solve(const Design& design, const Lanes* y) {
     previous = size;
   }
   finish(design, y);
-  if (!is_doubtful(design, error)) return;
-  const double rotated_sse = solve_by_rotations(design, y, coefficients);
-  find_gradient(design, y);
-  std::fill(step_.begin(), step_.end(), 0.0);
-  finish(design, y);
-  sse = rotated_sse;
+  if (is_doubtful(design, error)) {
+    const double rotated_sse = solve_by_rotations(design, y, coefficients);
+    find_gradient(design, y);
+    std::fill(step_.begin(), step_.end(), 0.0);
+    finish(design, y);
+    if (!design.restricted) sse = rotated_sse, total = explained + sse;
+  }
+  if (design.restricted) settle_constraints(design);
 }
 
 // Finds the level of y, and in plain doubles the gradient at a flat line.
@@ -46,13 +48,13 @@ void Refinement::start(const Design& design, const Lanes* y) {
   const Index packs = design.packs(), size = design.kept.size();
   const Lanes* const weights = design.weights();
   const double origin = doubles(y)[design.heaviest_row];
-  Lanes total_weight = 0.0, total = 0.0, squares = 0.0;
+  Lanes total_weight = 0.0, shifted = 0.0, squares = 0.0;
   Mask varies{};
   for (Index i = 0; i < packs; ++i) {
     total_weight += weights[i];
-    total = fma(weights[i], y[i] - origin, total);
+    shifted = fma(weights[i], y[i] - origin, shifted);
   }
-  const double mean = sum(total) / sum(total_weight), level = design.intercept() ? origin : 0;
+  const double mean = sum(shifted) / sum(total_weight), level = design.intercept() ? origin : 0;
   Lanes* const pulls = residuals_.reserve(packs);
   for (Index i = 0; i < packs; ++i) {
     varies = varies || (weights[i] > 0.0 && y[i] != origin);
@@ -64,6 +66,7 @@ void Refinement::start(const Design& design, const Lanes* y) {
   y_norm = std::sqrt(sum(squares));
 
   coefficients.assign(size, {});
+  multipliers_.assign(design.restricted ? design.restricted->normals.count() : 0, {});
   if (design.intercept()) coefficients[0].high = level;
   gradient_.resize(size);
   for (Index k = 0; k < size; ++k) {
@@ -102,29 +105,92 @@ void Refinement::start(const Design& design, const Lanes* y) {
 
   DoubleDouble<double> of_ones;
   for (Index k = 0; k < size; ++k) {
-    DoubleDouble<double> total;
+    DoubleDouble<double> entry;
     for (int lane = 0; lane < kLanes; ++lane)
-      total += {terms[k].sum.high[lane], terms[k].sum.low[lane]};
-    if (k == 0) of_ones = normalised(total);
-    total += -design.origin[design.kept[k]] * of_ones;
-    gradient_[k] = total.value();
+      entry += {terms[k].sum.high[lane], terms[k].sum.low[lane]};
+    if (k == 0) of_ones = normalised(entry);
+    entry += -design.origin[design.kept[k]] * of_ones;
+    if (const int j = design.kept[k]; design.restricted && j > 0) {
+      const auto& constraints = design.restricted->stacking.constraints.rows;
+      entry += -design.restricted->given.ridge[j] * coefficients[k];
+      for (int c = 0; c < constraints.count(); ++c)
+        entry += constraints.row(c)[j] * multipliers_[c];
+    }
+    gradient_[k] = entry.value();
   }
 }
 
 // Returns how far the step moves the weighted fitted values.
 double Refinement::find_step(const Design& design) {
   const Index size = design.kept.size();
-  turned_.assign(size, 0.0);
+  const double* const t = design.restricted ? design.restricted->whole_t.data() : design.t.data();
+  turned_.assign(size + 1, 0.0);
   step_.assign(size, 0.0);
+  double* const turned = turned_.data() + 1;  // as the normals count
   for (Index i = 0; i < size; ++i) {
-    for (Index k = 0; k < size; ++k) turned_[k] += design.t[i * size + k] * gradient_[i];
+    for (Index k = 0; k < size; ++k) turned[k] += t[i * size + k] * gradient_[i];
   }
-  double squares = 0;
+  double squares = multipliers_.empty() ? 0 : meet_constraints(design);
   for (Index i = 0; i < size; ++i) {
-    for (Index k = 0; k < size; ++k) step_[i] += design.t[i * size + k] * turned_[k];
-    squares += turned_[i] * turned_[i];
+    for (Index k = 0; k < size; ++k) step_[i] += t[i * size + k] * turned[k];
+    squares += turned[i] * turned[i];
   }
   return std::sqrt(squares);
+}
+
+// Leaves in misses_ what each constraint lacks, and returns whether that is over rounding.
+bool Refinement::find_misses(const Design& design) {
+  const Restrictions& given = design.restricted->given;
+  bool is_off = false;
+  misses_.resize(given.constraints());
+  for (int c = 0; c < given.constraints(); ++c) {
+    DoubleDouble<double> miss{given.sides[c]};
+    double size = 0;
+    for (std::size_t k = design.intercept(); k < coefficients.size(); ++k) {
+      miss += -given.row(c)[design.kept[k]] * coefficients[k];
+      size += abs(given.row(c)[design.kept[k]] * coefficients[k].high);
+    }
+    misses_[c] = miss.value();
+    is_off = is_off || abs(misses_[c]) > size * kEpsilon / 8;
+  }
+  return is_off;
+}
+
+// Slopes that the fitted values hardly show may still be off the constraints.
+void Refinement::settle_constraints(const Design& design) {
+  const Restrictions& given = design.restricted->given;
+  std::fill(gradient_.begin(), gradient_.end(), 0.0);
+  for (int pass = 0; pass < Restrictions::kMostPasses; ++pass) {
+    for (std::size_t k = 0; k < coefficients.size(); ++k) {
+      if (given.is_pinned(design.kept[k])) coefficients[k] = {given.pinned[design.kept[k]]};
+    }
+    if (!find_misses(design) || pass + 1 == Restrictions::kMostPasses) return;
+    find_step(design);
+    take_step(design);
+  }
+}
+
+// Changes the step so that it ends on the constraints. Returns the squared size of that change.
+double Refinement::meet_constraints(const Design& design) {
+  const auto& rows = design.restricted->stacking.constraints.rows;
+  const auto& normals = design.restricted->normals;
+  find_misses(design);
+  std::vector<double>& changes = misses_;
+  rows.mix(changes.data());
+  normals.mix(changes.data());
+  double squares = 0;
+  for (int c = 0; c < rows.count(); ++c) {
+    const double miss = changes[c] - normals.dot(c, turned_.data());
+    changes[c] = miss * normals.weight(c);
+    squares += miss * changes[c];
+    for (std::size_t k = 1; k < turned_.size(); ++k) turned_[k] += changes[c] * normals.row(c)[k];
+  }
+  normals.unmix(changes.data());
+  for (int c = 0; c < rows.count(); ++c) {
+    multipliers_[c] += {changes[c]};
+    multipliers_[c] = normalised(multipliers_[c]);
+  }
+  return squares;
 }
 
 void Refinement::take_step(const Design& design) {
@@ -172,15 +238,18 @@ void Refinement::finish(const Design& design, const Lanes* y) {
     }
     for (Index i = 0; i < count; ++i) residuals[first + i] = residuals[first + i] - changes[i];
   }
+  // A restricted fit's residuals are not orthogonal to it, so there y's own squares are summed.
+  const bool is_restricted = design.restricted.has_value();
   LongSum squares, fitted_squares;
   for (Index i = 0; i < packs; ++i) {
     const Lanes residual = residuals[i];
-    const Lanes fitted = ((y[i] - y_origin_) - y_mean_) - residual;
+    const Lanes fitted = ((y[i] - y_origin_) - y_mean_) - unless(is_restricted, residual);
     squares.add(design.weights()[i] * residual, residual);
     fitted_squares.add(design.weights()[i] * fitted, fitted);
   }
   sse = squares.value();
-  explained = fitted_squares.value();
+  explained = fitted_squares.value() - only(is_restricted, sse);
+  total = fitted_squares.value() + unless(is_restricted, sse);
 }
 
 }  // namespace lw

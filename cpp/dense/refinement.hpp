@@ -4,6 +4,8 @@
 // the triangular factor (the corrected seminormal equations; Björck, 1987). With the solution
 // itself in double-double, the error shrinks by about condition × epsilon a step, and Q is never
 // needed. Where that leaves a coefficient in doubt, the fit is made again by rotations.
+//
+// Under constraints their multipliers are refined too, so that the gradient still tends to zero.
 #pragma once
 
 #include "dense/design.hpp"
@@ -18,7 +20,7 @@ class Refinement {
 
   std::vector<DoubleDouble<double>> coefficients;  // over the design's kept columns
   const Lanes* residuals() const { return residuals_.data(); }
-  double sse = 0, explained = 0;  // the second is NaN where y does not vary
+  double sse = 0, explained = 0, total = 0;  // the last two are NaN where y does not vary
   double y_norm = 0;
 
  private:
@@ -31,6 +33,9 @@ class Refinement {
   void start(const Design& design, const Lanes* y);
   void find_gradient(const Design& design, const Lanes* y);
   double find_step(const Design& design);
+  bool find_misses(const Design& design);
+  void settle_constraints(const Design& design);
+  double meet_constraints(const Design& design);
   void take_step(const Design& design);
   bool is_within(const Design& design, double error, double share) const;
   bool is_doubtful(const Design& design, double error) const;
@@ -38,7 +43,8 @@ class Refinement {
 
   Buffer residuals_;
   std::vector<Term> terms_;
-  std::vector<double> gradient_, turned_, step_;
+  std::vector<double> gradient_, turned_, step_, misses_;
+  std::vector<DoubleDouble<double>> multipliers_;
   double y_origin_ = 0, y_mean_ = 0;  // their sum is the level that `explained` is measured from
 };
 

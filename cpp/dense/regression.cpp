@@ -3,12 +3,14 @@
 #include <numeric>
 #include <utility>
 
+#include "model/moments.hpp"
 #include "model/statistics.hpp"
 
 namespace lw {
 
-void Regression::set_sample(const Sample& sample) {
+void Regression::set_sample(const Sample& sample, Index group) {
   sample_ = sample;
+  group_ = group;
   loaded_ = false;
 }
 
@@ -35,9 +37,10 @@ void Regression::solve(bool enough) {
   const int columns = design_.columns();
   solution_.assign(columns, {kNaN});
   status_ = kTooFew;
-  if (!enough || design_.weighted_rows < std::max(1, columns - !options_.intercept)) return;
-  if (!factored_) {
-    design_.factor();
+  if (!enough || design_.weighted_rows < options_.fewest_rows(columns - 1, group_)) return;
+  const bool is_new_design = !factored_;
+  if (is_new_design) {
+    design_.factor(options_.restrictions_of(group_));
     factored_ = true;
     has_leverage_ = has_classical_matrix_ = false;
     null_start_ = 0;
@@ -47,6 +50,8 @@ void Regression::solve(bool enough) {
   for (Index i = 0; i < design_.packs(); ++i) y[i] = only(design_.weights()[i] > 0.0, y[i]);
   y_exponent_ = scale_column(y, design_.root_weights(), design_.packs());
   y_unit_ = std::ldexp(1.0, y_exponent_);
+  status_ = kOutOfRange;
+  if (options_.restrictions && !restrict(is_new_design)) return;
   refinement_.solve(design_, y);
 
   status_ = design_.dependence.dropped.empty() ? kOk : kSingular;
@@ -60,7 +65,30 @@ void Regression::solve(bool enough) {
                       : DoubleDouble<double>{std::ldexp(high, exponent), std::ldexp(low, exponent)};
     if (!is_representable(k)) status_ = kOutOfRange;
   }
+  if (design_.restricted && !is_finite(refinement_.sse)) status_ = kOutOfRange;
   if (status_ == kOutOfRange) solution_.assign(columns, {kNaN});
+}
+
+// Returns false where the bounds have no fit in float64.
+bool Regression::restrict(bool is_new_design) {
+  const Restrictions& given = *options_.restrictions_of(group_);
+  if (!is_new_design && !given.has_bounds() && restricted_exponent_ == y_exponent_) return true;
+  design_.restrict(given.scaled(design_.exponents, y_exponent_, design_.root_weight_exponent));
+  restricted_exponent_ = y_exponent_;
+  has_leverage_ = has_classical_matrix_ = false;
+  return !given.has_bounds() || design_.hold_bounds(y_.data());
+}
+
+double Regression::skew() const {
+  const Lanes* const residuals = refinement_.residuals();
+  const Lanes centre = doubles(residuals)[design_.heaviest_row];
+  const Lanes scale =
+      doubles(design_.root_weights())[design_.heaviest_row] / std::sqrt(refinement_.sse);
+  Moments<Lanes> sums;
+  for (Index i = 0; i < design_.packs(); ++i)
+    sums.add((residuals[i] - centre) * scale, design_.column(0)[i] * sample_.relevance_of(i));
+  const Moments<double> all{sum(sums.count), sum(sums.first), sum(sums.second), sum(sums.third)};
+  return all.skew(refinement_.sse, refinement_.total);
 }
 
 // A coefficient may underflow only where it is all rounding noise.
@@ -129,15 +157,47 @@ void Regression::find_errors(bool whole) {
   const Index columns = design_.columns(), size = design_.kept.size();
   const auto exponent = [&](int j) { return y_exponent_ - design_.exponents[j]; };
   if (covariance_.is_robust() || !std::exchange(has_classical_matrix_, true)) {
-    covariance_.compute(design_, refinement_.residuals(), whole, kept_matrix_);
+    covariance_.compute(design_, sample_, refinement_.residuals(),
+                        whole ? Covariance::kWhole : Covariance::kDiagonal, kept_matrix_);
   }
   for (Index a = 0; a < size; ++a) {
     const int i = design_.kept[a];
+    if (kept_matrix_[a * size + a] < 0) kept_matrix_[a * size + a] = kNaN;  // of two-way clusters
     spread_[i] = std::ldexp(std::sqrt(kept_matrix_[a * size + a]), exponent(i));
     for (Index b = 0; whole && b < size; ++b) {
       const int j = design_.kept[b], shift = exponent(i) + exponent(j);
       const double entry = kept_matrix_[a * size + b];
       matrix_[i * columns + j] = shift == 0 ? entry : std::ldexp(entry, shift);
+    }
+  }
+}
+
+// For a noise of 1.
+void Regression::find_root() {
+  const Index columns = design_.columns(), size = design_.kept.size();
+  const std::vector<double>& kept = is_minimised() ? design_.g : design_.t;
+  for (Index a = 0; a < size; ++a) {
+    const int i = design_.kept[a], exponent = y_exponent_ - design_.exponents[i];
+    for (Index k = 0; k < size; ++k) {
+      const double entry = kept[a * size + k];
+      root_[i * columns + k] = exponent == 0 ? entry : std::ldexp(entry, exponent);
+    }
+  }
+}
+
+void Regression::report_root(const Outputs& outputs, Index offset, double noise) {
+  const Index columns = design_.columns(), size = has_fit() ? design_.kept.size() : 0;
+  const bool with_filling = outputs.wants(kFilling);
+  if (with_filling && has_fit())
+    covariance_.compute(design_, sample_, refinement_.residuals(), Covariance::kFilling, filling_);
+  for (Index i = 0; i < columns; ++i) {
+    outputs.plane(kOrigin, i)[offset] =
+        has_fit() && !is_minimised() ? std::ldexp(design_.origin[i], design_.exponents[i]) : 0;
+    for (Index k = 0; k < columns; ++k) {
+      outputs.plane(kRoot, i * columns + k)[offset] = noise * root_[i * columns + k];
+      if (with_filling)
+        outputs.plane(kFilling, i * columns + k)[offset] =
+            i < size && k < size ? filling_[i * size + k] : 0;
     }
   }
 }
@@ -169,6 +229,7 @@ void Regression::minimise_norm(bool with_errors) {
   if (!with_errors) return;
   for (Index j = 0; j < columns; ++j) project(&matrix_[j * columns], 1);
   for (Index j = 0; j < columns; ++j) project(&matrix_[j], columns);
+  for (Index k = 0; !root_.empty() && k < columns; ++k) project(&root_[k], columns);
   for (Index j = 0; j < columns; ++j) {
     if (design_.dependence.involves(j)) spread_[j] = std::sqrt(matrix_[j * columns + j]);
   }
@@ -197,11 +258,17 @@ void Regression::report(const Outputs& outputs, Index offset) {
   matrix_.assign(whole ? columns * columns : 0, 0.0);
   coefficients_.resize(columns);
   for (Index j = 0; j < columns; ++j) coefficients_[j] = solution_[j].high;
+  if (const Restrictions* given = options_.restrictions_of(group_); given && given->has_bounds()) {
+    for (Index j = 1; j < columns; ++j)
+      coefficients_[j] = min(given->high[j], max(given->low[j], coefficients_[j]));
+  }
+  root_.assign(outputs.wants(kRoot) ? columns * columns : 0, 0.0);
+  if (has_fit() && outputs.wants(kRoot)) find_root();
   if (design_.has_powers()) {
     if (has_fit()) convert_to_raw_powers();
   } else {
     if (with_errors) find_errors(whole);
-    if (status_ == kSingular && options_.min_norm) minimise_norm(with_errors);
+    if (is_minimised()) minimise_norm(with_errors);
     if (undetermined) blank_undetermined();
   }
 
@@ -214,18 +281,23 @@ void Regression::report(const Outputs& outputs, Index offset) {
   if (undetermined && nulls_ && null_start_ == 0)
     null_start_ = nulls_->add(design_.dependence, design_.exponents);
   put(kNullStart, 0, integer_bits(undetermined ? double(null_start_) : 0));
+  put(kCentred, 0, !has_fit() || design_.spans_constant);
   put(kShift, 0, design_.shift.scale);
   put(kShift, 1, design_.shift.offset);
+  for (int way = 0; way < 2; ++way)
+    put(kClusters, way, with_errors ? covariance_.cluster_counts[way] : kNaN);
+  if (outputs.wants(kResidSkew)) put(kResidSkew, 0, has_fit() ? skew() : kNaN);
   const Summary<double, double> summary{
       .centred = design_.spans_constant,
       .nobs = design_.nobs,
       .effective_rows = design_.effective_rows,
       .relevance_scale = design_.relevance_scale,
-      .rank = double(design_.kept.size()),
+      .rank = design_.rank,
       .condition_number = design_.condition_number,
       .blank = has_fit() ? 0 : kNaN,
       .sse = refinement_.sse,
       .explained = refinement_.explained,
+      .total = refinement_.total,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
   report_statistics(summary, outputs, put);
   const double noise = covariance_.is_robust()
@@ -234,6 +306,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
   report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, spread_.data(),
                                        matrix_.data(), coefficients_.data()},
                 noise, outputs, put);
+  if (outputs.wants(kRoot)) report_root(outputs, offset, noise);
 }
 
 }  // namespace lw

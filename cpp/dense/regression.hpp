@@ -11,17 +11,18 @@ namespace lw {
 // Targets of one sample that share their regressors and their gaps share the factorisation.
 class Regression {
  public:
-  Regression(const Panel& panel, const Options& options, NullTable* nulls = nullptr)
+  Regression(const Panel& panel, const Options& options, NullTable* nulls = nullptr,
+             const Clusters& clusters = {})
       : panel_(panel),
         nulls_(nulls),
         options_(options),
         design_(options),
-        covariance_(options.cov, options.hac_lags) {}
+        covariance_(options, clusters) {}
 
-  void set_sample(const Sample& sample);
+  void set_sample(const Sample& sample, Index group);
   // Reads a target. The design then says how many rows are usable.
   const Design& load(Index target);
-  // The fit has too few rows if `enough` is false, or if they are fewer than the coefficients.
+  // The fit has too few rows if `enough` is false, or if they cannot determine the coefficients.
   void solve(bool enough);
 
   // Writes what does not belong to a row.
@@ -47,8 +48,13 @@ class Regression {
 
  private:
   bool has_fit() const { return status_ == kOk || status_ == kSingular; }
+  bool is_minimised() const { return status_ == kSingular && options_.min_norm; }
   RowFit predict(Index row) const;
   const std::vector<double>& leverage();  // NaN for unusable rows
+  bool restrict(bool is_new_design);
+  double skew() const;
+  void find_root();
+  void report_root(const Outputs& outputs, Index offset, double noise);
   bool is_representable(Index kept) const;
   void find_errors(bool whole);
   void minimise_norm(bool with_errors);
@@ -63,24 +69,24 @@ class Regression {
   Refinement refinement_;
   Covariance covariance_;
 
-  Index target_ = 0;
+  Index group_ = 0, target_ = 0;
   Buffer y_, present_;  // present_ is 1 where the y that the design was loaded with is finite
   bool loaded_ = false, factored_ = false;
   // What targets of one design share, where it has been found.
   bool has_leverage_ = false, has_classical_matrix_ = false;
   Index null_start_ = 0;
-  int y_exponent_ = 0;
+  int y_exponent_ = 0, restricted_exponent_ = 0;  // the second is the y's that the design is for
   double y_unit_ = 1;
   Status status_ = kTooFew;
   // Over all columns, in true units. `solution_` has zeros for the dropped columns.
   std::vector<DoubleDouble<double>> solution_;
-  std::vector<double> coefficients_, spread_, matrix_, kept_matrix_, leverage_;
+  std::vector<double> coefficients_, spread_, matrix_, kept_matrix_, leverage_, root_, filling_;
 };
 
 // One fit for each group and target, with `fitted`, `resid` and `leverage` in `row_outputs`.
-void fit_groups(const Panel& panel, const Grouping& grouping, const Options& options,
-                const Outputs& outputs, const Outputs& row_outputs, NullTable& nulls,
-                Threads threads);
+void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& clusters,
+                const Options& options, const Outputs& outputs, const Outputs& row_outputs,
+                NullTable& nulls, Threads threads);
 
 // Rough cost, for choosing threads.
 inline double nanoseconds_to_fit(double rows, double regressors) {

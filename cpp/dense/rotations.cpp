@@ -48,16 +48,8 @@ double solve_by_rotations(const Design& design, const Lanes* y,
   std::vector<Wide> g(size * stride), row(stride);
   Wide sse;
   Index work = 0;
-  for (const Index i : rows) {
+  const auto add_row = [&](Wide weight) {
     if ((work += stride * stride) > 100'000) check_interrupt(), work = 0;
-    for (Index k = 0; k < size; ++k) {
-      const int j = design.kept[k];
-      const Lanes* const low = design.low_column(j);
-      row[k] = Wide(exact_sum(doubles(design.column(j))[i], -design.origin[j])) +
-               (low ? doubles(low)[i] : 0);
-    }
-    row[size] = exact_sum(doubles(y)[i], -level);
-    Wide weight = weights[i];
     for (Index k = 0; k < size; ++k) {
       Rotation<Wide> rotation;
       rotation.find(pivots[k], weight, row[k]);
@@ -66,6 +58,29 @@ double solve_by_rotations(const Design& design, const Lanes* y,
       }
     }
     sse = fma(weight * row[size], row[size], sse);
+  };
+  if (design.restricted) {
+    // At this weight a constraint's row holds to the last digit.
+    const auto& [constraints, sides] = design.restricted->stacking.constraints;
+    for (int c = 0; c < constraints.count(); ++c) {
+      for (Index k = 0; k < size; ++k) row[k] = constraints.row(c)[design.kept[k]];
+      row[size] = sides[c];
+      add_row(0x1p90 * constraints.weight(c));
+    }
+    for (Index k = 0; k < size; ++k) {
+      for (Index j = 0; j <= size; ++j) row[j] = double(j == k);
+      add_row(design.restricted->given.ridge[design.kept[k]]);
+    }
+  }
+  for (const Index i : rows) {
+    for (Index k = 0; k < size; ++k) {
+      const int j = design.kept[k];
+      const Lanes* const low = design.low_column(j);
+      row[k] = Wide(exact_sum(doubles(design.column(j))[i], -design.origin[j])) +
+               (low ? doubles(low)[i] : 0);
+    }
+    row[size] = exact_sum(doubles(y)[i], -level);
+    add_row(weights[i]);
   }
 
   std::vector<Wide> solution(size);

@@ -9,7 +9,7 @@
 
 namespace lw {
 
-// Finds the coefficients of the design's kept columns, and returns the SSE.
+// Finds the coefficients of the design's kept columns, and returns the SSE with any penalty.
 double solve_by_rotations(const Design& design, const Lanes* y,
                           std::vector<DoubleDouble<double>>& coefficients);
 

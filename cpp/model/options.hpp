@@ -1,14 +1,15 @@
 // The settings of a fit, under the names that Python's `Options` gives them.
 #pragma once
 
+#include <memory>
 #include <optional>
 
-#include "support/numbers.hpp"
+#include "restricted/restrictions.hpp"
 
 namespace lw {
 
 enum class Method { kAuto, kQr, kSvd };
-enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac };
+enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac, kCluster };
 
 struct Options {
   bool intercept = true;
@@ -19,9 +20,21 @@ struct Options {
   bool min_norm = false;                   // singular="min_norm"
   const double* window_weights = nullptr;  // one for each row of the window, or absent
   // For rolling fits: report kSingular where the regressors span a constant or y does not vary, and
-  // r2 only there. That r2 is also the one of the model without the intercept.
+  // r2 only there. That r2 is also the one of the model without the intercept. A restricted model
+  // has another SSE, so `sse` and `sigma` are then those of y about its mean.
   bool centres_r2 = false;
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
+  // Absent, or one for all groups, or one for each.
+  std::shared_ptr<const std::vector<Restrictions>> restrictions;
+
+  const Restrictions* restrictions_of(Index group) const {
+    return restrictions ? &(*restrictions)[restrictions->size() == 1 ? 0 : group] : nullptr;
+  }
+  // That a fit needs, whatever `min_obs` says.
+  int fewest_rows(int regressors, Index group = 0) const {
+    const int spared = restrictions ? restrictions_of(group)->spared_rows() : 0;
+    return std::max(1, regressors + (intercept && !centres_r2) - spared);
+  }
 };
 
 }  // namespace lw

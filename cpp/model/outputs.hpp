@@ -11,7 +11,15 @@ namespace lw {
 enum Status : std::int8_t { kOk, kTooFew, kSingular, kOutOfRange };
 
 // How many numbers one fit has for a field. "Columns" count the intercept even without one.
-enum class Extent { kOne, kRegressors, kCoefficientPairs, kTwo, kColumnsTwice };
+enum class Extent {
+  kOne,
+  kRegressors,
+  kCoefficientPairs,
+  kTwo,
+  kColumns,
+  kColumnsTwice,
+  kColumnPairs
+};
 
 enum Trait : unsigned {
   kOfRolling = 1,  // rolling fits and streams have it
@@ -19,9 +27,13 @@ enum Trait : unsigned {
   kOfAll = kOfRolling | kOfOls,
   kPerRow = 4,  // `ols` has it for each row, and other fields for each group
   kNeedsSse = 8,
-  kByCov = 16,       // it depends on `cov`
-  kForPredict = 32,  // users never see it; see dense/prediction.hpp
-  kCount = 64,       // it holds int64
+  kByCov = 16,     // it depends on `cov`
+  kHidden = 32,    // users never see it; see dense/prediction.hpp
+  kCount = 64,     // it holds int64
+  kNeedsDf = 128,  // a fit with a ridge or bounds lacks it
+  kError = kNeedsSse | kNeedsDf | kByCov,
+  kReadsRows = 256,  // a rolling fit takes a pass over each window for it, whatever `cov` is
+  kSquare = 512,     // `ols` may leave it for later, as it does `coef_cov`
 };
 
 // The one list of results. Python reads it for `stats=`, the attributes of `Fit` and `to_frame()`.
@@ -31,24 +43,30 @@ enum Trait : unsigned {
   FIELD(kBeta,            "beta",             kRegressors,       kOfAll) \
   FIELD(kNobs,            "nobs",             kOne,              kOfAll | kCount) \
   FIELD(kRank,            "rank",             kOne,              kOfAll) \
-  FIELD(kDfResid,         "df_resid",         kOne,              kOfAll) \
+  FIELD(kDfResid,         "df_resid",         kOne,              kOfAll | kNeedsDf) \
   FIELD(kSse,             "sse",              kOne,              kOfAll | kNeedsSse) \
-  FIELD(kSigma,           "sigma",            kOne,              kOfAll | kNeedsSse) \
+  FIELD(kSigma,           "sigma",            kOne,              kOfAll | kNeedsSse | kNeedsDf) \
   FIELD(kR2,              "r2",               kOne,              kOfAll | kNeedsSse) \
-  FIELD(kR2Adj,           "r2_adj",           kOne,              kOfAll | kNeedsSse) \
-  FIELD(kAlphaSe,         "alpha_se",         kOne,              kOfAll | kNeedsSse | kByCov) \
-  FIELD(kBetaSe,          "beta_se",          kRegressors,       kOfAll | kNeedsSse | kByCov) \
-  FIELD(kAlphaT,          "alpha_t",          kOne,              kOfAll | kNeedsSse | kByCov) \
-  FIELD(kBetaT,           "beta_t",           kRegressors,       kOfAll | kNeedsSse | kByCov) \
-  FIELD(kCoefCov,         "coef_cov",         kCoefficientPairs, kOfAll | kNeedsSse | kByCov) \
+  FIELD(kR2Adj,           "r2_adj",           kOne,              kOfAll | kNeedsSse | kNeedsDf) \
+  FIELD(kAlphaSe,         "alpha_se",         kOne,              kOfAll | kError) \
+  FIELD(kBetaSe,          "beta_se",          kRegressors,       kOfAll | kError) \
+  FIELD(kAlphaT,          "alpha_t",          kOne,              kOfAll | kError) \
+  FIELD(kBetaT,           "beta_t",           kRegressors,       kOfAll | kError) \
+  FIELD(kCoefCov,         "coef_cov",         kCoefficientPairs, kOfAll | kError | kSquare) \
   FIELD(kConditionNumber, "condition_number", kOne,              kOfAll) \
+  FIELD(kResidSkew,       "resid_skew",       kOne,              kOfAll | kNeedsSse | kReadsRows) \
   FIELD(kFitted,          "fitted",           kOne,              kOfAll | kPerRow) \
   FIELD(kResid,           "resid",            kOne,              kOfAll | kPerRow) \
   FIELD(kResidOos,        "resid_oos",        kOne,              kOfRolling) \
   FIELD(kLeverage,        "leverage",         kOne,              kOfOls | kPerRow) \
-  FIELD(kSolution,        "solution",         kColumnsTwice,     kOfOls | kForPredict) \
-  FIELD(kNullStart,       "null_start",       kOne,              kOfOls | kForPredict | kCount) \
-  FIELD(kShift,           "shift",            kTwo,              kOfOls | kForPredict)
+  FIELD(kSolution,        "solution",         kColumnsTwice,     kOfOls | kHidden) \
+  FIELD(kNullStart,       "null_start",       kOne,              kOfOls | kHidden | kCount) \
+  FIELD(kShift,           "shift",            kTwo,              kOfOls | kHidden) \
+  FIELD(kOrigin,          "origin",           kColumns,          kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kRoot,            "root",             kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kFilling,         "filling",          kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kCentred,         "centred",          kOne,              kOfOls | kHidden) \
+  FIELD(kClusters,        "clusters",         kTwo,              kOfOls | kHidden)
 // clang-format on
 
 #define LEASTWISE_ENUMERATOR(field, name, extent, traits) field,
@@ -71,6 +89,10 @@ inline Index plane_count(Field field, Index regressors, bool intercept) {
       return coefficients * coefficients;
     case Extent::kTwo:
       return 2;
+    case Extent::kColumns:
+      return columns;
+    case Extent::kColumnPairs:
+      return columns * columns;
     case Extent::kColumnsTwice:  // the high parts, then the low
       return 2 * columns;
     default:

@@ -27,6 +27,14 @@ struct Grouping {
   Index groups() const { return Index(edges.size()) - 1; }
 };
 
+// For each way of clustering, each row's cluster, counted from 0. Two keys have a third way: both.
+struct Clusters {
+  const Index* codes = nullptr;  // (way, row)
+  Index ways = 0, rows = 0;
+
+  Index of(Index way, Index row) const { return codes[way * rows + row]; }
+};
+
 // Singular values of the scaled design below this share of the largest count as zero.
 template <class V>
 inline V rank_tolerance(const V& effective_rows) {

@@ -21,8 +21,8 @@ struct Summary {
   D condition_number;
   V blank;  // 0, or NaN where there is no fit
   V sse;
-  V explained;  // the weighted squares of the fitted values; NaN where they say nothing of y
-  double unit;  // of the residuals behind these two, whose true size might overflow
+  V explained, total;  // of y's squares. One is NaN, or both are 0, where y does not vary
+  double unit;         // of the residuals behind these three, whose true size might overflow
 
   // Of one row, in that unit.
   V noise() const { return sqrt((sse + blank) * per_degree(effective_rows - rank)); }
@@ -57,7 +57,7 @@ inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, 
   if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
   if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
   if (outputs.wants(kR2, kR2Adj)) {
-    const V total = fit.explained + sse;
+    const V total = fit.total + fit.blank;
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kR2Adj)) {
       put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));

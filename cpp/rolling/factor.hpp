@@ -6,31 +6,19 @@
 // own, or double where many lanes share one; the arithmetic, and so every bit, is the same.
 #pragma once
 
-#include <array>
-#include <vector>
-
-#include "support/rotation.hpp"
+#include "support/unit_triangle.hpp"
 
 namespace lw {
 
-// Template argument for a number of regressors that is known only at run time.
-inline constexpr int kAnyRegressors = 0;
-
-// Offsets into a factor. Column 0 is the intercept's, and stays zero in a model without one.
+// Offsets into a factor.
 //
 // A `Lean` factor has an intercept and weights of 1, and no SSE. Its first pivot is then the count,
 // its origin the first row, and nothing needs its last pivot's reciprocal. It stores none of these,
 // and the compiler drops their arithmetic. What is left is that of the whole factor, bit for bit.
 template <int Fixed, bool Lean = false>
-struct Layout {
-  int any_regressors = 0;
-
-  constexpr int regressors() const { return Fixed == kAnyRegressors ? any_regressors : Fixed; }
-  constexpr int columns() const { return regressors() + 1; }
-  constexpr int pairs() const { return regressors() * columns() / 2; }
-  // Numbers the entries above the diagonal, column by column.
-  constexpr int above(int j) const { return j * (j - 1) / 2; }
-  constexpr int pair(int i, int j) const { return above(j) + i; }
+struct Layout : Shape<Fixed> {
+  constexpr explicit Layout(int any = 0) : Shape<Fixed>{any} {}
+  using Shape<Fixed>::regressors, Shape<Fixed>::columns, Shape<Fixed>::pairs, Shape<Fixed>::pair;
 
   // Design part. Rows are measured from the heaviest of them, the origin, which keeps all the
   // digits of data far from zero and makes a constant regressor exactly zero.
@@ -97,20 +85,6 @@ void copy_design(From source, const Lanes* from, To target, Lanes* to) {
     for (int i = 0; i < j; ++i) to[target.g(i, j)] = from[source.g(i, j)];
   }
 }
-
-// An array on the stack where the number of regressors is fixed, and on the heap otherwise.
-template <class T, int Fixed, int FixedSize>
-struct SmallArray : std::array<T, FixedSize> {
-  explicit SmallArray(int) {}
-};
-template <class T, int FixedSize>
-struct SmallArray<T, kAnyRegressors, FixedSize> : std::vector<T> {
-  explicit SmallArray(int size) : std::vector<T>(size) {}
-};
-template <class T, int Fixed>
-using PerColumn = SmallArray<T, Fixed, Fixed + 1>;
-template <class T, int Fixed>
-using PerPair = SmallArray<T, Fixed, Fixed*(Fixed + 1) / 2>;
 
 // Adds one row to a factor. `from` and `to` may be the same.
 template <int Fixed, class D, bool Lean>

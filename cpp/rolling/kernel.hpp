@@ -31,7 +31,10 @@ struct Model : Options {
         with_weights(with_weights),
         with_sse(fields & fields_with(kNeedsSse)),
         with_statistics(has_statistics(fields)),
-        is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))) {
+        is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))),
+        with_skew(fields & only_field(kResidSkew)),
+        is_restricted(restrictions && !centres_r2) {
+    min_obs = max(min_obs, double(fewest_rows(regressors)));
     for (Index i = 0; window_weights && i < window; ++i) {
       if (window_weights[i] > 0) least_window_weight = min(least_window_weight, window_weights[i]);
     }
@@ -41,15 +44,16 @@ struct Model : Options {
   double halflife = 0;  // in clock ticks; 0 for no decay
   Index window = 0;     // in rows; 0 if it expands or has a duration
   bool with_weights = false, with_sse = false, with_statistics = false;
-  bool is_robust = false;
+  bool is_robust = false, with_skew = false, is_restricted = false;
   double least_window_weight = 1;  // of those above 0
 
   bool decays() const { return halflife > 0; }
   bool has_relevance() const { return decays() || window_weights; }
   // Whether each window takes a pass over its rows.
-  bool reads_windows() const { return is_robust || window_weights; }
+  bool reads_residuals() const { return is_robust || with_skew; }
+  bool reads_windows() const { return reads_residuals() || window_weights; }
   bool is_plain() const {
-    return intercept && !(with_weights || has_relevance() || with_statistics || with_sse);
+    return intercept && !(with_weights || has_relevance() || with_statistics || is_restricted);
   }
   // How many windows share one merge; see WindowTree. It must not depend on the data.
   Index batch() const {

@@ -5,36 +5,25 @@
 
 namespace lw {
 
-// The rotations that took rows of a triangle into a factor, kept for responses to replay.
-template <int Fixed, class D>
-struct Turns {
-  template <bool Lean>
-  explicit Turns(Layout<Fixed, Lean> at) : rotations(at.pairs()), left(at.columns()) {}
-
-  PerPair<Rotation<D>, Fixed> rotations;  // of (row, later column)
-  PerColumn<D, Fixed> left;               // each row's weight after its last rotation
-};
-
 template <int Fixed>
 struct MergedResponse {
-  template <bool Lean>
-  explicit MergedResponse(Layout<Fixed, Lean> at) : z(at.columns()), rest(at.columns()) {}
+  explicit MergedResponse(Shape<Fixed> at) : z(at.columns()), rest(at.columns()) {}
 
   PerColumn<Lanes, Fixed> z, rest;
   Lanes origin, offset;  // their sum is the mean, z[0]
   Lanes sse;
 };
 
-// Row 0 of g, like z[0], holds means and not sums.
 template <int Fixed, class D, bool Lean = false>
-class MergedDesign {
+class MergedDesign : public UnitTriangle<Fixed, D> {
  public:
+  using UnitTriangle<Fixed, D>::d, UnitTriangle<Fixed, D>::g;
+
   explicit MergedDesign(Layout<Fixed, Lean> layout)
-      : at(layout),
-        d(at.columns()),
+      : UnitTriangle<Fixed, D>(layout),
+        at(layout),
         origin(at.columns()),
         offset(at.columns()),
-        g_(at.pairs()),
         rest_(at.pairs()),
         junctions_(at.columns()),
         merging_(at) {}
@@ -52,7 +41,7 @@ class MergedDesign {
     for (int j = 1; j < columns; ++j) {
       rest_[at.pair(0, j)] =
           merge_means(tail, head, at.origin(j), at.g(0, j), origin[j], offset[j]);
-      g_[at.pair(0, j)] = origin[j] + offset[j];
+      g[at.pair(0, j)] = origin[j] + offset[j];
     }
 
     for (int i = 1; i < columns; ++i) {
@@ -85,11 +74,11 @@ class MergedDesign {
   // The same bits as from merging with an empty tail.
   void adopt(const D* head) {
     for (int j = 0; j < at.columns(); ++j) d[j] = at.pivot(head, j);
-    for (int pair = 0; pair < at.pairs(); ++pair) g_[pair] = head[at.g(0, 1) + pair];
+    for (int pair = 0; pair < at.pairs(); ++pair) g[pair] = head[at.g(0, 1) + pair];
     for (int j = 1; j < at.columns(); ++j) {
       origin[j] = head[at.origin(j)];
       offset[j] = head[at.g(0, j)] * d[0].reciprocal;
-      g_[at.pair(0, j)] = origin[j] + offset[j];
+      g[at.pair(0, j)] = origin[j] + offset[j];
     }
   }
 
@@ -122,7 +111,7 @@ class MergedDesign {
     for (int j = 0; j < at.columns(); ++j) {
       at.set_pivot(to, j, d[j]);
       if (j > 0) store_sums(tail, head, tail, head, at.origin(j), at.g(0, j), to);
-      for (int i = 1; i < j; ++i) to[at.g(i, j)] = g_[at.pair(i, j)];
+      for (int i = 1; i < j; ++i) to[at.g(i, j)] = g[at.pair(i, j)];
     }
   }
 
@@ -134,69 +123,7 @@ class MergedDesign {
     if (with_sse) to[at.sse()] = y.sse;
   }
 
-  // In the lanes of `dropped`, makes this the factor of the design without the column. The
-  // column's row passes to the later columns, and what they leave of it returns to the SSE.
-  // Returns what turns that row of g into one of u.
-  D drop_column(int column, MaskOf<D> dropped, Turns<Fixed, D>& turns) {
-    const D scale = only(dropped, d[column].reciprocal);
-    D weight = only(dropped, d[column].value);
-    d[column] = {unless(dropped, d[column].value), unless(dropped, d[column].reciprocal)};
-    for (int i = 0; i < column; ++i)
-      g_[at.pair(i, column)] = unless(dropped, g_[at.pair(i, column)]);
-    for (int j = column + 1; j < at.columns(); ++j) {
-      D rest = scale * g_[at.pair(column, j)];
-      g_[at.pair(column, j)] = unless(dropped, g_[at.pair(column, j)]);
-      for (int i = column + 1; i < j; ++i) {
-        g_[at.pair(i, j)] = turns.rotations[at.pair(column, i)].apply(g_[at.pair(i, j)], rest);
-      }
-      turns.rotations[at.pair(column, j)].find(d[j], weight, rest);
-    }
-    turns.left[column] = weight;
-    return scale;
-  }
-
-  void drop_column(int column, const D& scale, const Turns<Fixed, D>& turns,
-                   MergedResponse<Fixed>& y) const {
-    Lanes rest = scale * y.z[column];
-    for (int i = column + 1; i < at.columns(); ++i) {
-      y.z[i] = turns.rotations[at.pair(column, i)].apply(y.z[i], rest);
-    }
-    y.sse = fma(turns.left[column] * rest, rest, y.sse);
-  }
-
-  void copy_triangle(const MergedDesign& other) { d = other.d, g_ = other.g_; }
-
-  // An entry of the unit triangle.
-  D u(int i, int j) const {
-    return i == 0 ? g_[at.pair(0, j)] : g_[at.pair(i, j)] * d[i].reciprocal;
-  }
-
-  // The squared norm of column j about its mean.
-  D centred_norm(int j) const {
-    D norm = d[j].value;
-    for (int i = 1; i < j; ++i) norm = fma(u(i, j), g_[at.pair(i, j)], norm);
-    return norm;
-  }
-  D norm(int j) const { return fma(d[0].value * u(0, j), u(0, j), centred_norm(j)); }
-
-  // Overwrites z with the coefficients. Those of dropped columns are 0.
-  void back_substitute(PerColumn<Lanes, Fixed>& z) const {
-    Lanes* const x = z.data();
-    int j = at.columns() - 1;
-    for (; j > 1; j -= 2) {  // two columns a pass halve the stores
-      const D *const later = &g_[at.above(j)], *const earlier = &g_[at.above(j - 1)];
-      const Lanes last = x[j] = x[j] * d[j].reciprocal;
-      const Lanes next = x[j - 1] = fnma(later[j - 1], last, x[j - 1]) * d[j - 1].reciprocal;
-      for (int i = j - 2; i >= 0; --i) x[i] = fnma(earlier[i], next, fnma(later[i], last, x[i]));
-    }
-    if (j == 1) {
-      x[1] *= d[1].reciprocal;
-      x[0] = fnma(g_[0], x[1], x[0]);
-    }
-  }
-
   Layout<Fixed, Lean> at;
-  PerColumn<Pivot<D>, Fixed> d;
   PerColumn<D, Fixed> origin, offset;  // their sums are the means
 
  private:
@@ -236,7 +163,7 @@ class MergedDesign {
       for (int k = 0; k < Count; ++k) entries[k] = rotation.apply(entries[k], rest[k][row]);
     }
     for (int k = 0; k < Count; ++k) {
-      g_[at.pair(i, j + k)] = junctions_[i].apply(entries[k], head[at.g(i, j + k)], rest[k][i]);
+      g[at.pair(i, j + k)] = junctions_[i].apply(entries[k], head[at.g(i, j + k)], rest[k][i]);
     }
   }
 
@@ -261,7 +188,7 @@ class MergedDesign {
     }
   }
 
-  PerPair<D, Fixed> g_, rest_;
+  PerPair<D, Fixed> rest_;
   PerColumn<Junction<D>, Fixed> junctions_;
   Turns<Fixed, D> merging_;
   MaskOf<D> head_is_heavier_;

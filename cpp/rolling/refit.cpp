@@ -20,7 +20,7 @@ class Refitter {
 
     const Index start = timeline.window_start(position, group);
     regression_.set_sample(
-        {timeline.grouping, start, position + 1 - start, relevance(start, position)});
+        {timeline.grouping, start, position + 1 - start, relevance(start, position)}, 0);
     for (Index target = first_target; target < end_target; ++target) {
       check_interrupt();
       const Design& design = regression_.load(target);

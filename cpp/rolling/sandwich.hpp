@@ -1,13 +1,14 @@
-// Robust errors, from a solved window and one pass over its rows.
+// Robust errors and the residuals' skewness, from a solved window and one pass over its rows.
 //
 // A row's *score* is how far its residual moves each coefficient. Summing the products of these,
 // and not forming the sandwich's filling first, lets nothing cancel.
 #pragma once
 
+#include "model/moments.hpp"
 #include "model/statistics.hpp"
 #include "rolling/moving_sums.hpp"
 #include "rolling/row_writer.hpp"
-#include "rolling/window_rank.hpp"
+#include "rolling/window_restriction.hpp"
 #include "rolling/window_rows.hpp"
 #include "support/buffer.hpp"
 
@@ -18,10 +19,11 @@ class Sandwich {
  public:
   explicit Sandwich(const Model& model)
       : at_{model.regressors},
-        kind_(model.cov),
+        kind_(model.is_robust ? model.cov : CovarianceKind::kClassical),
         run_(model.hac_lags + 1),
         intercept_(model.intercept),
         is_weighted_(model.with_weights || model.has_relevance()),
+        with_skew_(model.with_skew),
         mean_(at_.columns()),
         beyond_mean_(at_.columns()),
         reciprocal_(at_.columns()),
@@ -31,8 +33,11 @@ class Sandwich {
 
   // `rank` must have inverted the design.
   [[gnu::noinline]] void prepare(const MergedDesign<Fixed, D>& design,
-                                 const WindowRank<Fixed, D>& rank, bool has_extremes) {
+                                 const WindowRank<Fixed, D>& rank,
+                                 const WindowRestriction<Fixed, D>* restriction,
+                                 bool has_extremes) {
     const int columns = at_.columns();
+    restriction_ = restriction;
     is_scaled_ = is_weighted_ || has_extremes;
     D inverse_squares = 1.0;
     reciprocal_[0] = design.d[0].reciprocal;
@@ -53,22 +58,23 @@ class Sandwich {
   }
 
   // Takes the solved response of the design's next pack.
-  [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank) {
+  [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank, LanesRef total) {
     Lanes offset = y.offset;
     for (int j = 1; j < at_.columns(); ++j) offset = fnma(beyond_mean_[j], y.z[j], offset);
-    for (const Lanes& entry : {blank, y.origin, offset}) fits_.push_back(entry);
+    for (const Lanes& entry : {blank, y.origin, offset, y.sse, total}) fits_.push_back(entry);
     for (const Lanes& coefficient : y.z) fits_.push_back(coefficient);
   }
 
-  // Writes the errors of the packs that were noted, of which the first is `first`.
-  [[gnu::noinline]] void report(const Report& report, Index first, const WindowRank<Fixed, D>& rank,
-                                const D& rows, const D& effective_rows) {
+  // For the packs that were noted, of which the first is `first`. `blanks` are WindowRank's.
+  [[gnu::noinline]] void report(const Report& report, Index first, const D* blanks, const D& rows,
+                                const D& effective_rows, const D& rank) {
     const Outputs& outputs = *report.outputs;
     is_whole_ = outputs.wants(kCoefCov);
     with_alpha_ = intercept_ && outputs.wants(kAlphaSe, kAlphaT, kCoefCov);
     packs_ = fits_.size() / fit_size();
     slots_ = kind_ == CovarianceKind::kHac ? std::min(run_, report.window->size()) : 0;
     std::fill_n(sums_.reserve(packs_ * sums_size()), packs_ * sums_size(), Lanes(0.0));
+    skews_.assign(with_skew_ * packs_, Skew());
     bool has_any_fit = false;
     for (Index k = 0; k < packs_; ++k) has_any_fit = has_any_fit || has_fit(k);
 
@@ -79,19 +85,23 @@ class Sandwich {
       const Piece piece = report.window->piece(done);
       (this->*choose_pass())(piece, first, cursor);
     }
-    const D factor = kind_ == CovarianceKind::kHc1   ? effective_rows / (effective_rows - rank.rank)
+    const D factor = kind_ == CovarianceKind::kHc1   ? effective_rows / (effective_rows - rank)
                      : kind_ == CovarianceKind::kHac ? D(1.0 / double(run_))
                                                      : D(1.0);
     for (Index k = 0; k < packs_; ++k) {
       if (slots_ && has_fit(k)) close_runs(k, cursor, rows);
-      write(report, first + k, k, rank, effective_rows, factor);
+      if (kind_ != CovarianceKind::kClassical)
+        write(report, first + k, k, blanks, effective_rows - rank, factor);
+      if (!with_skew_) continue;
+      const Lanes skew = skews_[k].moments.skew(fit(k)[kSquaresLeft], fit(k)[kTotal]);
+      RowWriter(report).put(first + k, kResidSkew, 0, skew + fit(k)[kBlank]);
     }
   }
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
-  enum { kBlank, kOrigin, kOffset, kCoefficients };
-  enum Form { kSquares, kByLeverage, kLagged };
+  enum { kBlank, kLevel, kOffset, kSquaresLeft, kTotal, kCoefficients };
+  enum Form { kNoErrors, kSquares, kByLeverage, kLagged };
 
   // What a row's design says of its scores.
   struct Lever {
@@ -103,6 +113,20 @@ class Sandwich {
     PerColumn<D, Fixed> influence;  // of a residual of 1, times the column's pivot and `scale_`
     D inflation = 1.0;              // of a product of scores, by leverage
     MaskOf<D> usable{};
+  };
+
+  // Residuals are measured from the newest that counts.
+  struct Skew {
+    Moments<Lanes> moments;
+    Lanes newest = 0.0, scale = 0.0;
+
+    void add(LanesRef residual, LanesRef relevance, LanesRef weight, LanesRef sse) {
+      if (const Mask is_newest = relevance > 0.0 && moments.count == 0.0; any(is_newest)) {
+        newest = select(is_newest, residual, newest);
+        scale = select(is_newest, sqrt(weight) / sqrt(sse), scale);
+      }
+      moments.add(only(relevance > 0.0, (residual - newest) * scale), relevance);
+    }
   };
 
   Index fit_size() const { return kCoefficients + at_.columns(); }
@@ -117,7 +141,7 @@ class Sandwich {
   Lanes* ring(Index k) const { return totals(k) + at_.columns(); }
   Lanes* products(Index k) const { return ring(k) + slots_ * at_.columns(); }
 
-  template <Form Kind>
+  template <Form Kind, bool Plain>
   void find_lever(const Piece& piece, Index i, Index pack, bool with_alpha, Lever& lever) const {
     const int columns = at_.columns();
     const Row row = piece.rows[i];
@@ -133,11 +157,15 @@ class Sandwich {
     for (int j = 1; j < columns; ++j)
       lever.centred[j] = only(lever.usable, narrow<D>(x[j]) - mean_[j]);
 
+    if constexpr (Kind == kNoErrors) return;
     // The row's part in each column that the earlier ones leave.
     auto& q = lever.influence;
     for (int j = 1; j < columns; ++j) {
       q[j] = lever.centred[j] - beyond_mean_[j];
       for (int k = 1; k < j; ++k) q[j] = fnma(u_[at_.pair(k, j)], q[k], q[j]);
+    }
+    if constexpr (!Plain) {
+      if (restriction_) restriction_->normals().remove(q.data());
     }
     if constexpr (Kind == kByLeverage) {
       D leverage = reciprocal_[0];
@@ -154,16 +182,17 @@ class Sandwich {
     }
   }
 
-  // With `SlopesOnly` there is no alpha and no covariance, and the sums fit in registers.
-  template <Form Kind, bool SlopesOnly>
+  // A `Plain` pass finds only the errors of unrestricted slopes, and its sums fit in registers.
+  template <Form Kind, bool Plain>
   [[gnu::flatten, gnu::noinline]] void pass(const Piece& given, Index first,
                                             RingCursor<D>& cursor) {
     const Piece piece = given;
     const int columns = at_.columns();
-    const bool with_alpha = !SlopesOnly && with_alpha_, is_whole = !SlopesOnly && is_whole_;
+    const bool with_alpha = !Plain && with_alpha_, is_whole = !Plain && is_whole_;
     Lever own(columns);
     if constexpr (kShared) {
-      for (Index i = 0; i < piece.count; ++i) find_lever<Kind>(piece, i, 0, with_alpha, levers_[i]);
+      for (Index i = 0; i < piece.count; ++i)
+        find_lever<Kind, Plain>(piece, i, 0, with_alpha, levers_[i]);
     }
     const Lever* const levers = levers_.data();
     PerColumn<Lanes, Fixed> slopes(columns), scores(columns), sums(columns), running(columns);
@@ -177,14 +206,21 @@ class Sandwich {
       RingCursor<D> place = start;
 
       for (Index i = 0; i < piece.count; ++i, y += piece.rows.y_step) {
-        if constexpr (!kShared) find_lever<Kind>(piece, i, first, with_alpha, own);
+        if constexpr (!kShared) find_lever<Kind, Plain>(piece, i, first, with_alpha, own);
         const Lever& lever = kShared ? levers[i] : own;
         if (kShared && !any(lever.usable)) continue;
-        Lanes residual = (*y - solved[kOrigin]) - solved[kOffset];
+        Lanes residual = (*y - solved[kLevel]) - solved[kOffset];
         for (int j = 1; j < columns; ++j)
           residual =
               fnma(lever.centred[j], kShared ? slopes[j] : solved[kCoefficients + j], residual);
         if constexpr (!kShared) residual = only(lever.usable, residual);
+        if (!Plain && with_skew_) {
+          const Lanes relevance = piece.relevance ? piece.relevance[i].factor : Lanes(1.0);
+          const Row row = piece.rows[i];
+          skews_[k].add(residual, only(lever.usable, relevance),
+                        row.design[(first + k) * row.design_stride], solved[kSquaresLeft]);
+        }
+        if constexpr (Kind == kNoErrors) continue;
 #pragma GCC unroll 7
         for (int j = 0; j < columns; ++j) {
           if (j == 0 && !with_alpha) continue;
@@ -210,9 +246,11 @@ class Sandwich {
 
   template <Form Kind>
   auto choose_pass() const {
-    return with_alpha_ || is_whole_ ? &Sandwich::pass<Kind, false> : &Sandwich::pass<Kind, true>;
+    return with_alpha_ || is_whole_ || with_skew_ || restriction_ ? &Sandwich::pass<Kind, false>
+                                                                  : &Sandwich::pass<Kind, true>;
   }
   auto choose_pass() const {
+    if (kind_ == CovarianceKind::kClassical) return &Sandwich::pass<kNoErrors, false>;
     if (kind_ == CovarianceKind::kHac) return choose_pass<kLagged>();
     const bool by_leverage = kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3;
     return by_leverage ? choose_pass<kByLeverage>() : choose_pass<kSquares>();
@@ -240,34 +278,36 @@ class Sandwich {
     }
   }
 
-  void write(const Report& report, Index pack, Index k, const WindowRank<Fixed, D>& rank,
-             const D& effective_rows, const D& factor) {
+  void write(const Report& report, Index pack, Index k, const D* blanks, const D& df,
+             const D& factor) {
     const int columns = at_.columns();
     Lanes *const spread = results_.reserve((2 + is_whole_ * columns) * columns),
                  *const coefficients = spread + columns, *const covariance = coefficients + columns;
     const auto unit = [&](int j) {
+      if (restriction_ && restriction_->given().is_pinned(j)) return D(0.0);
       return is_scaled_ ? reciprocal_[j] / scale_[j] : reciprocal_[j];
     };
     for (int j = 0; j < columns; ++j) {
       coefficients[j] = fit(k)[kCoefficients + j];
-      spread[j] = sqrt(squares(k)[j] * factor) * unit(j) + rank.blank[j];
+      spread[j] = sqrt(squares(k)[j] * factor) * unit(j) + blanks[j];
       for (int i = 0; is_whole_ && i <= j; ++i) {
         const Lanes sum = i == j ? squares(k)[j] : products(k)[at_.pair(i, j)];
         covariance[i * columns + j] = covariance[j * columns + i] =
-            unit(i) * (sum * factor) * unit(j) + (rank.blank[i] + rank.blank[j]);
+            unit(i) * (sum * factor) * unit(j) + (blanks[i] + blanks[j]);
       }
     }
     const RowWriter writer(report);
     report_errors(
         Errors<Lanes, Lanes>{at_.regressors(), intercept_, spread, covariance, coefficients},
-        unit_noise<Lanes>(effective_rows - rank.rank, fit(k)[kBlank]), *report.outputs,
+        unit_noise<Lanes>(df, fit(k)[kBlank]), *report.outputs,
         [&](Field field, Index plane, LanesRef value) { writer.put(pack, field, plane, value); });
   }
 
   Layout<Fixed> at_;
   CovarianceKind kind_;
   Index run_;
-  bool intercept_, is_weighted_, is_scaled_ = false, with_alpha_ = false, is_whole_ = false;
+  bool intercept_, is_weighted_, with_skew_, is_scaled_ = false, with_alpha_ = false,
+                                             is_whole_ = false;
   // Of the design. Rows are measured from the rounded mean, and what lies beyond it goes into the
   // constant terms.
   PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_;
@@ -276,9 +316,11 @@ class Sandwich {
   PerPair<D, Fixed> u_, gain_;  // the second leads from q to the influence
   D rounding_ = 0.0;            // a leverage this near 1 is 1
   std::vector<Lever> levers_;
+  const WindowRestriction<Fixed, D>* restriction_ = nullptr;
   // Of its packs.
   Index packs_ = 0, slots_ = 0;
   std::vector<Lanes> fits_;
+  std::vector<Skew> skews_;
   Buffer sums_, results_;
 };
 

@@ -105,7 +105,7 @@ class TileKernel final : public Kernel {
 
   void solve(Index packs, const Windows& windows, const Report& report) override {
     if constexpr (Fixed != kAnyRegressors) {
-      if ((!model_.with_statistics || model_.centres_r2) && !has_extremes)
+      if ((!model_.with_statistics || model_.centres_r2) && !model_.is_restricted && !has_extremes)
         return solve_quickly(packs, windows, report);
     }
     for (Index i = 0; i < windows.count; ++i) {

@@ -11,7 +11,7 @@ struct WindowRule {
   explicit WindowRule(const Model& model)
       : min_obs(model.min_obs),
         longest_idle(model.longest_idle()),
-        least_relevant(model.window_weights ? model.regressors + model.intercept : 0),
+        least_relevant(model.window_weights ? model.fewest_rows(model.regressors) : 0),
         has_relevance(model.has_relevance()) {}
 
   double min_obs, longest_idle, least_relevant;
@@ -43,7 +43,7 @@ struct WindowSize {
 template <int Fixed, class D, bool Lean>
 inline Lanes solve_response(const MergedDesign<Fixed, D, Lean>& design, const WindowSize<D>& size,
                             MergedResponse<Fixed>& y) {
-  design.back_substitute(y.z);
+  design.back_substitute(y.z.data());
   return fma(y.z[0], 0.0, only(size.too_few, D(kNaN)));
 }
 
@@ -87,33 +87,41 @@ class FullFit {
   explicit FullFit(const Model& model)
       : at_{model.regressors},
         model_(model),
+        rule_(model),
         design_(at_),
         rank_(at_, model.intercept),
         spread_(at_.columns()),
         covariance_(at_.columns() * at_.columns()),
         coefficients_(at_.columns()),
         y_(at_),
-        sandwich_(model) {}
+        sandwich_(model) {
+    if (model.is_restricted) restriction_ = std::make_unique<WindowRestriction<Fixed, D>>(model);
+  }
 
   // The work on a design, which is that of `pack` and of any packs that share it.
   void prepare(const D* tail, const D* head, bool has_tail, const Report& report, Index pack,
                bool has_extremes) {
     const Outputs& outputs = *report.outputs;
-    size_.measure(at_, WindowRule(model_), tail, head);
+    size_.measure(at_, rule_, tail, head);
     has_tail_ = has_tail;
     merges() ? design_.merge(tail, head) : design_.adopt(head);
     spoilage_ = has_extremes && merges() ? design_.spoilage_of(head) : D(0.0);
+    if (restriction_) spoilage_ += restriction_->stack(design_, has_extremes);
     rank_.settle(design_, !size_.too_few, rank_tolerance(size_.effective_rows));
+    if (restriction_) restriction_->prepare(design_, rank_);
     if (!model_.intercept) rank_.blank[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
     if (report.next_offset != kNowhere) next_blank_ = row_blank(report.next, pack, false);
     if (report.offset == kNowhere) return;
 
     if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
-    if (outputs.wants(kConditionNumber) || outputs.wants_errors()) rank_.invert(design_);
+    if (outputs.wants(kConditionNumber, kResidSkew) || outputs.wants_errors())
+      rank_.invert(design_);
     if (outputs.wants(kConditionNumber))
       condition_ = rank_.condition_number(design_, !size_.too_few);
-    if (outputs.wants_errors()) prepare_errors(outputs, has_extremes);
+    if (model_.reads_residuals())
+      sandwich_.prepare(design_, rank_, restriction_.get(), has_extremes);
+    if (outputs.wants_errors() && !model_.is_robust) prepare_errors(outputs);
   }
 
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
@@ -121,13 +129,20 @@ class FullFit {
     const RowWriter writer(report);
     merges() ? design_.merge(tail, head, model_.with_sse, y_)
              : design_.adopt(head, model_.with_sse, y_);
+    if (restriction_) restriction_->stack(design_, y_);
     rank_.apply(design_, y_);
     Lanes explained = 0.0;
-    if (outputs.wants(kR2, kR2Adj)) {
+    const bool with_total = outputs.wants(kR2, kR2Adj, kResidSkew) || model_.centres_r2;
+    if (with_total) {
       for (int j = 1; j < at_.columns(); ++j)
         explained = fma(design_.d[j].reciprocal * y_.z[j], y_.z[j], explained);
     }
-    const Lanes blank = solve_response(design_, size_, y_) + spoilage_;
+    Lanes blank = solve_response(design_, size_, y_) + spoilage_, total = explained + y_.sse;
+    if (restriction_) restriction_->finish(design_, y_, blank);
+    if (restriction_ && with_total) {
+      total = restriction_->total();
+      explained = (total = select(total > 0.0, total, Lanes(kNaN))) - y_.sse;
+    }
 
     if (report.next_offset != kNowhere) {
       const Lanes above = above_origin(report.next, pack) + (blank + next_blank_);
@@ -138,31 +153,32 @@ class FullFit {
 
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
     Lanes status = status_;
-    if (model_.centres_r2)
-      status = unless(explained + y_.sse + rank_.blank[0] > 0.0, Lanes(kSingular));
+    if (model_.centres_r2) status = unless(total + rank_.blank[0] > 0.0, Lanes(kSingular));
     writer.put_fit(pack, coefficients_, blank, size_.too_few, status);
     if (outputs.wants(kFitted, kResid)) {
       const Lanes above = above_origin(report.last, pack) + (blank + last_blank_);
       if (outputs.wants(kFitted)) writer.put(pack, kFitted, 0, finite_or_nan(y_.origin + above));
       if (outputs.wants(kResid)) writer.put(pack, kResid, 0, residual(report.last, pack, above));
     }
-    const Summary<D, Lanes> summary{.centred = model_.intercept,
-                                    .nobs = size_.rows,
-                                    .effective_rows = size_.effective_rows,
-                                    .relevance_scale = size_.relevance_scale,
-                                    .rank = rank_.rank,
-                                    .condition_number = condition_,
-                                    .blank = blank,
-                                    .sse = y_.sse,
-                                    .explained = explained,
-                                    .unit = 1.0};
+    Summary<D, Lanes> summary{.centred = model_.intercept,
+                              .nobs = size_.rows,
+                              .effective_rows = size_.effective_rows,
+                              .relevance_scale = size_.relevance_scale,
+                              .rank = free_rank(),
+                              .condition_number = condition_,
+                              .blank = blank,
+                              .sse = y_.sse,
+                              .explained = explained,
+                              .total = total,
+                              .unit = 1.0};
+    if (model_.centres_r2 && model_.restrictions)
+      summary.sse = select(total > 0.0, total, Lanes(kNaN)), summary.rank = 1.0;
     const auto put = [&](Field field, Index plane, LanesRef value) {
       writer.put(pack, field, plane, value);
     };
     report_statistics(summary, outputs, put);
-    if (model_.is_robust) {
-      sandwich_.note(y_, blank);
-    } else if (outputs.wants_errors()) {
+    if (model_.reads_residuals()) sandwich_.note(y_, blank, total);
+    if (outputs.wants_errors() && !model_.is_robust) {
       report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
                                      covariance_.data(), coefficients_.data()},
                     summary.noise(), outputs, put);
@@ -171,28 +187,35 @@ class FullFit {
 
   // After the last of the design's packs.
   void conclude(const Report& report, Index first) {
-    if (model_.is_robust && report.offset != kNowhere)
-      sandwich_.report(report, first, rank_, size_.rows, size_.effective_rows);
+    if (model_.reads_residuals() && report.offset != kNowhere)
+      sandwich_.report(report, first, rank_.blank.data(), size_.rows, size_.effective_rows,
+                       free_rank());
   }
 
  private:
   // A small merge costs too little to be worth the code that skips it.
   bool merges() const { return Fixed != kAnyRegressors || has_tail_; }
+  D free_rank() const {
+    return restriction_ ? rank_.rank - double(restriction_->given().constraints()) : rank_.rank;
+  }
   bool uses_last_row() const {
     return !model_.window_weights || model_.window_weights[model_.window - 1] > 0;
   }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
 
-  void prepare_errors(const Outputs& outputs, bool has_extremes) {
+  void prepare_errors(const Outputs& outputs) {
     const int columns = at_.columns();
-    if (model_.is_robust) return sandwich_.prepare(design_, rank_, has_extremes);
+    if (restriction_) restriction_->invert(rank_);
+    const auto covariance = [&](int i, int j) {
+      return restriction_ ? restriction_->covariance(design_, i, j) : rank_.covariance(i, j);
+    };
     for (int j = outputs.wants(kAlphaSe, kAlphaT) ? 0 : 1; j < columns; ++j) {
-      spread_[j] = sqrt(rank_.covariance(j, j)) + rank_.blank[j];
+      spread_[j] = sqrt(covariance(j, j)) + rank_.blank[j];
     }
     for (int i = 0; outputs.wants(kCoefCov) && i < columns; ++i) {
       for (int j = i; j < columns; ++j) {
         covariance_[i * columns + j] = covariance_[j * columns + i] =
-            rank_.covariance(i, j) + (rank_.blank[i] + rank_.blank[j]);
+            covariance(i, j) + (rank_.blank[i] + rank_.blank[j]);
       }
     }
   }
@@ -223,6 +246,7 @@ class FullFit {
 
   Layout<Fixed> at_;
   Model model_;
+  WindowRule rule_;
   bool has_tail_ = true;
   WindowSize<D> size_;
   MergedDesign<Fixed, D> design_;
@@ -233,6 +257,7 @@ class FullFit {
   PerColumn<Lanes, Fixed> coefficients_;
   MergedResponse<Fixed> y_;
   Sandwich<Fixed, D> sandwich_;
+  std::unique_ptr<WindowRestriction<Fixed, D>> restriction_;
 };
 
 }  // namespace lw

@@ -63,11 +63,19 @@ class WindowRank {
   void apply(const Design& design, MergedResponse<Fixed>& y) const {
     for (const Stage& stage : stages_) {
       for (int j = 1; stage.used && j < at_.columns(); ++j) {
-        if (any(stage.dropped[j])) design.drop_column(j, stage.scale[j], stage.turns, y);
+        if (any(stage.dropped[j]))
+          design.drop_column(j, stage.scale[j], stage.turns, y.z.data(), y.sse);
       }
     }
   }
 
+  MaskOf<D> is_dropped(int column) const {
+    MaskOf<D> dropped{};
+    for (const Stage& stage : stages_) {
+      if (stage.used) dropped = dropped || stage.dropped[column];
+    }
+    return dropped;
+  }
   bool any_singular() const { return stages_[kFlat].used || stages_[kDependent].used; }
 
   // 0 in lanes whose fit determines the value at regressors `x`, and NaN in the others.
@@ -96,7 +104,7 @@ class WindowRank {
   }
 
   // Prepares `inverse` and `covariance`.
-  void invert(const Design& design) {
+  void invert(const UnitTriangle<Fixed, D>& design) {
     for (int i = at_.columns() - 1; i >= 0; --i) {
       scale_[i] = design.d[i].reciprocal;
       for (int j = i + 1; j < at_.columns(); ++j) {
@@ -184,12 +192,12 @@ class WindowRank {
 
   // A bound on it over the number of columns, of those that are neither flat nor dropped.
   template <class IsDropped>
-  D squared_condition(const Design& design, IsDropped is_dropped) {
+  D squared_condition(const UnitTriangle<Fixed, D>& design, IsDropped is_left_out) {
     invert(design);
     D total = 0.0;
     for (int j = 0; j < at_.columns(); ++j) total = fma(norm_[j], covariance(j, j), total);
     for (int j = 1; j < at_.columns(); ++j) {
-      const auto is_kept = !stages_[kFlat].dropped[j] && !is_dropped(j);
+      const auto is_kept = !stages_[kFlat].dropped[j] && !is_left_out(j);
       total = select(is_kept && design.d[j].reciprocal == 0.0, D(kInfinity), total);
     }
     return total;
@@ -203,7 +211,7 @@ class WindowRank {
     const D tolerance_squared = tolerance_ * tolerance_;
     D left = 0.0, length = 1.0;
     MaskOf<D> has_any{};
-    trial_.copy_triangle(design);
+    trial_.assign(design);
     for (int j = 1; j < columns; ++j) {
       const D share = trial_.d[j].value / norm_[j];
       const MaskOf<D> repeats =
@@ -296,7 +304,7 @@ class WindowRank {
   PerColumn<D, Fixed> scale_;  // the inverse of d, or 0
   // Plain dependences: which columns repeat earlier ones, as which combinations of them, the
   // squared lengths of those on unit columns, and their relative uncertainty.
-  Design trial_;
+  UnitTriangle<Fixed, D> trial_;
   PerColumn<MaskOf<D>, Fixed> is_plain_;
   PerPair<D, Fixed> combinations_;
   PerColumn<D, Fixed> lengths_;

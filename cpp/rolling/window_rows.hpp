@@ -1,4 +1,4 @@
-// The rows of one window, for what its factor cannot tell: robust errors and `window_weights`.
+// The rows of one window, for what its factor cannot tell: residuals, and `window_weights`.
 #pragma once
 
 #include <vector>

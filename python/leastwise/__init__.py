@@ -8,6 +8,7 @@ from ._native import instruction_set
 from ._ols import ols
 from ._results.curve import Curve
 from ._results.fit import Fit
+from ._results.hypothesis import Test
 from ._rolling import rolling_beta, rolling_ols
 from ._stream import RollingStream
 
@@ -17,6 +18,7 @@ __all__ = [
     "Fit",
     "RollingStream",
     "Status",
+    "Test",
     "fit_exponential",
     "fit_polynomial",
     "fit_power_law",

@@ -14,7 +14,7 @@ class Status(enum.IntEnum):
     OK
         Every coefficient is identified.
     TOO_FEW
-        Fewer usable rows than ``min_obs`` or than coefficients, or none in the last ten
+        Fewer usable rows than ``min_obs`` or than free coefficients, or none in the last ten
         half-lives. Everything but ``nobs`` is NaN.
     SINGULAR
         The regressors are linearly dependent. Only the coefficients involved are NaN.
@@ -38,7 +38,10 @@ class Field(NamedTuple):
     of_ols: bool = True
     per_row: bool = False
     by_cov: bool = False
-    for_predict: bool = False
+    is_hidden: bool = False
+    needs_df: bool = False
+    reads_rows: bool = False
+    is_square: bool = False
     per_regressor: bool = False
     per_pair: bool = False
 

@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+import functools
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, overload
 
 import numpy as np
 
+from ._expressions import defer_rolling, find_query
 from ._inputs.calls import read_plain_series, read_rolling
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import compiled as solver
 from ._solvers.chunks import Rolling, solve_by_chunks
-from ._types import Array, CovarianceName, Data, Floats, Halflife, MethodName, Window
+from ._types import (
+    Array,
+    CovarianceName,
+    Data,
+    Expression,
+    Floats,
+    Halflife,
+    MethodName,
+    Pair,
+    Window,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -27,6 +39,9 @@ class _BetaOptions(TypedDict, total=False):
     time: Data
     by: Data
     at: Data
+    ridge: Data
+    constraints: Pair | None
+    bounds: Pair | None
     method: MethodName
     dim: Hashable
     threads: int | None
@@ -40,6 +55,8 @@ class _OlsOptions(_BetaOptions, total=False):
 
 @overload
 def rolling_ols(y: Array, X: Array, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Floats]: ...
+@overload
+def rolling_ols(y: Expression, X: Data, window: Window, **_: Unpack[_OlsOptions]) -> Any: ...
 @overload
 def rolling_ols(y: Data, X: Data, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Any]: ...
 def rolling_ols(
@@ -58,21 +75,28 @@ def rolling_ols(
     stats: Iterable[str] = (),
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
+    ridge: Data = 0,
+    constraints: Pair | None = None,
+    bounds: Pair | None = None,
     method: MethodName = "auto",
     dim: Hashable = None,
     threads: int | None = None,
-) -> Fit[Any]:
+) -> Any:
     """Regress each target on the regressors, in a window that ends at each row.
 
     NaN, infinity, null and masked entries make a row unusable for the targets that they touch.
     It keeps its place in the window.
 
+    If ``y`` and ``X`` are Polars expressions, so is the result: a struct of the numbers that
+    `Fit.to_frame` has. ``by``, ``time`` and ``weights`` are then expressions or column names.
+
     Parameters
     ----------
     y : array or frame, (T,) or (T, N)
         The targets. NumPy, pandas, Polars, xarray and Dask input comes back in kind.
-    X : array or frame, (T,), (T, K) or (T, N, K)
-        Up to 100 regressors, which the targets share unless there are three axes.
+    X : array or frame, (T,), (T, K) or (T, N, K), or None
+        Up to 100 regressors, which the targets share unless there are three axes. None fits the
+        intercept alone.
     window : int, str, timedelta or None
         A number of rows; a duration such as ``"90d"``, which covers ``(t - window, t]``; calendar
         months such as ``"60mo"``; or None, to expand.
@@ -94,14 +118,21 @@ def rolling_ols(
     by : array, frame, str or list of str, optional
         Each row's group, by one key or several, or names of index levels. Groups are fitted apart.
     at : array or str, optional
-        Report only these rows: positions, a boolean mask, or a period such as ``"1mo"`` for each
-        group's last row in each period.
+        Report only these rows: positions, a boolean mask, dates, or a period such as ``"1mo"`` for
+        each group's last row in each period.
     stats : iterable of str, or "all"
-        The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``.
+        The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``. ``"all"``
+        leaves out ``resid_skew``, which takes a pass over each window.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}
         The covariance behind standard errors. The robust ones take a pass over each window.
     hac_lags : int, optional
         The number of Newey-West lags, required with ``cov="HAC"``.
+    ridge : float or array, (K,), default 0
+        Adds ``sum(ridge * beta**2)`` to the weighted squares. The intercept is free.
+    constraints : (A, b), optional
+        Holds ``A @ beta = b``, where ``A`` is (K,) or (C, K).
+    bounds : (low, high), optional
+        Limits on the slopes: numbers, or one for each regressor. None is no limit.
     method : {"auto", "qr", "svd"}
         ``"auto"`` updates QR factors. The others refit every window, as a cross-check.
     dim : hashable, optional
@@ -125,7 +156,10 @@ def rolling_ols(
     >>> fit.r2.round(3)
     array([  nan,   nan, 0.98 , 0.991])
     """
-    return Fit(_roll(solver.rolling, locals(), paired=False))
+    arguments = locals()
+    roll = functools.partial(_roll, solver.rolling, paired=False)
+    query = find_query(y, X)
+    return Fit(roll(arguments)) if query is None else defer_rolling(query, roll, arguments)
 
 
 @overload
@@ -145,6 +179,9 @@ def rolling_beta(
     time: Data = None,
     by: Data = None,
     at: Data = None,
+    ridge: Data = 0,
+    constraints: Pair | None = None,
+    bounds: Pair | None = None,
     method: MethodName = "auto",
     dim: Hashable = None,
     threads: int | None = None,
@@ -159,14 +196,14 @@ def rolling_beta(
         One regressor for all targets, or one for each, paired column by column.
     window, min_obs, intercept, weights, halflife, window_weights, time, by, at
         As in `rolling_ols`. A period in ``at`` needs input with an index, to label its rows.
-    method, dim, threads
+    ridge, constraints, bounds, method, dim, threads
         As in `rolling_ols`.
 
     Returns
     -------
     array or frame
         Slopes, shaped and labelled like ``y``. NaN where a window has too few rows or no slope
-        is identified.
+        is identified. Polars expressions give an expression.
 
     Examples
     --------
@@ -177,10 +214,12 @@ def rolling_beta(
     arguments = locals()
     if problem := read_plain_series(arguments):
         return solver.rolling(problem, ("beta",))["beta"].ravel()
-    return _roll(solver.rolling, arguments, paired=True).shape("beta")
+    roll = functools.partial(_roll, solver.rolling, paired=True)
+    query = find_query(y, x)
+    return roll(arguments).shape("beta") if query is None else defer_rolling(query, roll, arguments)
 
 
-def _roll(solve: Rolling, arguments: dict[str, Any], paired: bool) -> Outcome:
+def _roll(solve: Rolling, arguments: Mapping[str, Any], paired: bool) -> Outcome:
     problem, legend = read_rolling(arguments, paired)
     fields = ("beta",) if paired else ("alpha", "beta", *problem.options.stats)
     planes = (

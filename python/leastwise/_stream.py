@@ -7,11 +7,11 @@ from typing import Any
 
 from ._containers import Labels
 from ._inputs.agreement import check_same
-from ._inputs.calls import read_stream_row, read_stream_rows
+from ._inputs.calls import find_window_reader, read_stream_row, read_stream_rows
 from ._inputs.checks import check_count
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
-from ._inputs.options import read_options
+from ._inputs.options import fit_restrictions, read_options
 from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
 from ._inputs.problem import Panel, Problem, Timeline
 from ._inputs.timeline import check_halflife, check_min_obs
@@ -20,7 +20,7 @@ from ._results.outcome import Outcome
 from ._solvers.history import History
 from ._solvers.live import Factors
 from ._solvers.saving import pack, unpack
-from ._types import Data
+from ._types import Data, Pair
 
 
 class RollingStream:
@@ -34,7 +34,7 @@ class RollingStream:
     ----------
     window : int or None
         A number of rows, or None to expand.
-    min_obs, intercept, stats, threads
+    min_obs, intercept, stats, ridge, constraints, bounds, threads
         As in `rolling_ols`. Standard errors are classical.
     halflife : float, optional
         In rows.
@@ -59,15 +59,22 @@ class RollingStream:
         intercept: bool = True,
         halflife: float | None = None,
         stats: Iterable[str] = (),
+        ridge: Data = 0,
+        constraints: Pair | None = None,
+        bounds: Pair | None = None,
         threads: int | None = None,
     ) -> None:
         rows = None if window is None else check_count("window", window)
         self._options = read_options(locals(), check_min_obs(min_obs, rows))
+        if rows is None and (reader := find_window_reader(self._options)):
+            raise ValueError(f"{reader} needs each window's rows, which window=None does not keep")
         self._timeline = Timeline(one_group(0), rows, halflife=check_halflife(halflife))
         self._history: History | None = None
         self._factors = self._solver()
         # The first labels seen, which later rows must match.
         self._columns: dict[str, Labels | None] = {"y": None, "X": None}
+        if self._options.restrictions is not None:
+            self._columns["X"] = self._options.restrictions.columns.labels
         self._locks: dict[int, threading.Lock] = {}
 
     def update(self, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
@@ -112,8 +119,7 @@ class RollingStream:
     def _take(self, panel: Panel, legend: Legend) -> Fit[Any]:
         options, (_, targets, regressors) = self._options, legend.sizes
         check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
-        if options.min_obs < regressors + options.intercept:
-            options = options._replace(min_obs=regressors + options.intercept)
+        options = fit_restrictions(options, legend)
         with self._lock:
             history = self._history or History.start(targets, regressors)
             known = history.buffers.sizes[1:]
@@ -136,6 +142,8 @@ class RollingStream:
         settings = {"window": self._timeline.window, "halflife": self._timeline.halflife}
         for name in "min_obs", "intercept", "stats", "threads":
             settings[name] = getattr(self._options, name)
+        if self._options.restrictions is not None:
+            settings |= self._options.restrictions.as_arguments()
         with self._lock:
             names = {
                 key: None if own is None else own.items() for key, own in self._columns.items()

@@ -5,8 +5,17 @@ one of that library's objects first arrives.
 """
 
 from ._labels import Labels, Levels, unused_name
-from ._record import PLAIN, VARIABLES, Axis, Record, container_of
-from ._times import NANOSECONDS, TIME_RANKS, Time, as_places, read_time, time_rank, unit_of
+from ._record import PLAIN, VARIABLES, Axis, Deferred, Record, container_of
+from ._times import (
+    NANOSECONDS,
+    TIME_RANKS,
+    Time,
+    as_places,
+    is_date_text,
+    read_time,
+    time_rank,
+    unit_of,
+)
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, is_plain_series
 
@@ -18,12 +27,14 @@ __all__ = [
     "VARIABLES",
     "Axis",
     "Container",
+    "Deferred",
     "Labels",
     "Levels",
     "Record",
     "Time",
     "as_places",
     "container_of",
+    "is_date_text",
     "is_plain_series",
     "read_time",
     "time_rank",

@@ -77,6 +77,10 @@ class Labels:
         codes = {item: code for code, item in enumerate(sorted(set(items)))}
         return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
 
+    def is_numbered(self) -> bool:
+        """Whether they only count from 0, as those that nobody chose do."""
+        return self.items() == list(range(len(self)))
+
     def is_plainly(self, other: "Labels") -> bool:
         """A quick test of equality, which may miss labels that are equal."""
         if type(self) is type(other) is Labels and self.kind == other.kind == "O":

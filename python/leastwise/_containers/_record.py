@@ -3,7 +3,7 @@
 import functools
 import importlib
 import pkgutil
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -41,6 +41,17 @@ class Record(NamedTuple):
     container: "Container"  # what results return in
     name: Hashable = None
     stamps: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
+
+
+class Deferred(NamedTuple):
+    """A call on expressions."""
+
+    arguments: Mapping[str, Any]
+    # The name and dtype of each field, and whether each regressor has one. None for one slope.
+    fields: list[tuple[str, str, bool]] | None
+    # From arguments that hold data: columns of results, and each row's place in them or -1.
+    evaluate: Callable[[Mapping[str, Any]], tuple[dict[str, Array], Indices | None]]
+    is_aggregation: bool
 
 
 def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], Array]:

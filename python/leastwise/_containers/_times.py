@@ -30,6 +30,20 @@ class Time(NamedTuple):
     wall: Callable[[], Indices] | None = None  # if zoned: the ticks as the zone's clocks read
     calendar: str | None = None  # unless it is NumPy's
     months: Indices | None = None  # since 1970, where NumPy's calendar would miscount them
+    period: str | None = None  # as in Labels
+
+    @property
+    def family(self) -> str:
+        """Only times of one family can be equal."""
+        if self.kind != "datetimes":
+            return self.kind
+        if self.period or self.calendar:
+            return f"periods of {self.period}" if self.period else f"{self.calendar} dates"
+        return "dates without a zone" if self.wall is None else "dates with a zone"
+
+
+def is_date_text(value: object) -> bool:
+    return isinstance(value, str) and _ISO.fullmatch(value) is not None
 
 
 def time_rank(labels: Labels) -> int:
@@ -38,7 +52,7 @@ def time_rank(labels: Labels) -> int:
         return {"M": _DATES, "m": _ELAPSED}.get(labels.kind, 0)
     first = labels[0] if not is_null(labels[0]) else labels[int(labels.nulls().argmin())]
     if isinstance(first, str):
-        return _TEXT if _ISO.fullmatch(first) else 0
+        return _TEXT if is_date_text(first) else 0
     if isinstance(first, (datetime.date, np.datetime64)) or hasattr(first, "calendar"):
         return _DATES
     return _ELAPSED if isinstance(first, (datetime.timedelta, np.timedelta64)) else 0
@@ -54,7 +68,8 @@ def read_time(name: str, labels: Labels) -> Time | None:
     if values.dtype == object and len(values) > 0:
         return _from_objects(name, values)
     if values.dtype.kind in "mM":
-        return _from_numpy(values, None if labels.zone is None else labels.wall)
+        time = _from_numpy(values, None if labels.zone is None else labels.wall)
+        return time and time._replace(period=labels.period)
     fits = values.dtype.kind == "i" or (values.dtype.kind == "u" and values.max(initial=0) < 2**63)
     if fits or len(values) == 0:
         return Time(np.ascontiguousarray(values, np.int64), "integers")
@@ -65,7 +80,7 @@ def as_places(labels: Labels) -> Array:
     """What a plot's axis can take. Dates are as their clocks read."""
     time = read_time("the time", labels) if time_rank(labels) else None
     if time is None:
-        return np.array(list(map(str, labels.items()))) if labels.kind == "O" else labels.plain()
+        return np.arange(len(labels)) if labels.kind in "OUT" else labels.plain()
     if time.calendar is not None:
         return np.array([item.year + (item.dayofyr - 1) / 366 for item in labels.items()])
     micro = (time.ticks if time.wall is None else time.wall()) * (time.tick / 1000)

@@ -12,7 +12,7 @@ import numpy as np
 from .._extras import require
 from .._types import Array, Data
 from ._labels import Labels, Levels, is_null
-from ._record import PLAIN, Axis, Record, container_of
+from ._record import PLAIN, Axis, Deferred, Record, container_of
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 
@@ -62,6 +62,13 @@ class Container:
         """A length of time as text or a timedelta, or None for any other value."""
         return value if isinstance(value, (str, datetime.timedelta, np.timedelta64)) else None
 
+    def is_expression(self, data: Data) -> bool:
+        return False
+
+    def defer(self, call: Deferred) -> Any:
+        """An expression for the results."""
+        raise NotImplementedError
+
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
         return values[()]
 
@@ -72,7 +79,7 @@ class Container:
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
         raise NotImplementedError
 
-    def for_predictions(self, fitted: "Container", rows: Axis) -> "Container":
+    def is_hiddenions(self, fitted: "Container", rows: Axis) -> "Container":
         """For results with this container's rows, in place of `rows`, and the fitted targets."""
         return self
 

@@ -9,7 +9,8 @@ import polars as pl
 
 from .._types import Array, Data, Indices
 from ._labels import Labels
-from ._record import PLAIN, Axis, Record, split_outer
+from ._polars_expressions import defer
+from ._record import PLAIN, Axis, Deferred, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
@@ -89,6 +90,12 @@ class Polars(Container):
         if isinstance(data, pl.Series):
             return SeriesLabels(data, data.name or None), PLAIN
         return join_keys(name, _as_frame(name, data)), PLAIN
+
+    def is_expression(self, data: Data) -> bool:
+        return isinstance(data, pl.Expr)
+
+    def defer(self, call: Deferred) -> Any:
+        return defer(call)
 
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
         if not axes:

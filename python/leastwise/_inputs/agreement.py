@@ -10,6 +10,8 @@ _ADVICE = {
     "index": "Align them first, as in {name}.reindex({owner}.index)",
     "date": "Pass the rows of one date",
     "columns": "Align them first, by selecting the same columns in the same order",
+    "rows": "Put them in the same order",
+    "groups": "Put them in the sorted order of the keys",
 }
 
 
@@ -69,7 +71,7 @@ def check_same(
 ) -> None:
     """`what` is a key of _ADVICE. Where either side has no labels, they agree."""
     if labels is not None and known is not None and (difference := first_difference(labels, known)):
-        verb = "differ from those" if what == "columns" else "differs from that"
+        verb = "differ from those" if what.endswith("s") else "differs from that"
         advice = _ADVICE[what].format(name=name, owner=owner)
         if difference.endswith("zone differs"):
             advice = "Give both the same zone, or neither any"

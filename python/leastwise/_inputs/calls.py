@@ -6,14 +6,15 @@ from operator import itemgetter
 from typing import Any
 
 from .._containers import PLAIN, Labels, Record, is_plain_series, time_rank
+from .._fields import FIELDS
 from .._types import Data
 from .agreement import Agreement
 from .checks import check_count
-from .clocks import read_span
+from .clusters import read_clusters
 from .dims import ONE_ROW, as_one_row, rank_as_time
 from .groups import group_rows, one_group
 from .legend import Legend
-from .options import Options, read_options
+from .options import Options, fit_restrictions, read_options
 from .order import order_rows
 from .panel import (
     MOST_ROLLING_REGRESSORS,
@@ -24,11 +25,20 @@ from .panel import (
     warn_of_ones,
 )
 from .problem import Panel, Problem, Timeline
-from .timeline import check_min_obs, read_timeline
+from .timeline import check_min_obs, read_period, read_timeline
 
-_SERIES_SETTINGS = ("window", "min_obs", "intercept", "method", "threads")
+_SERIES_SETTINGS = ("window", "min_obs", "intercept", "method", "threads", "ridge")
 _SETTINGS = itemgetter(
-    *_SERIES_SETTINGS, "weights", "halflife", "window_weights", "time", "by", "at", "dim"
+    *_SERIES_SETTINGS,
+    "weights",
+    "halflife",
+    "window_weights",
+    "time",
+    "by",
+    "at",
+    "dim",
+    "constraints",
+    "bounds",
 )
 _HASHABLE = {int, bool, str, type(None)}
 
@@ -42,12 +52,14 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     timeline, picks = read_timeline(arguments, rows, legend.by, legend.time)
     window_rows = timeline.window if timeline.clock is None else None
     min_obs = check_min_obs(arguments["min_obs"], window_rows)
-    options = read_options(arguments, min_obs, legend.sizes[2])
+    options = fit_restrictions(read_options(arguments, min_obs), legend)
     check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
-    if options.cov != "classical" and timeline.window is None and at is None:
+    if options.cov == "cluster":
+        raise ValueError("cov='cluster' is for ols, and not for a rolling window: use cov='HAC'")
+    if timeline.window is None and at is None and (reader := find_window_reader(options)):
         raise ValueError(
-            f"cov={options.cov!r} takes a pass over each window, which is quadratic when the "
+            f"{reader} takes a pass over each window, which is quadratic when the "
             "window expands: choose the rows to report with at="
         )
     if (weights := options.window_weights) is not None and weights.shape != (window_rows,):
@@ -59,7 +71,8 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
         )
     if picks is not None:
         is_labelled = legend.rows.labels is not None or legend.rows.others
-        if paired and read_span("at", at) and not (is_labelled and legend.container.has_index):
+        says_rows = "in_query" in arguments or (is_labelled and legend.container.has_index)
+        if paired and not says_rows and read_period(at):
             raise ValueError(
                 f"y has no index to say which rows at={at!r} keeps. Use rolling_ols, "
                 "whose result has their positions in .rows"
@@ -68,6 +81,13 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     if options.intercept:
         warn_of_ones(panel, legend)
     return Problem(panel, timeline, options), legend
+
+
+def find_window_reader(options: Options) -> str | None:
+    """The argument that needs the residuals of each window."""
+    if options.cov != "classical":
+        return f"cov={options.cov!r}"
+    return next((f"{name} in stats" for name in options.stats if FIELDS[name].reads_rows), None)
 
 
 def read_plain_series(arguments: Mapping[str, Any]) -> Problem | None:
@@ -93,7 +113,8 @@ def _read_settings(*settings: Any) -> tuple[int, Options] | None:
     if type(window) is not int or any(own is not None for own in settings[len(arguments) :]):
         return None
     window = check_count("window", window)
-    return window, read_options(arguments, check_min_obs(arguments["min_obs"], window), 1)
+    options = read_options(arguments, check_min_obs(arguments["min_obs"], window))
+    return None if options.restrictions else (window, options)
 
 
 def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
@@ -111,7 +132,8 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
         legend.fits, legend.by = "group", by.take(grouping.first_rows())
     if options.intercept:
         warn_of_ones(panel, legend)
-    return Problem(panel, Timeline(grouping), options), legend
+    clusters = read_clusters(rows, options.cov, arguments["clusters"])
+    return Problem(panel, Timeline(grouping), fit_restrictions(options, legend), clusters), legend
 
 
 def read_stream_rows(y: Data, x: Data, weights: Data) -> tuple[Panel, Legend]:
@@ -121,16 +143,19 @@ def read_stream_rows(y: Data, x: Data, weights: Data) -> tuple[Panel, Legend]:
 
 
 def read_stream_row(y_row: Data, x_row: Data, weights: Data) -> tuple[Panel, Legend]:
-    records = {"y_row": read_record("y_row", y_row), "x_row": read_record("x_row", x_row)}
-    if weights is not None:
-        records["weights"] = read_record("weights", weights)
+    given = {"y_row": y_row, "x_row": x_row, "weights": weights}
+    records = {
+        name: read_record(name, data)
+        for name, data in given.items()
+        if data is not None or name == "y_row"
+    }
     if len({record.stamps for record in records.values() if record.stamps}) > 1:
         date = Agreement("date")
         for name, record in records.items():
             dates = [own for stamp in record.stamps if time_rank(own := Labels.of([stamp]))]
             date.add(name, dates[0] if len(dates) == 1 else None)
     rows = {name: _as_stream_row(name, record) for name, record in records.items()}
-    y, x, weighing = rows["y_row"], rows["x_row"], rows.get("weights")
+    y, x, weighing = rows["y_row"], rows.get("x_row"), rows.get("weights")
     panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW)
     legend.fits = "latest"
     return panel, legend

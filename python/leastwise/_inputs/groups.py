@@ -45,14 +45,14 @@ def one_group(rows: int) -> Grouping:
     return Grouping(None, np.array([0, rows], np.int64))
 
 
-def group_rows(keys: Labels) -> Grouping:
+def group_rows(keys: Labels, name: str = "by") -> Grouping:
     """Groups in the order of their keys. Rows keep their order within each."""
     if len(keys) == 0:
         return Grouping(None, np.zeros(1, np.int64))
     try:
         codes, *inner = (level.codes() for level in keys.levels)
     except TypeError as error:
-        raise TypeError(f"the keys in by must be sortable: {error}") from None
+        raise TypeError(f"the keys in {name} must be sortable: {error}") from None
     for level in inner:
         outer, ranks = _ranks(codes), _ranks(level)
         codes = outer * (ranks.max() + 1) + ranks

@@ -8,9 +8,11 @@ import numpy as np
 from .._containers import NUMPY, VARIABLES, Labels, Record
 from .._types import Array, Data, Indices
 from .agreement import check_same, comparable, first_difference
+from .checks import check_weights
 from .dims import ONE_ROW, as_one_row, by_position, line_up
 from .groups import group_rows
 from .legend import Legend
+from .panel import read_record
 from .rows import Rows
 
 
@@ -22,7 +24,7 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     container = record.container
     if container.matches_by_name and fitted.container.matches_by_name:
         record = line_up("X", record, _row_dim(record, fitted), fitted.grid, True)
-        container = container.for_predictions(fitted.container, fitted.rows)
+        container = container.is_hiddenions(fitted.container, fitted.rows)
     elif container.matches_by_name:
         record, container = by_position("X", record, ONE_ROW), NUMPY
 
@@ -30,7 +32,8 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     if x.ndim == 1 or (fitted.grid and axes[-1].dims == tuple(fitted.grid)):
         x, names = x[..., None], Labels.named(record.name)
     else:
-        names = None if is_one_row and _is_numbered(axes[-1].labels) else axes[-1].labels
+        names = axes[-1].labels
+        names = None if is_one_row and names is not None and names.is_numbered() else names
     check_same("columns", "X", names, "the fit", fitted.columns["X"])
     if x.ndim == 3:
         check_same("columns", "X", axes[1].labels, "y", fitted.columns["y"])
@@ -59,6 +62,31 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     return x, groups, legend
 
 
+def read_new_weights(legend: Legend, rows: int, weights: Data) -> Array:
+    """As (row, target), for the rows of that legend."""
+    record, targets = read_record("weights", weights), legend.sizes[1]
+    if record.values.ndim > 0 and legend.fits == "whole" and record.values.size > 1:
+        record = as_one_row(record)
+    if record.values.ndim > 0 and record.container.matches_by_name and legend.rows.dims:
+        record = line_up("weights", record, legend.rows.dims[0], legend.grid, False)
+    values = record.values
+    if values.shape not in ((), (rows,), (rows, targets)):
+        raise ValueError(
+            f"weights must be a number or one for each of X's {rows} rows, "
+            f"not have the shape {values.shape}"
+        )
+    for what, owner, axis, known in zip(
+        ("index", "columns"),
+        "Xy",
+        record.axes,
+        (legend.rows.labels, legend.columns["y"]),
+        strict=False,
+    ):
+        check_same(what, "weights", axis.labels, owner, known)
+    check_weights("weights", np.atleast_1d(values))
+    return values if values.ndim == 2 else values.reshape(-1, 1)
+
+
 def _is_one_row(record: Record, fitted: Legend) -> bool:
     targets = [(dim,) for dim in fitted.grid if dim != VARIABLES]
     axes = [axis for axis in record.axes if axis.dims not in targets]
@@ -70,10 +98,6 @@ def _is_one_row(record: Record, fitted: Legend) -> bool:
     if labels and names and len(labels) == len(names) and not first_difference(labels, names):
         return True
     return fitted.sizes[2] != 1 and not (names and record.name in names.items())
-
-
-def _is_numbered(labels: Labels | None) -> bool:
-    return labels is not None and labels.items() == list(range(len(labels)))
 
 
 def _row_dim(record: Record, fitted: Legend) -> Hashable:

@@ -1,5 +1,6 @@
 """The settings of a fit that do not depend on its rows."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, get_args
@@ -7,9 +8,12 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from .._containers import container_of
-from .._fields import ROLLING_STATISTICS
+from .._fields import FIELDS, ROLLING_STATISTICS
+from .._native import core
 from .._types import CovarianceName, Floats, MethodName
 from .checks import check_choice, check_count, check_flag, check_weights
+from .legend import Legend
+from .restrictions import Restrictions, read_restrictions
 
 MOST_THREADS = 1024
 
@@ -27,7 +31,33 @@ class Options(NamedTuple):
     threads: int | None = None
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
     centres_r2: bool = False  # see cpp/model/options.hpp
-    min_obs: int = 1  # never below the number of coefficients
+    restrictions: Restrictions | None = None
+    min_obs: int = 1
+
+    @property
+    def without_df(self) -> str | None:
+        return None if self.restrictions is None else self.restrictions.without_df
+
+    def ols_fields(self, with_squares: bool) -> tuple[str, ...]:
+        kinds = self.degree is not None, self.cov, self.without_df is None
+        return _ols_fields(with_squares, *kinds)
+
+
+@functools.cache
+def _ols_fields(with_squares: bool, has_powers: bool, cov: str, has_df: bool) -> tuple[str, ...]:
+    wanted = {"shift": has_powers, "filling": cov != "classical", "clusters": cov == "cluster"}
+    return tuple(
+        name
+        for name, field in FIELDS.items()
+        if field.of_ols and wanted.get(name, name != "status")
+        if (has_df or not field.needs_df) and (with_squares or not field.is_square)
+    )
+
+
+def why_missing(name: str, argument: str) -> str:
+    return (
+        f"a fit with {argument} has no {name}, since the usual degrees of freedom are wrong for it"
+    )
 
 
 def _check_stats(name: str, stats: object) -> tuple[str, ...]:
@@ -36,7 +66,21 @@ def _check_stats(name: str, stats: object) -> tuple[str, ...]:
     names = [stats] if isinstance(stats, str) else list(stats)
     for own in names:
         check_choice(f"each of {name}", own, (*ROLLING_STATISTICS, "all"))
-    return tuple(own for own in ROLLING_STATISTICS if own in names or "all" in names)
+    return tuple(names)
+
+
+def _choose_stats(options: Options) -> tuple[str, ...]:
+    """ "all" leaves out what the fit lacks, and what would take a pass over each window."""
+    chosen = []
+    for name in ROLLING_STATISTICS:
+        cause = options.without_df if FIELDS[name].needs_df else None
+        if name in options.stats and cause:
+            raise ValueError(f"stats cannot be had: {why_missing(name, cause)}")
+        if name in options.stats or (
+            "all" in options.stats and not (cause or FIELDS[name].reads_rows)
+        ):
+            chosen.append(name)
+    return tuple(chosen)
 
 
 def _check_window_weights(name: str, given: object) -> Floats:
@@ -60,18 +104,40 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
 _DEFAULTS = [(name, Options._field_defaults[name]) for name in _CHECKS]
 
 
-def read_options(arguments: Mapping[str, Any], min_obs: int = 1, regressors: int = 0) -> Options:
+def read_options(arguments: Mapping[str, Any], min_obs: int = 1) -> Options:
     """From a call's arguments, of which any that the function lacks keep their defaults."""
     given = {
         name: _CHECKS[name](name, value)
         for name, default in _DEFAULTS
         if (value := arguments.get(name, default)) is not default
     }
-    min_obs = max(min_obs, regressors + given.get("intercept", True))
-    options = Options(**given, min_obs=min_obs)
+    options = Options(**given, restrictions=read_restrictions(arguments), min_obs=min_obs)
+    if options.stats:
+        options = options._replace(stats=_choose_stats(options))
+    if options.restrictions is not None:
+        _check_restrictions(options, options.restrictions)
     cov, hac_lags = options.cov, options.hac_lags
     if cov == "HAC" and hac_lags is None:
         raise ValueError("cov='HAC' needs hac_lags, the number of lags")
     if cov != "HAC" and hac_lags is not None:
         raise ValueError(f"hac_lags={hac_lags!r} applies only to cov='HAC', not cov={cov!r}")
     return options
+
+
+def _check_restrictions(options: Options, restrictions: Restrictions) -> None:
+    if options.cov != "classical" and (cause := options.without_df):
+        raise ValueError(f"cov={options.cov!r} does not apply: {why_missing('errors', cause)}")
+    if options.singular == "min_norm" and restrictions.bounds is not None:
+        raise ValueError("singular='min_norm' cannot keep to bounds: leave one of them out")
+    if (size := restrictions.sizes.get("constraints")) is not None:
+        # The core raises if nothing satisfies them.
+        core.check_options(options._replace(restrictions=restrictions.sized(size, "constraints")))
+
+
+def fit_restrictions(options: Options, legend: Legend) -> Options:
+    if options.restrictions is None:
+        return options
+    groups = legend.by if legend.fits == "group" else None
+    own = options.restrictions.fitted_to(legend.sizes[2], legend.columns["X"], groups)
+    is_idle = own.without_df is None and own.constraints.size == 0
+    return options._replace(restrictions=None if is_idle else own)

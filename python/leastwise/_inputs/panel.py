@@ -43,11 +43,12 @@ def read_panel(
     if dim is not None and not targets.container.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
     weighing = None if weights is None else read_record("weights", weights, lazy)
-    return join_records(targets, read_record(x_name, x, lazy), weighing, x_name, paired, dim)
+    regressors = None if x is None and not paired else read_record(x_name, x, lazy)
+    return join_records(targets, regressors, weighing, x_name, paired, dim)
 
 
 def join_records(
-    y: Record, x: Record, weights: Record | None, x_name: str, paired: bool, dim: Hashable
+    y: Record, x: Record | None, weights: Record | None, x_name: str, paired: bool, dim: Hashable
 ) -> tuple[Panel, Legend, Rows]:
     grid: Grid = {}
     if y.container.matches_by_name:
@@ -61,6 +62,8 @@ def join_records(
     rows = Rows(len(y_values), y.axes[0], grid)
     columns = Agreement("columns", targets.labels if targets else Labels.named(y.name))
 
+    if x is None:
+        x = Record(np.empty((rows.count, 0)), (PLAIN, PLAIN), NUMPY)
     x = _beside_y(x_name, x, rows, dim, grid, has_regressors=not paired)
     has_regressors = not (paired or x.values.ndim == 1 or (grid and x.axes[-1].dims == tuple(grid)))
     if x.values.ndim == 1 or (paired and x.values.shape[1:] == (1,)):

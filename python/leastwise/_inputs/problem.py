@@ -45,3 +45,4 @@ class Problem(NamedTuple):
     panel: Panel
     timeline: Timeline
     options: Options
+    clusters: Indices | None = None  # see clusters.py

@@ -46,11 +46,14 @@ class Rows:
                 self.add(name, axis)
         return self.checked(name, keys)
 
-    def read_picks(self, at: Data) -> Indices:
-        """The rows that positions or a mask name."""
+    def read_picks(self, at: Data) -> Indices | Labels:
+        """The rows that positions or a mask name, or else the dates to look for."""
         if isinstance(at, slice):
             return np.arange(*at.indices(self.count))
-        at = np.atleast_1d(at) if np.isscalar(at) or getattr(at, "ndim", 1) == 0 else at
+        if getattr(at, "ndim", 1) == 0:
+            at = np.atleast_1d(at)
+        elif isinstance(at, str) or not hasattr(at, "__len__"):
+            at = [at]
         picks, axis = container_of(at).read_keys("at", at)
         if picks.kind == "b" or (picks.kind == "O" and bool in map(type, picks.items())):
             self.add("the mask in at", axis)
@@ -59,10 +62,12 @@ class Rows:
                 return np.flatnonzero(mask)
         if picks.nulls().any():
             raise ValueError("at holds a null: drop it")
+        if len(picks) > 0 and time_rank(picks):
+            return picks
         values = picks.plain()
         if values.dtype.kind not in "iu" and len(values) > 0:
             raise TypeError(
-                "at must be row positions, a boolean mask or a period such as '1mo', "
+                "at must be row positions, a boolean mask, dates or a period such as '1mo', "
                 f"not {values.dtype}"
             )
         rows = np.minimum(values.astype(float), LARGEST_COUNT).astype(np.int64)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, Time
+from .._containers import Labels, Time, is_date_text, read_time
 from .._types import Indices
 from .checks import check_count
-from .clocks import measure, period_ends, read_span
+from .clocks import Span, measure, period_ends, read_span
 from .order import order_rows
 from .problem import Timeline
 from .rows import Rows
@@ -38,20 +38,40 @@ def check_min_obs(min_obs: object, window_rows: int | None) -> int:
     return count
 
 
+def read_period(at: Any) -> Span | None:
+    return None if is_date_text(at) else read_span("at", at)
+
+
+def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
+    wanted = read_time("at", dates)
+    if wanted is None or wanted.family != time.family:
+        found = "values of several kinds" if wanted is None else wanted.family
+        raise ValueError(f"at holds {found}, but the rows have {time.family}")
+    # Python's integers do not overflow in a finer unit.
+    ticks = wanted.ticks.astype(object) * wanted.tick
+    fits = (ticks % time.tick == 0) & (abs(ticks // time.tick) < 2**63)
+    ticks = np.where(fits, ticks // time.tick, 0).astype(np.int64)
+    rows = np.flatnonzero(np.isin(time.ticks, ticks[fits]))
+    if not may_lack and (absent := ~(fits & np.isin(ticks, time.ticks[rows]))).any():
+        raise ValueError(f"at holds {dates[int(absent.argmax())]}, which no row has")
+    return rows
+
+
 def read_timeline(
     arguments: Mapping[str, Any], rows: Rows, by: Labels | None, time: Labels | None
 ) -> tuple[Timeline, Indices | None]:
     """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
     window, halflife, at = arguments["window"], arguments["halflife"], arguments["at"]
-    period = read_span("at", at)
+    period = read_period(at)
     picks = None if at is None or period else rows.read_picks(at)
     grouping, times = order_rows(rows, by, time)
 
     def time_for(name: str) -> Time:
         if times is None:
-            raise ValueError(
-                f"{name}={arguments[name]!r} needs time=, or an index that holds dates"
+            given = (
+                "at with dates" if name == "at" and not period else f"{name}={arguments[name]!r}"
             )
+            raise ValueError(f"{given} needs time=, or an index that holds dates")
         return times
 
     clock = decay_clock = kept = slots = None
@@ -63,6 +83,8 @@ def read_timeline(
     if span := read_span("halflife", halflife):
         elapsed = span._replace(on_wall=span.unit == "mo")
         decay_clock, halflife = measure("halflife", elapsed, time_for("halflife"), grouping)
+    if isinstance(picks, Labels):
+        picks = _rows_with(picks, time_for("at"), may_lack="in_query" in arguments)
     if period:
         picks = period_ends(period, time_for("at"), grouping)
     if picks is not None:

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from .._containers import Axis, Labels
+from .._containers import Axis
 from .._fields import FIELDS, Status
 from .._inputs.new_rows import read_new_rows
+from .._inputs.options import why_missing
 from .._inputs.panel import read_record
 from .._types import Array, Data, Indices
 from . import inference
-from .outcome import Outcome, arrange
+from .hypothesis import Test, run_test
+from .outcome import BOUNDS, Outcome, arrange
 from .plot import plot
-from .predict import predict
-from .summary import Summary, summarise
+from .predict import find_powers, predict, predict_bounds, read_noise_weights
+from .summary import Summary, describe, summarise
 from .table import long_form
 
 Values = TypeVar("Values")
@@ -27,7 +29,8 @@ class Fit(Generic[Values]):
 
     Each attribute is shaped and labelled like ``y``. `ols` and `RollingStream.update` drop the
     time axis, and ``ols(by=)`` puts the groups in its place. A rolling fit has only the statistics
-    that were named in ``stats``.
+    that were named in ``stats``. A fit with ``ridge`` or ``bounds`` has no ``df_resid``, ``sigma``,
+    ``r2_adj``, errors, tests or intervals.
 
     Attributes
     ----------
@@ -38,7 +41,8 @@ class Fit(Generic[Values]):
     status
         Codes of `Status`.
     nobs, rank, df_resid
-        Usable rows; the design's rank, intercept included; and their difference.
+        Usable rows; the design's rank, with the intercept and less any constraints; and their
+        difference.
     sse, sigma
         The weighted sum of squared residuals, and ``sqrt(sse / df_resid)``.
     r2, r2_adj
@@ -49,6 +53,8 @@ class Fit(Generic[Values]):
         Rolling: each row under the fit that ends there. `ols`: every row.
     resid_oos
         Rolling only: each row's residual under the fit that ends one row earlier.
+    resid_skew
+        The skewness of the fit's own residuals, as ``scipy.stats.skew`` gives it.
     condition_number
         Of the weighted design with unit columns. Infinite for a singular fit.
     leverage
@@ -112,7 +118,34 @@ class Fit(Generic[Values]):
             The last two axes are the coefficients, the intercept first, and (lower, upper).
         """
         planes = inference.intervals(*self._estimates(), level)
-        return self._by_coefficient(planes, Axis(Labels.of(["lower", "upper"]), role="bound"))
+        return self._by_coefficient(planes, BOUNDS)
+
+    def test(self, R: Data = None, r: Data = 0) -> Test:
+        """Test ``R @ (alpha, *beta) = r`` by Wald's F, under the fit's ``cov``. Needs SciPy.
+
+        A rolling fit needs ``stats=["coef_cov", "df_resid"]``.
+
+        Parameters
+        ----------
+        R : array or frame, (P,) or (Q, P), optional
+            As wide as ``coef_cov``: the intercept, if there is one, and then the slopes. The
+            default picks every slope.
+        r : float or array, (Q,), default 0
+
+        Returns
+        -------
+        Test
+            With ``estimate``, ``se``, ``statistic`` and ``pvalue``.
+
+        Examples
+        --------
+        >>> import leastwise as lw
+        >>> test = lw.ols([-1, 0, 0, 2, 4], [-2, -1, 0, 1, 2]).test([0, 1], 1)
+        >>> print(f"{test.estimate:.2f} {test.se:.2f} {test.pvalue:.2f}")
+        1.20 0.23 0.45
+        """
+        self._require(["coef_cov", "df_resid"])
+        return run_test(self._outcome, R, r)
 
     def predict(self, X: Data, *, by: Data = None) -> Any:
         """Evaluate an `ols` fit at new regressors.
@@ -134,6 +167,44 @@ class Fit(Generic[Values]):
         self._require_ols("predict")
         x, groups, legend = read_new_rows(self._outcome.legend, read_record("X", X), by)
         return arrange(predict(self._outcome, x, groups), legend)
+
+    def predict_interval(
+        self,
+        X: Data,
+        *,
+        kind: Literal["confidence", "prediction"] = "confidence",
+        level: float = 0.95,
+        weights: Data = None,
+        by: Data = None,
+    ) -> Any:
+        """Find intervals around `predict`, under the fit's ``cov``. Needs SciPy.
+
+        Parameters
+        ----------
+        X, by
+            As in `predict`.
+        kind : {"confidence", "prediction"}
+            For the mean of ``y`` at each row, or for a new reading there.
+        level : float, default 0.95
+            The coverage.
+        weights : float, array or frame, optional
+            Those of the new readings. A prediction interval needs them after a weighted fit.
+
+        Returns
+        -------
+        array or frame
+            As from `predict`, with a last axis of (lower, upper).
+        """
+        self._require_ols("predict_interval")
+        self._require(["df_resid"])
+        outcome = self._outcome
+        x, groups, legend = read_new_rows(outcome.legend, read_record("X", X), by)
+        if outcome.options.degree is not None:
+            x, are_powers = find_powers(x, outcome.options.degree)
+            if not (are_powers | np.isnan(x[..., 0])).all():
+                raise ValueError("X must hold the powers of its first column")
+        noise_weights = read_noise_weights(outcome, legend, len(x), kind, weights)
+        return arrange(predict_bounds(outcome, x, groups, noise_weights, level), legend, [BOUNDS])
 
     def summary(self) -> Summary:
         """Tabulate an `ols` fit. With SciPy installed the table has p-values and intervals.
@@ -167,14 +238,15 @@ class Fit(Generic[Values]):
     ) -> Any:
         """Draw the fit. Needs matplotlib.
 
-        A rolling fit, or one of groups, shows a beta with its 95% band (if it has ``beta_se``).
+        A rolling fit, or one for each date, shows a coefficient with its 95% band, if it has
+        errors. Fits of other groups show it as points with intervals.
         A single fit shows the data, line and residuals for one regressor, and residuals against
         fitted values for more.
 
         Parameters
         ----------
         target, regressor : label or position, optional
-            Which to show. The default is the first.
+            Which to show. The default is the first. ``regressor="alpha"`` shows the intercept.
         group : key, optional
             Which group of ``rolling_ols(by=)`` to show. The default is the first row's.
         ax : matplotlib.axes.Axes, optional
@@ -187,30 +259,23 @@ class Fit(Generic[Values]):
         return plot(self._outcome, target, regressor, group, ax)
 
     def __repr__(self) -> str:
-        legend, status = self._outcome.legend, self._outcome.planes["status"]
-        sizes: dict[str, int] = (
-            {legend.fits: status.shape[1]} if legend.fits in ("row", "group") else {}
-        )
-        sizes |= {"target": legend.sizes[1], "regressor": legend.sizes[2]}
-        shape = ", ".join(f"{size:,} {name}{'s' * (size != 1)}" for name, size in sizes.items())
-        if not isinstance(status, np.ndarray):
-            return f"<Fit: {shape}; lazy>"
-        counts = {code.name: np.count_nonzero(status == code.value) for code in Status}
-        found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-        return f"<Fit: {shape}; {found or 'no fits'}>"
+        return describe(self._outcome)
 
     def _require(self, names: list[str]) -> None:
-        if names == ["coef_cov"] and (solve := self._outcome.solve_again):
-            self._outcome.planes["coef_cov"], self._outcome.solve_again = solve()["coef_cov"], None
-        if all(name in self._outcome.planes for name in names):
+        outcome = self._outcome
+        if "coef_cov" in names:
+            outcome.squares()
+        if all(name in outcome.planes for name in names):
             return
-        if not self._outcome.is_rolling:
-            raise AttributeError(f"only a rolling fit has {names[0]}")
-        if not FIELDS[names[0]].of_rolling:
-            raise AttributeError(f"only a fit from ols has {names[0]}")
-        raise AttributeError(
-            f"this fit lacks {', '.join(names)}: ask with stats={names}, or stats='all'"
-        )
+        field = FIELDS[names[0]]
+        if field.needs_df and (cause := outcome.options.without_df):
+            raise AttributeError(why_missing(field.name, cause))
+        if not outcome.is_rolling:
+            raise AttributeError(f"only a rolling fit has {field.name}")
+        if not field.of_rolling:
+            raise AttributeError(f"only a fit from ols has {field.name}")
+        other = "" if field.reads_rows else ", or stats='all'"
+        raise AttributeError(f"this fit lacks {', '.join(names)}: ask with stats={names}{other}")
 
     def _require_ols(self, method: str) -> None:
         if self._outcome.is_rolling:
@@ -243,5 +308,5 @@ class _Result:
 
 
 for _field in FIELDS.values():
-    if not (_field.for_predict or hasattr(Fit, _field.name)):
+    if not (_field.is_hidden or hasattr(Fit, _field.name)):
         setattr(Fit, _field.name, _Result(_field.name))

@@ -8,11 +8,21 @@ from .._extras import require
 from .._types import Array, Planes
 
 
+def coefficients(planes: Planes, intercept: bool, suffix: str = "") -> Array:
+    return np.concatenate([planes[name + suffix] for name in ["alpha"] * intercept + ["beta"]])
+
+
+def degrees(planes: Planes) -> Array:
+    """Of Student's t."""
+    if "clusters" not in planes:
+        return planes["df_resid"]
+    first, second = planes["clusters"][:1], planes["clusters"][1:]  # 0 without a second key
+    return np.where(second > 0, np.minimum(first, second), first) - 1
+
+
 def estimates(planes: Planes, intercept: bool) -> tuple[Array, Array, Array]:
     """The coefficients, their standard errors, and the degrees of freedom."""
-    names = ["alpha"] * intercept + ["beta"]
-    values = np.concatenate([planes[name] for name in names])
-    return values, np.concatenate([planes[f"{name}_se"] for name in names]), planes["df_resid"]
+    return coefficients(planes, intercept), coefficients(planes, intercept, "_se"), degrees(planes)
 
 
 def p_values(values: Array, errors: Array, df: Array) -> Array:
@@ -22,10 +32,19 @@ def p_values(values: Array, errors: Array, df: Array) -> Array:
     return result
 
 
-def intervals(values: Array, errors: Array, df: Array, level: float) -> Array:
-    """Each coefficient's lower bound, then its upper."""
+def quantiles(df: Array, level: float) -> Array:
+    """How many standard errors an interval reaches to either side."""
     if not isinstance(level, numbers.Real) or not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-    reach = -require("scipy.special", "conf_int()").stdtrit(df, (1 - level) / 2) * errors
-    bounds = np.stack([values - reach, values + reach], axis=1)
-    return bounds.reshape((2 * len(values), *values.shape[1:]))
+    result: Array = -require("scipy.special", "an interval").stdtrit(df, (1 - level) / 2)
+    return result
+
+
+def bounds(values: Array, reach: Array) -> Array:
+    """Each value's lower bound, then its upper."""
+    both = np.stack([values - reach, values + reach], axis=1)
+    return both.reshape((2 * len(values), *values.shape[1:]))
+
+
+def intervals(values: Array, errors: Array, df: Array, level: float) -> Array:
+    return bounds(values, quantiles(df, level) * errors)

@@ -15,7 +15,9 @@ from .._inputs.options import Options
 from .._inputs.problem import Problem
 from .._types import Array, Indices, Planes
 
-SingleSolver = Callable[[Problem, bool], Planes]
+SingleSolver = Callable[[Problem, Sequence[str]], Planes]
+BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
+_SQUARES = [field.name for field in FIELDS.values() if field.is_square]
 
 
 @dataclasses.dataclass(slots=True)
@@ -26,7 +28,14 @@ class Outcome:
     legend: Legend
     options: Options
     only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
-    solve_again: Callable[[], Planes] | None = None  # with the `coef_cov` that was left out
+    solve_again: Callable[[], Planes] | None = None  # with the squares that were left out
+    is_weighted: bool = False
+
+    def squares(self) -> Planes:
+        """`coef_cov`, and whichever of its factors the fit has."""
+        if self.solve_again is not None:
+            self.planes, self.solve_again = self.solve_again(), None
+        return {name: self.planes[name] for name in _SQUARES if name in self.planes}
 
     @property
     def is_rolling(self) -> bool:
@@ -47,14 +56,17 @@ class Outcome:
         names = self.legend.regressor_names.items()
         return Labels.of([unused_name("intercept", names)] * self.options.intercept + names)
 
+    def inner_axes(self, name: str) -> list[Axis]:
+        legend, field = self.legend, FIELDS[name]
+        if field.per_regressor and legend.has_regressors:
+            return [Axis(legend.regressor_names, legend.regressors.dims, role="regressor")]
+        roles = ("coefficient", "other") if field.per_pair else ()
+        return [Axis(self.coefficient_names, role=role) for role in roles]
+
     def shape(self, name: str) -> Any:
         """One of the solver's results, as users get it."""
-        legend, field, inner = self.legend, FIELDS[name], []
-        if field.per_regressor and legend.has_regressors:
-            inner = [Axis(legend.regressor_names, legend.regressors.dims, role="regressor")]
-        elif field.per_pair:
-            inner = [Axis(self.coefficient_names, role=role) for role in ("coefficient", "other")]
-        return arrange(self.planes[name], legend, inner, field.per_row and not self.is_rolling)
+        by_row = FIELDS[name].per_row and not self.is_rolling
+        return arrange(self.planes[name], self.legend, self.inner_axes(name), by_row)
 
 
 def fit_once(solve: SingleSolver, problem: Problem, legend: Legend) -> Outcome:
@@ -62,9 +74,12 @@ def fit_once(solve: SingleSolver, problem: Problem, legend: Legend) -> Outcome:
     panel, (_, targets, regressors) = problem.panel, legend.sizes
     squares = (len(problem.timeline.grouping.edges) - 1) * targets * (regressors + 1) ** 2
     waits = squares > 2**16 and squares > sum(part.size for part in panel if part is not None)
-    outcome = Outcome(solve(problem, not waits), legend, problem.options)
-    if waits:
-        outcome.solve_again = functools.partial(solve, copy.deepcopy(problem), True)
+    options = problem.options
+    outcome = Outcome(solve(problem, options.ols_fields(not waits)), legend, options)
+    outcome.is_weighted = panel.weights is not None
+    if waits and not options.without_df:
+        kept = copy.deepcopy(problem)
+        outcome.solve_again = functools.partial(solve, kept, options.ols_fields(True))
     if regressors == 1 and legend.fits == "whole":
         outcome.only_x = np.array(panel.x[:, :, 0])
     return outcome

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import NUMPY, Labels, as_places
+from .._containers import NUMPY, Labels, as_places, time_rank
 from .._extras import require
 from .._fields import FIELDS
 from .._inputs.new_rows import find_groups
@@ -14,6 +14,7 @@ from . import inference
 from .outcome import Outcome
 
 _NORMAL_QUANTILE = 1.959963984540054
+_MOST_TICKS = 40
 
 
 def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
@@ -24,12 +25,13 @@ def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> 
     own = {name: values[:, :, n] for name, values in outcome.planes.items() if name in FIELDS}
     y_name = _literal(outcome.target_title(n))
     is_curve = legend.fits != "whole" or only_x is not None
-    k = _find("regressor", regressor, legend.regressor_names) if is_curve else 0
+    k = _find_coefficient(outcome, regressor) if is_curve else 0
     ax = ax or require("matplotlib.pyplot", "plot()").subplots(layout="constrained")[1]
 
     if legend.fits != "whole":
-        shown = _draw_beta(ax, own, outcome, k, group)
-        ax.set(title=y_name + shown, ylabel=f"beta on {_literal(legend.regressor_names[k])}")
+        shown = _draw_coefficient(ax, own, outcome, k, group)
+        title = "alpha" if k is None else f"beta on {_literal(legend.regressor_names[k])}"
+        ax.set(title=y_name + shown, ylabel=title)
     elif only_x is not None:
         _draw_line(ax, only_x[:, n % only_x.shape[1]], own["fitted"][0], own["resid"][0])
         ax.set(xlabel=_literal(legend.regressor_names[0]), ylabel=y_name)
@@ -38,6 +40,15 @@ def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> 
         ax.scatter(own["fitted"][0], own["resid"][0], s=14)
         ax.set(title=y_name, xlabel="fitted value", ylabel="residual")
     return ax
+
+
+def _find_coefficient(outcome: Outcome, regressor: Any) -> int | None:
+    """None for the intercept."""
+    names = outcome.legend.regressor_names
+    aliases = ["alpha", outcome.coefficient_names[0], *[None] * (len(names) == 0)]
+    if outcome.options.intercept and regressor in aliases and regressor not in names.items():
+        return None
+    return _find("regressor", regressor, names)
 
 
 def _find(name: str, wanted: Any, names: Labels) -> int:
@@ -63,30 +74,57 @@ def _draw_line(ax: Any, x: Array, fitted: Array, resid: Array) -> None:
     ax.legend(frameon=False)
 
 
-def _draw_beta(ax: Any, own: Planes, outcome: Outcome, k: int, group: Any) -> str:
+def _draw_coefficient(ax: Any, own: Planes, outcome: Outcome, k: int | None, group: Any) -> str:
     """Returns what the title should add."""
-    places, by = as_places(_times(outcome)), outcome.legend.by
-    rows, shown = np.arange(len(places)), ""
+    labels, by = _times(outcome), outcome.legend.by
+    rows, shown = np.arange(len(labels)), ""
     if outcome.is_rolling and by is not None and len(rows) > 0:
         keys = by.take(outcome.rows)
         wanted = keys.take(rows[:1]) if group is None else NUMPY.read_keys("group", [group])[0]
         rows, shown = np.flatnonzero(find_groups(keys, wanted) == 0), f", {_literal(wanted[0])}"
         if len(rows) == 0:
             raise ValueError(f"group={group!r} is not among the keys in by")
-    if places.dtype.kind in "iufM":
+    is_scale = labels.kind in "iuf" and (outcome.is_rolling or len(labels) > _MOST_TICKS)
+    if is_scale or time_rank(labels):
+        places = as_places(labels)
         rows = rows[np.argsort(places[rows], kind="stable")]
-    places, beta = places[rows], np.asarray(own["beta"][k])[rows]
+        places = places[rows]
+    else:
+        places = _name_ticks(ax, labels.take(rows))
+    name, plane = ("alpha", 0) if k is None else ("beta", k)
+    values = np.asarray(own[name][plane])[rows]
 
-    (line,) = ax.plot(places, beta, label="estimate")
-    if "beta_se" in own:
-        errors = np.asarray(own["beta_se"][k])[rows]
-        bounds, label = beta + np.outer([-1, 1], errors) * _NORMAL_QUANTILE, "95% band (normal)"
+    are_points = not (outcome.is_rolling or is_scale or time_rank(labels))
+    (line,) = ax.plot(places, values, "o" if are_points else "-", label="estimate")
+    if f"{name}_se" in own:
+        quantile: Any = _NORMAL_QUANTILE
+        label = "95% interval" if are_points else "95% band"
         if "df_resid" in own:
-            df = np.asarray(own["df_resid"][0])[rows]
-            bounds, label = inference.intervals(beta[None], errors[None], df, 0.95), "95% band"
-        ax.fill_between(places, *bounds, color=line.get_color(), alpha=0.2, lw=0, label=label)
+            quantile = inference.quantiles(np.asarray(inference.degrees(own)[0])[rows], 0.95)
+        else:
+            label += " (normal)"
+        bounds = values + np.outer([-1, 1], quantile * np.asarray(own[f"{name}_se"][plane])[rows])
+        if are_points:
+            ax.vlines(places, *bounds, color=line.get_color(), label=label)
+        else:
+            ax.fill_between(places, *bounds, color=line.get_color(), alpha=0.2, lw=0, label=label)
         ax.legend(frameon=False)
+    if outcome.legend.fits == "group" and (
+        names := [own.name for own in labels.levels if own.name]
+    ):
+        ax.set_xlabel(", ".join(map(_literal, names)))
     return shown
+
+
+def _name_ticks(ax: Any, labels: Labels) -> Array:
+    """Returns their places."""
+    places = np.arange(len(labels))
+    ticks = places[:: len(places) // (_MOST_TICKS + 1) + 1]
+    keys = (key if isinstance(key, tuple) else (key,) for key in labels.take(ticks).items())
+    texts = [", ".join(map(_literal, key)) for key in keys]
+    is_crowded = len(texts) * max(map(len, texts), default=0) > 60
+    ax.set_xticks(ticks, texts, rotation=90 * is_crowded)
+    return places
 
 
 def _times(outcome: Outcome) -> Labels:

@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from .._inputs.checks import check_choice
+from .._inputs.legend import Legend
+from .._inputs.new_rows import read_new_weights
 from .._inputs.system import EPSILON
 from .._solvers import compiled
-from .._types import Array, Indices
+from .._types import Array, Data, Indices
+from . import inference
 from .outcome import Outcome
 
 
@@ -13,11 +17,46 @@ def predict(outcome: Outcome, x: Array, groups: Indices | None) -> Array:
     planes, degree = outcome.planes, outcome.options.degree
     if degree is None:
         return compiled.predict(planes, x, groups)
-    # The raw coefficients of a polynomial may cancel so that the rounding of each power would ruin
-    # their sum. Rows that are powers of their first column are therefore taken as exactly that.
+    first, are_powers = find_powers(x, degree)
+    with np.errstate(all="ignore"):
+        raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
+        return np.where(are_powers, compiled.predict(planes, first, None), raw + 0 * raw)
+
+
+def find_powers(x: Array, degree: int) -> tuple[Array, Array]:
+    """The first column, and which rows hold its powers.
+
+    The raw coefficients of a polynomial may cancel so that the rounding of each power would ruin
+    their sum. Such rows are therefore taken as exactly those powers.
+    """
     first = x[..., :1].astype(np.float64) if degree else np.zeros((len(x), 1, 1))
     with np.errstate(all="ignore"):
         powers = first ** np.arange(1, degree + 1)
-        are_powers = (abs(x - powers) <= degree * EPSILON * abs(powers)).all(axis=2)
-        raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
-    return np.where(are_powers, compiled.predict(planes, first, None), raw + 0 * raw)
+        return first, np.asarray((abs(x - powers) <= degree * EPSILON * abs(powers)).all(axis=2))
+
+
+def read_noise_weights(
+    outcome: Outcome, legend: Legend, rows: int, kind: str, weights: Data
+) -> Array | None:
+    """The weights of new readings, or None for an interval of the mean."""
+    if check_choice("kind", kind, ("confidence", "prediction")) == "confidence":
+        return None
+    if weights is None and outcome.is_weighted:
+        raise ValueError(
+            "after a weighted fit, kind='prediction' needs the weights of the new rows, "
+            "since sigma is the noise at a weight of 1"
+        )
+    return read_new_weights(legend, rows, 1.0 if weights is None else weights)
+
+
+def predict_bounds(
+    outcome: Outcome, x: Array, groups: Indices | None, weights: Array | None, level: float
+) -> Array:
+    """The lower plane and the upper. `x` is as the core takes it."""
+    values, errors = compiled.predict(outcome.planes, x, groups, outcome.squares())
+    of_rows = slice(None) if groups is None else groups
+    if weights is not None:
+        roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)
+        errors = np.hypot(errors, outcome.planes["sigma"][0, of_rows] / roots)
+    quantiles = inference.quantiles(inference.degrees(outcome.planes), level)
+    return inference.bounds(values[None], quantiles[:, of_rows] * errors)

@@ -1,5 +1,6 @@
-"""A single fit as a table, for terminals and notebooks."""
+"""A fit in words and tables, for terminals and notebooks."""
 
+import dataclasses
 import html
 import itertools
 from typing import NamedTuple
@@ -7,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._fields import FIELDS, Status
+from .._inputs.options import why_missing
+from .._types import Planes
 from . import inference
+from .hypothesis import all_slopes, wald, why_untestable
 from .outcome import Outcome
 
-_MOST_TABLES = 10
+_MOST_TABLES, _MOST_IN_REPR = 10, 8
 _REMARKS = {
     Status.TOO_FEW: "There are fewer usable rows than coefficients.",
     Status.SINGULAR: "The columns are linearly dependent, so some coefficients are not identified.",
@@ -57,7 +61,35 @@ class _Table(NamedTuple):
         )
 
 
+def describe(outcome: Outcome) -> str:
+    legend, status = outcome.legend, outcome.planes["status"]
+    sizes: dict[str, int] = (
+        {legend.fits: status.shape[1]} if legend.fits in ("row", "group") else {}
+    )
+    is_single = not sizes and legend.sizes[1] == 1
+    sizes |= {"target": legend.sizes[1], "regressor": legend.sizes[2]}
+    shape = ", ".join(_count(size, name) for name, size in sizes.items())
+    if not isinstance(status, np.ndarray):
+        return f"<Fit: {shape}; lazy>"
+    if is_single:
+        values = inference.coefficients(outcome.planes, outcome.options.intercept).ravel()
+        pairs = zip(outcome.coefficient_names.items(), values[:_MOST_IN_REPR], strict=False)
+        shown = [f"{name}={value:.6g}" for name, value in pairs]
+        shown += [f"and {len(values) - len(shown)} more"] * (len(values) > len(shown))
+        return (
+            f"<Fit of {outcome.target_title(0)}: {', '.join(shown)}; {Status(status.item()).name}>"
+        )
+    counts = {code.name: np.count_nonzero(status == code.value) for code in Status}
+    found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return f"<Fit: {shape}; {found or 'no fits'}>"
+
+
+def _count(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
 def summarise(outcome: Outcome) -> Summary:
+    outcome.squares()
     groups, targets = outcome.planes["status"].shape[1:]
     shown = itertools.islice(itertools.product(range(groups), range(targets)), _MOST_TABLES)
     tables = [_tabulate(outcome, group, target) for group, target in shown]
@@ -70,34 +102,82 @@ def summarise(outcome: Outcome) -> Summary:
 
 def _tabulate(outcome: Outcome, group: int, target: int) -> _Table:
     own = {
-        name: values[:, group, target]
+        name: np.asarray(values[:, group : group + 1, target : target + 1])
         for name, values in outcome.planes.items()
         if name in FIELDS and not FIELDS[name].per_row
     }
-    values, errors, df = inference.estimates(own, outcome.options.intercept)
-    with np.errstate(all="ignore"):
-        columns = {"coef": values, "std err": errors, "t": values / errors}
-    notes = [
-        f"{own['nobs'][0]:,} rows, rank {own['rank'][0]:.0f}, {outcome.options.cov} errors",
-        f"R2 {own['r2'][0]:.4f}, adjusted R2 {own['r2_adj'][0]:.4f}, sigma {own['sigma'][0]:.6g}, "
-        f"condition number {own['condition_number'][0]:.3g}",
-    ]
-    try:
-        bounds = inference.intervals(values, errors, df, 0.95)
-        columns |= {"P>|t|": inference.p_values(values, errors, df)}
-        columns |= {"[0.025": bounds[0::2], "0.975]": bounds[1::2]}
-    except ImportError:
-        notes.append("For p-values and intervals: pip install scipy")
-    if remark := _REMARKS.get(Status(own["status"][0])):
-        notes.append(remark)
+    intercept, notes = outcome.options.intercept, _describe_fit(outcome, own)
+    columns = {"coef": inference.coefficients(own, intercept)}
+    if not outcome.options.without_df:
+        values, errors, df = inference.estimates(own, intercept)
+        with np.errstate(all="ignore"):
+            columns |= {"std err": errors, "t": values / errors}
+        try:
+            bounds = inference.intervals(values, errors, df, 0.95)
+            columns |= {"P>|t|": inference.p_values(values, errors, df)}
+            columns |= {"[0.025": bounds[0::2], "0.975]": bounds[1::2]}
+            notes += _describe_test(dataclasses.replace(outcome, planes=own))
+        except ImportError:
+            notes.append("For p-values and intervals: pip install scipy")
+    notes += _remarks(outcome, own)
 
     formats = {"t": ".3f", "P>|t|": ".4f"}
     cells = [["", *columns]] + [
         [str(name)]
-        + [format(column[j], formats.get(key, ".6g")) for key, column in columns.items()]
+        + [format(column[j].item(), formats.get(key, ".6g")) for key, column in columns.items()]
         for j, name in enumerate(outcome.coefficient_names.items())
     ]
     title = f"Least squares of {outcome.target_title(target)}"
     if outcome.legend.by is not None:
         title += f" in group {outcome.legend.by[group]}"
     return _Table(title, cells, notes)
+
+
+def _describe_fit(outcome: Outcome, planes: Planes) -> list[str]:
+    options, own = outcome.options, {name: values.ravel() for name, values in planes.items()}
+    model = [_count(own["nobs"][0], "weighted row" if outcome.is_weighted else "row")]
+    model.append(f"rank {own['rank'][0]:.0f}")
+    if (restrictions := options.restrictions) is not None:
+        count = restrictions.constraints.shape[1]
+        model += [_count(count, "constraint")] * (count > 0) + ["ridge"] * bool(
+            restrictions.ridge.any()
+        )
+        model += ["bounds"] * (restrictions.bounds is not None)
+    figures = [f"{'' if own['centred'][0] else 'uncentred '}R2 {own['r2'][0]:.4f}"]
+    if not options.without_df:
+        errors = f"{options.cov} errors"
+        if options.cov == "HAC":
+            errors += f" with {_count(options.hac_lags or 0, 'lag')}"
+        elif options.cov == "cluster":
+            counts = " and ".join(f"{count:,.0f}" for count in own["clusters"] if count > 0)
+            errors = f"errors by {counts or 'no'} clusters"
+        model.append(errors)
+        figures += [f"adjusted R2 {own['r2_adj'][0]:.4f}", f"sigma {own['sigma'][0]:.6g}"]
+    figures.append(f"condition number {own['condition_number'][0]:.3g}")
+    return [", ".join(model), ", ".join(figures)]
+
+
+def _describe_test(single: Outcome) -> list[str]:
+    slopes = all_slopes(single)
+    if why_untestable(single, slopes):
+        return []
+    statistic, pvalue = (plane.item() for plane in wald(single, slopes, np.zeros(1))[2:])
+    df = inference.degrees(single.planes).item()
+    line = (
+        f"F({len(slopes)}, {df:.0f}) {statistic:.6g} that all slopes are zero, p-value {pvalue:.4g}"
+    )
+    return [] if np.isnan(statistic) else [line]
+
+
+def _remarks(outcome: Outcome, own: Planes) -> list[str]:
+    remarks = [remark] if (remark := _REMARKS.get(Status(own["status"].item()))) else []
+    if cause := outcome.options.without_df:
+        reason = why_missing("standard errors", cause)
+        remarks.append(f"{reason[0].upper()}{reason[1:]}.")
+    elif "clusters" in own:
+        values, errors, df = inference.estimates(own, outcome.options.intercept)
+        if df.item() < 1:
+            remarks.append("Errors need at least two clusters.")
+        elif own["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
+            remarks.append("A two-way clustered variance came out negative, so its error is NaN.")
+    return remarks

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._containers import Labels, unused_name
-from .._fields import FIELDS
+from .._fields import FIELDS, Field
 from .._inputs.agreement import is_same_column
 from .._types import Array, Indices
 from .outcome import Outcome
@@ -41,7 +41,7 @@ def long_form(outcome: Outcome) -> Any:
                 names[place] = unused_name(default if is_ours else labels.name, names.values())
     taken = [(names[place], own.take(picks)) for place, (_, own, picks) in enumerate(wanted)]
     columns: dict[Hashable, Labels | Array] = dict(taken[len(index) :])
-    for title, values in _numbers(outcome).items():
+    for title, values in numbers_of(outcome).items():
         columns[unused_name(title, {*names.values(), *columns})] = values
     return tables.write_table(dict(taken[: len(index)]), columns)
 
@@ -54,13 +54,14 @@ def _repeats(key: Labels, known: Labels) -> bool:
     return key.name is not None and key.name == known.name and is_same_column(key, known)
 
 
-def _numbers(outcome: Outcome) -> dict[str, Array]:
+def is_column(field: Field, is_rolling: bool) -> bool:
+    return not (field.per_pair or field.is_hidden or (field.per_row and not is_rolling))
+
+
+def numbers_of(outcome: Outcome) -> dict[str, Array]:
     columns = {}
     for name, field in FIELDS.items():
-        is_hidden = (
-            field.per_pair or field.for_predict or (field.per_row and not outcome.is_rolling)
-        )
-        if is_hidden or name not in outcome.planes:
+        if name not in outcome.planes or not is_column(field, outcome.is_rolling):
             continue
         titles = [name]
         if field.per_regressor and outcome.legend.has_regressors:

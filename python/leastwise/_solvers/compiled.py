@@ -14,28 +14,32 @@ from .._native import core, thread_count
 from .._types import Array, Indices, Planes
 
 _PER_ROW = [field.name for field in FIELDS.values() if field.per_row]
+_SQUARES_OF = {"r2": "sse", "r2_adj": "sigma"}
 
 small_lstsq = core.small_lstsq
 
 
-def ols(problem: Problem, with_coef_cov: bool) -> Planes:
+def ols(problem: Problem, fields: Sequence[str]) -> Planes:
     is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
-    planes = core.ols(
-        problem, with_coef_cov, 1 if is_one_fit else thread_count(problem.options.threads)
-    )
+    planes = core.ols(problem, fields, 1 if is_one_fit else thread_count(problem.options.threads))
     for name in _PER_ROW:
         planes[name] = planes[name].swapaxes(1, 2)
     return planes
 
 
-def predict(planes: Planes, x: Array, groups: Indices | None) -> Array:
-    """One plane, from regressors as (row, target, regressor) and each row's group.
+def predict(
+    planes: Planes, x: Array, groups: Indices | None, squares: Planes | None = None
+) -> Array:
+    """One plane, from regressors as (row, target, regressor) and each row's group. With `squares`
+    there is a second, of standard errors.
 
     A polynomial takes x alone, and raises it to the powers itself.
     """
-    solutions = planes["solution"], planes["null_start"], planes["null_records"]
+    needed = {
+        name: planes[name] for name in ("solution", "null_records", "shift") if name in planes
+    }
     threads = thread_count(None, len(x) * planes["solution"][:, :1].size / 20)
-    return core.predict(*solutions, planes.get("shift"), x, groups, threads)
+    return core.predict(needed | (squares or {}), planes["null_start"], x, groups, threads)
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
@@ -53,17 +57,22 @@ def update_factors(
     Without an intercept the factors give an uncentred r2. Where the regressors span a constant, the
     model with one has the same fit and the centred r2. Only there is that model solved in full.
     """
-    planes, options = run(problem, fields), problem.options
-    ratios = [name for name in fields if name in ("r2", "r2_adj")]
+    options, ratios = problem.options, [name for name in fields if name in _SQUARES_OF]
     if options.intercept or not ratios or core.needs_refits(problem):
-        return planes
+        return run(problem, fields)
+    # A restricted model has another fit, and takes only the squares of y from there.
+    squares = [_SQUARES_OF[name] for name in ratios] if options.restrictions else []
+    planes = run(problem, [*fields, *squares])
     with_intercept = options._replace(intercept=True, centres_r2=True)
-    centred = run(problem._replace(options=with_intercept), ratios)
+    centred = run(problem._replace(options=with_intercept), squares or ratios)
     if (is_centred := centred["status"] == Status.SINGULAR.value).any():
         is_centred &= planes["status"] != Status.OUT_OF_RANGE.value
+        for name, own in zip(ratios, squares, strict=False):
+            with np.errstate(all="ignore"):
+                centred[name] = 1 - (planes[own] / centred[own]) ** (1 if own == "sse" else 2)
         for name in ratios:
             np.copyto(planes[name], centred[name], where=is_centred)
-    return planes
+    return {name: planes[name] for name in (*fields, "status")}
 
 
 def lstsq(system: System) -> tuple[Array, Array, Array, Array]:

@@ -8,10 +8,10 @@ from .._fields import Status
 from .._inputs.options import Options
 from .._inputs.system import EPSILON
 from .._types import Array
+from ._noise import ROUNDING, find_noise
+from ._restrictions import Model
 
-# Where the rank rule is silent: what counts as no part in a dependence, or as a leverage of 1;
-# and how far a new row may stray from a dependence.
-ROUNDING, SLACK = 3e-14, 1e-9
+SLACK = 1e-9  # how far a new row may stray from a dependence
 
 
 def is_usable(y: Array, x: Array, weights: Array) -> Array:
@@ -47,6 +47,8 @@ class Regression:
         options: Options,
         enough: bool = True,
         reported: Array | None = None,
+        group: int = 0,
+        clusters: Array | None = None,
     ) -> None:
         """Each row of `reported` mixes the solution into one coefficient, if they differ."""
         self.reported = reported
@@ -56,16 +58,18 @@ class Regression:
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
         self.leverage = np.full(len(y), np.nan)
         self.results: dict[str, Any] = {"nobs": len(y), "status": Status.TOO_FEW}
-        if enough and np.count_nonzero(relevance) >= len(self.columns):
+        self.model, self.relevance = Model.of(options.restrictions, group, size), relevance
+        if enough and np.count_nonzero(relevance) >= max(
+            1, len(self.columns) - self.model.spared_rows
+        ):
             self.rows = relevance.sum() ** 2 / (relevance**2).sum()
-            self.roots = np.sqrt(weights) * np.sqrt(relevance * self.rows / relevance.sum())
+            scale = self.rows / relevance.sum()
+            self.roots = np.sqrt(weights) * np.sqrt(relevance * scale)
+            self.model = self.model._replace(ridge=self.model.ridge * scale)
             self.weighted = self.design * self.roots[:, None]
             with np.errstate(all="ignore"):
-                self._find_rank()
-                self._solve()
-                if options.singular == "min_norm" and self.free.any():
-                    self._minimise_norm()
-                self.results |= self._statistics(options.cov, options.hac_lags or 0)
+                self._fit(options)
+                self.results |= self._statistics(options, clusters)
         self.results["solution"] = np.r_[self.solution, np.zeros(size)]
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
@@ -81,78 +85,146 @@ class Regression:
             ] = np.nan
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
 
-    def _rank_of(self, columns: list[int]) -> int:
-        values = unit_singular_values(self.weighted[:, columns])
+    def _fit(self, options: Options) -> None:
+        self.stacked = self._stack(self.model)
+        self.rank, self.kept, self.free = self._find_rank(self.stacked)
+        self._solve(self.model, self.kept)
+        self._find_null_vectors()
+        if self.model.bounds is not None:
+            self._solve_within_bounds()
+        if options.singular == "min_norm" and self.free.any():
+            self._minimise_norm()
+
+    def _stack(self, model: Model) -> Array:
+        return np.vstack([self.weighted, model.stacked(norms(self.weighted))[0]])
+
+    def _rank_of(self, design: Array, columns: list[int]) -> int:
+        values = unit_singular_values(design[:, columns])
         return int(np.sum(values > EPSILON * max(self.rows, 16) * values[:1]))
 
-    def _find_rank(self) -> None:
+    def _find_rank(self, design: Array) -> tuple[int, list[int], Array]:
         """A coefficient is `free` when the rank can spare its column. `kept` spares all it can."""
 
         def can_spare(j: int, columns: list[int]) -> bool:
             others = [other for other in columns if other != j]
-            return len(columns) > self.rank and self._rank_of(others) >= self.rank
+            return len(columns) > rank and self._rank_of(design, others) >= rank
 
-        self.rank, self.kept = self._rank_of(self.columns), list(self.columns)
-        self.free = np.zeros(len(self.solution), bool)
+        rank, kept = self._rank_of(design, self.columns), list(self.columns)
+        free = np.zeros(len(self.solution), bool)
         for j in reversed(self.columns):
-            self.free[j] = can_spare(j, self.columns)
-            if can_spare(j, self.kept):
-                self.kept.remove(j)
+            free[j] = can_spare(j, self.columns)
+            if can_spare(j, kept):
+                kept.remove(j)
+        return rank, kept, free
 
-    def _solve(self) -> None:
-        # With an intercept, measuring from one of the rows changes only the intercept.
-        heaviest = self.roots.argmax()
-        origin = np.r_[0, self.design[heaviest, 1:]] * self.intercept
-        self.q, r = np.linalg.qr((self.design - origin)[:, self.kept] * self.roots[:, None])
-        # This maps q's coordinates to coefficients of the design itself.
-        self.from_q = np.zeros((len(origin), len(self.kept)))
-        self.from_q[self.kept] = np.linalg.inv(r / norms(r)) / norms(r)[:, None]
-        self.from_q[0] -= origin @ self.from_q
+    def _regress(self, target: Array, below: Array) -> tuple[Array, Array]:
+        """The coordinates in q, and the weighted target that they are of. `below` goes under it."""
+        weighted = np.r_[(target - self._level(target)) * self.roots, below]
+        return self.q.T @ weighted, weighted
 
-        def regress(target: Array) -> tuple[Array, Array]:
-            level = target[heaviest] * self.intercept
-            weighted = (target - level) * self.roots
-            along = self.q.T @ weighted
-            coefficients = self.from_q @ along
-            coefficients[0] += level
-            return coefficients, weighted - self.q @ along
+    def _level(self, values: Array) -> Any:
+        """With an intercept, measuring from one of the rows changes only the intercept."""
+        return values[self.roots.argmax()] * self.intercept
 
-        self.solution, self.residuals = regress(self.y)
-        self.leverage = (self.q**2).sum(axis=1)
-        sizes = norms(self.weighted)
+    def _coefficients(self, target: Array, along: Array) -> Array:
+        coefficients = self.from_q @ along
+        coefficients[0] += self._level(target)
+        return np.asarray(coefficients)
+
+    def _solve(self, model: Model, kept: list[int]) -> None:
+        rows, sides = model.stacked(norms(self.weighted))
+        self.origin = np.r_[0, self._level(self.design[:, 1:])]
+        self.q, r = np.linalg.qr(
+            np.r_[(self.design - self.origin) * self.roots[:, None], rows][:, kept]
+        )
+        # These map q's coordinates to coefficients: from the origin, and of the design itself.
+        self.root = np.zeros((len(self.origin), len(kept)))
+        self.root[kept] = np.linalg.inv(r / norms(r)) / norms(r)[:, None]
+        self.from_q = self.root.copy()
+        self.from_q[0] -= self.origin @ self.root
+        along, weighted = self._regress(self.y, sides)
+        # The constraints fix some directions of those coordinates, and the fit has the others.
+        count = len(model.rows)
+        basis, r = np.linalg.qr((model.rows @ self.root).T, "complete")
+        for _ in range(2):
+            along = along + basis[:, :count] @ np.linalg.solve(
+                r[:count].T, model.sides - model.rows @ self.root @ along
+            )
+        self.moves = basis[:, count:]
+        self.solution = self._coefficients(self.y, along)
+        self.residuals = (weighted - self.q @ along)[: len(self.y)]
+        self.leverage = ((self.q[: len(self.y)] @ self.moves) ** 2).sum(axis=1)
+
+    def _find_null_vectors(self) -> None:
+        sizes = norms(self.stacked)
         for j in set(self.columns) - set(self.kept):
-            vector = regress(self.design[:, j])[0]
+            column = self.design[:, j]
+            vector = self._coefficients(
+                column, self._regress(column, self.stacked[len(column) :, j])[0]
+            )
             vector[j] = -1
             matters = self.free & (abs(vector) * sizes >= ROUNDING * sizes[j])
             self.null_vectors[j] = np.where(matters, vector, 0)
 
+    def _solve_within_bounds(self) -> None:
+        penalty = np.diag(self.model.ridge**0.5)
+        table = np.c_[self.design, self.y]
+        table = table - self._level(table)
+        table = table - self.intercept * np.average(table, axis=0, weights=self.roots**2)
+        table = table * self.roots[:, None] * (np.arange(table.shape[1]) > 0)
+        y = np.r_[table[:, -1], np.zeros(len(penalty))]
+        holding = self.model.holding_bounds(np.r_[table[:, :-1], penalty], y)
+        self._solve(holding, self._find_rank(self._stack(holding))[1])
+        for row, side in zip(holding.rows, holding.sides, strict=True):
+            if np.count_nonzero(row) == 1:
+                self.solution[row != 0] = side / row.sum()
+
     def _minimise_norm(self) -> None:
         basis = np.linalg.qr(self.null_vectors[self.null_vectors.any(axis=1)].T)[0]
         self.solution -= basis @ (basis.T @ self.solution)
-        self.from_q -= basis @ (basis.T @ self.from_q)
-        self.null_vectors[:] = self.free[:] = False
+        self.root = self.from_q = self.from_q - basis @ (basis.T @ self.from_q)
+        self.null_vectors[:] = self.free[:] = self.origin[:] = False
 
-    def _statistics(self, cov: str, hac_lags: int) -> dict[str, Any]:
-        df, is_singular = self.rows - self.rank, self.rank < len(self.columns)
+    def _skew(self, unexplained: float) -> float:
+        counts = self.relevance > 0
+        residuals, weights = self.residuals[counts] / self.roots[counts], self.relevance[counts]
+        residuals = residuals / abs(residuals).max()
+        residuals = residuals - np.average(residuals, weights=weights)
+        second, third = (np.average(residuals**power, weights=weights) for power in (2, 3))
+        return np.nan if unexplained < 1e-26 else float(third / second**1.5)
+
+    def _statistics(self, options: Options, clusters: Array | None) -> dict[str, Any]:
+        rank, is_singular = self.rank - len(self.model.rows), self.rank < len(self.columns)
+        df, size = self.rows - rank, len(self.solution)
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
-        noise = _noise_factor(self.q, self.residuals, sigma, self.rows, df, cov, hac_lags)
-        solution, free, factor, design = (
-            self.solution,
-            self.free,
-            self.from_q @ noise,
-            self.weighted,
-        )
+        q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
+        filling, counts = find_noise(q, self.residuals / unit, self.rows, df, options, clusters)
+        moves = np.where(self.model.pinned(), 0, unit)[:, None]
+        root, factor = (own @ self.moves * moves for own in (self.root, self.from_q))
+        solution, free, design = self.solution, self.free, self.stacked
+        if self.model.bounds is not None:
+            solution = np.clip(solution, *self.model.bounds)
         if self.reported is not None:
             solution, factor = self.reported @ solution, self.reported @ factor
             free = ~is_determined(self.reported, self.null_vectors)
             design = design @ np.linalg.inv(self.reported)
         blank = np.where(free, np.nan, 0)
-        coefficients, errors = solution + blank, norms(factor.T) + blank + 0 * per_df
-        covariance = factor @ factor.T + np.add.outer(blank, blank) + 0 * per_df
+        lengths = norms(factor.T)
+        factor = factor / np.where(lengths > 0, lengths, 1)[:, None]
+        covariance = factor @ filling @ factor.T + np.add.outer(blank, blank) + 0 * per_df
+        # Only two ways of clustering can give less than 0 by more than rounding.
+        variances = covariance.diagonal() if clusters is not None else abs(covariance.diagonal())
+        coefficients, errors = solution + blank, lengths * np.sqrt(variances)
+        covariance = lengths[:, None] * covariance * lengths
+        np.fill_diagonal(covariance, errors**2)
+        root = root * (
+            np.sqrt(per_df) * residual_norm / unit if options.cov == "classical" else 1 + 0 * per_df
+        )
         errors[0] = errors[0] if self.intercept else np.nan
 
-        centred = self.intercept or self._rank_of([0, *self.columns]) == self.rank
+        ranks = (self._rank_of(self.weighted, own) for own in ([0, *self.columns], self.columns))
+        centred = self.intercept or len(set(ranks)) == 1
         shifted = self.y - self.y[self.roots.argmax()]
         mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
         variation = norms((shifted - mean) * self.roots)
@@ -163,7 +235,7 @@ class Regression:
             "status": Status.SINGULAR if is_singular else Status.OK,
             "alpha": coefficients[0],
             "beta": coefficients[1:],
-            "rank": self.rank,
+            "rank": rank,
             "df_resid": df,
             "sse": residual_norm**2,
             "sigma": sigma,
@@ -175,26 +247,10 @@ class Regression:
             "beta_t": coefficients[1:] / errors[1:],
             "coef_cov": covariance[np.ix_(self.columns, self.columns)],
             "condition_number": np.inf if is_singular else values[0] / values[-1],
+            "resid_skew": self._skew(float(unexplained)),
+            "centred": centred,
+            "clusters": counts,
+            "origin": self.origin,
+            "root": np.pad(root, [(0, 0), (0, size - root.shape[1])]),
+            "filling": np.pad(filling, (0, size - len(filling))),
         }
-
-
-def _noise_factor(
-    q: Array, residuals: Array, sigma: float, rows: float, df: float, cov: str, hac_lags: int
-) -> Array:
-    """An F such that F F' is the covariance of the noise in q's coordinates."""
-    if cov == "classical":
-        return np.asarray(sigma * np.eye(q.shape[1]))
-    room = 1 - (q**2).sum(axis=1)
-    room = np.where(room > ROUNDING, room, np.nan)
-    inflation = {"HC1": np.sqrt(np.divide(rows, df)), "HC2": room**-0.5, "HC3": 1 / room}
-    scores = q.T * residuals * inflation.get(cov, 1)
-    if cov != "HAC":
-        return np.asarray(scores)
-    # Summing over every run of lags + 1 rows gives rows `lag` apart Bartlett's weight. Runs that
-    # hold all rows are alike, so one stands for any beyond the first.
-    span = min(hac_lags + 1, len(q))
-    sums = np.array([np.convolve(row, np.ones(span)) for row in scores]).reshape(
-        len(scores), len(q) + span - 1
-    )
-    whole = scores.sum(axis=1, keepdims=True) * np.sqrt(hac_lags + 1.0 - span)
-    return np.asarray(np.hstack([sums, whole]) / np.sqrt(hac_lags + 1.0))

@@ -75,11 +75,10 @@ def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regress
     return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
 
 
-def ols(problem: Problem, with_coef_cov: bool) -> Planes:
+def ols(problem: Problem, names: Sequence[str]) -> Planes:
     panel, grouping, options = problem.panel, problem.timeline.grouping, problem.options
     edges, degree = grouping.edges, options.degree
-    left_out = ["coef_cov"] * (not with_coef_cov) + ["shift"] * (degree is None)
-    fields = [own for own in FIELDS.values() if own.of_ols and own.name not in left_out]
+    fields = [FIELDS[name] for name in (*names, "status")]
     planes = _allocate([own.name for own in fields if not own.per_row], problem, len(edges) - 1)
     by_row = _allocate([own.name for own in fields if own.per_row], problem, len(panel.y))
     records = [0.0, 0.0]  # as cpp/dense/prediction.hpp describes them
@@ -90,7 +89,8 @@ def ols(problem: Problem, with_coef_cov: bool) -> Planes:
         if degree is not None:
             shift, x, reported = _shift_powers(x, usable, degree)
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
-        fit = Regression(*used, options, reported=reported)
+        clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
+        fit = Regression(*used, options, reported=reported, group=group, clusters=clusters)
         _store(planes, fit.results | {"shift": shift, "null_start": len(records)}, group, target)
         vectors = fit.null_vectors[fit.null_vectors.any(axis=1)]
         records += [SLACK, len(vectors)]

@@ -1,0 +1,27 @@
+// The skewness of a fit's residuals, in one pass over them.
+#pragma once
+
+#include "support/lanes.hpp"
+
+namespace lw {
+
+template <class V>
+struct Moments {
+  V count = 0.0, first = 0.0, second = 0.0, third = 0.0;
+
+  // Residuals are measured from any one of them, in a unit in which no cube overflows.
+  void add(const V& residual, const V& relevance) {
+    const V term = relevance * residual, square = term * residual;
+    count += relevance, first += term, second += square;
+    third = fma(square, residual, third);
+  }
+
+  // NaN for a fit that leaves only rounding of y's `total` squares.
+  V skew(const V& sse, const V& total) const {
+    const V mean = first / count, square = second / count, variance = fnma(mean, mean, square);
+    const V cube = fnma(mean, fma(V(2.0), variance, square), third / count);
+    return select(sse < 1e-26 * total, V(kNaN), cube / (variance * sqrt(variance)));
+  }
+};
+
+}  // namespace lw

@@ -1,0 +1,49 @@
+// A ridge, linear constraints and bounds on the slopes, apart from any data.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "support/numbers.hpp"
+
+namespace lw {
+
+// Arrays are indexed by column, so their entry 0, the intercept's, means nothing.
+struct Restrictions {
+  // Each of these may be empty. `ridge` has one number for each regressor, `constraints` has rows
+  // of [A b], and `bounds` the lower ones and then the upper.
+  // Throws std::invalid_argument where no slopes satisfy them.
+  Restrictions(int regressors, std::span<const double> ridge, std::span<const double> constraints,
+               std::span<const double> bounds);
+
+  // A slope that the data hardly determine may start far from where the constraints put it, and
+  // each pass toward them gains at most 16 digits.
+  static constexpr int kMostPasses = 20;
+  // The share of its terms by which a constraint may miss.
+  double rounding() const { return kEpsilon * (1 + columns / 4.0); }
+
+  bool has_bounds() const { return !low.empty(); }
+  int constraints() const { return int(sides.size()); }
+  const double* row(int constraint) const { return &rows[std::size_t(constraint) * columns]; }
+  bool is_pinned(int column) const { return pinned[column] == pinned[column]; }
+  // How many fewer rows than coefficients may do.
+  int spared_rows() const;
+
+  // For a design whose column j, whose y and whose root weights were divided by 2 to these powers.
+  Restrictions scaled(const std::vector<int>& exponents, int y_exponent, int weight_exponent) const;
+  // Adds a constraint on one slope.
+  void hold(int column, double value);
+
+  int columns;
+  std::vector<double> ridge;             // zero where there is none
+  std::vector<double> rows, sides;       // of the constraints, less any that follow from the others
+  std::vector<double> pinned;            // the value of a slope that the constraints fix, or NaN
+  std::vector<double> low, high, start;  // with bounds. The last satisfies everything
+
+ private:
+  void keep_independent(std::span<const double> constraints);
+  void add_constraint(const double* entries, double side);
+  void find_start();
+};
+
+}  // namespace lw

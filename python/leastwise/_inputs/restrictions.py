@@ -1,0 +1,145 @@
+"""`ridge`, `constraints` and `bounds`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._containers import Labels, Record, container_of
+from .._types import Data, Floats
+from .agreement import Agreement, check_same
+
+LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
+
+
+class Restrictions(NamedTuple):
+    """Until `sized`, an axis of regressors has the length 1 where one number serves them all."""
+
+    ridge: Floats  # (regressor,)
+    constraints: Floats  # [A b] as (group, constraint, regressor + 1)
+    bounds: Floats | None  # (2, regressor)
+    sizes: dict[str, int]  # the number of regressors that each argument has, if it says
+    columns: Agreement  # and their names
+    groups: Agreement | None  # of the first axis of `constraints`, if it was given one
+
+    @property
+    def without_df(self) -> str | None:
+        """The argument under which the usual degrees of freedom are wrong."""
+        return "ridge" if self.ridge.any() else None if self.bounds is None else "bounds"
+
+    def sized(self, regressors: int, owner: str = "X") -> "Restrictions":
+        for name, size in self.sizes.items():
+            if size != regressors:
+                raise ValueError(f"{name} is for {size} regressors, but {owner} has {regressors}")
+        constraints = self.constraints
+        return self._replace(
+            ridge=self.ridge * np.ones(regressors),
+            constraints=constraints if constraints.size else np.empty((1, 0, regressors + 1)),
+            bounds=None if self.bounds is None else self.bounds * np.ones(regressors),
+        )
+
+    def as_arguments(self) -> dict[str, Any]:
+        """In plain Python, without labels or groups."""
+
+        def plain(values: Floats) -> Any:
+            return values.item() if len(values) == 1 else values.tolist()
+
+        (table,) = self.constraints
+        return {
+            "ridge": plain(self.ridge),
+            "constraints": (table[:, :-1].tolist(), table[:, -1].tolist()) if table.size else None,
+            "bounds": None if self.bounds is None else tuple(map(plain, self.bounds)),
+        }
+
+    def fitted_to(
+        self, regressors: int, names: Labels | None, groups: Labels | None = None
+    ) -> "Restrictions":
+        """`groups` are the keys of ols(by=)."""
+        sized = self.sized(regressors)
+        check_same("columns", self.columns.owner, self.columns.labels, "X", names)
+        if self.groups is not None:
+            count = len(self.constraints)
+            if groups is None:
+                raise ValueError("constraints has an axis of groups, which needs ols with by=")
+            if count not in (1, len(groups)):
+                raise ValueError(f"constraints is for {count} groups, but by has {len(groups)}")
+            check_same("groups", "constraints", self.groups.labels, "by", groups)
+        return sized
+
+
+def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
+    ridge, constraints = arguments.get("ridge", 0), arguments.get("constraints")
+    bounds = arguments.get("bounds")
+    if constraints is None and bounds is None and type(ridge) in (int, float) and ridge == 0:
+        return None
+    sizes, columns = dict[str, int](), Agreement("columns")
+
+    def per_regressor(name: str, data: Data) -> Floats:
+        record = _read(name, data)
+        if record.values.ndim > 1:
+            raise ValueError(
+                f"{name} must be a number or one for each regressor, "
+                f"not have the shape {record.values.shape}"
+            )
+        if record.values.ndim == 1:
+            sizes[name] = len(record.values)
+            columns.add(name, _names(record, -1))
+        return np.atleast_1d(record.values)
+
+    penalties = per_regressor("ridge", 0 if ridge is None else ridge)
+    if (wrong := ~((penalties >= 0) & (penalties <= LARGEST_RIDGE))).any():
+        raise ValueError(f"ridge must be from 0 to {LARGEST_RIDGE:g}, not {penalties[wrong][0]}")
+    limits = None
+    if bounds is not None:
+        if not (isinstance(bounds, tuple) and len(bounds) == 2):
+            raise TypeError(f"bounds must be a tuple (low, high), not {bounds!r:.60}")
+        low = per_regressor("low in bounds", -np.inf if bounds[0] is None else bounds[0])
+        high = per_regressor("high in bounds", np.inf if bounds[1] is None else bounds[1])
+        if len({len(low), len(high)} - {1}) > 1:
+            raise ValueError(f"bounds has {len(low)} low ones and {len(high)} high ones")
+        limits = np.array(np.broadcast_arrays(low, high))
+        if (wrong := ~(low < high)).any():
+            found = tuple(limits[:, wrong.argmax()].tolist())
+            raise ValueError(f"bounds must be (low, high) with each low < high, not {found}")
+    table, groups = np.empty((1, 0, 0)), None
+    if constraints is not None:
+        table, groups = _read_constraints(constraints, columns)
+        sizes["constraints"] = table.shape[2] - 1
+    return Restrictions(penalties, table, limits, sizes, columns, groups)
+
+
+def _read(name: str, data: Data) -> Record:
+    record = container_of(data).read(name, data)
+    return record._replace(values=np.array(record.values, np.float64))
+
+
+def _names(record: Record, axis: int) -> Labels | None:
+    labels = record.axes[axis].labels if -record.values.ndim <= axis else None
+    return None if labels is None or labels.is_numbered() else labels
+
+
+def _read_constraints(given: Any, columns: Agreement) -> tuple[Floats, Agreement | None]:
+    if not (isinstance(given, (tuple, list)) and len(given) == 2):
+        raise TypeError(f"constraints must be a pair (A, b), not {given!r:.60}")
+    left, right = _read("A in constraints", given[0]), _read("b in constraints", given[1])
+    a, b = left.values, right.values
+    if not 1 <= a.ndim <= 3:
+        raise ValueError(
+            f"A in constraints must have the shape (K,), (C, K) or (groups, C, K), not {a.shape}"
+        )
+    columns.add("constraints", _names(left, -1))
+    check_same("rows", "b in constraints", _names(right, -1), "A", _names(left, -2))
+    groups = Agreement("groups", _names(left, -3), "A")
+    groups.add("b in constraints", _names(right, -2))
+    count = a.shape[-2] if a.ndim > 1 else 1
+    counts = {*a.shape[:-2], *b.shape[:-1]} - {1}
+    if b.ndim > 2 or b.shape[-1:] not in ((), (1,), (count,)) or len(counts) > 1:
+        raise ValueError(
+            f"b in constraints must be a number or one for each row of A, "
+            f"but they have the shapes {b.shape} and {a.shape}"
+        )
+    table = np.empty((max(counts, default=1), count, a.shape[-1] + 1))
+    table[..., :-1], table[..., -1] = a, b
+    if not np.isfinite(table).all():
+        raise ValueError("constraints must be finite, but hold NaN, null or infinity")
+    return table, groups if a.ndim == 3 or b.ndim == 2 else None
