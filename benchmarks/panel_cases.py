@@ -106,6 +106,24 @@ def stream(targets=5000):
     return {OURS: Contender(block_of_updates, WINDOW * targets), "batch": ours(y, X)}
 
 
+def one_update(is_dated):
+    y, X = market(1, rows=600, targets=1)
+    live, design = lw.RollingStream(60), sm.add_constant(X[:60])
+    rows = list(zip(y[:, 0].tolist(), X[:, 0].tolist(), strict=True))
+    times = map(pd.Timestamp, itertools.count()) if is_dated else itertools.count()
+
+    def updates():
+        return [live.update(*row, time=time) for row, time in zip(rows, times, strict=False)][-1]
+
+    def refit():
+        return np.linalg.lstsq(design, y[:60, 0])
+
+    def check(fit):
+        assert_allclose(fit.beta, np.polyfit(X[-60:, 0], y[-60:, 0], 1)[0])
+
+    return {OURS: Contender(updates, len(rows), check), "NumPy lstsq": Contender(refit)}
+
+
 TABLE = "Long tables and streams"
 CASES = [
     *(
@@ -126,5 +144,7 @@ CASES = [
         at_least=10,
     ),
     case(TABLE, "ols(by=) on 2,500 dates", "statsmodels", cross_sections, at_least=10),
+    case(TABLE, "stream of one target", "NumPy lstsq", one_update, False, at_least=1),
+    case(TABLE, "stream of one target, with Timestamps", "NumPy lstsq", one_update, True),
     case(TABLE, "stream of 5,000 targets", "batch", stream, at_most=5),
 ]

@@ -160,6 +160,14 @@ class TestRecipes:
         years = (recent.index - recent.index[0]).days / 365.25
         assert_allclose(made.growth.iloc[-1], regress(recent, years).params[1])
 
-    def test_live_updates(self, made):
-        expected = regress(made.excess["Hlth"][-60:], made.factors[-60:]).params[1:]
-        assert_allclose(made.latest.beta.loc["Hlth"], expected)
+    def test_live_streams(self, made, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        own = run_blocks(ROOT / "docs/streams.md")
+        y, x = made.tech["2018"], made.market["2018"]
+        assert own.latest.index.equals(y.index)
+        assert_allclose(own.latest.iloc[-1], regress(y, x).params[1] * np.array([1, 2]))
+        assert own.latest.iloc[0].isna().tolist() == [False, True]
+        assert own.run_job(own.returns, own.market).empty
+        fixed = y - 0.01 * (y.index == own.day)
+        assert_allclose(own.corrected["nasdaq"], regress(fixed, x).params[1])
+        assert_array_equal(list(own.scores.values()), made.z_score)

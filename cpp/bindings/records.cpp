@@ -78,15 +78,17 @@ Clusters read_clusters(py::handle codes) {
   return {span_of<Index>(codes).data(), array.shape(0), array.shape(1)};
 }
 
+const Index* read_clock(py::handle clock) { return span_of<Index>(clock).data(); }
+
 Timeline read_timeline(py::handle timeline) {
   const py::object clock = timeline.attr("clock"_name), kept = timeline.attr("kept"_name);
   const auto window = timeline.attr("window"_name).cast<std::optional<std::uint64_t>>().value_or(0);
   return {.grouping = read_grouping(timeline.attr("grouping"_name)),
           .window = clock.is_none() ? Index(window) : 0,
           .duration = clock.is_none() ? 0 : window,
-          .clock = span_of<Index>(clock).data(),
+          .clock = read_clock(clock),
           .halflife = timeline.attr("halflife"_name).cast<std::optional<double>>().value_or(0),
-          .decay_clock = span_of<Index>(timeline.attr("decay_clock"_name)).data(),
+          .decay_clock = read_clock(timeline.attr("decay_clock"_name)),
           .keeps_all = kept.is_none(),
           .kept = span_of<Index>(kept),
           .slots = span_of<Index>(timeline.attr("slots"_name)).data()};

@@ -24,6 +24,7 @@ Panel read_panel(py::handle panel);
 Options read_options(py::handle options);
 Grouping read_grouping(py::handle grouping);
 Clusters read_clusters(py::handle codes);
+const Index* read_clock(py::handle clock);
 Timeline read_timeline(py::handle timeline);
 Method read_method(py::handle name);
 FieldSet read_fields(py::handle names);

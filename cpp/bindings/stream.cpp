@@ -18,14 +18,17 @@ class BoundStream {
       : fields_(fields),
         model_(options, panel.regressors, timeline.halflife, timeline.window, fields, true),
         targets_(panel.targets),
-        stream_(keeping_sse(model_), panel.targets) {}
+        stream_(keeping_sse(model_), timeline, panel.targets),
+        has_clock_(timeline.clock),
+        has_decay_clock_(timeline.decay_clock) {}
 
-  py::dict advance(py::handle panel, Index first, int threads) {
-    const Panel history = read_panel(panel);
+  py::dict advance(py::handle kept, Index first, int threads) {
+    const Stream::History history = read_history(kept);
+    const Index rows = history.panel.rows - first;
     py::dict arrays;
-    Outputs outputs = allocate_outputs(fields_, model_.regressors, model_.intercept,
-                                       history.rows - first, targets_, arrays);
-    allocate_status(history.rows - first, targets_, outputs, arrays);
+    Outputs outputs =
+        allocate_outputs(fields_, model_.regressors, model_.intercept, rows, targets_, arrays);
+    allocate_status(rows, targets_, outputs, arrays);
     {
       const WithoutGil released;
       stream_.advance(history, first, outputs, released.threads(threads));
@@ -33,10 +36,11 @@ class BoundStream {
     return arrays;
   }
 
-  void replay(py::handle panel, int threads) {
-    const Panel history = read_panel(panel);
+  void replay(py::handle kept, int threads) {
+    const Stream::History history = read_history(kept);
+    const auto first = kept.attr("counted"_name).cast<Index>();
     const WithoutGil released;
-    stream_.replay(history, released.threads(threads));
+    stream_.replay(history, first, released.threads(threads));
   }
 
   py::dict save() {
@@ -55,10 +59,20 @@ class BoundStream {
   }
 
  private:
+  Stream::History read_history(py::handle kept) const {
+    Stream::History history{read_panel(kept.attr("buffers"_name)), nullptr, nullptr};
+    history.panel.rows = kept.attr("rows"_name).cast<Index>();
+    if (has_clock_) history.clock = read_clock(kept.attr("stamps"_name).attr("clock"_name));
+    if (has_decay_clock_)
+      history.decay_clock = read_clock(kept.attr("stamps"_name).attr("decay_clock"_name));
+    return history;
+  }
+
   FieldSet fields_;
   Model model_;
   Index targets_;
   Stream stream_;
+  bool has_clock_, has_decay_clock_;
 };
 
 }  // namespace

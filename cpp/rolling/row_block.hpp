@@ -58,6 +58,10 @@ class RowCache {
     Rows rows() const { return block.rows(place); }
   };
 
+  // After the panel has changed.
+  void forget() {
+    for (Entry& entry : entries_) entry.area = {};
+  }
   // Stays valid until the next call of `head`.
   Found head(const Area& wanted) {
     if (const auto place = entries_[head_].area.find(wanted))

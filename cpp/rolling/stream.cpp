@@ -13,74 +13,69 @@ constexpr Index kRowsPerLoad = 32;
 // One thread's means of advancing tiles: the same steps as TileSweep's, but able to resume.
 class Stream::Mover {
  public:
-  Mover(const Stream& stream, const RollingJob& job, bool reports)
-      : stream_(stream),
-        job_(job),
-        reports_(reports),
-        kernel_(make_general_kernel(job.model)),
-        rows_(job) {}
+  explicit Mover(const Stream& stream)
+      : stream_(stream), job_(stream.job_), kernel_(make_general_kernel(job_.model)), rows_(job_) {}
 
-  void move(Tile& tile, Index first) {
-    tile.queue.use(*kernel_, job_.model);
-    const Index window = job_.model.window, end = job_.panel.rows, targets = job_.panel.targets;
-    const bool looks_ahead = job_.outputs.wants(kResidOos);
+  // `segment` holds the row before `first`, or else starts there.
+  void move(Tile& tile, Segment segment, Index first) {
+    const FlushToZero flushing(job_.model.has_relevance());
+    const Timeline& timeline = job_.timeline;
+    const Index end = job_.panel.rows, targets = job_.panel.targets;
+    const bool reports = job_.outputs.status, looks_ahead = job_.outputs.wants(kResidOos);
     const auto offset = [&](Index position) { return (position - first) * targets + tile.target; };
-    Report report{.outputs = &job_.outputs, .targets = tile.targets};
+    const Report report{.outputs = &job_.outputs, .targets = tile.targets};
+    tile.queue.use(*kernel_, job_.model);
+    rows_.forget();
+    rows_.select(segment, tile.target, tile.targets);
+    if (looks_ahead) find_first_resid_oos(tile, segment, first);
 
     for (Index begin = first, count = 0; begin < end; begin += count) {
-      count = std::min(kRowsPerLoad, end - begin);
-      if (window > 0) count = std::min(count, window - begin % window);
-      select(tile, begin);
+      if (begin == segment.end)
+        rows_.select(segment = timeline.next(segment), tile.target, tile.targets);
+      count = std::min(kRowsPerLoad, segment.end - begin);
       const Rows rows = rows_.head(begin, std::min(count + looks_ahead, end - begin)).rows();
-      if (looks_ahead && begin == first) find_first_resid_oos(tile, first, rows.first);
-      if (window > 0 ? begin % window == 0 : begin == first && !stream_.started_)
-        tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth(begin), rows_);
+      Index depth = depth_at(segment, begin);
+      if (timeline.expands() ? begin == first && !stream_.started_ : begin == segment.edge)
+        tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth, rows_);
       tile.queue.sweep(
-          rows, count, rows_, report, reports_ && !looks_ahead ? targets : 0,
+          rows, count, rows_, report, reports && job_.slides() ? targets : 0,
           [&](Index i) {
             const Index next = begin + i + 1;
-            return Stop{reports_ ? offset(begin + i) : kNowhere,
+            return Stop{reports ? offset(begin + i) : kNowhere,
                         looks_ahead && next < end ? offset(next) : kNowhere};
           },
-          [&](Index i) { return same_depth(depth(begin + i)); });
+          [&](Index i) { return same_depth(depth = timeline.depth(segment, begin + i, depth)); });
     }
   }
 
  private:
-  Index depth(Index position) const {
-    const Index window = job_.model.window;
-    return window == 0 || position < window ? 0 : window - 1 - position % window;
-  }
-
-  void select(const Tile& tile, Index position) {
-    const Index window = job_.model.window;
-    const Index edge = window == 0 ? 0 : position - position % window;
-    rows_.select({edge, edge, edge, 0}, tile.target, tile.targets);
+  Index depth_at(const Segment& segment, Index position) const {
+    return std::max<Index>(0, segment.edge - job_.timeline.window_start(position, 0));
   }
 
   // From the last window of the call before.
-  void find_first_resid_oos(Tile& tile, Index first, const Row& row) {
+  void find_first_resid_oos(Tile& tile, const Segment& segment, Index first) {
     if (!stream_.started_) {
       std::fill_n(job_.outputs.plane(kResidOos) + tile.target, tile.targets, kNaN);
       return;
     }
-    select(tile, first - 1);
-    tile.queue.solve(same_depth(depth(first - 1)), rows_,
+    tile.queue.solve(same_depth(depth_at(segment, first - 1)), rows_,
                      {.outputs = &job_.outputs,
                       .targets = tile.targets,
-                      .next = row,
+                      .next = rows_.head(first, 1).rows().first,
                       .next_offset = tile.target});
-    select(tile, first);
   }
 
   const Stream& stream_;
   const RollingJob& job_;
-  bool reports_;
   std::unique_ptr<Kernel> kernel_;
   TileRows rows_;
 };
 
-Stream::Stream(const Model& model, Index targets) : model_(model), targets_(targets) {
+Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
+    : job_{{}, timeline, model, {}}, targets_(targets) {
+  job_.timeline.grouping = {nullptr, edges_};
+  mover_ = std::make_unique<Mover>(*this);
   const auto kernel = make_general_kernel(model);
   const Index width = 4 * general_tile_width(*kernel);
   for (Index target = 0; target < targets; target += width) {
@@ -89,27 +84,47 @@ Stream::Stream(const Model& model, Index targets) : model_(model), targets_(targ
   }
 }
 
-void Stream::move(const Panel& history, Index first, const Outputs* outputs, Threads threads) {
-  if (first == history.rows) return;
-  const RollingJob job{history, {}, model_, outputs ? *outputs : Outputs{}};
+Stream::~Stream() = default;
+
+void Stream::use(const History& history) {
+  job_.panel = history.panel;
+  job_.timeline.clock = history.clock;
+  job_.timeline.decay_clock = history.decay_clock;
+  edges_[1] = history.panel.rows;
+}
+
+void Stream::move(Index first, Threads threads) {
+  const Timeline& timeline = job_.timeline;
+  const Index end = job_.panel.rows;
+  if (first == end) return;
+  Segment segment = timeline.segment_at(timeline.expands() ? 0 : first - head_rows_, 0);
   const double columns = model_.regressors + 1;
-  threads = threads.for_work(3.0 * (history.rows - first) * targets_ * columns * columns);
+  threads = threads.for_work(3.0 * (end - first) * targets_ * columns * columns);
   parallel_for(tiles_.size(), threads, [&]() -> Worker {
-    return [&, mover = std::make_shared<Mover>(*this, job, outputs != nullptr)](Index task) {
-      const FlushToZero flushing(model_.has_relevance());
-      mover->move(tiles_[task], first);
-    };
+    const auto own = threads.count > 1 ? std::make_shared<Mover>(*this) : nullptr;
+    return [&, own](Index task) { (own ? *own : *mover_).move(tiles_[task], segment, first); };
   });
+  while (segment.end < end) segment = timeline.next(segment);
+  head_rows_ = end - segment.edge;
   started_ = true;
 }
 
-void Stream::advance(const Panel& history, Index first, const Outputs& outputs, Threads threads) {
-  move(history, first, &outputs, threads);
+void Stream::advance(const History& history, Index first, const Outputs& outputs, Threads threads) {
+  use(history);
+  job_.outputs = outputs;
+  move(first, threads);
 }
 
-void Stream::replay(const Panel& history, Threads threads) {
-  const Index last = std::max<Index>(0, history.rows - 1);
-  move(history, model_.window == 0 ? 0 : last - last % model_.window, nullptr, threads);
+void Stream::replay(const History& history, Index first, Threads threads) {
+  use(history);
+  job_.outputs = {};
+  const Timeline& timeline = job_.timeline;
+  if (!timeline.expands() && history.panel.rows > 0) {
+    Segment last = timeline.segment_at(0, 0);
+    while (last.end < history.panel.rows) last = timeline.next(last);
+    first = last.edge;
+  }
+  move(first, threads);
 }
 
 }  // namespace lw

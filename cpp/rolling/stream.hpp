@@ -4,22 +4,30 @@
 #include <map>
 #include <string>
 
-#include "model/panel.hpp"
 #include "rolling/queue.hpp"
-#include "support/parallel.hpp"
+#include "rolling/rolling.hpp"
 
 namespace lw {
 
 class Stream {
  public:
-  Stream(const Model& model, Index targets);
+  // `timeline` gives the lengths of the window and the half-life, and nothing else.
+  Stream(const Model& model, const Timeline& timeline, Index targets);
+  Stream(const Stream&) = delete;
+  ~Stream();
 
-  // Takes the rows of `history` from `first` on, and writes their results from slot 0.
-  // With a window, `history` starts on a block's edge, and holds the block before that of row
-  // `first - 1` unless there is none. After an exception the stream must be discarded.
-  void advance(const Panel& history, Index first, const Outputs& outputs, Threads threads);
-  // Rebuilds the factors from such a history, or from the rows since `load`, reporting nothing.
-  void replay(const Panel& history, Threads threads);
+  // The rows that the caller keeps. They include the window of the last row that was taken, and if
+  // windows count rows, they start on a block's edge.
+  struct History {
+    Panel panel;
+    const Index *clock, *decay_clock;  // as in Timeline
+  };
+
+  // Takes the rows from `first` on, and writes their results from slot 0. After an exception the
+  // stream must be discarded.
+  void advance(const History& history, Index first, const Outputs& outputs, Threads threads);
+  // Rebuilds the factors, reporting nothing. Those that `load` gave hold the rows before `first`.
+  void replay(const History& history, Index first, Threads threads);
 
   // An expanding window is its head. docs/architecture.md says what each name holds.
   using Saved = std::map<std::string, std::vector<double>>;
@@ -33,14 +41,20 @@ class Stream {
   };
   class Mover;
 
-  void move(const Panel& history, Index first, const Outputs* outputs, Threads threads);
+  void use(const History& history);
+  void move(Index first, Threads threads);
+  Index header() const { return model_.decays() ? WindowQueue::kDecayHeader : 0; }
   template <class Visit>
   void for_each_quantity(Visit visit);
 
-  Model model_;
+  RollingJob job_;
+  const Model& model_ = job_.model;
+  std::array<Index, 2> edges_{};
   Index targets_;
+  Index head_rows_ = 0;  // of a window's latest block
   bool started_ = false;
   std::vector<Tile> tiles_;
+  std::unique_ptr<Mover> mover_;  // for calls on one thread, which are over before one is made
 };
 
 }  // namespace lw

@@ -55,7 +55,6 @@ bool is_extreme(const Stream::Saved::value_type& quantity) {
 template <class Visit>
 void Stream::for_each_quantity(Visit visit) {
   const At at{model_.regressors};
-  const Index header = model_.decays() ? WindowQueue::kDecayHeader : 0;
   const Index stride = at.design_size(model_.decays()) + at.response_size(true);
   const bool has_earlier = !tiles_.empty() && tiles_[0].queue.head_rows() > kFoldRows;
   for (const auto& quantity : places_of_quantities(model_)) {
@@ -65,7 +64,7 @@ void Stream::for_each_quantity(Visit visit) {
             [&](auto act) {
               for (Tile& tile : tiles_) {
                 Lanes* const state =
-                    (is_earlier ? tile.queue.earlier() : tile.queue.recent()) + header;
+                    (is_earlier ? tile.queue.earlier() : tile.queue.recent()) + header();
                 for (std::size_t k = 0; k < places.size(); ++k) {
                   for (Index i = 0; i < tile.targets; ++i) {
                     act(state[i / kLanes * stride + places[k]][i % kLanes],
@@ -107,16 +106,15 @@ void Stream::load(const Saved& saved) {
   });
 
   const At at{model_.regressors};
-  const Index header = model_.decays() ? WindowQueue::kDecayHeader : 0;
   for (Tile& tile : tiles_) {
-    if (header) std::ranges::copy(find(saved, "span", header), tile.queue.recent());
+    if (header()) std::ranges::copy(find(saved, "span", header()), tile.queue.recent());
     for (Lanes* const state :
          {tile.queue.recent(), rows > kFoldRows ? tile.queue.earlier() : nullptr}) {
       for (Index pack = 0; state && pack < packs_for(tile.targets); ++pack) {
-        Lanes* const design = state + header + pack * kernel->state_size(1);
+        Lanes* const design = state + header() + pack * kernel->state_size(1);
         for (int j = 0; j < at.columns(); ++j)
           at.set_pivot(design, j, Pivot<Lanes>::of(design[at.d(j)]));
-        if (header) design[at.relevant_count()] = design[at.kCount];
+        if (header()) design[at.relevant_count()] = design[at.kCount];
       }
     }
   }

@@ -14,6 +14,7 @@ class TileRows final : public RowSource {
   void select(const Segment& segment, Index target, Index targets) {
     segment_ = segment, target_ = target, targets_ = targets;
   }
+  void forget() { cache_.forget(); }
   auto head(Index begin, Index rows) { return cache_.head(area(begin, rows)); }
   auto other(Index begin, Index rows) { return cache_.other(area(begin, rows)); }
   Rows rows(const Depths& starts, Index count) override {

@@ -40,6 +40,7 @@ struct Timeline {
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
   const Index* slots = nullptr;  // and the output row of each
 
+  bool expands() const { return window == 0 && duration == 0; }
   Index group_of(Index position) const;
   Index group_end(const Segment& segment) const { return grouping.edges[segment.group + 1]; }
   // The first position of the window that ends at `position`.

@@ -3,24 +3,36 @@
 import os
 import threading
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-from ._containers import Labels
+import numpy as np
+
+from ._containers import NUMPY, plain_shape
 from ._inputs.agreement import check_same
-from ._inputs.calls import find_window_reader, read_stream_row, read_stream_rows
-from ._inputs.checks import check_count
+from ._inputs.arrivals import Arrival, read_row, read_rows, read_targets
+from ._inputs.calls import find_window_reader
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
 from ._inputs.options import fit_restrictions, read_options
 from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
-from ._inputs.problem import Panel, Problem, Timeline
-from ._inputs.timeline import check_halflife, check_min_obs
+from ._inputs.problem import Problem, Timeline
+from ._inputs.stream_clock import UNTIMED, Lengths, Moment, Stamps, check_later
+from ._inputs.timeline import check_min_obs
 from ._results.fit import Fit
 from ._results.outcome import Outcome
+from ._solvers import compiled
 from ._solvers.history import History
 from ._solvers.live import Factors
 from ._solvers.saving import pack, unpack
-from ._types import Data, Pair
+from ._types import Data, Halflife, Pair, Window
+
+
+class _Routine(NamedTuple):
+    """What was found for a row of plain numbers, which holds for the next of those shapes."""
+
+    shapes: tuple[Any, Any]
+    legend: Legend
+    model: Problem
 
 
 class RollingStream:
@@ -28,134 +40,235 @@ class RollingStream:
 
     Its results equal, bit for bit, those of `rolling_ols` on the same rows. An update takes
     constant amortised time, memory is bounded, and threads may share a stream. It can be pickled,
-    and later releases will open it.
+    and later releases will open it. A call that is refused or interrupted changes nothing.
 
     Parameters
     ----------
-    window : int or None
-        A number of rows, or None to expand.
-    min_obs, intercept, stats, ridge, constraints, bounds, threads
-        As in `rolling_ols`. Standard errors are classical.
-    halflife : float, optional
-        In rows.
+    window, min_obs, intercept, halflife, stats, ridge, constraints, bounds, threads
+        As in `rolling_ols`. Standard errors are classical. A window or a half-life that is a
+        length of time needs a time for every row.
 
     Examples
     --------
     >>> import leastwise as lw
     >>> stream = lw.RollingStream(2)
-    >>> stream.extend([1, 4, 9], [1, 2, 3]).beta
+    >>> stream.extend([1, 4, 9], [1, 2, 3], time=[10, 11, 12]).beta
     array([nan,  3.,  5.])
-    >>> print(stream.update(16, 4).beta)
-    7.0
+    >>> print(stream.update(16, 4, time=13).beta, stream.last_time)
+    7.0 13
+    >>> print(stream.revise(12, 10, 3).beta)
+    6.0
     """
 
     _solver: Any = Factors
 
     def __init__(
         self,
-        window: int | None,
+        window: Window,
         *,
         min_obs: int | None = None,
         intercept: bool = True,
-        halflife: float | None = None,
+        halflife: Halflife = None,
         stats: Iterable[str] = (),
         ridge: Data = 0,
         constraints: Pair | None = None,
         bounds: Pair | None = None,
         threads: int | None = None,
     ) -> None:
-        rows = None if window is None else check_count("window", window)
-        self._options = read_options(locals(), check_min_obs(min_obs, rows))
-        if rows is None and (reader := find_window_reader(self._options)):
+        self._lengths = Lengths.read(window, halflife)
+        rows = self._lengths.window if isinstance(self._lengths.window, int) else None
+        options = self._options = read_options(locals(), check_min_obs(min_obs, rows))
+        if window is None and (reader := find_window_reader(options)):
             raise ValueError(f"{reader} needs each window's rows, which window=None does not keep")
-        self._timeline = Timeline(one_group(0), rows, halflife=check_halflife(halflife))
+        self._regressors = None  # their names, if the settings have any
+        if options.restrictions is not None:
+            options.restrictions.check_groups(None)
+            self._regressors = options.restrictions.columns.labels
         self._history: History | None = None
+        self._routine: _Routine | None = None
         self._factors = self._solver()
-        # The first labels seen, which later rows must match.
-        self._columns: dict[str, Labels | None] = {"y": None, "X": None}
-        if self._options.restrictions is not None:
-            self._columns["X"] = self._options.restrictions.columns.labels
         self._locks: dict[int, threading.Lock] = {}
 
-    def update(self, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
-        """Add one row. If it is refused, the stream stays as it was.
+    @property
+    def last_time(self) -> Any:
+        """The time of the latest row that had one, as it was given; None before any."""
+        history = self._history
+        return None if history is None or history.last is None else history.last.given
+
+    def update(
+        self, y_row: Data, x_row: Data, weights: Data = None, *, time: Data = None
+    ) -> Fit[Any]:
+        """Add one row.
 
         Parameters
         ----------
         y_row : scalar or (N,)
             The targets. NaN is a missing value.
-        x_row : scalar, (K,) or (N, K)
+        x_row : scalar, (K,), (N, K) or None
             The regressors, which the targets share unless there are two axes.
         weights : scalar or (N,), optional
             These multiply squared residuals.
+        time : date or int, optional
+            It must be after `last_time`. The default is the date that labels the row, if any.
 
         Returns
         -------
         Fit
             The window that ends at this row, without a time axis.
         """
-        return self._take(*read_stream_row(y_row, x_row, weights))
+        shapes = plain_shape(y_row), plain_shape(x_row)
+        if weights is None and (time is None or (type(time) is int and UNTIMED < time < -UNTIMED)):
+            with self._lock:
+                routine, before = self._routine, self._history
+                if routine and before and routine.shapes == shapes:
+                    moment = None if time is None else Moment(time, time, "integers", 1)
+                    if moment is None or moment.follows(before.last):
+                        after = before.with_row(y_row, x_row, moment)
+                        planes, after = self._factors.advance(before, after, routine.model)
+                        fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
+                        self._history = after
+                        return fit
+        return self._take(read_row(y_row, x_row, weights, time), shapes)
 
-    def extend(self, y: Data, X: Data, weights: Data = None) -> Fit[Any]:
+    def extend(self, y: Data, X: Data, weights: Data = None, *, time: Data = None) -> Fit[Any]:
         """Add many rows, for example to warm the stream from history.
 
         Parameters
         ----------
-        y, X, weights : array or frame
-            As in `rolling_ols`.
+        y, X, weights, time
+            As in `rolling_ols`. Every time must be after `last_time`, so rows that share one
+            arrive in one call.
 
         Returns
         -------
         Fit
             The window that ends at each of these rows.
         """
-        return self._take(*read_stream_rows(y, X, weights))
+        return self._take(read_rows(y, X, weights, time))
+
+    def reindex(self, targets: Data) -> None:
+        """Add, drop and reorder targets, on a stream whose targets have names.
+
+        Parameters
+        ----------
+        targets : list or index
+            Distinct names, which later rows must have. A new one has been missing until now.
+        """
+        with self._lock:
+            history = self._history
+            if history is None or (known := history.columns[0]) is None:
+                raise ValueError("reindex needs targets with names: first add rows of a frame")
+            history = history.with_targets(*read_targets(targets, known))
+            self._routine = None
+            self._history = history
+
+    def revise(self, time: Data, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
+        """Replace a row of the current window. The stream is then as if it had always had this one.
+
+        Parameters
+        ----------
+        time : date or int
+            That of exactly one row in the window, which may not be an expanding one.
+        y_row, x_row
+            All of the row, as in `update`.
+        weights : scalar or (N,), optional
+            The default is to keep the row's.
+
+        Returns
+        -------
+        Fit
+            The current window, without a time axis.
+        """
+        if self._lengths.window is None:
+            raise ValueError("an expanding window keeps no rows, so it cannot revise one")
+        arrival = read_row(y_row, x_row, weights, time)
+        if arrival.times is None:
+            raise ValueError("revise needs the time of the row to replace")
+        with self._lock:
+            history, model, stamps, _ = self._check(arrival)
+            start = history.window_start(model.timeline, history.rows - 1)
+            (rows,) = np.nonzero(history.stamps.times[start : history.rows] == stamps.times[0])
+            if len(rows) != 1:
+                raise ValueError(
+                    f"{f'{len(rows)} rows' if len(rows) else 'no row'} in the window "
+                    f"{'have' if len(rows) else 'has'} the time {arrival.times.labels[0]}, "
+                    "and revise needs exactly one"
+                )
+            after = history.revised(start + int(rows[0]), arrival.panel)
+            planes, after = self._factors.advance(after._replace(rows=after.rows - 1), after, model)
+            fit: Fit[Any] = Fit(Outcome(planes, arrival.legend, model.options))
+            self._history = after
+            return fit
 
     @property
     def _lock(self) -> threading.Lock:
         """One for each process: a fork may copy a lock that only the parent's thread can free."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
 
-    def _take(self, panel: Panel, legend: Legend) -> Fit[Any]:
-        options, (_, targets, regressors) = self._options, legend.sizes
-        check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
-        options = fit_restrictions(options, legend)
-        with self._lock:
-            history = self._history or History.start(targets, regressors)
-            known = history.buffers.sizes[1:]
-            if known != (targets, regressors):
-                raise ValueError(
-                    f"the stream has {known[0]} targets and {known[1]} regressors, "
-                    f"but y has {targets} and X has {regressors}"
-                )
-            for name, earlier in self._columns.items():
-                check_same("columns", name, legend.columns[name], "the earlier rows", earlier)
-            problem = Problem(panel, self._timeline, options)
-            planes, history = self._factors.advance(
-                history, problem, ("alpha", "beta", *options.stats)
+    def _check(self, arrival: Arrival) -> tuple[History, Problem, Stamps, Moment | None]:
+        """The history with any names that these rows add, their model, and their times."""
+        legend, (rows, targets, regressors) = arrival.legend, arrival.legend.sizes
+        check_model(arrival.panel, self._options.intercept, MOST_ROLLING_REGRESSORS)
+        options, empty = fit_restrictions(self._options, legend), History.start(targets, regressors)
+        history = self._history or empty._replace(columns=(None, self._regressors))
+        if (known := history.buffers.sizes[1:]) != (targets, regressors):
+            raise ValueError(
+                f"the stream has {known[0]} targets and {known[1]} regressors, "
+                f"but y has {targets} and X has {regressors}"
+                + ". To change the targets, use reindex()"
+                * (known[0] != targets)
             )
-            named = {key: own for key, own in legend.columns.items() if own is not None}
-            self._history, self._columns = history, self._columns | named
-        return Fit(Outcome(planes, legend, options))
+        names = legend.columns["y"], legend.columns["X"]
+        for name, own, earlier in zip("yX", names, history.columns, strict=True):
+            check_same("columns", name, own, "the stream", earlier)
+        if any(
+            own is not None and old is None for own, old in zip(names, history.columns, strict=True)
+        ):
+            pairs = zip(names, history.columns, strict=True)
+            y_names, x_names = (own if old is None else old for own, old in pairs)
+            history = history._replace(columns=(y_names, x_names))
+        timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
+        if rows > 0:
+            timeline, stamps, last = self._lengths.stamp(arrival.times, rows, last)
+        return history, Problem(empty.buffers, timeline, options), stamps, last
+
+    def _take(self, arrival: Arrival, shapes: tuple[Any, Any] = (None, None)) -> Fit[Any]:
+        panel, legend, times, order = arrival
+        with self._lock:
+            before, model, stamps, last = self._check(arrival)
+            if len(panel.y) == 0:
+                fields = ("alpha", "beta", *model.options.stats)
+                planes, after = compiled.rolling(model, fields), before
+            else:
+                if times is not None:
+                    check_later(times.labels, int(stamps.times[0]), before.last)
+                after = before.appended(panel, stamps, last)
+                planes, after = self._factors.advance(before, after, model)
+            if order is not None:
+                planes = {name: own[:, np.argsort(order)] for name, own in planes.items()}
+            fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
+            self._history = after
+            is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
+            if is_plain and not self._lengths.needs_clock:
+                self._routine = _Routine(shapes, legend, model)
+            return fit
 
     def __getstate__(self) -> dict[str, Any]:
-        settings = {"window": self._timeline.window, "halflife": self._timeline.halflife}
+        settings = self._lengths.as_arguments()
         for name in "min_obs", "intercept", "stats", "threads":
             settings[name] = getattr(self._options, name)
         if self._options.restrictions is not None:
             settings |= self._options.restrictions.as_arguments()
         with self._lock:
-            names = {
-                key: None if own is None else own.items() for key, own in self._columns.items()
-            }
-            return pack({**settings, "names": names}, self._history)
+            return pack(settings, self._regressors, self._history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        settings, history = unpack(state)
-        names = settings.pop("names")
+        settings, regressors, history = unpack(state)
         RollingStream.__init__(self, **settings)
-        self._history = history
-        self._columns = {key: None if own is None else Labels.of(own) for key, own in names.items()}
+        self._regressors, self._history = regressors, history
 
     def __repr__(self) -> str:
-        return f"<RollingStream: window={self._timeline.window}, min_obs={self._options.min_obs}>"
+        window, last = self._lengths.as_arguments()["window"], self.last_time
+        latest = "" if last is None else f", last_time={last}"
+        return f"<RollingStream: window={window!r}, min_obs={self._options.min_obs}{latest}>"

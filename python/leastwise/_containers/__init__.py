@@ -5,6 +5,7 @@ one of that library's objects first arrives.
 """
 
 from ._labels import Labels, Levels, unused_name
+from ._plain import from_plain, to_plain
 from ._record import PLAIN, VARIABLES, Axis, Deferred, Record, container_of
 from ._times import (
     NANOSECONDS,
@@ -17,7 +18,7 @@ from ._times import (
     unit_of,
 )
 from .numpy import CONTAINER as NUMPY
-from .numpy import Container, is_plain_series
+from .numpy import Container, is_plain_series, plain_shape
 
 __all__ = [
     "NANOSECONDS",
@@ -34,10 +35,13 @@ __all__ = [
     "Time",
     "as_places",
     "container_of",
+    "from_plain",
     "is_date_text",
     "is_plain_series",
+    "plain_shape",
     "read_time",
     "time_rank",
+    "to_plain",
     "unit_of",
     "unused_name",
 ]

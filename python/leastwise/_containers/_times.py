@@ -41,6 +41,21 @@ class Time(NamedTuple):
             return f"periods of {self.period}" if self.period else f"{self.calendar} dates"
         return "dates without a zone" if self.wall is None else "dates with a zone"
 
+    def in_unit(self, tick: int) -> "Time | None":
+        """None if that is too coarse for some of the ticks, or too fine to count them all."""
+        if tick == self.tick:
+            return self
+        times, parts = max(1, self.tick // tick), max(1, tick // self.tick)
+        farthest = int(abs(self.ticks).max(initial=0)) * times + NANOSECONDS["d"] // tick
+        if farthest >= 2**63 or (parts > 1 and (self.ticks % parts).any()):
+            return None
+        wall = self.wall
+        return self._replace(
+            ticks=self.ticks * times // parts,
+            tick=tick,
+            wall=wall and (lambda: wall() * times // parts),
+        )
+
 
 def is_date_text(value: object) -> bool:
     return isinstance(value, str) and _ISO.fullmatch(value) is not None

@@ -15,6 +15,7 @@ from ._labels import Labels, Levels, is_null
 from ._record import PLAIN, Axis, Deferred, Record, container_of
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
+_PLAIN_NUMBERS = {float, np.float64, np.float32}
 
 
 class Container:
@@ -58,6 +59,11 @@ class Container:
         """An array of objects, the first of which is from this library."""
         return Labels(items)
 
+    def read_scalar(self, item: Any) -> Labels:
+        """One object of this library, which it gives back as it is."""
+        is_typed = isinstance(item, (np.datetime64, np.timedelta64))
+        return Labels(np.array([item])) if is_typed else Labels.of([item])
+
     def read_span(self, value: Any) -> Any:
         """A length of time as text or a timedelta, or None for any other value."""
         return value if isinstance(value, (str, datetime.timedelta, np.timedelta64)) else None
@@ -93,6 +99,13 @@ CONTAINER = Container()
 def is_plain_series(data: Data) -> bool:
     """Whether reading it would find nothing to convert and nothing that labels it."""
     return type(data) is np.ndarray and data.ndim == 1 and data.dtype in _READ_IN_PLACE
+
+
+def plain_shape(data: Data) -> tuple[int, ...] | None:
+    """That of real numbers which NumPy can assign as they are, and which nothing labels."""
+    if type(data) in _PLAIN_NUMBERS:
+        return ()
+    return data.shape if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE else None
 
 
 def join_keys(name: str, columns: Iterable[Data]) -> Labels:

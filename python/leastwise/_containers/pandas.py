@@ -119,6 +119,20 @@ class _Level(IndexLabels):
         return super().is_plainly(other)
 
 
+class _Scalar(Labels):
+    """One Timestamp or Timedelta. An index of it would take longer than a stream's update."""
+
+    def __init__(self, item: Any) -> None:
+        super().__init__(np.array([item.asm8]))
+        self._item, self.zone = item, getattr(item, "tz", None)
+
+    def __getitem__(self, place: int) -> Any:
+        return self._item
+
+    def wall(self) -> Array:
+        return self.plain() if self.zone is None else np.array([self._item.tz_localize(None).asm8])
+
+
 class _MultiIndex(Levels):
     def __init__(self, index: Any) -> None:
         self.data, self.name = index.view(), None  # a view has names of its own
@@ -188,6 +202,10 @@ class Pandas(Container):
 
     def read_scalars(self, items: Array) -> Labels:
         return as_labels(pd.Index(items.tolist()))
+
+    def read_scalar(self, item: Any) -> Labels:
+        is_time = isinstance(item, (pd.Timestamp, pd.Timedelta))
+        return _Scalar(item) if is_time else self.read_scalars(Labels.of([item]).data)
 
     def read_span(self, value: Any) -> Any:
         if isinstance(value, pd.offsets.BaseOffset):

@@ -5,13 +5,10 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
-from .._containers import PLAIN, Labels, Record, is_plain_series, time_rank
+from .._containers import is_plain_series
 from .._fields import FIELDS
-from .._types import Data
-from .agreement import Agreement
 from .checks import check_count
 from .clusters import read_clusters
-from .dims import ONE_ROW, as_one_row, rank_as_time
 from .groups import group_rows, one_group
 from .legend import Legend
 from .options import Options, fit_restrictions, read_options
@@ -19,9 +16,7 @@ from .order import order_rows
 from .panel import (
     MOST_ROLLING_REGRESSORS,
     check_model,
-    join_records,
     read_panel,
-    read_record,
     warn_of_ones,
 )
 from .problem import Panel, Problem, Timeline
@@ -134,40 +129,3 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
         warn_of_ones(panel, legend)
     clusters = read_clusters(rows, options.cov, arguments["clusters"])
     return Problem(panel, Timeline(grouping), fit_restrictions(options, legend), clusters), legend
-
-
-def read_stream_rows(y: Data, x: Data, weights: Data) -> tuple[Panel, Legend]:
-    panel, legend, rows = read_panel(y, x, weights)
-    order_rows(rows, None, None)
-    return panel, legend
-
-
-def read_stream_row(y_row: Data, x_row: Data, weights: Data) -> tuple[Panel, Legend]:
-    given = {"y_row": y_row, "x_row": x_row, "weights": weights}
-    records = {
-        name: read_record(name, data)
-        for name, data in given.items()
-        if data is not None or name == "y_row"
-    }
-    if len({record.stamps for record in records.values() if record.stamps}) > 1:
-        date = Agreement("date")
-        for name, record in records.items():
-            dates = [own for stamp in record.stamps if time_rank(own := Labels.of([stamp]))]
-            date.add(name, dates[0] if len(dates) == 1 else None)
-    rows = {name: _as_stream_row(name, record) for name, record in records.items()}
-    y, x, weighing = rows["y_row"], rows.get("x_row"), rows.get("weights")
-    panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW)
-    legend.fits = "latest"
-    return panel, legend
-
-
-def _as_stream_row(name: str, record: Record) -> Record:
-    values, axes = record.values, record.axes
-    if values.ndim == 2 and len(values) == 1 and axes[0] is PLAIN and axes[1].labels:
-        # A frame without an index has no other form for a row with names.
-        return as_one_row(record._replace(values=values[0], axes=axes[1:]))
-    # Named dimensions may all hold targets, as a grid's do.
-    is_grid = record.container.matches_by_name and not any(map(rank_as_time, axes))
-    if values.ndim > 1 + (name == "x_row") and not is_grid:
-        raise ValueError(f"{name} has too many axes for one row, {values.shape}: use extend()")
-    return as_one_row(record)

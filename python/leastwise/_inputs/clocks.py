@@ -21,6 +21,14 @@ class Span(NamedTuple):
     unit: str  # "ns", "mo", or "i" for steps of an integer time
     on_wall: bool  # whether it counts what the clocks read, and not elapsed time
 
+    @property
+    def text(self) -> str:
+        if self.unit != "ns":
+            return f"{self.length}{self.unit}"
+        units = ["d"] if self.on_wall else ["h", "min", "s", "ms", "us", "ns"]
+        unit = next(own for own in units if self.length % NANOSECONDS[own] == 0)
+        return f"{self.length // NANOSECONDS[unit]}{unit}"
+
 
 def read_span(name: str, given: Any) -> Span | None:
     """None for what is no length of time."""

@@ -29,7 +29,7 @@ def order_rows(
             "y has a MultiIndex, so its groups would mix. Name them with by=, "
             "or for a single series pass time="
         )
-    if not (rows.axis.levels or rows.axis.others) or not (found := _find_dates(rows, by)):
+    if not (rows.axis.levels or rows.axis.others) or not (found := find_dates(rows, by)):
         return grouping, None
 
     dates, times = found
@@ -62,7 +62,7 @@ def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
             yield [own for own in dated if not any(is_same_column(key, own) for key in keys)]
 
 
-def _find_dates(rows: Rows, by: Labels | None) -> tuple[Labels, Time] | None:
+def find_dates(rows: Rows, by: Labels | None) -> tuple[Labels, Time] | None:
     name = "the date index"
     for levels in time_candidates(rows.axis, by):
         found = [

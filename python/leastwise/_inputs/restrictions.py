@@ -57,6 +57,10 @@ class Restrictions(NamedTuple):
         """`groups` are the keys of ols(by=)."""
         sized = self.sized(regressors)
         check_same("columns", self.columns.owner, self.columns.labels, "X", names)
+        self.check_groups(groups)
+        return sized
+
+    def check_groups(self, groups: Labels | None) -> None:
         if self.groups is not None:
             count = len(self.constraints)
             if groups is None:
@@ -64,7 +68,6 @@ class Restrictions(NamedTuple):
             if count not in (1, len(groups)):
                 raise ValueError(f"constraints is for {count} groups, but by has {len(groups)}")
             check_same("groups", "constraints", self.groups.labels, "by", groups)
-        return sized
 
 
 def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:

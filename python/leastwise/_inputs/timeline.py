@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._containers import Labels, Time, is_date_text, read_time
 from .._types import Indices
 from .checks import check_count
 from .clocks import Span, measure, period_ends, read_span
+from .groups import Grouping
 from .order import order_rows
 from .problem import Timeline
 from .rows import Rows
@@ -61,7 +63,7 @@ def read_timeline(
     arguments: Mapping[str, Any], rows: Rows, by: Labels | None, time: Labels | None
 ) -> tuple[Timeline, Indices | None]:
     """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
-    window, halflife, at = arguments["window"], arguments["halflife"], arguments["at"]
+    at = arguments["at"]
     period = read_period(at)
     picks = None if at is None or period else rows.read_picks(at)
     grouping, times = order_rows(rows, by, time)
@@ -74,15 +76,9 @@ def read_timeline(
             raise ValueError(f"{given} needs time=, or an index that holds dates")
         return times
 
-    clock = decay_clock = kept = slots = None
-    if span := read_span("window", window):
-        clock, ticks = measure("window", span, time_for("window"), grouping)
-        window = min(math.ceil(ticks), 2**64 - 1)
-    elif window is not None:
-        window = check_count("window", window)
-    if span := read_span("halflife", halflife):
-        elapsed = span._replace(on_wall=span.unit == "mo")
-        decay_clock, halflife = measure("halflife", elapsed, time_for("halflife"), grouping)
+    window = read_span("window", arguments["window"]) or arguments["window"]
+    halflife = read_span("halflife", arguments["halflife"]) or arguments["halflife"]
+    timeline = measure_lengths(window, halflife, time_for, grouping)
     if isinstance(picks, Labels):
         picks = _rows_with(picks, time_for("at"), may_lack="in_query" in arguments)
     if period:
@@ -90,7 +86,30 @@ def read_timeline(
     if picks is not None:
         positions = grouping.positions_of(picks if period else np.unique(picks))
         slots = np.argsort(positions)
-        kept = positions[slots]
-    return Timeline(
-        grouping, window, clock, check_halflife(halflife), decay_clock, kept, slots
-    ), picks
+        timeline = timeline._replace(kept=positions[slots], slots=slots)
+    return timeline, picks
+
+
+def measure_lengths(
+    window: Any, halflife: Any, time_for: Callable[[str], Time], grouping: Grouping
+) -> Timeline:
+    """Each of the two is a Span, or else counts rows."""
+
+    def on_clock(name: str, span: Span) -> tuple[Indices, Fraction]:
+        time = time_for(name)
+        if span.unit == "ns" and time.kind != "integers":
+            # A whole number of ticks gives the same bits whatever the unit that they came in.
+            time = time.in_unit(math.gcd(span.length, time.tick)) or time
+        return measure(name, span, time, grouping)
+
+    clock = decay_clock = None
+    if isinstance(window, Span):
+        clock, ticks = on_clock("window", window)
+        window = min(math.ceil(ticks), 2**64 - 1)
+    elif window is not None:
+        window = check_count("window", window)
+    if isinstance(halflife, Span):
+        decay_clock, halflife = on_clock(
+            "halflife", halflife._replace(on_wall=halflife.unit == "mo")
+        )
+    return Timeline(grouping, window, clock, check_halflife(halflife), decay_clock)

@@ -1,52 +1,165 @@
-"""The rows that a stream keeps."""
+"""All that a stream knows."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._inputs.problem import Panel
-from .._types import Floats
+from .._containers import Labels
+from .._inputs.problem import Panel, Timeline
+from .._inputs.stream_clock import UNTIMED, Moment, Stamps
+from .._types import Array, Floats, Indices
 
 Heads = dict[str, Floats]
 _ONE = np.ones((1, 1))
+# An expanding window saves its factors this often, so that a failed update can be undone.
+_ROWS_PER_CHECKPOINT = 64
+_FOR_ALL_TARGETS = ("rows", "span")
 
 
 class History(NamedTuple):
-    """Never changed, so that a failed update leaves it whole: new rows go in its spare room."""
+    """Never changed, so that a failed call leaves it whole: new rows go in its spare room."""
 
     buffers: Panel  # always with weights
+    stamps: Stamps
     rows: int = 0
-    # An expanding window's factors of all the rows before these. Without an intercept r2 needs two.
+    last: Moment | None = None
+    columns: tuple[Labels | None, Labels | None] = None, None  # of y and X, once they had any
+    # An expanding window's factors, of all earlier rows and the first `counted` of these.
+    # Without an intercept r2 needs two.
     heads: list[Heads] | None = None
+    counted: int = 0
 
     @classmethod
     def start(cls, targets: int, regressors: int) -> "History":
-        return cls(Panel(np.empty((0, targets)), np.empty((0, 1, regressors)), np.empty((0, 1))))
+        buffers = Panel(np.empty((0, targets)), np.empty((0, 1, regressors)), np.empty((0, 1)))
+        return cls(buffers, Stamps(np.empty(0, np.int64)))
 
     @property
-    def panel(self) -> Panel:
-        return self._cut(slice(self.rows))
+    def is_full(self) -> bool:
+        return self.rows == len(self.stamps.times)
 
-    def appended(self, new: Panel) -> "History":
-        rows = self.rows + len(new.y)
-        buffers: list[Any] = list(self.buffers)
-        for place, part in enumerate((new.y, new.x, _ONE if new.weights is None else new.weights)):
-            buffer = buffers[place]
-            if rows > len(buffer) or part.shape[1] not in (1, buffer.shape[1]):
-                width = buffer.shape[1] if part.shape[1] == 1 else part.shape[1]
-                buffer = np.empty((max(rows, 2 * self.rows), width, *buffer.shape[2:]))
-                buffer[: self.rows] = buffers[place][: self.rows]
-                buffers[place] = buffer
-            buffer[self.rows : rows] = part
-        return History(Panel._make(buffers), rows, self.heads)
+    def cut(self, first: int = 0) -> tuple[Panel, Stamps]:
+        rows = slice(first, self.rows)
+        return Panel._make(_map(self.buffers, rows)), Stamps._make(_map(self.stamps, rows))
 
-    def without_first(self, count: int, heads: list[Heads] | None = None) -> "History":
-        if count <= 0:
-            return self
-        empty = History.start(*self.buffers.sizes[1:])
-        return empty.appended(self._cut(slice(count, self.rows)))._replace(heads=heads)
+    def appended(self, panel: Panel, stamps: Stamps, last: Moment | None) -> "History":
+        # Where clocks were put back between two calls, they wait as they do within one.
+        clocks = (
+            own
+            if own is None or kept is None or self.rows == 0
+            else np.maximum(own, kept[self.rows - 1])
+            for own, kept in zip(stamps[1:], self.stamps[1:], strict=True)
+        )
+        rows = slice(self.rows, self.rows + len(panel.y))
+        buffers = _written(self.buffers, _weighted(panel), rows, self.rows)
+        all_stamps = _written(self.stamps, (stamps.times, *clocks), rows, self.rows)
+        return History(Panel(*buffers), Stamps(*all_stamps), rows.stop, last, *self[4:])
 
-    def _cut(self, rows: slice) -> Panel:
-        y, x, weights = self.buffers
+    def with_row(self, y: Any, x: Any, last: Moment | None) -> "History":
+        """`appended` for one unweighted row that needs no clock, and fits the buffers."""
+        buffers, stamps, row, earlier, columns, heads, counted = self
+        buffers[0][row], buffers[1][row], buffers[2][row] = y, x, 1.0  # type: ignore[index]
+        stamps[0][row] = UNTIMED if last is None else last[1]
+        return History(buffers, stamps, row + 1, last or earlier, columns, heads, counted)
+
+    def revised(self, row: int, panel: Panel) -> "History":
+        """It keeps that row's weights unless the panel has any."""
+        copies = [part.copy() for part in self.buffers]  # type: ignore[union-attr]
+        return self._replace(
+            buffers=Panel(*_written(copies, panel, slice(row, row + 1), self.rows))
+        )
+
+    def window_start(self, timeline: Timeline, row: int) -> int:
+        """The first of the rows that the window of `row` holds."""
+        if timeline.window is None or row < 0:
+            return 0
+        if (clock := self.stamps.clock) is None:
+            return max(0, row + 1 - timeline.window)
+        earliest = max(int(clock[row]) - timeline.window + 1, UNTIMED)
+        return int(np.searchsorted(clock[: row + 1], earliest))
+
+    def trimmed(self, timeline: Timeline, heads: list[Heads] | None = None) -> "History":
+        """Without the rows that are spent, and with room for more.
+
+        It keeps the window before the last, which a correction needs for `resid_oos`. Given the
+        factors of an expanding window, it keeps one row, for the time since then.
+        """
+        first, most = self.window_start(timeline, self.rows - 2), 2 * self.rows
+        if heads is not None:
+            first = self.rows - 1
+        elif timeline.window is not None and self.stamps.clock is None:
+            first, most = first - first % timeline.window, 2 * timeline.window + 2
+        (panel, stamps), rows = self.cut(first), self.rows - first
+        room = _ROWS_PER_CHECKPOINT if heads else max(8, rows + 1, min(most, 2 * rows))
+        return self._replace(
+            buffers=Panel(*(_moved(part, room) for part in panel)),
+            stamps=Stamps(*(_moved(part, room) for part in stamps)),
+            rows=rows,
+            heads=heads or self.heads,
+            counted=self.counted if heads is None else 1,
+        )
+
+    def with_targets(self, sources: Indices, names: Labels) -> "History":
+        """Each target is the one at that place, or for -1, one that has always been missing."""
+        (y, x, weights), stamps = self.cut()
         assert weights is not None
-        return Panel(y[rows], x[rows], weights[rows])
+
+        def pick(values: Array, blank: Any) -> Array:
+            picked = np.full((len(values), len(sources), *values.shape[2:]), blank)
+            picked[:, sources >= 0] = values[:, sources[sources >= 0]]
+            return picked
+
+        def pick_factors(name: str, values: Floats) -> Floats:
+            if name in _FOR_ALL_TARGETS:
+                return values
+            blank = np.inf if name.endswith("idle") else 0.0
+            return pick(values.reshape(-1, y.shape[1]), blank).ravel()
+
+        # For a later correction, a new target has a row's weight if all the others had the same.
+        if weights.shape[1] != 1:
+            least = np.fmin.reduce(weights, axis=1, initial=np.inf, keepdims=True)
+            weights = pick(
+                weights, np.where((weights == least).all(axis=1, keepdims=True), least, 1)
+            )
+        x = x if x.shape[1] == 1 else pick(x, np.nan)
+        heads = (self.heads if y.shape[1] else None) and [
+            {name: pick_factors(name, own) for name, own in head.items()} for head in self.heads
+        ]
+        return self._replace(
+            buffers=Panel(pick(y, np.nan), x, weights),
+            stamps=stamps,
+            columns=(names, self.columns[1]),
+            heads=heads,
+            counted=self.counted if heads else 0,
+        )
+
+
+def _weighted(panel: Panel) -> Panel:
+    return panel if panel.weights is not None else panel._replace(weights=_ONE)
+
+
+def _map(parts: Any, rows: slice) -> list[Any]:
+    return [None if part is None else part[rows] for part in parts]
+
+
+def _moved(part: Any, room: int, width: tuple[int, ...] = ()) -> Any:
+    if part is None:
+        return None
+    shape = (room, *width, *part.shape[1 + len(width) :])
+    buffer = np.empty(shape, part.dtype)
+    buffer[: len(part)] = part
+    return buffer
+
+
+def _written(buffers: Any, parts: Any, rows: slice, used: int) -> list[Any]:
+    """A buffer moves if it is too short, or if targets that shared it no longer do."""
+    written = []
+    for buffer, part in zip(buffers, parts, strict=True):
+        if part is not None:
+            buffer = np.empty(0, np.int64) if buffer is None else buffer
+            width = () if part.shape[1:2] in ((1,), buffer.shape[1:2]) else part.shape[1:2]
+            if rows.stop > len(buffer) or width:
+                buffer = _moved(buffer[:used], max(rows.stop, len(buffer)), width)
+            buffer[rows] = part
+        written.append(buffer)
+    return written

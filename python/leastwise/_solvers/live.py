@@ -8,42 +8,47 @@ from .._types import Planes
 from .compiled import update_factors
 from .history import History
 
-# An expanding window saves its factors this often, so that a failed update can be undone.
-_ROWS_PER_CHECKPOINT = 64
-
 
 class Factors:
     """They are rebuilt from the history unless they have taken exactly its rows."""
 
     def __init__(self) -> None:
         self._history: History | None = None
-        self._streams: dict[bool, core.Stream] = {}  # by whether they have an intercept
+        self._streams: list[core.Stream] = []
 
-    def advance(
-        self, history: History, new: Problem, fields: Sequence[str]
-    ) -> tuple[Planes, History]:
-        """The results for the new rows, and the history to keep."""
-        streams = self._streams if self._history is history else {}
+    def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
+        """The results for the rows that `after` adds, and the history to keep.
+
+        `model` has the options, the lengths of time, and a panel of the right width.
+        """
+        streams = self._streams if self._history is before else []
         self._history, self._streams = None, streams
-        first, history = history.rows, history.appended(new.panel)
-        threads = thread_count(new.options.threads, new.panel.y.size * new.panel.x.shape[2] ** 2)
-        window = new.timeline.window
+        size = (after.rows - before.rows) * model.panel.y.shape[1] * model.panel.x.shape[2] ** 2
+        threads = thread_count(model.options.threads, size)
+        if len(streams) == 1:
+            planes = streams[0].advance(after, before.rows, threads)
+        else:
+            planes = self._advance_each(before, after, model, threads)
+        if after.is_full:
+            expands = model.timeline.window is None
+            after = after.trimmed(
+                model.timeline, [own.save() for own in streams] if expands else None
+            )
+        self._history = after
+        return planes, after
+
+    def _advance_each(
+        self, before: History, after: History, model: Problem, threads: int
+    ) -> Planes:
+        streams = self._streams
 
         def run(problem: Problem, fields: Sequence[str]) -> Planes:
-            intercept = problem.options.intercept
-            if intercept not in streams:
-                stream = streams[intercept] = core.Stream(problem, fields)
-                if history.heads is not None:
-                    stream.load(history.heads[int(intercept != new.options.intercept)])
-                stream.replay(history._replace(rows=first).panel, threads)
-            return streams[intercept].advance(history.panel, first, threads)
+            place = int(problem.options.centres_r2)
+            if place == len(streams):
+                streams.append(core.Stream(problem, fields))
+                if before.heads is not None:
+                    streams[place].load(before.heads[place])
+                streams[place].replay(after._replace(rows=before.rows), threads)
+            return streams[place].advance(after, before.rows, threads)
 
-        planes = update_factors(run, new, fields)
-        if window is not None:
-            # Keep the block of the last row and the one before.
-            history = history.without_first(((history.rows - 1) // window - 1) * window)
-        elif history.rows >= _ROWS_PER_CHECKPOINT:
-            heads = [streams[intercept].save() for intercept in sorted(streams)]
-            history = history.without_first(history.rows, heads)
-        self._history = history
-        return planes, history
+        return update_factors(run, model, ("alpha", "beta", *model.options.stats))

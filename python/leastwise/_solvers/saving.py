@@ -6,23 +6,38 @@ from typing import Any
 
 import numpy as np
 
+from .._containers import Labels, from_plain, to_plain
 from .._inputs.problem import Panel
+from .._inputs.stream_clock import UNTIMED, Moment, Stamps
 from .._types import Array, Floats
 from .history import Heads, History
 
 FORMAT = 2
+_Encoded = dict[str, tuple[tuple[int, ...], bytes]]
 
 
-def pack(settings: dict[str, Any], history: History | None) -> dict[str, Any]:
-    content: dict[str, Any] = {"settings": settings, "rows": None, "factors": None}
+def pack(settings: dict[str, Any], names: Labels | None, history: History | None) -> dict[str, Any]:
+    """`names` are those that the settings give the regressors."""
+    columns = (None, names) if history is None else history.columns
+    content = dict.fromkeys(["rows", "stamps", "last", "factors"]) | {
+        "settings": settings,
+        "names": [None if own is None else list(map(to_plain, own.items())) for own in columns],
+        "counted": 0,
+    }
     if history is not None:
-        content["rows"] = _encode(history.panel._asdict())
+        (panel, stamps), last = history.cut(), history.last
+        content["rows"], content["stamps"] = (
+            _encode(panel._asdict()),
+            _encode(stamps._asdict(), "<i8"),
+        )
+        content["last"] = last and last._replace(given=to_plain(last.given))._asdict()
         content["factors"] = history.heads and list(map(_encode, history.heads))
+        content["counted"] = history.counted
     payload = pickle.dumps(content, protocol=4)
     return {"format_version": FORMAT, "payload": payload, "crc32": zlib.crc32(payload)}
 
 
-def unpack(state: Any) -> tuple[dict[str, Any], History | None]:
+def unpack(state: Any) -> tuple[dict[str, Any], Labels | None, History | None]:
     version = state.get("format_version") if isinstance(state, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise ValueError(
@@ -34,35 +49,54 @@ def unpack(state: Any) -> tuple[dict[str, Any], History | None]:
         raise ValueError("the saved state of this RollingStream is damaged")
     content = pickle.loads(payload)
     content = _from_format_1(**content) if version == 1 else content
-    if content["rows"] is None:
-        return content["settings"], None
-    panel, factors = Panel(**_decode(content["rows"])), content["factors"]
-    return content["settings"], History(
-        panel, len(panel.y), factors and list(map(_decode, factors))
+    targets, regressors = (
+        own if own is None else Labels.of(map(from_plain, own)) for own in content["names"]
     )
+    if content["rows"] is None:
+        return content["settings"], regressors, None
+    panel, last, factors = Panel(**_decode(content["rows"])), content["last"], content["factors"]
+    history = History(
+        buffers=panel,
+        stamps=Stamps(**_decode(content["stamps"], "<i8")),
+        rows=len(panel.y),
+        last=last and Moment(**last | {"given": from_plain(last["given"])}),
+        columns=(targets, regressors),
+        heads=factors and list(map(_decode, factors)),
+        counted=content["counted"],
+    )
+    return content["settings"], regressors, history
 
 
-def _encode(arrays: dict[str, Array]) -> dict[str, tuple[tuple[int, ...], bytes]]:
+def _encode(arrays: dict[str, Any], dtype: str = "<f8") -> _Encoded:
     """A shape and little-endian bytes, so that no library's pickles matter."""
-    return {name: (own.shape, own.astype("<f8").tobytes()) for name, own in arrays.items()}
+    given = ((name, own) for name, own in arrays.items() if own is not None)
+    return {name: (own.shape, own.astype(dtype).tobytes()) for name, own in given}
 
 
-def _decode(saved: dict[str, tuple[tuple[int, ...], bytes]]) -> dict[str, Floats]:
+def _decode(saved: _Encoded, dtype: str = "<f8") -> dict[str, Array]:
     return {
-        name: np.frombuffer(data, "<f8").reshape(shape).astype(np.float64)
+        name: np.frombuffer(data, dtype).reshape(shape).astype(dtype[1:])
         for name, (shape, data) in saved.items()
     }
 
 
 def _from_format_1(settings: dict[str, Any], arrays: list[Any] | None) -> dict[str, Any]:
+    columns = map(settings.pop("names").get, "yX")
+    names = [own if own is None else list(map(to_plain, own)) for own in columns]
+    content = {"settings": settings, "names": names, "rows": None, "last": None, "counted": 0}
     if arrays is None:
-        return {"settings": settings, "rows": None}
+        return content
     y, x, weights, heads = arrays
     factors = heads and [
         _encode(_name_quantities(head, x[0][2], settings["halflife"] is not None))
         for head in _decode({"heads": heads})["heads"]
     ]
-    return {"settings": settings, "rows": {"y": y, "x": x, "weights": weights}, "factors": factors}
+    stamps = _encode({"times": np.full(y[0][0], UNTIMED)}, "<i8")
+    return content | {
+        "rows": {"y": y, "x": x, "weights": weights},
+        "stamps": stamps,
+        "factors": factors,
+    }
 
 
 def _name_quantities(head: Floats, regressors: int, decays: bool) -> Heads:

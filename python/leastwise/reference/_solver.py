@@ -23,14 +23,19 @@ def small_lstsq(*_: object) -> None:
 class Refits:
     """A stream that keeps the window's rows."""
 
-    def advance(
-        self, history: History, new: Problem, fields: Sequence[str]
-    ) -> tuple[Planes, History]:
-        first, history = history.rows, history.appended(new.panel)
-        rows, kept = history.rows, np.arange(first, history.rows)
-        timeline = new.timeline._replace(grouping=one_group(rows), kept=kept, slots=kept - first)
-        planes = rolling(Problem(history.panel, timeline, new.options), fields)
-        return planes, history.without_first(rows - (timeline.window or rows))
+    def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
+        (panel, (_, clock, decay_clock)), kept = after.cut(), np.arange(before.rows, after.rows)
+        timeline = model.timeline._replace(
+            grouping=one_group(after.rows),
+            clock=clock,
+            decay_clock=decay_clock,
+            kept=kept,
+            slots=kept - before.rows,
+        )
+        planes = rolling(
+            Problem(panel, timeline, model.options), ("alpha", "beta", *model.options.stats)
+        )
+        return planes, after.trimmed(timeline) if after.is_full else after
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:

@@ -1,0 +1,123 @@
+"""The arguments of a stream's calls: its new rows, and their times as they were given."""
+
+from collections.abc import KeysView
+from typing import NamedTuple
+
+import numpy as np
+
+from .._containers import PLAIN, Labels, Record, Time, container_of, read_time, time_rank
+from .._types import Data, Indices
+from .agreement import Agreement, comparable, first_difference
+from .dims import ONE_ROW, as_one_row, rank_as_time
+from .legend import Legend
+from .order import find_dates, order_rows, time_candidates
+from .panel import join_records, read_panel, read_record
+from .problem import Panel
+
+
+class Times(NamedTuple):
+    labels: Labels
+    time: Time
+
+
+class Arrival(NamedTuple):
+    panel: Panel  # in order of time
+    legend: Legend
+    times: Times | None
+    order: Indices | None = None  # the row at each position, if they were not in that order
+
+
+def read_rows(y: Data, x: Data, weights: Data, time: Data) -> Arrival:
+    panel, legend, rows = read_panel(y, x, weights)
+    labels = legend.time = rows.read_keys("time", time)
+    grouping, ticks = order_rows(rows, None, labels)
+    if ticks is None or rows.count == 0:
+        return Arrival(panel, legend, None)
+    if labels is None:
+        labels, _ = find_dates(rows, None) or (Labels.of([]), None)
+    elif ticks.kind != "integers":
+        dated = [own for levels in time_candidates(rows.axis, None) for own in levels]
+        differences = [first_difference(labels, own) for own in dated]
+        if differences and all(differences):
+            raise ValueError(f"time differs from the dates of the index: {differences[0]}")
+    if (order := grouping.order) is not None:
+        panel = Panel._make(None if part is None else part[order] for part in panel)
+        labels = labels.take(order)
+        ticks = read_time("time", labels) or ticks
+    return Arrival(panel, legend, Times(labels, ticks), order)
+
+
+def read_one_time(time: Data) -> Times:
+    is_array = isinstance(time, np.ndarray) or hasattr(time, "dims")
+    if is_array or (hasattr(time, "__len__") and not isinstance(time, str)):
+        time = np.atleast_1d(time) if is_array else time
+        labels = container_of(time).read_keys("time", time)[0]
+    else:
+        labels = container_of(time).read_scalar(time)
+    if len(labels) != 1 or labels.nulls().any():
+        raise ValueError(f"time must be one date or integer for one row, not {time!r:.60}")
+    if isinstance(labels[0], bool) or (ticks := read_time("time", labels)) is None:
+        raise TypeError(f"time must be a date or an integer, or a timedelta, not {time!r:.60}")
+    return Times(labels, ticks)
+
+
+def read_row(y_row: Data, x_row: Data, weights: Data, time: Data) -> Arrival:
+    given = {"y_row": y_row, "x_row": x_row, "weights": weights}
+    records = {
+        name: read_record(name, data)
+        for name, data in given.items()
+        if data is not None or name == "y_row"
+    }
+    times = None if time is None else read_one_time(time)
+    if (date := _find_date(records, times)) is not None and times is None:
+        times = read_one_time(date)
+    rows = {name: _as_stream_row(name, record) for name, record in records.items()}
+    y, x, weighing = rows["y_row"], rows.get("x_row"), rows.get("weights")
+    panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW)
+    legend.fits = "latest"
+    return Arrival(panel, legend, times)
+
+
+def read_targets(targets: Data, known: Labels) -> tuple[Indices, Labels]:
+    """The place of each name among those known, or -1; and the names."""
+    if isinstance(targets, (str, set, frozenset)) or not hasattr(targets, "__len__"):
+        raise TypeError(f"targets must be a list of names in their order, not {targets!r:.60}")
+    given = list(targets) if isinstance(targets, (KeysView, range)) else targets
+    names = container_of(given).read_keys("targets", given)[0].copy()
+    places = []
+    for owner, labels in ("targets", names), ("the stream", known):
+        keys = comparable(labels) if len(names.levels) == len(known.levels) else labels.items()
+        places.append({key: place for place, key in enumerate(keys)})
+        if len(places[-1]) < len(keys):
+            twice = next(place for place, key in enumerate(keys) if places[-1][key] != place)
+            raise ValueError(
+                f"reindex needs distinct names, but {owner} has {labels[twice]!r} twice"
+            )
+    return np.array([places[1].get(key, -1) for key in places[0]], np.int64), names
+
+
+def _find_date(records: dict[str, Record], times: Times | None) -> Data:
+    """The date that labels the arguments of one row, which must agree with any that was given."""
+    agreed, seen = Agreement("date"), list[Data]()
+    if times is not None and times.time.kind != "integers":
+        agreed.add("time", times.labels)
+    for name, record in records.items():
+        dates = [own for own in record.stamps if own is not None and time_rank(Labels.of([own]))]
+        if len(dates) == 1 and not any(
+            type(own) is type(dates[0]) and own == dates[0] for own in seen
+        ):
+            agreed.add(name, container_of(dates[0]).read_scalar(dates[0]))
+            seen += dates
+    return seen[0] if seen else None
+
+
+def _as_stream_row(name: str, record: Record) -> Record:
+    values, axes = record.values, record.axes
+    if values.ndim == 2 and len(values) == 1 and axes[0] is PLAIN and axes[1].labels:
+        # A frame without an index has no other form for a row with names.
+        return as_one_row(record._replace(values=values[0], axes=axes[1:]))
+    # Named dimensions may all hold targets, as a grid's do.
+    is_grid = record.container.matches_by_name and not any(map(rank_as_time, axes))
+    if values.ndim > 1 + (name == "x_row") and not is_grid:
+        raise ValueError(f"{name} has too many axes for one row, {values.shape}: use extend()")
+    return as_one_row(record)
