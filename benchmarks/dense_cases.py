@@ -1,8 +1,10 @@
 """lstsq and ols. Times are for the whole Python call."""
 
 import numpy as np
+import pandas as pd
 import scipy.linalg
 import statsmodels.api as sm
+import xarray as xr
 from case import OURS, Contender, case
 from numpy.testing import assert_allclose
 
@@ -33,6 +35,43 @@ def lstsq(rows, columns, sides=None, rank=None, dtype=float):
         "SciPy gelsy": gelsy,
     }
     return {name: Contender(call, 1, check) for name, call in calls.items()}
+
+
+def against_scipy(rows, columns, batch=()):
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(*batch, rows, columns)), rng.normal(size=(*batch, rows, 1))
+    expected = np.linalg.pinv(a) @ b
+
+    def check(result):
+        assert_allclose(result[0], expected, atol=1e-9 * abs(expected).max())
+
+    calls = {
+        OURS: lambda: lw.scipy.lstsq(a, b),
+        "SciPy": lambda: scipy.linalg.lstsq(a, b, check_finite=False),
+        "SciPy gelsy": lambda: scipy.linalg.lstsq(a, b, check_finite=False, lapack_driver="gelsy"),
+    }
+    return {name: Contender(call, 1, check) for name, call in calls.items()}
+
+
+def climate_grid():
+    """A third of the cells are empty, and one in twenty lacks 5% of its months."""
+    rng = np.random.default_rng(0)
+    values, kinds = rng.normal(size=(500, 100_000)), rng.random(100_000)
+    values[:, kinds < 1 / 3] = np.nan
+    values[:, kinds > 0.95] += np.where(rng.random((500, sum(kinds > 0.95))) < 0.05, np.nan, 0)
+    months = {"time": pd.date_range("1980", periods=500, freq="MS", unit="ns")}
+    cube = xr.DataArray(values.reshape(500, 250, 400), months, ["time", "lat", "lon"])
+
+    def trend():
+        return lw.ols(cube, cube.time, dim="time").beta
+
+    def check(result):
+        assert_allclose(result.polyfit_coefficients.sel(degree=1) * 86400e9, trend(), atol=1e-12)
+
+    return {
+        OURS: Contender(trend),
+        "xarray polyfit": Contender(lambda: cube.polyfit("time", 1), 1, check),
+    }
 
 
 def against_eigen(rows, columns):
@@ -159,6 +198,28 @@ CASES = [
     ),
     *(
         case(
+            "SciPy's lstsq",
+            f"{m:,}×{n:,}",
+            "SciPy",
+            against_scipy,
+            m,
+            n,
+            pause=0.2 * (m * n > 50_000),
+        )
+        for m, n in (
+            (3, 3),
+            (60, 2),
+            (252, 6),
+            (100, 100),
+            (5000, 20),
+            (1_000_000, 10),
+            (20, 200),
+            (2000, 1000),
+        )
+    ),
+    case("SciPy's lstsq", "a batch of 2,000 of 60×4", "SciPy", against_scipy, 60, 4, (2000,)),
+    *(
+        case(
             "Our routines against Eigen's",
             f"{routine}, {m:,}×{n:,}",
             "Eigen",
@@ -184,5 +245,8 @@ CASES = [
         3000,
         at_least=1.5,
         pause=0.2,
+    ),
+    case(
+        "ols", "500 months by 100,000 cells", "xarray polyfit", climate_grid, at_least=6, pause=0.2
     ),
 ]

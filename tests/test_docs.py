@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import nnls
+from scipy.optimize import curve_fit, nnls
 
 import leastwise
 
@@ -171,3 +171,24 @@ class TestRecipes:
         fixed = y - 0.01 * (y.index == own.day)
         assert_allclose(own.corrected["nasdaq"], regress(fixed, x).params[1])
         assert_array_equal(list(own.scores.values()), made.z_score)
+
+
+def test_recipes_for_science():
+    own = run_blocks(ROOT / "docs/science.md")
+    peer = regress(own.table["MAR"], (own.years - own.years[0]).dt.days / 3652.5)
+    peer = peer.get_robustcov_results("HAC", maxlags=3)
+    found = [part.sel(cell="MAR") for part in (own.per_decade, own.error)]
+    assert_allclose(found, [peer.params[1], peer.bse[1]])
+    assert_allclose(own.detrended.sel(cell="MAR"), peer.resid)
+
+    ppm = own.ppm.dropna()
+    years = (ppm.index - np.datetime64("2002-07-01")).days.to_numpy() / 365
+    expected = regress(ppm, np.c_[years, years**2]).get_prediction([1, 0, 0]).conf_int(obs=True)
+    assert_allclose([[own.lower, own.upper]], expected)
+
+    (_, lifetime), covariance = curve_fit(
+        lambda t, c, tau: c * np.exp(-t / tau), own.seconds, own.volts, (5, 8)
+    )
+    assert_allclose(
+        [own.lifetime, own.lifetime_error], [lifetime, covariance[1, 1] ** 0.5], rtol=1e-4
+    )

@@ -114,7 +114,7 @@ BAD_ROLLING = [
     ({"y": np.ones(30) * 1j}, TypeError, "y must hold real numbers, not complex"),
     ({"y": ["1.5"] * 30}, TypeError, "y must hold real numbers, not text"),
     ({"y": np.array(["1.5"] * 30, object)}, TypeError, "y must hold real numbers, not str"),
-    ({"X": DAYS}, TypeError, "X must hold real numbers.*datetime"),
+    ({"X": np.c_[DAYS, DAYS]}, TypeError, "X must hold real numbers.*datetime"),
     ({"X": 1.0}, ValueError, "X must"),
     ({"X": np.ones(29)}, ValueError, "X must have y's 30 rows.*29"),
     ({"X": np.ones((30, 4, 2))}, ValueError, r"X must .*11 targets.*\(30, 4, 2\)"),

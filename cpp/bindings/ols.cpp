@@ -11,12 +11,13 @@ py::dict ols(py::handle problem, py::handle field_names, int threads) {
   const Clusters clusters = read_clusters(problem.attr("clusters"_name));
   const int regressors = options.degree.value_or(panel.regressors);
   constexpr FieldSet kOfRows = fields_with(kPerRow);
+  const FieldSet fields = read_fields(field_names);
   py::dict arrays;
-  Outputs outputs = allocate_outputs(read_fields(field_names) & ~kOfRows, regressors,
-                                     options.intercept, grouping.groups(), panel.targets, arrays);
+  Outputs outputs = allocate_outputs(fields & ~kOfRows, regressors, options.intercept,
+                                     grouping.groups(), panel.targets, arrays);
   allocate_status(grouping.groups(), panel.targets, outputs, arrays);
-  const Outputs row_outputs =
-      allocate_outputs(kOfRows, regressors, options.intercept, panel.targets, panel.rows, arrays);
+  const Outputs row_outputs = allocate_outputs(fields & kOfRows, regressors, options.intercept,
+                                               panel.targets, panel.rows, arrays);
   NullTable nulls;
   {
     const WithoutGil released;

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "dense/regression.hpp"
 
 namespace lw {
@@ -12,17 +14,23 @@ void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& cl
       nanoseconds_to_fit(double(panel.rows) / groups, options.degree.value_or(panel.regressors)));
   parallel_for(groups * targets, threads, [&]() -> Worker {
     return [&, regression = std::make_shared<Regression>(panel, options, &nulls, clusters),
-            current = Index(-1)](Index task) mutable {
+            current = Index(-1), next_task = Index(-1), place = Index(0)](Index task) mutable {
       const Index group = task / targets, target = task % targets;
       const Index begin = grouping.edges[group], count = grouping.edges[group + 1] - begin;
       if (group != current) regression->set_sample({grouping, begin, count}, group);
       current = group;
       regression->load(target);
+      if (row_outputs.wants(kKeptY)) {
+        // Empty targets take no place, so that the end of each thread's share is never touched.
+        if (groups > 1 || task != std::exchange(next_task, task + 1)) place = target;
+        const bool is_kept = groups > 1 || !regression->is_empty();
+        outputs.plane(kKeptPlace)[task] = std::bit_cast<double>(is_kept ? place : Index(-1));
+        if (is_kept) regression->keep_y(row_outputs.plane(kKeptY) + place++ * panel.rows);
+      }
       regression->solve(true);
       regression->report(outputs, task);
-
       // Each target's rows lie together, so that threads do not share cache lines.
-      regression->report_rows(row_outputs, target * panel.rows);
+      if (row_outputs.wants(kFitted)) regression->report_rows(row_outputs, target * panel.rows);
     };
   });
 }

@@ -48,19 +48,17 @@ void Refinement::start(const Design& design, const Lanes* y) {
   const Index packs = design.packs(), size = design.kept.size();
   const Lanes* const weights = design.weights();
   const double origin = doubles(y)[design.heaviest_row];
-  Lanes total_weight = 0.0, shifted = 0.0, squares = 0.0;
+  const double level = design.intercept() ? origin : 0;
+  Lanes total_weight = 0.0, shifted = 0.0, squares = 0.0, *const pulls = residuals_.reserve(packs);
   Mask varies{};
   for (Index i = 0; i < packs; ++i) {
     total_weight += weights[i];
     shifted = fma(weights[i], y[i] - origin, shifted);
-  }
-  const double mean = sum(shifted) / sum(total_weight), level = design.intercept() ? origin : 0;
-  Lanes* const pulls = residuals_.reserve(packs);
-  for (Index i = 0; i < packs; ++i) {
     varies = varies || (weights[i] > 0.0 && y[i] != origin);
     squares = fma(weights[i] * y[i], y[i], squares);
     pulls[i] = weights[i] * (y[i] - level);
   }
+  const double mean = sum(shifted) / sum(total_weight);
   y_origin_ = design.spans_constant ? origin : 0;
   y_mean_ = !any(varies) ? kNaN : design.spans_constant ? mean : 0;
   y_norm = std::sqrt(sum(squares));

@@ -12,13 +12,53 @@ void Regression::set_sample(const Sample& sample, Index group) {
   sample_ = sample;
   group_ = group;
   loaded_ = false;
+  read_end_ = 0;
 }
 
-const Design& Regression::load(Index target) {
+// Neighbouring targets that share cache lines are read together.
+void Regression::read_y(Index target) {
+  constexpr Index kWidth = 32, kMostRows = 1 << 12;
+  const Index rows = sample_.count, stride = packs_for(rows) | 1;
+  if (target != target_ + 1 || target >= read_end_) {
+    const bool is_tiled = panel_.y.stride[1] <= Index(sizeof(double)) && rows <= kMostRows &&
+                          target + kWidth <= panel_.targets;
+    read_end_ = target + (is_tiled ? kWidth : 1);
+    y_ = read_.reserve((read_end_ - target) * stride);
+    if (!is_tiled) return sample_.copy(panel_.y, target, 0, 0, rows, doubles(y_));
+    panel_.y.with_type([&]<class Stored>(Stored) {
+      const Index step = panel_.y.stride[1];
+      const auto row_at = [&](Index i) {
+        return panel_.y.address(sample_.grouping.row(sample_.begin + i), target);
+      };
+      for (Index first = 0; first < rows; first += kLanes) {
+        const char* from[kLanes];
+        for (int lane = 0; lane < kLanes; ++lane)
+          from[lane] = row_at(std::min(first + lane, rows - 1));
+        const Lanes padding =
+            Lanes::build([&](int lane) { return first + lane < rows ? 0 : kNaN; });
+        for (Index i = first + 2 * kLanes; i < std::min(rows, first + 3 * kLanes); ++i) {
+          for (Index offset = 0; offset < kWidth * step + 56; offset += 64)
+            __builtin_prefetch(row_at(i) + offset);
+        }
+        for (Index k = 0; k < kWidth; ++k) {
+          y_[k * stride + first / kLanes] =
+              Lanes::build([&](int lane) { return read<Stored>(from[lane] + k * step); }) - padding;
+        }
+      }
+    });
+  } else {
+    y_ += stride;
+  }
+}
+
+void Regression::load(Index target) {
   const Index packs = packs_for(sample_.count);
-  Lanes *const y = y_.reserve(packs), *const present = present_.reserve(packs);
+  read_y(target);
+  Lanes *const y = y_, *const present = present_.reserve(packs);
   target_ = target;
-  sample_.copy(panel_.y, target, 0, 0, sample_.count, doubles(y));
+  is_empty_ =
+      loaded_ && std::none_of(y, y + packs, [](LanesRef own) { return any(is_finite(own)); });
+  if (is_empty_) return;
   bool same = loaded_ && panel_.shares_design();
   for (Index i = 0; i < packs; ++i) {
     const Lanes finite = only(is_finite(y[i]), Lanes(1.0));
@@ -30,14 +70,21 @@ const Design& Regression::load(Index target) {
     loaded_ = true;
     factored_ = false;
   }
-  return design_;
+}
+
+void Regression::keep_y(double* rows) const {
+  const double* const y = doubles(y_);
+  const Index* const order = sample_.grouping.order;
+  if (!order) std::copy_n(y, sample_.count, rows + sample_.begin);
+  for (Index i = 0; order && i < sample_.count; ++i) rows[order[sample_.begin + i]] = y[i];
 }
 
 void Regression::solve(bool enough) {
   const int columns = design_.columns();
   solution_.assign(columns, {kNaN});
   status_ = kTooFew;
-  if (!enough || design_.weighted_rows < options_.fewest_rows(columns - 1, group_)) return;
+  if (!enough || is_empty_ || design_.weighted_rows < options_.fewest_rows(columns - 1, group_))
+    return;
   const bool is_new_design = !factored_;
   if (is_new_design) {
     design_.factor(options_.restrictions_of(group_));
@@ -46,7 +93,7 @@ void Regression::solve(bool enough) {
     null_start_ = 0;
   }
 
-  Lanes* const y = y_.data();
+  Lanes* const y = y_;
   for (Index i = 0; i < design_.packs(); ++i) y[i] = only(design_.weights()[i] > 0.0, y[i]);
   y_exponent_ = scale_column(y, design_.root_weights(), design_.packs());
   y_unit_ = std::ldexp(1.0, y_exponent_);
@@ -76,7 +123,7 @@ bool Regression::restrict(bool is_new_design) {
   design_.restrict(given.scaled(design_.exponents, y_exponent_, design_.root_weight_exponent));
   restricted_exponent_ = y_exponent_;
   has_leverage_ = has_classical_matrix_ = false;
-  return !given.has_bounds() || design_.hold_bounds(y_.data());
+  return !given.has_bounds() || design_.hold_bounds(y_);
 }
 
 double Regression::skew() const {
@@ -112,10 +159,7 @@ Regression::RowFit Regression::predict(Index row) const {
 }
 
 const std::vector<double>& Regression::leverage() {
-  if (!has_fit()) {
-    leverage_.assign(sample_.count, kNaN);
-    has_leverage_ = false;
-  } else if (!std::exchange(has_leverage_, true)) {
+  if (!std::exchange(has_leverage_, true)) {
     const double* const values = doubles(covariance_.leverage(design_));
     leverage_.resize(sample_.count);
     for (Index i = 0; i < sample_.count; ++i) {
@@ -127,16 +171,23 @@ const std::vector<double>& Regression::leverage() {
 
 void Regression::report_rows(const Outputs& outputs, Index offset) {
   const Sample sample = sample_;
-  const double *const hat = leverage().data(), *const weights = doubles(design_.weights());
-  const double *const y = doubles(y_.data()), *const residuals = doubles(refinement_.residuals());
+  const double* const weights = doubles(design_.weights());
+  const double *const y = doubles(y_), *const residuals = doubles(refinement_.residuals());
   double *const fitted = outputs.plane(kFitted) + offset,
                 *const resid = outputs.plane(kResid) + offset,
                 *const leverages = outputs.plane(kLeverage) + offset;
   const double unit = y_unit_;
-  const bool was_fitted = has_fit();
+  if (!has_fit()) {
+    for (Index i = 0; i < sample.count; ++i) {
+      const Index row = sample.grouping.row(sample.begin + i);
+      fitted[row] = resid[row] = leverages[row] = kNaN;
+    }
+    return;
+  }
+  const double* const hat = leverage().data();
   for (Index i = 0; i < sample.count; ++i) {
     const Index row = sample.grouping.row(sample.begin + i);
-    if (i % kLanes == 0 && was_fitted && !sample.grouping.order && i + kLanes <= sample.count &&
+    if (i % kLanes == 0 && !sample.grouping.order && i + kLanes <= sample.count &&
         !any(Lanes::load(weights + i) == 0.0)) {
       const Lanes residual = Lanes::load(residuals + i);
       ((Lanes::load(y + i) - residual) * unit).store(fitted + row);
@@ -145,8 +196,7 @@ void Regression::report_rows(const Outputs& outputs, Index offset) {
       i += kLanes - 1;
       continue;
     }
-    const RowFit fit =
-        was_fitted && weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
+    const RowFit fit = weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
     fitted[row] = fit.fitted;
     resid[row] = fit.residual;
     leverages[row] = hat[i];
@@ -282,14 +332,14 @@ void Regression::report(const Outputs& outputs, Index offset) {
     null_start_ = nulls_->add(design_.dependence, design_.exponents);
   put(kNullStart, 0, integer_bits(undetermined ? double(null_start_) : 0));
   put(kCentred, 0, !has_fit() || design_.spans_constant);
-  put(kShift, 0, design_.shift.scale);
-  put(kShift, 1, design_.shift.offset);
+  put(kShift, 0, is_empty_ ? 1 : design_.shift.scale);
+  put(kShift, 1, is_empty_ ? 0 : design_.shift.offset);
   for (int way = 0; way < 2; ++way)
     put(kClusters, way, with_errors ? covariance_.cluster_counts[way] : kNaN);
   if (outputs.wants(kResidSkew)) put(kResidSkew, 0, has_fit() ? skew() : kNaN);
   const Summary<double, double> summary{
       .centred = design_.spans_constant,
-      .nobs = design_.nobs,
+      .nobs = nobs(),
       .effective_rows = design_.effective_rows,
       .relevance_scale = design_.relevance_scale,
       .rank = design_.rank,

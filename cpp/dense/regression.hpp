@@ -20,8 +20,12 @@ class Regression {
         covariance_(options, clusters) {}
 
   void set_sample(const Sample& sample, Index group);
-  // Reads a target. The design then says how many rows are usable.
-  const Design& load(Index target);
+  void load(Index target);
+  // Between that and `solve`: copies the target, each value to its row.
+  void keep_y(double* rows) const;
+  bool is_empty() const { return is_empty_; }
+  double nobs() const { return is_empty_ ? 0 : design_.nobs; }
+  Index newest_row() const { return design_.newest_row; }  // that is usable, in the sample
   // The fit has too few rows if `enough` is false, or if they cannot determine the coefficients.
   void solve(bool enough);
 
@@ -41,7 +45,7 @@ class Regression {
     if (!has_fit() || i >= sample_.count || doubles(design_.weights())[i] == 0) {
       return predict(sample_.grouping.row(position));
     }
-    return RowFit::of(doubles(y_.data())[i], doubles(refinement_.residuals())[i], y_unit_);
+    return RowFit::of(doubles(y_)[i], doubles(refinement_.residuals())[i], y_unit_);
   }
   // Writes what belongs to the sample's rows, each at `offset` plus its row.
   void report_rows(const Outputs& outputs, Index offset);
@@ -51,6 +55,7 @@ class Regression {
   bool is_minimised() const { return status_ == kSingular && options_.min_norm; }
   RowFit predict(Index row) const;
   const std::vector<double>& leverage();  // NaN for unusable rows
+  void read_y(Index target);
   bool restrict(bool is_new_design);
   double skew() const;
   void find_root();
@@ -70,8 +75,11 @@ class Regression {
   Covariance covariance_;
 
   Index group_ = 0, target_ = 0;
-  Buffer y_, present_;  // present_ is 1 where the y that the design was loaded with is finite
+  Index read_end_ = 0;  // read_ holds the targets before this one
+  Lanes* y_ = nullptr;
+  Buffer read_, present_;  // present_ is 1 where the y that the design was loaded with is finite
   bool loaded_ = false, factored_ = false;
+  bool is_empty_ = false;  // y is all missing, and the design is still an earlier target's
   // What targets of one design share, where it has been found.
   bool has_leverage_ = false, has_classical_matrix_ = false;
   Index null_start_ = 0;
@@ -83,7 +91,7 @@ class Regression {
   std::vector<double> coefficients_, spread_, matrix_, kept_matrix_, leverage_, root_, filling_;
 };
 
-// One fit for each group and target, with `fitted`, `resid` and `leverage` in `row_outputs`.
+// One fit for each group and target, with what belongs to the rows in `row_outputs`.
 void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& clusters,
                 const Options& options, const Outputs& outputs, const Outputs& row_outputs,
                 NullTable& nulls, Threads threads);

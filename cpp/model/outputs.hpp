@@ -59,6 +59,8 @@ enum Trait : unsigned {
   FIELD(kResid,           "resid",            kOne,              kOfAll | kPerRow) \
   FIELD(kResidOos,        "resid_oos",        kOne,              kOfRolling) \
   FIELD(kLeverage,        "leverage",         kOne,              kOfOls | kPerRow) \
+  FIELD(kKeptY,           "kept_y",           kOne,              kOfOls | kHidden | kPerRow) \
+  FIELD(kKeptPlace,       "kept_place",       kOne,              kOfOls | kHidden | kCount) \
   FIELD(kSolution,        "solution",         kColumnsTwice,     kOfOls | kHidden) \
   FIELD(kNullStart,       "null_start",       kOne,              kOfOls | kHidden | kCount) \
   FIELD(kShift,           "shift",            kTwo,              kOfOls | kHidden) \

@@ -23,11 +23,11 @@ class Refitter {
         {timeline.grouping, start, position + 1 - start, relevance(start, position)}, 0);
     for (Index target = first_target; target < end_target; ++target) {
       check_interrupt();
-      const Design& design = regression_.load(target);
+      regression_.load(target);
       const bool is_idle =
-          job_.model.decays() &&
-          timeline.decay_ticks(start + design.newest_row, position) > job_.model.longest_idle();
-      regression_.solve(design.nobs >= job_.model.min_obs && !is_idle);
+          job_.model.decays() && timeline.decay_ticks(start + regression_.newest_row(), position) >
+                                     job_.model.longest_idle();
+      regression_.solve(regression_.nobs() >= job_.model.min_obs && !is_idle);
       if (next_slot != kNowhere) {
         outputs.plane(kResidOos)[next_slot * job_.panel.targets + target] =
             regression_.at(position + 1).residual;

@@ -1,6 +1,6 @@
 """Fast, exact least squares: rolling regressions, single fits and a drop-in ``lstsq``."""
 
-from . import reference
+from . import reference, scipy
 from ._curves import fit_exponential, fit_polynomial, fit_power_law
 from ._fields import Status
 from ._lstsq import lstsq
@@ -12,7 +12,7 @@ from ._results.hypothesis import Test
 from ._rolling import rolling_beta, rolling_ols
 from ._stream import RollingStream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Curve",
     "Fit",
@@ -28,4 +28,5 @@ __all__ = [
     "reference",
     "rolling_beta",
     "rolling_ols",
+    "scipy",
 ]

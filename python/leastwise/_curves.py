@@ -1,24 +1,28 @@
 """Polynomial, exponential and power-law fits."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
 from ._containers import Axis, Labels
-from ._inputs.checks import check_count
+from ._inputs.checks import check_choice, check_count
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
 from ._inputs.options import Options
-from ._inputs.panel import read_panel
+from ._inputs.panel import read_panel, warn
 from ._inputs.problem import Panel, Problem, Timeline
-from ._results.curve import Curve
+from ._results.curve import Curve, Linearised, Source
 from ._results.fit import Fit
-from ._results.outcome import SingleSolver, fit_once
+from ._results.outcome import Outcome, fit_once
 from ._solvers import compiled as solver
+from ._solvers.chunks import Solver
+from ._solvers.exponential import fit_values
 from ._types import Array, Data
 
 # In float64 no set of points determines more coefficients than this.
 HIGHEST_DEGREE = 100
+Space = Literal["log", "linear"]
 
 
 def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Curve:
@@ -27,7 +31,8 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     Parameters
     ----------
     x, y : array or frame
-        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Missing ones are left out.
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Missing ones are left out. Dates
+        count days since 1970.
     degree : int
         The highest power, at most 100.
     weights : array or series, (T,), optional
@@ -45,7 +50,7 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     """
     if check_count("degree", degree, 0) > HIGHEST_DEGREE:
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
-    panel, legend = _read_points(x, y, weights)
+    panel, legend, source = _read_points(x, y, weights)
     used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
     size = float(np.fmax.reduce(abs(used), initial=0, where=np.isfinite(used)))
     if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
@@ -54,18 +59,22 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     legend.has_regressors, legend.regressors, legend.columns["X"] = True, Axis(names), names
     legend.sizes = (*legend.sizes[:2], degree)
-    return _fit_curve(solver.ols, "polynomial", panel, legend, Options(degree=degree))
+    outcome = _fit(solver.ols, panel, legend, Options(degree=degree))
+    return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
 
 
-def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
-    """Fit ``c·exp(kx)``, by least squares of ``log(y)`` on ``x``.
+def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Curve:
+    """Fit ``c·exp(kx)``.
 
     Parameters
     ----------
     x, y : array or frame
-        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``y`` must be positive.
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Dates count days since 1970.
     weights : array or series, (T,), optional
-        These multiply squared residuals in log space.
+        These multiply squared residuals, in the space of the fit.
+    space : {"log", "linear"}
+        Least squares of ``log(y)``, which suits errors in proportion to a positive ``y``; or of
+        ``y`` itself, which takes zero and negative readings. Neither needs a first guess.
 
     Returns
     -------
@@ -77,18 +86,18 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None) -> Curve:
     >>> lw.fit_exponential([0, 1, 2], [3, 6, 12]).params.round(4)
     array([3.    , 0.6931])
     """
-    return _log_linear(solver.ols, "exponential", x, y, weights)
+    return _fit_growth(solver.ols, "exponential", x, y, weights, space)
 
 
-def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
-    """Fit ``c·x^p``, by least squares of ``log(y)`` on ``log(x)``.
+def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Curve:
+    """Fit ``c·x^p``.
 
     Parameters
     ----------
     x, y : array or frame
-        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Both must be positive.
-    weights : array or series, (T,), optional
-        These multiply squared residuals in log space.
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``x`` must be positive.
+    weights, space
+        As in `fit_exponential`.
 
     Returns
     -------
@@ -100,44 +109,114 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None) -> Curve:
     >>> print(lw.fit_power_law([1, 2, 3], [2, 8, 18])(10).round(9))
     200.0
     """
-    return _log_linear(solver.ols, "power law", x, y, weights)
+    return _fit_growth(solver.ols, "power law", x, y, weights, space)
 
 
-def _log_linear(solve: SingleSolver, kind: str, x: Data, y: Data, weights: Data) -> Curve:
-    panel, legend = _read_points(x, y, weights)
+def _fit_growth(solve: Solver, kind: str, x: Data, y: Data, weights: Data, space: str) -> Curve:
+    """A power law is an exponential in log(x)."""
+    check_choice("space", space, ("log", "linear"))
+    panel, legend, source = _read_points(x, y, weights)
     weighs = _weighs(panel)
     if kind == "power law":
+        if legend.dates is not None:
+            raise TypeError(
+                f"a power law needs x from a true zero, not {legend.dates}: pass numbers"
+            )
         logarithms = _logarithm("x", panel.x[:, 0], np.c_[weighs.any(axis=1)], legend)
         panel = panel._replace(x=logarithms[:, None])
         legend.regressors = Axis(Labels.of([f"log({legend.regressor_names[0]})"]))
+    if space == "linear":
+        return _fit_values(solve, kind, panel, legend, source)
     if legend.targets is None:
         legend.name = f"log({legend.target_names[0]})"
-    panel = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
-    return _fit_curve(solve, kind, panel, legend, Options())
+    outcome = _fit(solve, panel._replace(y=_logarithm("y", panel.y, weighs, legend)), legend)
+    planes = outcome.planes
+    return _as_curve(kind, _exp_or_nan(planes["alpha"]), planes["beta"], outcome, source)
 
 
-def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend]:
+def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: Source) -> Curve:
+    x, y = panel.x[:, 0].astype(np.float64), panel.y.astype(np.float64)
+    is_used = np.isfinite(x) & np.isfinite(y) & _weighs(panel)
+    weights = np.where(is_used, 1 if panel.weights is None else panel.weights, 0).astype(np.float64)
+    with np.errstate(all="ignore"):
+        signs = np.sign(np.sum(weights * y, axis=0, where=is_used))
+        in_logs = _as_problem(panel._replace(y=np.log(y * signs)), Options())
+        curve = fit_values(x, y, weights, solve(in_logs, ["beta"])["beta"][0, 0])
+        constant = np.sign(curve.peak) * _exp_or_nan(
+            np.log(abs(curve.peak)) - curve.rate * curve.place
+        )
+    if lost := np.count_nonzero(np.isnan(curve.rate) & (is_used.sum(axis=0) > 1)):
+        which = "" if legend.targets is None else f" for {lost} of {y.shape[1]} targets"
+        warn(
+            f"the fit did not converge{which}, so params are NaN: no {kind} fits the points best",
+            RuntimeWarning,
+        )
+
+    used = x[is_used.any(axis=1)]
+    linearised = Linearised(curve, float(np.clip(0, used.min(), used.max())) if len(used) else 0)
+    design, excess = linearised.design(x)
+    is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
+    names = Labels.of(["level", "p" if kind == "power law" else "k"])
+    legend.has_regressors, legend.regressors, legend.sizes = (
+        True,
+        Axis(names),
+        (len(y), y.shape[1], 2),
+    )
+    outcome = _fit(
+        solve,
+        Panel(np.where(is_in_range, y + excess, np.nan), design, panel.weights),
+        legend,
+        Options(intercept=False),
+    )
+    # These describe y, and not what was added to it to make the rate a coefficient.
+    total = solve(
+        _as_problem(Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights), Options()),
+        ["sse", "sigma"],
+    )
+    planes = outcome.planes
+    with np.errstate(all="ignore"):
+        planes["r2"] = 1 - planes["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
+        planes["r2_adj"] = 1 - (planes["sigma"] / total["sigma"]) ** 2 + 0 * planes["r2"]
+    planes["fitted"], planes["centred"] = curve(x)[None], np.ones_like(planes["r2"])
+    source = source._replace(linearised=linearised)
+    return _as_curve(kind, constant[None, None], curve.rate[None, None], outcome, source)
+
+
+def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend, Source]:
     panel, legend, _ = read_panel(y, x, weights, "x", paired=True)
     if panel.x.shape[1] != 1:
         raise ValueError(f"x must have the shape (T,), not {panel.x.shape[:2]}")
     # The linear fit's regressors are made from x, so `predict` cannot hold them to its name.
     legend.fits, legend.columns["X"] = "whole", None
-    return panel, legend
+    y_name = "y" if legend.name is None else legend.name
+    return (
+        panel,
+        legend,
+        Source(panel.x[:, 0, 0].astype(np.float64), (legend.regressor_names[0], y_name)),
+    )
 
 
 def _weighs(panel: Panel) -> Array:
     return np.ones((1, 1), bool) if panel.weights is None else panel.weights > 0
 
 
-def _fit_curve(
-    solve: SingleSolver, kind: str, panel: Panel, legend: Legend, options: Options
-) -> Curve:
-    outcome = fit_once(solve, Problem(panel, Timeline(one_group(len(panel.y))), options), legend)
-    constant = outcome.planes["alpha"]
-    if kind != "polynomial":
-        constant = np.exp(np.where((constant > -708) & (constant < 709.78), constant, np.nan))
-    params = np.concatenate([constant, outcome.planes["beta"]])[:, 0]
-    return Curve(kind, params[:, 0] if legend.targets is None else params, Fit(outcome))
+def _as_problem(panel: Panel, options: Options) -> Problem:
+    return Problem(panel, Timeline(one_group(len(panel.y))), options)
+
+
+def _fit(solve: Solver, panel: Panel, legend: Legend, options: Options | None = None) -> Outcome:
+    return fit_once(solve, _as_problem(panel, options or Options()), legend)
+
+
+def _exp_or_nan(logarithms: Array) -> Array:
+    return np.exp(np.where((logarithms > -708) & (logarithms < 709.78), logarithms, np.nan))
+
+
+def _as_curve(kind: str, first: Array, others: Array, outcome: Outcome, source: Source) -> Curve:
+    params = np.concatenate([first, others])[:, 0]
+    return Curve(
+        kind, params[:, 0] if outcome.legend.targets is None else params, Fit(outcome), source
+    )
 
 
 def _logarithm(name: str, values: Array, weighs: Array, legend: Legend) -> Array:
@@ -149,6 +228,6 @@ def _logarithm(name: str, values: Array, weighs: Array, legend: Legend) -> Array
         label = "" if index is None else f" (label {index[row]})"
         raise ValueError(
             f"{name} must be positive to take its logarithm, but {name}{place}{label} "
-            f"is {values[row, target]}"
+            f"is {values[row, target]}" + ". To fit y itself, pass space='linear'" * (name == "y")
         )
     return np.asarray(np.log(np.where(is_finite & is_positive, values, np.nan), dtype=np.float64))

@@ -10,8 +10,9 @@ from ._containers import Container, Deferred, container_of
 from ._fields import FIELDS
 from ._inputs.calls import read_ols
 from ._inputs.options import read_options
-from ._results.outcome import Outcome, SingleSolver
+from ._results.outcome import Outcome
 from ._results.table import is_column, numbers_of
+from ._solvers.chunks import Solver
 from ._types import Array, Data, Indices
 
 _Results = tuple[dict[str, Array], Indices | None]
@@ -32,8 +33,8 @@ def defer_rolling(query: Container, roll: _Roll, arguments: Mapping[str, Any]) -
     return query.defer(Deferred(dict(arguments), fields, functools.partial(_roll, roll), False))
 
 
-def defer_ols(query: Container, solve: SingleSolver, arguments: Mapping[str, Any]) -> Any:
-    fields = _columns(["status", *read_options(arguments).ols_fields(False)], is_rolling=False)
+def defer_ols(query: Container, solve: Solver, arguments: Mapping[str, Any]) -> Any:
+    fields = _columns(["status", *read_options(arguments).ols_fields("fits")], is_rolling=False)
     evaluate = functools.partial(_fit, solve)
     return query.defer(Deferred(dict(arguments), fields, evaluate, arguments["by"] is None))
 
@@ -52,8 +53,8 @@ def _roll(roll: _Roll, arguments: Mapping[str, Any]) -> _Results:
     return numbers_of(outcome), places
 
 
-def _fit(solve: SingleSolver, arguments: Mapping[str, Any]) -> _Results:
+def _fit(solve: Solver, arguments: Mapping[str, Any]) -> _Results:
     problem, legend = read_ols(arguments)
-    planes = solve(problem, problem.options.ols_fields(False))
+    planes = solve(problem, problem.options.ols_fields("fits"))
     places = None if legend.by is None else problem.timeline.grouping.group_of_rows()
     return numbers_of(Outcome(planes, legend, problem.options)), places

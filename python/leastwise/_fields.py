@@ -45,6 +45,13 @@ class Field(NamedTuple):
     per_regressor: bool = False
     per_pair: bool = False
 
+    @property
+    def part(self) -> str:
+        """`ols` may leave the "rows" and the "squares" for later, and then keeps a "copy" of y."""
+        if self.name.startswith("kept_"):
+            return "copy"
+        return "rows" if self.per_row else "squares" if self.is_square else "fits"
+
 
 _ALPHA, _BETA, *_OTHERS = (Field(**entry) for entry in core.describe_fields())
 FIELDS = {field.name: field for field in (_ALPHA, _BETA, Field("status", "int8"), *_OTHERS)}

@@ -64,10 +64,10 @@ def ols(
     Parameters
     ----------
     y : array or frame, (T,) or (T, N)
-        The targets.
+        The targets. Dask input gives lazy results.
     X : array or frame, (T,), (T, K) or (T, N, K), or None
         The regressors, which the targets share unless there are three axes. None fits the
-        intercept alone.
+        intercept alone. One column of dates counts days since 1970.
     intercept : bool, default True
         Whether to fit ``alpha``.
     weights : array or frame, (T,) or (T, N), optional

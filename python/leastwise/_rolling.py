@@ -13,7 +13,7 @@ from ._inputs.calls import read_plain_series, read_rolling
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import compiled as solver
-from ._solvers.chunks import Rolling, solve_by_chunks
+from ._solvers.chunks import Solver, roll_by_chunks
 from ._types import (
     Array,
     CovarianceName,
@@ -96,7 +96,7 @@ def rolling_ols(
         The targets. NumPy, pandas, Polars, xarray and Dask input comes back in kind.
     X : array or frame, (T,), (T, K) or (T, N, K), or None
         Up to 100 regressors, which the targets share unless there are three axes. None fits the
-        intercept alone.
+        intercept alone. One column of dates counts days since 1970.
     window : int, str, timedelta or None
         A number of rows; a duration such as ``"90d"``, which covers ``(t - window, t]``; calendar
         months such as ``"60mo"``; or None, to expand.
@@ -219,12 +219,10 @@ def rolling_beta(
     return roll(arguments).shape("beta") if query is None else defer_rolling(query, roll, arguments)
 
 
-def _roll(solve: Rolling, arguments: Mapping[str, Any], paired: bool) -> Outcome:
+def _roll(solve: Solver, arguments: Mapping[str, Any], paired: bool) -> Outcome:
     problem, legend = read_rolling(arguments, paired)
     fields = ("beta",) if paired else ("alpha", "beta", *problem.options.stats)
-    planes = (
-        solve_by_chunks(solve, problem, fields) if problem.panel.is_lazy else solve(problem, fields)
-    )
+    planes = roll_by_chunks(solve, problem, fields) if legend.is_lazy else solve(problem, fields)
     picks = legend.rows.picks
     if picks is not None and (picks[1:] <= picks[:-1]).any():
         slots = np.unique(picks, return_inverse=True)[1]

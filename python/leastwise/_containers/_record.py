@@ -41,6 +41,14 @@ class Record(NamedTuple):
     container: "Container"  # what results return in
     name: Hashable = None
     stamps: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
+    dates: str | None = None  # where the values are days: the family of the times that they were
+
+
+class Column(NamedTuple):
+    """An argument that is one column of any dtype."""
+
+    labels: Labels
+    refill: Callable[[Array], Any]  # the same argument with these numbers in their place
 
 
 class Deferred(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._types import Array, Data
 from ._labels import Labels
-from ._record import PLAIN, Axis, Record, container_of
+from ._record import PLAIN, Axis, Column, Record, container_of
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, as_real, check_real_dtype
 
@@ -28,6 +28,10 @@ class Dask(Container):
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
         computed = data.compute()
         return container_of(computed).read_keys(name, computed)
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        may_be_dates = hasattr(data, "chunks") and (data.ndim == 1 or data.shape[1:] == (1,))
+        return NUMPY.as_column(name, data.compute(), any_shape) if may_be_dates else None
 
 
 CONTAINER = Dask()

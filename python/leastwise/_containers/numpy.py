@@ -12,7 +12,7 @@ import numpy as np
 from .._extras import require
 from .._types import Array, Data
 from ._labels import Labels, Levels, is_null
-from ._record import PLAIN, Axis, Deferred, Record, container_of
+from ._record import PLAIN, Axis, Column, Deferred, Record, container_of
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 _PLAIN_NUMBERS = {float, np.float64, np.float32}
@@ -54,6 +54,16 @@ class Container:
             if keys.dtype == object and len(keys) > 0:
                 return container_of(keys[0]).read_scalars(keys), PLAIN
         return Labels(keys), PLAIN
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        """None if it has several columns, unless `any_shape` and they can be read as one."""
+        values = as_array(name, data)
+        if values.ndim == 0 and not isinstance(data, np.ndarray):
+            return Column(container_of(data).read_scalar(data), np.squeeze)
+        if values.size != len(np.atleast_1d(values)) and not any_shape:
+            return None
+        labels = CONTAINER.read_keys(name, values.ravel())[0]
+        return Column(labels, lambda numbers: numbers.reshape(values.shape))
 
     def read_scalars(self, items: Array) -> Labels:
         """An array of objects, the first of which is from this library."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._types import Array, Data, Indices
 from ._labels import Labels, Levels
-from ._record import PLAIN, Axis, Record, split_outer
+from ._record import PLAIN, Axis, Column, Record, split_outer
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, as_real, join_keys, refuse_values
 
@@ -199,6 +199,17 @@ class Pandas(Container):
             return NUMPY.read_keys(name, data)
         has_index = isinstance(data, (pd.Series, pd.DataFrame))
         return keys, Axis(as_labels(data.index)) if has_index else PLAIN
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        if not hasattr(data, "__len__"):
+            return super().as_column(name, data, any_shape)
+        if isinstance(data, pd.DataFrame):
+            refill = functools.partial(pd.DataFrame, index=data.index, columns=data.columns)
+            return Column(self.read_keys(name, data)[0], refill) if data.shape[1] == 1 else None
+        as_series = isinstance(data, pd.Series) and functools.partial(
+            pd.Series, index=data.index, name=data.name
+        )
+        return Column(self.read_keys(name, data)[0], as_series or np.asarray)
 
     def read_scalars(self, items: Array) -> Labels:
         return as_labels(pd.Index(items.tolist()))

@@ -10,7 +10,7 @@ import polars as pl
 from .._types import Array, Data, Indices
 from ._labels import Labels
 from ._polars_expressions import defer
-from ._record import PLAIN, Axis, Deferred, Record, split_outer
+from ._record import PLAIN, Axis, Column, Deferred, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
@@ -90,6 +90,16 @@ class Polars(Container):
         if isinstance(data, pl.Series):
             return SeriesLabels(data, data.name or None), PLAIN
         return join_keys(name, _as_frame(name, data)), PLAIN
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        if len(titles := _as_frame(name, data).columns) != 1:
+            return None
+
+        def refill(numbers: Array) -> Any:
+            series = pl.Series(titles[0], numbers)
+            return series if isinstance(data, pl.Series) else series.to_frame()
+
+        return Column(self.read_keys(name, data)[0], refill)
 
     def is_expression(self, data: Data) -> bool:
         return isinstance(data, pl.Expr)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from .._types import Array, Data, Indices
 from ._labels import Labels
-from ._record import PLAIN, Axis, Record
+from ._record import PLAIN, Axis, Column, Record
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, as_real, join_keys
 
@@ -59,6 +59,14 @@ class Arrow(Container):
         if getattr(data.type, "tz", None) and not data.null_count:
             return ZonedLabels(data), PLAIN
         return NUMPY.read_keys(name, _as_numpy(data))
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        if isinstance(data, pa.Scalar):
+            return NUMPY.as_column(name, data.as_py(), any_shape)
+        labels = self.read_keys(name, data)[0]
+        if not isinstance(data, _TABLES):
+            return Column(labels, np.asarray)
+        return Column(labels, lambda numbers: pa.table([numbers], data.column_names))
 
 
 CONTAINER = Arrow()

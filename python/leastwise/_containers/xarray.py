@@ -9,7 +9,7 @@ import xarray as xr
 
 from .._types import Array, Data, Indices
 from ._labels import Labels, unused_name
-from ._record import VARIABLES, Axis, Record, container_of
+from ._record import VARIABLES, Axis, Column, Record, container_of
 from .numpy import Container, join_keys
 from .pandas import IndexLabels, as_index, as_labels
 
@@ -70,6 +70,19 @@ class Xarray(Container):
             index = data.variable.to_index()
             keys = as_labels(index.rename(data.name) if index.nlevels == 1 else index)
         return keys, _axes(data)[0]
+
+    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+        is_dataset = isinstance(data, xr.Dataset)
+        arrays = list(data.data_vars.values()) if is_dataset else [xr.DataArray(data)]
+        if len(arrays) != 1 or (array := arrays[0]).ndim > 1:
+            return None
+
+        def refill(numbers: Array) -> Any:
+            made = xr.DataArray(numbers.reshape(array.shape), array.coords, array.dims, array.name)
+            return made.to_dataset() if is_dataset else made
+
+        flat = array if array.ndim else array.expand_dims(unused_name("row", array.coords))
+        return Column(self.read_keys(name, flat)[0], refill)
 
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
         own = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]

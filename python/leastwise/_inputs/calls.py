@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
-from .._containers import is_plain_series
+from .._containers import container_of, is_plain_series
 from .._fields import FIELDS
 from .checks import check_count
 from .clusters import read_clusters
@@ -115,7 +115,9 @@ def _read_settings(*settings: Any) -> tuple[int, Options] | None:
 def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
     options = read_options(arguments)
     data = arguments["y"], arguments["X"], arguments["weights"]
-    panel, legend, rows = read_panel(*data, dim=arguments["dim"])
+    panel, legend, rows = read_panel(
+        *data, dim=arguments["dim"], lazy=container_of(data[0]).may_be_lazy
+    )
     check_model(panel, options.intercept)
     by, time = rows.read_keys("by", arguments["by"]), rows.read_keys("time", arguments["time"])
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows

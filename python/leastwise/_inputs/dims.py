@@ -127,7 +127,7 @@ def by_position(name: str, record: Record, dim: Hashable) -> Record:
 
 def as_one_row(record: Record) -> Record:
     """With an axis of rows in front. The name of a series is then that of its row."""
-    values, axes, container, name, _ = record
+    values, axes, container, name, _, dates = record
     if container.matches_by_name:
-        return Record(values[None], (Axis(dims=(ONE_ROW,)), *axes), container, name)
-    return Record(values[None], (PLAIN, *axes), container)
+        return Record(values[None], (Axis(dims=(ONE_ROW,)), *axes), container, name, dates=dates)
+    return Record(values[None], (PLAIN, *axes), container, dates=dates)

@@ -34,6 +34,8 @@ class Legend:
     fits: Literal["row", "group", "whole", "latest"] = "row"
     by: Labels | None = None  # of each row, or of each fit if those are groups
     time: Labels | None = None
+    dates: str | None = None  # as in X's record
+    is_lazy: bool = False
 
     @property
     def target_names(self) -> Labels:

@@ -28,6 +28,8 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     elif container.matches_by_name:
         record, container = by_position("X", record, ONE_ROW), NUMPY
 
+    if fitted.is_lazy and not container.may_be_lazy:
+        container = NUMPY
     x, axes = record.values, record.axes
     if x.ndim == 1 or (fitted.grid and axes[-1].dims == tuple(fitted.grid)):
         x, names = x[..., None], Labels.named(record.name)

@@ -38,19 +38,21 @@ class Options(NamedTuple):
     def without_df(self) -> str | None:
         return None if self.restrictions is None else self.restrictions.without_df
 
-    def ols_fields(self, with_squares: bool) -> tuple[str, ...]:
-        kinds = self.degree is not None, self.cov, self.without_df is None
-        return _ols_fields(with_squares, *kinds)
+    def ols_fields(self, *parts: str) -> tuple[str, ...]:
+        """Those of the parts that `Field.part` names."""
+        return _ols_fields(parts, self.degree is not None, self.cov, self.without_df is None)
 
 
 @functools.cache
-def _ols_fields(with_squares: bool, has_powers: bool, cov: str, has_df: bool) -> tuple[str, ...]:
+def _ols_fields(
+    parts: tuple[str, ...], has_powers: bool, cov: str, has_df: bool
+) -> tuple[str, ...]:
     wanted = {"shift": has_powers, "filling": cov != "classical", "clusters": cov == "cluster"}
     return tuple(
         name
         for name, field in FIELDS.items()
         if field.of_ols and wanted.get(name, name != "status")
-        if (has_df or not field.needs_df) and (with_squares or not field.is_square)
+        if field.part in parts and (has_df or not field.needs_df)
     )
 
 

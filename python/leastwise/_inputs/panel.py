@@ -10,6 +10,7 @@ from .._containers import NUMPY, PLAIN, Axis, Labels, Record, container_of
 from .._types import Array, Data
 from .agreement import Agreement
 from .checks import check_weights
+from .dates import read_regressors
 from .dims import by_position, choose_dim, grid_of, line_up
 from .legend import Grid, Legend
 from .problem import Panel
@@ -19,7 +20,8 @@ MOST_ROLLING_REGRESSORS = 100
 
 
 def read_record(name: str, data: Data, lazy: bool = False) -> Record:
-    record = container_of(data).read(name, data)
+    is_x = name in ("X", "x", "x_row")
+    record = read_regressors(name, data) if is_x else container_of(data).read(name, data)
     if type(record.values) is np.ndarray:
         return record
     if not lazy:
@@ -88,14 +90,26 @@ def join_records(
     panel = Panel(y_values, x_values, factors)
 
     container = x.container if y.container is NUMPY else y.container
-    if not container.may_be_lazy and panel.is_lazy:
+    is_lazy = panel.is_lazy
+    if is_lazy and not container.may_be_lazy:
         if y.container is not NUMPY:
             raise TypeError("y is a data frame or a series, so the other data cannot be lazy")
         container = NUMPY
     regressors = x.axes[-1] if has_regressors else Axis(Labels.named(x.name))
     names = {"y": columns.labels, "X": regressors.labels}
     axes = rows.axis, targets, regressors
-    return panel, Legend(container, y.name, panel.sizes, *axes, has_regressors, names, grid), rows
+    legend = Legend(
+        container,
+        y.name,
+        panel.sizes,
+        *axes,
+        has_regressors,
+        names,
+        grid,
+        dates=x.dates,
+        is_lazy=is_lazy,
+    )
+    return panel, legend, rows
 
 
 def _beside_y(
@@ -151,15 +165,15 @@ def warn_of_ones(panel: Panel, legend: Legend) -> None:
             continue
         column = x[:, :, j]
         if np.fmin.reduce(column, axis=None) == 1 == np.fmax.reduce(column, axis=None):
-            warnings.warn(
+            warn(
                 f"column {legend.regressor_names[j]!r} of X is all ones, which repeats the "
                 "intercept: drop it, or pass intercept=False",
-                stacklevel=_depth_of_caller(),
             )
 
 
-def _depth_of_caller() -> int:
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """At the line of the user's call."""
     depth = 1
     while sys._getframe(depth).f_globals.get("__name__", "").startswith("leastwise"):
         depth += 1
-    return depth
+    warnings.warn(message, category, stacklevel=depth + 1)

@@ -1,16 +1,45 @@
 """A fitted curve."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._containers import PLAIN, Axis, Record
+from .._inputs.dates import read_new_regressors
+from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
-from .._inputs.panel import read_record
 from .._solvers import compiled
-from .._types import Data, Floats
+from .._solvers.exponential import Exponential
+from .._types import Array, Data, Floats
 from .fit import Fit
-from .outcome import arrange
+from .outcome import BOUNDS, arrange
+from .plot import plot_curve
+from .predict import predict_bounds, read_noise_weights
+
+
+class Linearised(NamedTuple):
+    """A curve that was fitted to the values, and the x at which its fit's `level` is its value."""
+
+    curve: Exponential
+    origin: float
+
+    def design(self, x: Floats) -> tuple[Floats, Floats]:
+        """The derivatives by `level` and by the rate, as (row, target, 2), at x of (row, 1). Also
+        how far the fit on those lies above the curve."""
+        with np.errstate(all="ignore"):
+            by_level = np.exp(self.curve.rate * (x - self.origin))
+            by_rate = self.curve(x) * (x - self.origin)
+            return np.stack([by_level, by_rate], axis=2), by_rate * self.curve.rate
+
+
+class Source(NamedTuple):
+    """What a curve knows beyond its linear fit."""
+
+    x: Floats  # of the points, as it was given or in days
+    names: tuple[Hashable, Hashable]  # of x and y
+    linearised: Linearised | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -25,32 +54,111 @@ class Curve:
         ``c·x^p``. NaN where the points do not determine one, or float64 cannot hold it. Many
         targets add a last axis.
     fit : Fit
-        The linear fit behind the curve. For the last two kinds it is in log space.
+        The linear fit behind the curve. For the last two kinds it is in log space, or with
+        ``space="linear"``, the last linearised fit.
     """
 
     kind: str
     params: Floats
     fit: Fit[Any] = dataclasses.field(repr=False)
+    _source: Source = dataclasses.field(repr=False)
 
     def __call__(self, x: Data) -> Any:
-        """Evaluate the curve at a number or an array, and return the values in kind."""
-        record, outcome = read_record("x", x), self.fit._outcome
-        points = record.values.astype(np.float64).reshape(-1, 1, 1)
+        """Evaluate the curve at a number, a date or an array, and return the values in kind."""
+        record = self._read(x)
+        return self._write(self._values(record.values), record)
+
+    def predict_interval(
+        self,
+        x: Data,
+        *,
+        kind: Literal["confidence", "prediction"] = "confidence",
+        level: float = 0.95,
+        weights: Data = None,
+    ) -> Any:
+        """Find intervals around the curve. Needs SciPy.
+
+        After a fit in log space they are exponentiated, so those of confidence are for the median.
+        After ``space="linear"`` they come from the curve's derivatives.
+
+        Parameters
+        ----------
+        x : number, date, array or series
+        kind, level, weights
+            As in `Fit.predict_interval`.
+
+        Returns
+        -------
+        array or frame
+            As from calling the curve, with a last axis of (lower, upper).
+        """
+        record, outcome = self._read(x), self.fit._outcome
+        axis = record.axes[0] if record.values.ndim == 1 else PLAIN
+        legend = dataclasses.replace(outcome.legend, rows=axis, fits="row")
+        noise_weights = read_noise_weights(outcome, legend, record.values.size, kind, weights)
+        return self._write(self._bounds(record.values, noise_weights, level), record, [BOUNDS])
+
+    def plot(self, *, target: Hashable = None, ax: Any = None) -> Any:
+        """Draw the points, the curve and its 95% confidence band. Needs matplotlib and SciPy.
+
+        Parameters
+        ----------
+        target, ax
+            As in `Fit.plot`.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        (x, names, linearised), outcome = self._source, self.fit._outcome
+        y = (outcome.plane("fitted") + outcome.plane("resid"))[0]
+        y = y if self.kind == "polynomial" or linearised else np.exp(y)
+        used = x[np.isfinite(y).any(axis=1)]
+        spacing = np.geomspace if self.kind == "power law" else np.linspace
+        grid = spacing(used.min(), used.max(), 300) if len(used) else used
+        lines = np.concatenate([self._values(grid), self._bounds(grid, None, 0.95)])
+        return plot_curve(outcome, names, (x, y), (grid, lines), target, ax)
+
+    def _read(self, x: Data) -> Record:
+        return read_new_regressors("x", x, self.fit._outcome.legend, any_shape=True)
+
+    def _points(self, x: Array) -> Floats:
+        """As (row, 1)."""
+        points = x.astype(np.float64).reshape(-1, 1)
         with np.errstate(all="ignore"):
-            points = np.log(points) if self.kind == "power law" else points
-            values = compiled.predict(outcome.planes, points, None)
-            if self.kind != "polynomial":
-                # Through the logarithm, since c alone may overflow where the curve does not.
-                limits = outcome.planes["beta"] * points[:, 0]
-                values = np.exp(np.where(np.isinf(points[:, 0]), limits, values))
-        if outcome.legend.targets is not None:
-            if record.values.ndim > 1:
-                raise ValueError(
-                    f"x must be a number or 1-D for many targets, not {record.values.shape}"
-                )
-            as_line = dataclasses.replace(
-                outcome.legend, sizes=(0, values.shape[2], 1), columns={"y": None, "X": None}
+            return np.log(points) if self.kind == "power law" else points
+
+    def _values(self, x: Array) -> Array:
+        points, planes = self._points(x), self.fit._outcome.planes
+        if self._source.linearised is not None:
+            return self._source.linearised.curve(points)[None]
+        values = compiled.predict(planes, points[..., None], None)
+        if self.kind == "polynomial":
+            return values
+        # Through the logarithm, since c alone may overflow where the curve does not.
+        with np.errstate(all="ignore"):
+            return np.exp(np.where(np.isinf(points), planes["beta"] * points, values))
+
+    def _bounds(self, x: Array, weights: Array | None, level: float) -> Array:
+        points, outcome = self._points(x), self.fit._outcome
+        if self._source.linearised is not None:
+            design, excess = self._source.linearised.design(points)
+            return np.asarray(predict_bounds(outcome, design, None, weights, level) - excess)
+        bounds = predict_bounds(outcome, points[..., None], None, weights, level)
+        with np.errstate(over="ignore"):
+            return bounds if self.kind == "polynomial" else np.exp(bounds)
+
+    def _write(self, planes: Array, record: Record, inner: Sequence[Axis] = ()) -> Any:
+        legend: Legend = self.fit._outcome.legend
+        if legend.targets is None:
+            axes = [axis._replace(role="target") for axis in record.axes]
+            values = planes[..., 0].T.reshape(record.values.shape + (len(planes),) * len(inner))
+            return record.container.write(values, [*axes, *inner], record.name)
+        if record.values.ndim > 1:
+            raise ValueError(
+                f"x must be a number or 1-D for many targets, not {record.values.shape}"
             )
-            return arrange(values, read_new_rows(as_line, record, None)[2])
-        axes = [axis._replace(role="target") for axis in record.axes]
-        return record.container.write(values.reshape(record.values.shape), axes, record.name)
+        as_line = dataclasses.replace(
+            legend, sizes=(0, planes.shape[2], 1), columns={"y": None, "X": None}
+        )
+        return arrange(planes, read_new_rows(as_line, record, None)[2], inner)

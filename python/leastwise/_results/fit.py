@@ -9,9 +9,10 @@ import numpy as np
 
 from .._containers import Axis
 from .._fields import FIELDS, Status
+from .._inputs.dates import read_new_regressors
+from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
 from .._inputs.options import why_missing
-from .._inputs.panel import read_record
 from .._types import Array, Data, Indices
 from . import inference
 from .hypothesis import Test, run_test
@@ -154,7 +155,8 @@ class Fit(Generic[Values]):
         ----------
         X : array or frame
             Rows shaped like those that were fitted, with the same names. A series that is indexed
-            by the regressors' names is one row, as is any 1-D input for several regressors.
+            by the regressors' names is one row, as is any 1-D input for several regressors. Dates
+            are taken after a fit on dates.
         by : array or frame, optional
             Each row's group, required for a fit of groups.
 
@@ -165,7 +167,7 @@ class Fit(Generic[Values]):
             solutions disagree.
         """
         self._require_ols("predict")
-        x, groups, legend = read_new_rows(self._outcome.legend, read_record("X", X), by)
+        x, groups, legend = self._read_new_rows(X, by)
         return arrange(predict(self._outcome, x, groups), legend)
 
     def predict_interval(
@@ -198,7 +200,7 @@ class Fit(Generic[Values]):
         self._require_ols("predict_interval")
         self._require(["df_resid"])
         outcome = self._outcome
-        x, groups, legend = read_new_rows(outcome.legend, read_record("X", X), by)
+        x, groups, legend = self._read_new_rows(X, by)
         if outcome.options.degree is not None:
             x, are_powers = find_powers(x, outcome.options.degree)
             if not (are_powers | np.isnan(x[..., 0])).all():
@@ -263,9 +265,7 @@ class Fit(Generic[Values]):
 
     def _require(self, names: list[str]) -> None:
         outcome = self._outcome
-        if "coef_cov" in names:
-            outcome.squares()
-        if all(name in outcome.planes for name in names):
+        if all(map(outcome.has, names)):
             return
         field = FIELDS[names[0]]
         if field.needs_df and (cause := outcome.options.without_df):
@@ -276,6 +276,10 @@ class Fit(Generic[Values]):
             raise AttributeError(f"only a fit from ols has {field.name}")
         other = "" if field.reads_rows else ", or stats='all'"
         raise AttributeError(f"this fit lacks {', '.join(names)}: ask with stats={names}{other}")
+
+    def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Legend]:
+        legend = self._outcome.legend
+        return read_new_rows(legend, read_new_regressors("X", x, legend), by)
 
     def _require_ols(self, method: str) -> None:
         if self._outcome.is_rolling:

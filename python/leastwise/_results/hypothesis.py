@@ -1,5 +1,6 @@
 """Wald's test of linear hypotheses. Arrays end in the axes (row or group, target)."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from .._containers import Axis, Labels
 from .._extras import require
 from .._inputs.agreement import check_same
 from .._inputs.panel import read_record
+from .._solvers.chunks import load
 from .._types import Array, Data, Floats
 from . import inference
 from .outcome import Outcome, arrange
@@ -44,6 +46,11 @@ def run_test(outcome: Outcome, left: Data, right: Data) -> Test:
         raise ValueError(f"r must be a finite number, or one for each of R's {len(matrix)} rows")
     if reason := why_untestable(outcome, matrix):
         raise ValueError(reason)
+    if not outcome.is_rolling:
+        names = outcome.options.ols_fields("fits", "squares")
+        outcome = dataclasses.replace(
+            outcome, planes=load({own: outcome.plane(own) for own in names})
+        )
     estimate, se, statistic, pvalue = wald(outcome, matrix, values)
     rows = (arrange(planes, outcome.legend, inner) for planes in (estimate, se))
     return Test(*rows, *(arrange(plane[None], outcome.legend) for plane in (statistic, pvalue)))
@@ -138,7 +145,7 @@ def _from_covariance(matrix: Floats, planes: Array, misses: Array) -> tuple[Arra
 
 def _from_root(outcome: Outcome, matrix: Floats, misses: Array) -> tuple[Array, Array]:
     """See cpp/dense/prediction.hpp. Gram-Schmidt on the roots keeps the digits that they have."""
-    planes = {name: np.asarray(own) for name, own in outcome.squares().items()}
+    planes = outcome.planes
     size, *shape = planes["origin"].shape
     rows = np.pad(matrix, [(0, 0), (size - matrix.shape[1], 0)])[..., None, None]
     rows = rows - rows[:, :1] * planes["origin"]

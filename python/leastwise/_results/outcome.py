@@ -13,11 +13,10 @@ from .._fields import FIELDS
 from .._inputs.legend import Legend
 from .._inputs.options import Options
 from .._inputs.problem import Problem
+from .._solvers.chunks import Solver, fit_by_chunks
 from .._types import Array, Indices, Planes
 
-SingleSolver = Callable[[Problem, Sequence[str]], Planes]
 BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
-_SQUARES = [field.name for field in FIELDS.values() if field.is_square]
 
 
 @dataclasses.dataclass(slots=True)
@@ -28,14 +27,27 @@ class Outcome:
     legend: Legend
     options: Options
     only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
-    solve_again: Callable[[], Planes] | None = None  # with the squares that were left out
+    solve_again: Callable[[Sequence[str]], Planes] | None = (
+        None  # for the fields that were left out
+    )
     is_weighted: bool = False
 
-    def squares(self) -> Planes:
-        """`coef_cov`, and whichever of its factors the fit has."""
-        if self.solve_again is not None:
-            self.planes, self.solve_again = self.solve_again(), None
-        return {name: self.planes[name] for name in _SQUARES if name in self.planes}
+    def part(self, name: str) -> Planes:
+        """The planes of one `Field.part` of a single fit."""
+        fields = self.options.ols_fields(name)
+        if (solve := self.solve_again) and fields and fields[0] not in self.planes:
+            solved = solve(fields)
+            self.planes = self.planes | {field: solved[field] for field in fields}
+            if self.planes.keys() >= {*self.options.ols_fields("rows", "squares")}:
+                self.solve_again = None
+        return {field: self.planes[field] for field in fields if field in self.planes}
+
+    def has(self, name: str) -> bool:
+        return name in self.planes or name in self.part(FIELDS[name].part)
+
+    def plane(self, name: str) -> Array:
+        self.has(name)
+        return self.planes[name]
 
     @property
     def is_rolling(self) -> bool:
@@ -69,20 +81,64 @@ class Outcome:
         return arrange(self.planes[name], self.legend, self.inner_axes(name), by_row)
 
 
-def fit_once(solve: SingleSolver, problem: Problem, legend: Legend) -> Outcome:
-    """Where `coef_cov` would be larger than the data, the data is kept instead until it is read."""
-    panel, (_, targets, regressors) = problem.panel, legend.sizes
-    squares = (len(problem.timeline.grouping.edges) - 1) * targets * (regressors + 1) ** 2
-    waits = squares > 2**16 and squares > sum(part.size for part in panel if part is not None)
-    options = problem.options
-    outcome = Outcome(solve(problem, options.ols_fields(not waits)), legend, options)
+def fit_once(solve: Solver, problem: Problem, legend: Legend) -> Outcome:
+    panel, options = problem.panel, problem.options
+    if legend.is_lazy:
+        outcome = Outcome(fit_by_chunks(solve, problem), legend, options)
+    elif not (later := _parts_for_later(problem, legend.sizes[2])):
+        outcome = Outcome(
+            solve(problem, options.ols_fields("fits", "rows", "squares")), legend, options
+        )
+    else:
+        planes = solve(
+            problem, options.ols_fields("fits", "copy", *sorted({"rows", "squares"} - later))
+        )
+        # The solver's threads copy y as they read it.
+        kept = copy.deepcopy(problem._replace(panel=panel._replace(y=panel.y[:0])))
+        kept = kept._replace(panel=kept.panel._replace(y=planes.pop("kept_y")[0]))
+        again = _KeptProblem(solve, kept, planes.pop("kept_place")[0, 0])
+        outcome = Outcome(planes, legend, options, solve_again=again)
     outcome.is_weighted = panel.weights is not None
-    if waits and not options.without_df:
-        kept = copy.deepcopy(problem)
-        outcome.solve_again = functools.partial(solve, kept, options.ols_fields(True))
-    if regressors == 1 and legend.fits == "whole":
-        outcome.only_x = np.array(panel.x[:, :, 0])
+    if legend.sizes[2] == 1 and legend.fits == "whole":
+        outcome.only_x = panel.x[:, :, 0].copy()
     return outcome
+
+
+@dataclasses.dataclass
+class _KeptProblem:
+    """Solves for more fields. Each target is at its place in y, or has -1 if it is all missing."""
+
+    solve: Solver
+    problem: Problem
+    places: Indices
+
+    def __call__(self, fields: Sequence[str]) -> Planes:
+        return self.solve(self._whole(), fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial, (self.solve, self._whole())  # other places were never written
+
+    def _whole(self) -> Problem:
+        panel = self.problem.panel
+        if (self.places == np.arange(len(self.places))).all():
+            return self.problem
+        y = panel.y.T[self.places].T
+        y[:, self.places < 0] = np.nan
+        return self.problem._replace(panel=panel._replace(y=y))
+
+
+def _parts_for_later(problem: Problem, regressors: int) -> set[str]:
+    """Results that are large, and larger than the data, which is kept in their place."""
+    y, x, weights = problem.panel
+    squares = (len(problem.timeline.grouping.edges) - 1) * y.shape[1] * (regressors + 1) ** 2
+    if squares <= 2**16 and y.size <= 2**20:
+        return set()
+    data = y.size + x.size + (0 if weights is None else weights.size)
+    is_worth_it = {
+        "squares": squares > max(2**16, data) and not problem.options.without_df,
+        "rows": y.size > max(2**20, data / 1.5),
+    }
+    return {part for part, holds in is_worth_it.items() if holds}
 
 
 def arrange(planes: Array, legend: Legend, inner: Sequence[Axis] = (), by_row: bool = False) -> Any:

@@ -6,15 +6,16 @@ import numpy as np
 
 from .._containers import NUMPY, Labels, as_places, time_rank
 from .._extras import require
-from .._fields import FIELDS
 from .._inputs.new_rows import find_groups
 from .._inputs.order import time_candidates
+from .._solvers.chunks import load
 from .._types import Array, Planes
 from . import inference
 from .outcome import Outcome
 
 _NORMAL_QUANTILE = 1.959963984540054
 _MOST_TICKS = 40
+_COEFFICIENTS = ["alpha", "beta", "alpha_se", "beta_se", "df_resid", "clusters"]
 
 
 def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
@@ -22,24 +23,60 @@ def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> 
     if legend.fits == "latest":
         raise TypeError("plot() needs a fit of many rows, and update() returns one")
     n = _find("target", target, legend.target_names)
-    own = {name: values[:, :, n] for name, values in outcome.planes.items() if name in FIELDS}
+    names = ["fitted", "resid"] if legend.fits == "whole" else _COEFFICIENTS
+    own = load({name: outcome.plane(name)[:, :, n] for name in names if outcome.has(name)})
     y_name = _literal(outcome.target_title(n))
     is_curve = legend.fits != "whole" or only_x is not None
     k = _find_coefficient(outcome, regressor) if is_curve else 0
-    ax = ax or require("matplotlib.pyplot", "plot()").subplots(layout="constrained")[1]
+    ax = ax or _new_axes()
 
     if legend.fits != "whole":
         shown = _draw_coefficient(ax, own, outcome, k, group)
         title = "alpha" if k is None else f"beta on {_literal(legend.regressor_names[k])}"
         ax.set(title=y_name + shown, ylabel=title)
     elif only_x is not None:
-        _draw_line(ax, only_x[:, n % only_x.shape[1]], own["fitted"][0], own["resid"][0])
+        x = _as_dates(np.asarray(only_x[:, n % only_x.shape[1]]), outcome)
+        _draw_line(ax, x, own["fitted"][0], own["resid"][0])
         ax.set(xlabel=_literal(legend.regressor_names[0]), ylabel=y_name)
     else:
         ax.axhline(0, color="0.5", linewidth=1)
         ax.scatter(own["fitted"][0], own["resid"][0], s=14)
         ax.set(title=y_name, xlabel="fitted value", ylabel="residual")
     return ax
+
+
+def plot_curve(
+    outcome: Outcome,
+    names: tuple[Any, Any],
+    points: tuple[Array, Array],
+    lines: tuple[Array, Array],
+    target: Any,
+    ax: Any,
+) -> Any:
+    """`points` has y as (row, target), and `lines` the curve and its bounds as (3, row, target)."""
+    n, ax = _find("target", target, outcome.legend.target_names), ax or _new_axes()
+    grid, (curve, *bounds) = _as_dates(lines[0], outcome), lines[1][:, :, n]
+    ax.scatter(_as_dates(points[0], outcome), points[1][:, n], s=18, label="data")
+    ax.plot(grid, curve, color="C1", label="fit")
+    ax.fill_between(grid, *bounds, color="C1", alpha=0.25, lw=0, label="95% band")
+    y_name = names[1] if outcome.legend.targets is None else outcome.target_title(n)
+    ax.set(xlabel=_literal(names[0]), ylabel=_literal(y_name))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _new_axes() -> Any:
+    return require("matplotlib.pyplot", "plot()").subplots(layout="constrained")[1]
+
+
+def _as_dates(x: Array, outcome: Outcome) -> Array:
+    """A regressor of days, as the dates that it was, where NumPy has their calendar."""
+    if not (outcome.legend.dates or "").startswith(("dates", "periods")):
+        return x
+    seconds = np.where(np.isfinite(x), x * 86400, 0)
+    return np.where(
+        np.isfinite(x), (1e6 * seconds).astype("datetime64[us]"), np.datetime64("NaT", "us")
+    )
 
 
 def _find_coefficient(outcome: Outcome, regressor: Any) -> int | None:
@@ -92,7 +129,7 @@ def _draw_coefficient(ax: Any, own: Planes, outcome: Outcome, k: int | None, gro
     else:
         places = _name_ticks(ax, labels.take(rows))
     name, plane = ("alpha", 0) if k is None else ("beta", k)
-    values = np.asarray(own[name][plane])[rows]
+    values = own[name][plane][rows]
 
     are_points = not (outcome.is_rolling or is_scale or time_rank(labels))
     (line,) = ax.plot(places, values, "o" if are_points else "-", label="estimate")
@@ -100,10 +137,10 @@ def _draw_coefficient(ax: Any, own: Planes, outcome: Outcome, k: int | None, gro
         quantile: Any = _NORMAL_QUANTILE
         label = "95% interval" if are_points else "95% band"
         if "df_resid" in own:
-            quantile = inference.quantiles(np.asarray(inference.degrees(own)[0])[rows], 0.95)
+            quantile = inference.quantiles(inference.degrees(own)[0, rows], 0.95)
         else:
             label += " (normal)"
-        bounds = values + np.outer([-1, 1], quantile * np.asarray(own[f"{name}_se"][plane])[rows])
+        bounds = values + np.outer([-1, 1], quantile * own[f"{name}_se"][plane, rows])
         if are_points:
             ax.vlines(places, *bounds, color=line.get_color(), label=label)
         else:

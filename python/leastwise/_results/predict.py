@@ -6,7 +6,7 @@ from .._inputs.checks import check_choice
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_weights
 from .._inputs.system import EPSILON
-from .._solvers import compiled
+from .._solvers import chunks
 from .._types import Array, Data, Indices
 from . import inference
 from .outcome import Outcome
@@ -16,11 +16,11 @@ def predict(outcome: Outcome, x: Array, groups: Indices | None) -> Array:
     """One plane, from regressors as (row, target, regressor) and the group of each row."""
     planes, degree = outcome.planes, outcome.options.degree
     if degree is None:
-        return compiled.predict(planes, x, groups)
+        return chunks.predict(planes, x, groups)
     first, are_powers = find_powers(x, degree)
     with np.errstate(all="ignore"):
         raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
-        return np.where(are_powers, compiled.predict(planes, first, None), raw + 0 * raw)
+        return np.where(are_powers, chunks.predict(planes, first, None), raw + 0 * raw)
 
 
 def find_powers(x: Array, degree: int) -> tuple[Array, Array]:
@@ -53,7 +53,7 @@ def predict_bounds(
     outcome: Outcome, x: Array, groups: Indices | None, weights: Array | None, level: float
 ) -> Array:
     """The lower plane and the upper. `x` is as the core takes it."""
-    values, errors = compiled.predict(outcome.planes, x, groups, outcome.squares())
+    values, errors = chunks.predict(outcome.planes, x, groups, outcome.part("squares"))
     of_rows = slice(None) if groups is None else groups
     if weights is not None:
         roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._fields import FIELDS, Status
 from .._inputs.options import why_missing
+from .._solvers.chunks import load
 from .._types import Planes
 from . import inference
 from .hypothesis import all_slopes, wald, why_untestable
@@ -89,10 +90,17 @@ def _count(count: float, noun: str) -> str:
 
 
 def summarise(outcome: Outcome) -> Summary:
-    outcome.squares()
+    outcome.part("squares")
     groups, targets = outcome.planes["status"].shape[1:]
     shown = itertools.islice(itertools.product(range(groups), range(targets)), _MOST_TABLES)
-    tables = [_tabulate(outcome, group, target) for group, target in shown]
+    corner = load(
+        {
+            name: values[:, :_MOST_TABLES, :_MOST_TABLES]
+            for name, values in outcome.planes.items()
+            if name in FIELDS and not FIELDS[name].per_row
+        }
+    )
+    tables = [_tabulate(outcome, corner, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
     summary = Summary("\n\n".join(table.as_text() for table in tables))
@@ -100,12 +108,8 @@ def summarise(outcome: Outcome) -> Summary:
     return summary
 
 
-def _tabulate(outcome: Outcome, group: int, target: int) -> _Table:
-    own = {
-        name: np.asarray(values[:, group : group + 1, target : target + 1])
-        for name, values in outcome.planes.items()
-        if name in FIELDS and not FIELDS[name].per_row
-    }
+def _tabulate(outcome: Outcome, corner: Planes, group: int, target: int) -> _Table:
+    own = {name: values[:, [group]][:, :, [target]] for name, values in corner.items()}
     intercept, notes = outcome.options.intercept, _describe_fit(outcome, own)
     columns = {"coef": inference.coefficients(own, intercept)}
     if not outcome.options.without_df:
@@ -116,7 +120,7 @@ def _tabulate(outcome: Outcome, group: int, target: int) -> _Table:
             bounds = inference.intervals(values, errors, df, 0.95)
             columns |= {"P>|t|": inference.p_values(values, errors, df)}
             columns |= {"[0.025": bounds[0::2], "0.975]": bounds[1::2]}
-            notes += _describe_test(dataclasses.replace(outcome, planes=own))
+            notes += _describe_test(dataclasses.replace(outcome, planes=own, solve_again=None))
         except ImportError:
             notes.append("For p-values and intervals: pip install scipy")
     notes += _remarks(outcome, own)

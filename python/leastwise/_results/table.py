@@ -8,6 +8,7 @@ import numpy as np
 from .._containers import Labels, unused_name
 from .._fields import FIELDS, Field
 from .._inputs.agreement import is_same_column
+from .._solvers.chunks import load
 from .._types import Array, Indices
 from .outcome import Outcome
 
@@ -60,13 +61,14 @@ def is_column(field: Field, is_rolling: bool) -> bool:
 
 def numbers_of(outcome: Outcome) -> dict[str, Array]:
     columns = {}
-    for name, field in FIELDS.items():
-        if name not in outcome.planes or not is_column(field, outcome.is_rolling):
-            continue
+    shown = (name for name, field in FIELDS.items() if is_column(field, outcome.is_rolling))
+    for name, planes in load(
+        {own: outcome.planes[own] for own in shown if own in outcome.planes}
+    ).items():
         titles = [name]
-        if field.per_regressor and outcome.legend.has_regressors:
+        if FIELDS[name].per_regressor and outcome.legend.has_regressors:
             titles = [f"{name}_{regressor}" for regressor in outcome.legend.regressor_names.items()]
-        for title, plane in zip(titles, np.asarray(outcome.planes[name]), strict=True):
+        for title, plane in zip(titles, planes, strict=True):
             if title in columns:
                 raise ValueError(f"two columns would be named {title!r}: rename the regressors")
             columns[title] = plane.ravel()

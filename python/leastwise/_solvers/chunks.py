@@ -1,10 +1,11 @@
-"""Rolling fits on Dask arrays. Chunks of targets are independent, and chunks of time overlap."""
+"""Fits on Dask arrays. Chunks of targets are independent, and chunks of time overlap."""
 
 import copy
 import functools
 import itertools
+import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,55 +14,137 @@ from .._extras import require
 from .._fields import FIELDS, plane_count
 from .._inputs.checks import check_weights
 from .._inputs.groups import one_group
-from .._inputs.options import Options
 from .._inputs.problem import Panel, Problem, Timeline
-from .._types import Array, Planes
+from .._types import Array, Indices, Planes
+from . import compiled
 
-Rolling = Callable[[Problem, Sequence[str]], Planes]
+Solver = Callable[[Problem, Sequence[str]], Planes]
+_LEAST_NUMBERS = 2**17
 
 
-def solve_by_chunks(solve_whole: Rolling, problem: Problem, fields: Sequence[str]) -> Planes:
+def roll_by_chunks(solve: Solver, problem: Problem, fields: Sequence[str]) -> Planes:
     da = require("dask.array", "a lazy fit")
-    y, x, weights = _align_chunks(da, problem.panel)
-    options = problem.options._replace(threads=problem.options.threads or 1)
-    pieces: dict[str, list[Any]] = {name: [] for name in (*fields, "status")}
-    whole = copy.deepcopy(problem.timeline)  # its clocks may be views of the user's arrays
-
-    for rows, timeline in _cut_time(whole, y.chunks[0], "resid_oos" in fields):
-        arguments: list[Any] = []
-        for part in y, x, weights:
-            if part is not None:
-                arguments += [part[rows].rechunk({0: -1}), "tnk"[: part.ndim]]
-        solve = functools.partial(_solve_chunk, solve_whole, timeline, options, fields)
-        # Each chunk of this array is a dictionary, from which the results are picked.
-        solved = da.blockwise(
-            solve, "n", *arguments, concatenate=True, align_arrays=False, meta=np.empty(0, object),
-            adjust_chunks={"n": y.chunks[1]}, token="rolling-fit",
-        )  # fmt: skip
+    parts, rest = _align_chunks(da, problem.panel), _without_panel(problem)
+    pieces = []
+    for rows, timeline in _cut_time(rest.timeline, parts[0].chunks[0], "resid_oos" in fields):
+        own = [part[rows].rechunk({0: -1}) for part in parts]
+        solved = _solve_each(da, solve, own, rest._replace(timeline=timeline), fields)
         reported = rows.stop - rows.start if timeline.kept is None else len(timeline.kept)
-        for name, parts in pieces.items():
-            sizes = {"p": plane_count(name, x.shape[2], options.intercept), "r": reported}
-            meta = np.empty((0, 0, 0), FIELDS[name].dtype)
-            pick = operator.itemgetter(name)
-            parts.append(
-                da.blockwise(pick, "prn", solved, "n", new_axes=sizes, meta=meta, token=name)
-            )
-    return {name: da.concatenate(parts, axis=1) for name, parts in pieces.items()}
+        pieces.append(_pick(da, solved, problem, (*fields, "status"), reported))
+    return {name: da.concatenate([own[name] for own in pieces], axis=1) for name in pieces[0]}
 
 
-def _align_chunks(da: Any, panel: Panel) -> list[Any]:
+def fit_by_chunks(solve: Solver, problem: Problem) -> Planes:
+    """For `ols`. The larger results have tasks of their own, which run only when needed."""
+    da = require("dask.array", "a lazy fit")
+    parts, rest = _align_chunks(da, problem.panel, joins_time=True), _without_panel(problem)
+    groups, planes = len(problem.timeline.grouping.edges) - 1, dict[str, Array]()
+    for part in "squares", "rows", "fits":
+        fields = problem.options.ols_fields(part)
+        solved = _solve_each(da, solve, parts, rest, fields)
+        count = problem.panel.sizes[0] if part == "rows" else groups
+        planes |= _pick(da, solved, problem, (*fields, *["status"] * (part == "fits")), count)
+    # Each chunk is a table of its own length, which only `predict` reads.
+    nulls = solved.map_blocks(operator.itemgetter("null_records"), meta=np.empty(0))
+    return planes | {"null_records": nulls}
+
+
+def predict(
+    planes: Planes, x: Array, groups: Indices | None, squares: Planes | None = None
+) -> Array:
+    """As compiled.predict, and lazy if the fit is."""
+    if isinstance(planes["status"], np.ndarray):
+        return compiled.predict(planes, x, groups, squares)
+    da, chunks = require("dask.array", "a lazy fit"), planes["status"].chunks[2]
+    given = {name: planes[name] for name in ("solution", "null_start")} | (squares or {})
+    arguments: list[Any] = [planes["null_records"], "n"]
+    arguments += (
+        [np.array(x), None] if x.shape[1] == 1 else [da.from_array(x, (-1, chunks, -1)), "tnk"]
+    )
+    for name, values in given.items():
+        arguments += [values, (name, "g", "n")]
+    task = functools.partial(_predict_chunk, list(given), groups, squares is not None)
+    sizes = {"p": 1 + (squares is not None), "r": len(x)}
+    result: Array = da.blockwise(
+        task, "prn", *arguments, new_axes=sizes, concatenate=True, meta=np.empty((0, 0, 0))
+    )
+    return result
+
+
+def _predict_chunk(
+    names: list[str],
+    groups: Indices | None,
+    with_errors: bool,
+    nulls: Array,
+    x: Array,
+    *parts: Array,
+) -> Array:
+    planes = dict(zip(names, parts, strict=True), null_records=nulls)
+    squares = {name: planes[name] for name in names[2:]} if with_errors else None
+    return compiled.predict(planes, x, groups, squares)
+
+
+def load(planes: Planes) -> Planes:
+    """In memory. Lazy ones are computed together, since they share their tasks."""
+    if all(isinstance(values, np.ndarray) for values in planes.values()):
+        return planes
+    loaded: Planes = require("dask.array", "a lazy fit").compute(planes)[0]
+    return loaded
+
+
+def _without_panel(problem: Problem) -> Problem:
+    """A copy, since its clocks may be views of the user's arrays."""
+    options = problem.options._replace(threads=problem.options.threads or 1)
+    return copy.deepcopy(problem._replace(panel=Panel(np.empty(0), np.empty(0)), options=options))
+
+
+def _solve_each(
+    da: Any, solve: Solver, parts: list[Any], rest: Problem, fields: Sequence[str]
+) -> Any:
+    """Each chunk of this array is a dictionary of results."""
+    arguments = [own for part in parts for own in (part, "tnk"[: part.ndim])]
+    return da.blockwise(
+        functools.partial(_solve_chunk, solve, rest, fields), "n", *arguments, concatenate=True,
+        align_arrays=False, meta=np.empty(0, object), adjust_chunks={"n": parts[0].chunks[1]},
+        token="fit",
+    )  # fmt: skip
+
+
+def _pick(da: Any, solved: Any, problem: Problem, names: Iterable[str], count: int) -> Planes:
+    planes = {}
+    for name in names:
+        sizes = {
+            "p": plane_count(name, problem.panel.sizes[2], problem.options.intercept),
+            "r": count,
+        }
+        pick, meta = operator.itemgetter(name), np.empty((0, 0, 0), FIELDS[name].dtype)
+        planes[name] = da.blockwise(pick, "prn", solved, "n", new_axes=sizes, meta=meta, token=name)
+    return planes
+
+
+def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> list[Any]:
     """Chunk all as the first lazy one is, with each target's regressors together."""
     lazy: Any = next(part for part in panel if hasattr(part, "chunks"))
     time_chunks, target_chunks = lazy.chunks[:2]
     if lazy.shape[1] != panel.y.shape[1]:
-        target_chunks = -1
+        target_chunks = (panel.y.shape[1],)
+    if joins_time and len(time_chunks) > 1:
+        # A chunk gets narrower as it gets longer, down to a size that repays a task.
+        numbers = max(max(time_chunks) * max(target_chunks), _LEAST_NUMBERS)
+        width = max(1, numbers // max(1, sum(time_chunks)))
+        time_chunks = -1
+        target_chunks = tuple(
+            len(own)
+            for size in target_chunks
+            for own in np.array_split(np.arange(size), math.ceil(size / width) or 1)
+        )
 
     def align(part: Any) -> Any:
         is_shared = part.shape[1] != panel.y.shape[1]
         chunks = (time_chunks, -1 if is_shared else target_chunks, -1)[: part.ndim]
         return da.from_array(part, chunks) if isinstance(part, np.ndarray) else part.rechunk(chunks)
 
-    return [None if part is None else align(part) for part in panel]
+    return [align(part) for part in panel if part is not None]
 
 
 def _cut_time(
@@ -99,11 +182,9 @@ def _cut_time(
     return pieces
 
 
-def _solve_chunk(
-    solve: Rolling, timeline: Timeline, options: Options, fields: Sequence[str], *parts: Array
-) -> Planes:
+def _solve_chunk(solve: Solver, rest: Problem, fields: Sequence[str], *parts: Array) -> Planes:
     panel = Panel(*parts)
     if panel.weights is not None:
         check_weights("a chunk of weights", panel.weights)
     # Arrays that were sent to a worker may lie at any address, and the core needs these aligned.
-    return solve(Problem(panel, *copy.deepcopy((timeline, options))), fields)
+    return solve(copy.deepcopy(rest)._replace(panel=panel), fields)

@@ -13,7 +13,7 @@ from .._inputs.system import System
 from .._native import core, thread_count
 from .._types import Array, Indices, Planes
 
-_PER_ROW = [field.name for field in FIELDS.values() if field.per_row]
+_PER_ROW = {field.name for field in FIELDS.values() if field.per_row}
 _SQUARES_OF = {"r2": "sse", "r2_adj": "sigma"}
 
 small_lstsq = core.small_lstsq
@@ -22,7 +22,7 @@ small_lstsq = core.small_lstsq
 def ols(problem: Problem, fields: Sequence[str]) -> Planes:
     is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
     planes = core.ols(problem, fields, 1 if is_one_fit else thread_count(problem.options.threads))
-    for name in _PER_ROW:
+    for name in _PER_ROW & planes.keys():
         planes[name] = planes[name].swapaxes(1, 2)
     return planes
 

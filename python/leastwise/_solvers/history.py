@@ -122,14 +122,15 @@ class History(NamedTuple):
                 weights, np.where((weights == least).all(axis=1, keepdims=True), least, 1)
             )
         x = x if x.shape[1] == 1 else pick(x, np.nan)
-        heads = (self.heads if y.shape[1] else None) and [
-            {name: pick_factors(name, own) for name, own in head.items()} for head in self.heads
+        heads = [
+            {name: pick_factors(name, own) for name, own in head.items()}
+            for head in (self.heads if y.shape[1] else None) or ()
         ]
         return self._replace(
             buffers=Panel(pick(y, np.nan), x, weights),
             stamps=stamps,
             columns=(names, self.columns[1]),
-            heads=heads,
+            heads=heads or None,
             counted=self.counted if heads else 0,
         )
 

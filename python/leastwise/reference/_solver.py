@@ -96,7 +96,12 @@ def ols(problem: Problem, names: Sequence[str]) -> Planes:
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
         fit = Regression(*used, options, reported=reported, group=group, clusters=clusters)
-        _store(planes, fit.results | {"shift": shift, "null_start": len(records)}, group, target)
+        _store(
+            planes,
+            fit.results | {"shift": shift, "null_start": len(records), "kept_place": target},
+            group,
+            target,
+        )
         vectors = fit.null_vectors[fit.null_vectors.any(axis=1)]
         records += [SLACK, len(vectors)]
         for vector in vectors:
@@ -104,7 +109,7 @@ def ols(problem: Problem, names: Sequence[str]) -> Planes:
             records += [len(columns), *np.c_[columns, vector[columns]].flat]
         leverage = np.full(len(rows), np.nan)
         leverage[usable] = fit.leverage
-        _store(by_row, fit.at_rows(y, x) | {"leverage": leverage}, rows, target)
+        _store(by_row, fit.at_rows(y, x) | {"leverage": leverage, "kept_y": y}, rows, target)
     return planes | by_row | {"null_records": np.array(records)}
 
 

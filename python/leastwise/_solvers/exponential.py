@@ -1,0 +1,124 @@
+"""The least squares of y on c·exp(kx) itself.
+
+For any k the best c is a weighted mean, so the search is for k alone. Arrays are (row, target).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._inputs.system import EPSILON
+from .._types import Array, Floats
+
+_MOST_STEPS = 200
+_TOLERANCE = 1e-11  # after a step this small, Newton's next would be rounding
+
+
+class Exponential(NamedTuple):
+    """peak·exp(rate·(x - place)), for each target. It is largest at `place`, among the points."""
+
+    peak: Floats
+    rate: Floats
+    place: Floats
+
+    def __call__(self, x: Array) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.peak * np.exp(self.rate * (x - self.place)))
+
+
+class _Points(NamedTuple):
+    """y and the weights are at most 1, and zero where a point is not usable. So is x's span."""
+
+    x: Floats
+    y: Floats
+    weights: Floats
+    ends: Floats  # the least x, and the largest
+
+    def take(self, targets: Array) -> "_Points":
+        return _Points(*(part[:, targets] for part in self))
+
+    def fit(self, rate: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """The shape exp(kx) over its largest, its best multiple, the residuals, and the SSE."""
+        shape = np.exp(rate * (self.x - np.where(rate > 0, self.ends[1], self.ends[0])))
+        weighted = self.weights * shape
+        peak = _dot(weighted, self.y) / _dot(weighted, shape)
+        residuals = self.y - peak * shape
+        return shape, peak, residuals, _dot(self.weights * residuals, residuals)
+
+    def step(self, rate: Floats) -> tuple[Floats, Floats]:
+        """From `rate`; and the SSE there. Near a minimum it adds the curvature that Gauss and
+        Newton leave out, without which large residuals would make the last digits slow."""
+        shape, peak, residuals, sse = self.fit(rate)
+        weighted = self.weights * shape
+        norm = _dot(weighted, shape)
+        x = self.x - np.where(rate > 0, self.ends[1], self.ends[0])
+        x = x - _dot(weighted * shape, x) / norm
+        pulls = weighted * residuals * x
+        pull, plain = pulls.sum(axis=0), peak**2 * _dot(weighted * shape * x, x)
+        curvature = plain - peak * _dot(pulls, x) - pull**2 / norm
+        step = peak * pull / np.where(curvature > 0, curvature, plain / 8)
+        return np.clip(step, -1 - abs(rate), 1 + abs(rate)), sse
+
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", one, other))
+
+
+def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exponential:
+    """`x` is (row, 1), and the weights are zero at unusable points. NaN where there is no minimum.
+
+    It descends from `first_rate`, and from the lowest hollow in a scan of rates. Where much of y is
+    noise, the first may lie in another hollow.
+    """
+    with np.errstate(all="ignore"):
+        is_used = weights > 0
+        x = np.where(is_used, x, np.nan)
+        least, most = (own.reduce(x, axis=0, initial=np.nan) for own in (np.fmin, np.fmax))
+        # A power of two, so that only the shift rounds.
+        span = 2.0 ** np.frexp(most - least)[1]
+        y = np.where(is_used, y, 0)
+        size = abs(y).max(axis=0, initial=0)
+        points = _Points(
+            np.where(is_used, x - least, 0) / span,
+            y / size,
+            weights / weights.max(axis=0, initial=0),
+            np.array([0 * span, (most - least) / span]),
+        )
+        rates = np.array([_descend(points, own) for own in (first_rate * span, _scan(points))])
+        first, second = (points.fit(own)[3] for own in rates)
+        rate = np.where(np.isnan(first) | (second < first * (1 - 1e-12)), rates[1], rates[0])
+        return Exponential(points.fit(rate)[1] * size, rate / span, np.where(rate > 0, most, least))
+
+
+def _descend(points: _Points, start: Floats) -> Floats:
+    rate, found = np.array(start), np.full(len(start), np.nan)
+    targets = np.arange(len(start))
+    for _ in range(_MOST_STEPS):
+        step, sse = points.step(rate)
+        is_done = abs(step) <= _TOLERANCE * (1 + abs(rate))
+        found[targets[is_done]] = (rate + step)[is_done]
+        if not (goes_on := ~is_done & np.isfinite(step)).any():
+            break
+        if not goes_on.all():
+            points, targets = points.take(goes_on), targets[goes_on]
+            rate, step, sse = rate[goes_on], step[goes_on], sse[goes_on]
+        # Halve each step that raises the SSE by more than its rounding.
+        limit = sse + 16 * EPSILON * np.sqrt(sse * _dot(points.weights * points.y, points.y))
+        for _ in range(30):
+            if not (is_worse := ~(points.fit(rate + step)[3] <= limit)).any():
+                break
+            step[is_worse] /= 2
+        rate = rate + step
+    return found
+
+
+def _scan(points: _Points) -> Floats:
+    """From a flat line to rates that leave only the first point or the last."""
+    gaps = [abs(points.x - end) for end in points.ends]
+    nearest = min(np.min(own, initial=1, where=own > 0) for own in gaps)
+    sizes = 0.5 * 1.6 ** np.arange(min(80, np.log(40 / nearest) / np.log(1.6)))
+    rates, count = np.r_[-sizes[::-1], 0, sizes], points.y.shape[1]
+    sse = np.array([points.fit(np.full(count, rate))[3] for rate in rates])
+    is_hollow = (sse[1:-1] < sse[:-2]) & (sse[1:-1] < sse[2:])
+    best = np.where(is_hollow, sse[1:-1], np.inf).argmin(axis=0)
+    return np.where(is_hollow.any(axis=0), rates[1:-1][best], np.nan)

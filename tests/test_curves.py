@@ -1,0 +1,159 @@
+"""Curves that are fitted to the values, and every curve's intervals and plot."""
+
+import decimal
+import pickle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import optimize, stats
+
+import leastwise
+
+X = np.linspace(0, 10, 30)
+
+
+def exponential(x, c, k):
+    return c * np.exp(k * x)
+
+
+def power_law(x, c, p):
+    return c * x**p
+
+
+@pytest.mark.filterwarnings("ignore::scipy.optimize.OptimizeWarning", "ignore:overflow")
+@pytest.mark.parametrize("seed", range(80))
+def test_no_larger_squares_than_from_the_true_parameters(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.uniform(0.1, 10, 60)) if seed % 3 else np.geomspace(0.1, 10, 200)
+    model, fit = (
+        (exponential, leastwise.fit_exponential)
+        if seed % 2
+        else (power_law, leastwise.fit_power_law)
+    )
+    truth = rng.choice([-1, 1]) * 10 ** rng.uniform(-6, 6), rng.choice([-2, -0.5, 0.01, 1])
+    y = model(x, *truth)
+    y, weights = (
+        y + abs(y).max() * rng.choice([1e-9, 0.01, 0.15]) * rng.normal(size=len(x)),
+        rng.uniform(1, 3, len(x)),
+    )
+    peer = optimize.curve_fit(model, x, y, truth, weights**-0.5, maxfev=9999)[0]
+    curve = fit(x, y, weights=weights, space="linear")
+    ours, theirs = (weights @ (y - model(x, *own)) ** 2 for own in (curve.params, peer))
+    assert ours <= theirs * (1 + 1e-6 if ours < 1e-12 * weights @ y**2 else 1 + 1e-12)
+    assert_allclose(curve(x), model(x, *curve.params), rtol=1e-12)
+
+
+@pytest.mark.parametrize(("offset", "noise"), [(0, 0.01), (0, 0.5), (1.7e9, 0.1)])
+def test_digits(rng, offset, noise):
+    """The SSE's slope, in 50 digits, changes its sign within 1e-12 of the rate."""
+    x, y = X + offset, exponential(X, 2, -0.7) + noise * rng.normal(size=30)
+    curve = leastwise.fit_exponential(x, y, space="linear")
+    with decimal.localcontext(decimal.Context(prec=50)):
+        t, values = (np.array(list(map(decimal.Decimal, own))) for own in (x - offset, y))
+        shapes = (
+            np.exp(t * decimal.Decimal(curve.params[1] * own)) for own in (1 - 1e-12, 1 + 1e-12)
+        )
+        slopes = [(values - e * (e @ values) / (e @ e)) @ (t * e) for e in shapes]
+    assert slopes[0] * slopes[1] < 0
+    assert np.isnan(curve.params[0]) == (offset > 0)
+    assert_allclose(curve(x), leastwise.fit_exponential(x - offset, y, space="linear")(x - offset))
+
+
+def test_errors_and_intervals_come_from_the_jacobian(lw, rng):
+    y = exponential(X, -3, -0.6) + 0.1 * rng.normal(size=30)
+    (c, k), covariance = optimize.curve_fit(exponential, X, y, (-3, -0.6), xtol=1e-14, ftol=1e-14)
+    curve, new = lw.fit_exponential(X, y, space="linear"), np.array([0, 2.5, 12])
+    assert_allclose([curve.params, curve.fit.beta], [[c, k]] * 2, rtol=1e-7)
+    assert_allclose(curve.fit.coef_cov, covariance, rtol=1e-5)
+    assert_allclose([curve.fit.fitted, curve.fit.resid], [curve(X), y - curve(X)], atol=1e-13)
+    assert_allclose(curve.fit.r2, 1 - curve.fit.sse / y.var() / 30)
+    jacobian = np.c_[np.exp(k * new), c * new * np.exp(k * new)]
+    variances = (jacobian @ covariance * jacobian).sum(axis=1)
+    for kind, noise in ("confidence", 0), ("prediction", curve.fit.sigma**2):
+        expected = stats.t.interval(0.9, 28, exponential(new, c, k), np.sqrt(variances + noise))
+        assert_allclose(curve.predict_interval(new, kind=kind, level=0.9).T, expected, rtol=1e-4)
+    assert_array_equal(pickle.loads(pickle.dumps(curve))(new), curve(new))
+
+
+def test_many_targets_gaps_and_no_convergence(rng):
+    y = exponential(X[:, None], [2, -5, 1, 1], [-0.5, 0.2, 0, 0]) + 0.05 * rng.normal(size=(30, 4))
+    y[::4, 1], y[:, 2], y[:, 3] = np.nan, X == 0, np.nan
+    with pytest.warns(RuntimeWarning, match="did not converge for 1 of 4 targets") as caught:
+        curve = leastwise.fit_exponential(X, pd.DataFrame(y), space="linear")
+    assert caught[0].filename == __file__
+    assert np.isnan(curve.params[:, 2:]).all()
+    alone = leastwise.fit_exponential(
+        X[np.isfinite(y[:, 1])], y[np.isfinite(y[:, 1]), 1], space="linear"
+    )
+    assert_allclose(curve.params[:, 1], alone.params, rtol=1e-12)
+    assert_allclose(curve.predict_interval([1, 2])[:, 1], alone.predict_interval([1, 2]))
+    assert np.isnan(leastwise.fit_exponential([], [], space="linear").params).all()
+
+
+def test_exact_points_and_refusals():
+    assert_allclose(
+        leastwise.fit_exponential([0, 1], [-3, -6], space="linear").params, [-3, np.log(2)]
+    )
+    assert_allclose(
+        leastwise.fit_power_law([1, 2, 3], [5, 5, 5], space="linear").params, [5, 0], atol=1e-15
+    )
+    with pytest.raises(ValueError, match="space='linear'"):
+        leastwise.fit_exponential([0, 1], [1, 0])
+    with pytest.raises(ValueError, match="space must be one of"):
+        leastwise.fit_exponential([0, 1], [1, 2], space="lin")
+    with pytest.raises(ValueError, match="x must be positive"):
+        leastwise.fit_power_law([0, 1], [1, 2], space="linear")
+
+
+def test_intervals_of_a_log_fit_are_exponentiated(lw, rng):
+    x, weights = X + 1, rng.uniform(1, 2, 30)
+    y = power_law(x, 2, 1.5) * rng.lognormal(0, 0.1, 30)
+    peer = sm.WLS(np.log(y), sm.add_constant(np.log(x)), weights).fit().get_prediction()
+    curve = lw.fit_power_law(x, y, weights=weights)
+    assert_allclose(curve.predict_interval(x), np.exp(peer.conf_int()))
+    found = curve.predict_interval(x, kind="prediction", weights=weights)
+    assert_allclose(found, np.exp(peer.conf_int(obs=True)))
+    with pytest.raises(ValueError, match="weights"):
+        curve.predict_interval(x, kind="prediction")
+
+
+def test_intervals_of_a_polynomial_on_dates_in_kind(rng):
+    dates, y = pd.date_range("2020", periods=30), rng.normal(size=30)
+    expected = sm.OLS(y, np.vander(X - 5, 7)).fit().get_prediction().conf_int()
+    curve = leastwise.fit_polynomial(dates, y, 6)
+    assert_allclose(curve.predict_interval(dates[3]), expected[3])
+    assert_allclose(
+        curve.predict_interval(dates.to_numpy().reshape(5, 6)), expected.reshape(5, 6, 2)
+    )
+    for wrap in pd.Series, pl.Series:
+        assert_allclose(curve.predict_interval(wrap(dates))["upper"], expected[:, 1])
+    assert_allclose(curve.predict_interval(xr.DataArray(dates)).sel(bound="lower"), expected[:, 0])
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda x, y: leastwise.fit_polynomial(x, y, 2),
+        leastwise.fit_power_law,
+        lambda x, y: leastwise.fit_exponential(x, y, space="linear"),
+    ],
+)
+def test_plot(rng, fit):
+    x, y = pd.Series(X + 1, name="$t$"), pd.Series(X + rng.uniform(1, 2, 30), name="mass")
+    curve = fit(x, y)
+    ax = curve.plot()
+    assert_allclose(ax.collections[0].get_offsets(), np.c_[x, y])
+    grid, values = ax.lines[0].get_data()
+    assert_allclose(values, curve(grid))
+    assert_allclose(
+        ax.collections[1].get_paths()[0].vertices[:, 1].max(), curve.predict_interval(grid).max()
+    )
+    assert (ax.get_xlabel(), ax.get_ylabel()) == (r"\$t\$", "mass")
+    assert fit(x, pd.DataFrame({"a": y, "b": y})).plot(target="b").get_ylabel() == "b"
+    plt.close("all")

@@ -1,0 +1,87 @@
+"""leastwise.scipy.lstsq against SciPy's."""
+
+import itertools
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.sparse
+from helpers import run_python
+from numpy.testing import assert_allclose
+
+from leastwise.scipy import lstsq
+
+
+def assert_as_scipy(a, b, **options):
+    for ours, theirs in zip(
+        lstsq(a, b, **options), scipy.linalg.lstsq(a, b, **options), strict=True
+    ):
+        assert type(ours) is type(theirs)
+        ours, theirs = np.asarray(ours), np.asarray(theirs)
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        if ours.dtype != object:
+            tolerance = 1e-4 if ours.dtype.char in "fF" else 1e-11
+            assert_allclose(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("driver", [None, "gelsy", "gelss"])
+@pytest.mark.parametrize(
+    "shape", [(7, 3), (4, 4), (3, 7), (0, 3), (3, 0), (2, 7, 3), (2, 1, 3, 5), (2, 3, 0)]
+)
+def test_shapes(rng, shape, driver):
+    rows = shape[-2]
+    for sides in (rows,), (rows, 1), (rows, 2), (2, rows, 3):
+        assert_as_scipy(rng.normal(size=shape), rng.normal(size=sides), lapack_driver=driver)
+
+
+def test_dtypes(rng):
+    a, b = np.r_[np.eye(3), rng.integers(0, 9, (4, 3))], rng.integers(0, 9, 7)
+    for one, other in itertools.product("?bHilefdgFD", repeat=2):
+        assert_as_scipy(a.astype(one), b.astype(other))
+    assert_as_scipy(a.tolist(), np.asmatrix(b).T)
+
+
+@pytest.mark.parametrize("cond", [1e-3, 1e-9, -1, 0, 2])
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_cond(rng, cond, dtype):
+    assert_as_scipy((np.eye(6, 3) * [1, 1, 1e-5]).astype(dtype), rng.normal(size=6), cond=cond)
+
+
+A, B = np.eye(3, 2), np.ones(3)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "options", "message"),
+    [
+        (B, B, {}, "2D"),
+        (A, B[:2], {}, "Shape mismatch"),
+        (np.array([A, A]), np.ones((2, 3)), {}, "Shape mismatch"),
+        (A + np.inf, B, {}, "infs or NaNs"),
+        (A, B * np.nan, {}, "infs or NaNs"),
+        (np.array([A, A]), B * np.inf, {}, "infs or NaNs"),
+        (A[:, :0], B * np.nan, {}, "infs or NaNs"),
+        (A.astype(object), B, {}, "object arrays"),
+        (scipy.sparse.csr_array(A), B, {}, "sparse"),
+        (A, B, {"lapack_driver": "gels"}, 'driver "gels" is not found'),
+        (np.ones((0, 3, 2)), B, {}, "zero-size batches"),
+        (np.array([A, 0 * A]), B, {}, "common shape"),
+    ],
+)
+def test_refusals(a, b, options, message):
+    with pytest.raises(ValueError, match=message):
+        lstsq(a, b, **options)
+    with pytest.raises(ValueError):  # noqa: PT011
+        scipy.linalg.lstsq(a, b, **options)
+
+
+def test_masks_are_not_ignored_and_inputs_never_overwritten():
+    with pytest.raises(ValueError, match="masked"):
+        lstsq(A, np.ma.masked_equal([1, 2, 3], 2))
+    a, b = np.asfortranarray(A), np.array([1, np.nan, 3])
+    assert np.isnan(lstsq(a, b, None, True, True, False)[0]).all()
+    assert (a == A).all()
+
+
+def test_it_needs_no_scipy():
+    code = "import sys, leastwise; leastwise.scipy.lstsq([[1]], [1]); print('scipy' in sys.modules)"
+    assert run_python(code) == "False"
