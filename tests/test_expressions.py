@@ -90,7 +90,11 @@ def test_the_fields_of_a_struct(table):
         return run(table, fit).struct.fields
 
     assert names(leastwise.rolling_ols(Y, pl.col("f1"), 9)) == ["alpha", "beta_f1", "status"]
-    assert names(leastwise.rolling_ols(Y, None, 9, stats=["nobs"])) == ["alpha", "status", "nobs"]
+    assert names(leastwise.rolling_ols(Y, None, 9, stats=iter(["nobs"]))) == [
+        "alpha",
+        "status",
+        "nobs",
+    ]
     assert "beta_ret" in names(leastwise.rolling_ols(Y, [Y.shift(), "f1"], 9))
     assert "sigma" not in names(leastwise.ols(Y, X, ridge=1))
     assert run(table, leastwise.ols(Y, None).struct["alpha"]).item() == pytest.approx(

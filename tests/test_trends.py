@@ -147,6 +147,15 @@ def test_a_frame_takes_lazy_regressors_as_it_did():
     assert isinstance(fit.resid, pd.Series)
 
 
+def test_neighbouring_targets_in_any_layout():
+    Y, X = market(21, 70, gaps=0.1)
+    by = np.arange(21) % 2
+    for y in Y, Y[:, ::-1], Y[::-1].astype(np.float32), np.broadcast_to(Y[:, :1], Y.shape):
+        assert_same_bits(
+            leastwise.ols(y, X, by=by), leastwise.ols(np.array(y, float, order="F"), X, by=by)
+        )
+
+
 @pytest.mark.parametrize("by", [None, np.arange(300) % 2])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_the_rows_of_a_large_fit_are_found_when_they_are_read(by, dtype):

@@ -10,7 +10,13 @@ py::array allocate(const py::dtype& type, Index planes, Index rows, Index column
   const double entries = double(planes) * rows * columns;
   const Index size = type.itemsize();
   if (entries < kSmall) {
-    return py::array(type, {planes, rows, columns}, {rows * columns * size, columns * size, size});
+    // pybind11's constructor would take as long again, which shows in a small fit's twenty arrays.
+    const auto& numpy = py::detail::npy_api::get();
+    Py_intptr_t shape[] = {planes, rows, columns};
+    PyObject* const array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type.inc_ref().ptr(),
+                                                        3, shape, nullptr, nullptr, 0, nullptr);
+    if (!array) throw py::error_already_set();
+    return py::reinterpret_steal<py::array>(array);
   }
   if (entries > 0x1p59) throw std::bad_alloc();
   py::array_t<char> memory(planes * rows * columns * size + kLine);

@@ -42,6 +42,7 @@ PYBIND11_MODULE(LEASTWISE_MODULE, module) {
   module.def("cpu_has_avx2", &lw::cpu_has_avx2);
   module.def("describe_fields", &lw::describe_fields);
   module.def("plane_count", &lw::count_planes);
+  module.def("field_set", &lw::read_fields);
   module.def("check_options", [](pybind11::handle options) { lw::read_options(options); });
   lw::bind_rolling(module);
   lw::bind_stream(module);

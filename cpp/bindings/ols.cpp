@@ -4,14 +4,13 @@
 namespace lw {
 namespace {
 
-py::dict ols(py::handle problem, py::handle field_names, int threads) {
+py::dict ols(py::handle problem, FieldSet fields, int threads) {
   const Panel panel = read_panel(problem.attr("panel"_name));
   const Options options = read_options(problem.attr("options"_name));
   const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
   const Clusters clusters = read_clusters(problem.attr("clusters"_name));
   const int regressors = options.degree.value_or(panel.regressors);
   constexpr FieldSet kOfRows = fields_with(kPerRow);
-  const FieldSet fields = read_fields(field_names);
   py::dict arrays;
   Outputs outputs = allocate_outputs(fields & ~kOfRows, regressors, options.intercept,
                                      grouping.groups(), panel.targets, arrays);

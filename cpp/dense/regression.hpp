@@ -4,6 +4,7 @@
 #include "dense/covariance.hpp"
 #include "dense/prediction.hpp"
 #include "dense/refinement.hpp"
+#include "dense/target_reader.hpp"
 #include "model/outputs.hpp"
 
 namespace lw {
@@ -55,7 +56,6 @@ class Regression {
   bool is_minimised() const { return status_ == kSingular && options_.min_norm; }
   RowFit predict(Index row) const;
   const std::vector<double>& leverage();  // NaN for unusable rows
-  void read_y(Index target);
   bool restrict(bool is_new_design);
   double skew() const;
   void find_root();
@@ -75,9 +75,9 @@ class Regression {
   Covariance covariance_;
 
   Index group_ = 0, target_ = 0;
-  Index read_end_ = 0;  // read_ holds the targets before this one
+  TargetReader reader_;
   Lanes* y_ = nullptr;
-  Buffer read_, present_;  // present_ is 1 where the y that the design was loaded with is finite
+  Buffer present_;  // present_ is 1 where the y that the design was loaded with is finite
   bool loaded_ = false, factored_ = false;
   bool is_empty_ = false;  // y is all missing, and the design is still an earlier target's
   // What targets of one design share, where it has been found.

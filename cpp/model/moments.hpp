@@ -24,4 +24,18 @@ struct Moments {
   }
 };
 
+// For a fit in each lane, whose rows come newest first. It measures from the first that counts.
+struct RunningSkew {
+  Moments<Lanes> moments;
+  Lanes newest = 0.0, scale = 0.0;
+
+  void add(LanesRef residual, LanesRef relevance, LanesRef weight, LanesRef sse) {
+    if (const Mask is_newest = relevance > 0.0 && moments.count == 0.0; any(is_newest)) {
+      newest = select(is_newest, residual, newest);
+      scale = select(is_newest, sqrt(weight) / sqrt(sse), scale);
+    }
+    moments.add(only(relevance > 0.0, (residual - newest) * scale), relevance);
+  }
+};
+
 }  // namespace lw

@@ -74,7 +74,7 @@ class Sandwich {
     packs_ = fits_.size() / fit_size();
     slots_ = kind_ == CovarianceKind::kHac ? std::min(run_, report.window->size()) : 0;
     std::fill_n(sums_.reserve(packs_ * sums_size()), packs_ * sums_size(), Lanes(0.0));
-    skews_.assign(with_skew_ * packs_, Skew());
+    skews_.assign(with_skew_ * packs_, RunningSkew());
     bool has_any_fit = false;
     for (Index k = 0; k < packs_; ++k) has_any_fit = has_any_fit || has_fit(k);
 
@@ -113,20 +113,6 @@ class Sandwich {
     PerColumn<D, Fixed> influence;  // of a residual of 1, times the column's pivot and `scale_`
     D inflation = 1.0;              // of a product of scores, by leverage
     MaskOf<D> usable{};
-  };
-
-  // Residuals are measured from the newest that counts.
-  struct Skew {
-    Moments<Lanes> moments;
-    Lanes newest = 0.0, scale = 0.0;
-
-    void add(LanesRef residual, LanesRef relevance, LanesRef weight, LanesRef sse) {
-      if (const Mask is_newest = relevance > 0.0 && moments.count == 0.0; any(is_newest)) {
-        newest = select(is_newest, residual, newest);
-        scale = select(is_newest, sqrt(weight) / sqrt(sse), scale);
-      }
-      moments.add(only(relevance > 0.0, (residual - newest) * scale), relevance);
-    }
   };
 
   Index fit_size() const { return kCoefficients + at_.columns(); }
@@ -306,8 +292,8 @@ class Sandwich {
   Layout<Fixed> at_;
   CovarianceKind kind_;
   Index run_;
-  bool intercept_, is_weighted_, with_skew_, is_scaled_ = false, with_alpha_ = false,
-                                             is_whole_ = false;
+  bool intercept_, is_weighted_, with_skew_;
+  bool is_scaled_ = false, with_alpha_ = false, is_whole_ = false;
   // Of the design. Rows are measured from the rounded mean, and what lies beyond it goes into the
   // constant terms.
   PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_;
@@ -320,7 +306,7 @@ class Sandwich {
   // Of its packs.
   Index packs_ = 0, slots_ = 0;
   std::vector<Lanes> fits_;
-  std::vector<Skew> skews_;
+  std::vector<RunningSkew> skews_;
   Buffer sums_, results_;
 };
 

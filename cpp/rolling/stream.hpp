@@ -54,7 +54,7 @@ class Stream {
   Index head_rows_ = 0;  // of a window's latest block
   bool started_ = false;
   std::vector<Tile> tiles_;
-  std::unique_ptr<Mover> mover_;  // for calls on one thread, which are over before one is made
+  std::unique_ptr<Mover> mover_;  // for calls on one thread: making one costs as much as an update
 };
 
 }  // namespace lw

@@ -6,9 +6,8 @@
 
 namespace lw {
 
-// Of a small design's columns, scaled to unit norm, in the lanes of `live`. The
-// least singular value comes from inverse(i, j), since the products of columns have lost its
-// digits.
+// Of a small design's columns, scaled to unit norm, in the lanes of `live`. The least singular
+// value comes from inverse(i, j), since the products of columns have lost its digits.
 template <int Fixed, class D, class Inverse>
 D condition_in_lanes(const MergedDesign<Fixed, D>& design, bool intercept, Inverse inverse,
                      MaskOf<D> live, Buffer& scratch) {

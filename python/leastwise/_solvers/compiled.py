@@ -1,5 +1,6 @@
 """The solver on the compiled core. `reference/_solver.py` has the same functions."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,15 +16,18 @@ from .._types import Array, Indices, Planes
 
 _PER_ROW = {field.name for field in FIELDS.values() if field.per_row}
 _SQUARES_OF = {"r2": "sse", "r2_adj": "sigma"}
+_field_set = functools.cache(core.field_set)
 
 small_lstsq = core.small_lstsq
 
 
 def ols(problem: Problem, fields: Sequence[str]) -> Planes:
     is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
-    planes = core.ols(problem, fields, 1 if is_one_fit else thread_count(problem.options.threads))
-    for name in _PER_ROW & planes.keys():
-        planes[name] = planes[name].swapaxes(1, 2)
+    threads = 1 if is_one_fit else thread_count(problem.options.threads)
+    planes = core.ols(problem, _field_set(tuple(fields)), threads)
+    for name in _PER_ROW:
+        if name in planes:
+            planes[name] = planes[name].swapaxes(1, 2)
     return planes
 
 
