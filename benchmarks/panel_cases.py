@@ -110,7 +110,9 @@ def one_update(is_dated):
     y, X = market(1, rows=600, targets=1)
     live, design = lw.RollingStream(60), sm.add_constant(X[:60])
     rows = list(zip(y[:, 0].tolist(), X[:, 0].tolist(), strict=True))
-    times = map(pd.Timestamp, itertools.count()) if is_dated else itertools.count()
+    # The dates are made in a batch, so that little of the time is theirs.
+    batches = (pd.date_range(day, periods=600, freq="s") for day in pd.date_range("2000", "2200"))
+    times = itertools.chain.from_iterable(batches) if is_dated else itertools.count()
 
     def updates():
         return [live.update(*row, time=time) for row, time in zip(rows, times, strict=False)][-1]

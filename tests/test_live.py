@@ -121,6 +121,38 @@ def test_plain_rows_one_by_one(window, targets):
     assert stream.last_time == 598
 
 
+@pytest.mark.parametrize(
+    "as_given",
+    [
+        lambda day: day,
+        lambda day: day.as_unit("s").tz_localize("Asia/Tokyo"),
+        lambda day: day.to_pydatetime() + dt.timedelta(microseconds=1),
+        lambda day: day.date(),
+        lambda day: day.to_datetime64().astype("datetime64[D]"),
+        lambda day: day.to_datetime64().astype("datetime64[2h]"),
+        lambda day: day.date().replace(year=1600),
+    ],
+)
+def test_plain_rows_with_dates_are_stamped_as_a_batch_of_them_is(as_given):
+    (Y, X), times = market(12, 2), list(map(as_given, DAYS[:12]))
+    one_by_one, at_once = leastwise.RollingStream(9), leastwise.RollingStream(9)
+    for row, time in enumerate(times):
+        one_by_one.update(Y[row], X[row], time=time)
+    at_once.extend(Y, X, time=times)
+    assert one_by_one.last_time == times[-1]
+    for time in times[4:]:
+        assert_same_bits(*(own.revise(time, Y[0], X[0]) for own in (one_by_one, at_once)))
+    is_zoned = getattr(times[0], "tzinfo", None) is not None
+    refused = {
+        "not after": times[-1],
+        "the stream has had": pd.Timestamp("2030", tz=None if is_zoned else "UTC"),
+        "one date or integer": np.datetime64("NaT", "ns"),
+    }
+    for message, time in refused.items():
+        with pytest.raises(ValueError, match=message):
+            one_by_one.update(Y[0], X[0], time=time)
+
+
 def test_the_reference_agrees():
     (y, x), found = frames(), []
     for lw in leastwise, leastwise.reference:

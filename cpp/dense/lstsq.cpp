@@ -8,10 +8,7 @@
 namespace lw {
 namespace {
 
-// Householder reflections square their entries, so sizes beyond these are scaled first.
-constexpr double kSmallest = 0x1p-100, kLargest = 0x1p100;
-
-bool is_moderate(double size) { return size > kSmallest && size < kLargest; }
+bool is_moderate(double size) { return size > 1 / kModerate && size < kModerate; }
 
 // Row slabs depend on the shape alone, so that the thread count changes no bit.
 Index slab_count(Index rows, Index columns, double nanoseconds) {

@@ -24,6 +24,9 @@ struct Solution {
   double* singular_values;
 };
 
+// Reflections square their entries, so sizes beyond this or its reciprocal are scaled first.
+inline constexpr double kModerate = 0x1p100;
+
 // Smaller singular values are too near underflow, and could make a solution overflow.
 inline constexpr double kLeastRcond = 1e-60;
 

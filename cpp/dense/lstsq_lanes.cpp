@@ -16,7 +16,9 @@ Lanes dot(const Lanes* a, const Lanes* b, Index first, Index end) {
 }
 
 // Of a sum of squares: whether nothing that matters overflowed or underflowed in it.
-Mask is_moderate(LanesRef squares) { return squares > 0x1p-200 && squares < 0x1p200; }
+Mask is_moderate(LanesRef squares) {
+  return squares > 1 / (kModerate * kModerate) && squares < kModerate * kModerate;
+}
 
 }  // namespace
 

@@ -157,11 +157,8 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
     design, excess = linearised.design(x)
     is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
-    legend.has_regressors, legend.regressors, legend.sizes = (
-        True,
-        Axis(names),
-        (len(y), y.shape[1], 2),
-    )
+    legend.has_regressors, legend.regressors = True, Axis(names)
+    legend.sizes = (len(y), y.shape[1], 2)
     outcome = _fit(
         solve,
         Panel(np.where(is_in_range, y + excess, np.nan), design, panel.weights),

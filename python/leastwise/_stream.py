@@ -16,7 +16,7 @@ from ._inputs.legend import Legend
 from ._inputs.options import fit_restrictions, read_options
 from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
 from ._inputs.problem import Problem, Timeline
-from ._inputs.stream_clock import UNTIMED, Lengths, Moment, Stamps, check_later
+from ._inputs.stream_clock import Lengths, Moment, Stamps, check_later, read_next_moment
 from ._inputs.timeline import check_min_obs
 from ._results.fit import Fit
 from ._results.outcome import Outcome
@@ -117,17 +117,16 @@ class RollingStream:
             The window that ends at this row, without a time axis.
         """
         shapes = plain_shape(y_row), plain_shape(x_row)
-        if weights is None and (time is None or (type(time) is int and UNTIMED < time < -UNTIMED)):
-            with self._lock:
-                routine, before = self._routine, self._history
-                if routine and before and routine.shapes == shapes:
-                    moment = None if time is None else Moment(time, time, "integers", 1)
-                    if moment is None or moment.follows(before.last):
-                        after = before.with_row(y_row, x_row, moment)
-                        planes, after = self._factors.advance(before, after, routine.model)
-                        fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
-                        self._history = after
-                        return fit
+        with self._lock:
+            routine, before = self._routine, self._history
+            if routine and before and routine.shapes == shapes and weights is None:
+                moment = None if time is None else read_next_moment(time, before.last)
+                if moment or time is None:
+                    after = before.with_row(y_row, x_row, moment)
+                    planes, after = self._factors.advance(before, after, routine.model)
+                    fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
+                    self._history = after
+                    return fit
         return self._take(read_row(y_row, x_row, weights, time), shapes)
 
     def extend(self, y: Data, X: Data, weights: Data = None, *, time: Data = None) -> Fit[Any]:
@@ -213,20 +212,17 @@ class RollingStream:
         options, empty = fit_restrictions(self._options, legend), History.start(targets, regressors)
         history = self._history or empty._replace(columns=(None, self._regressors))
         if (known := history.buffers.sizes[1:]) != (targets, regressors):
+            advice = ". To change the targets, use reindex()" if known[0] != targets else ""
             raise ValueError(
                 f"the stream has {known[0]} targets and {known[1]} regressors, "
-                f"but y has {targets} and X has {regressors}"
-                + ". To change the targets, use reindex()"
-                * (known[0] != targets)
+                f"but y has {targets} and X has {regressors}{advice}"
             )
         names = legend.columns["y"], legend.columns["X"]
         for name, own, earlier in zip("yX", names, history.columns, strict=True):
             check_same("columns", name, own, "the stream", earlier)
-        if any(
-            own is not None and old is None for own, old in zip(names, history.columns, strict=True)
-        ):
-            pairs = zip(names, history.columns, strict=True)
-            y_names, x_names = (own if old is None else old for own, old in pairs)
+        pairs = zip(names, history.columns, strict=True)
+        y_names, x_names = (own if old is None else old for own, old in pairs)
+        if y_names is not history.columns[0] or x_names is not history.columns[1]:
             history = history._replace(columns=(y_names, x_names))
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:

@@ -8,6 +8,7 @@ from ._labels import Labels, Levels, unused_name
 from ._plain import from_plain, to_plain
 from ._record import PLAIN, VARIABLES, Axis, Deferred, Record, container_of
 from ._times import (
+    DATE_FAMILIES,
     NANOSECONDS,
     TIME_RANKS,
     Time,
@@ -21,6 +22,7 @@ from .numpy import CONTAINER as NUMPY
 from .numpy import Container, is_plain_series, plain_shape
 
 __all__ = [
+    "DATE_FAMILIES",
     "NANOSECONDS",
     "NUMPY",
     "PLAIN",

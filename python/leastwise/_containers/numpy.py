@@ -13,6 +13,7 @@ from .._extras import require
 from .._types import Array, Data
 from ._labels import Labels, Levels, is_null
 from ._record import PLAIN, Axis, Column, Deferred, Record, container_of
+from ._times import as_instant
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 _PLAIN_NUMBERS = {float, np.float64, np.float32}
@@ -74,6 +75,10 @@ class Container:
         is_typed = isinstance(item, (np.datetime64, np.timedelta64))
         return Labels(np.array([item])) if is_typed else Labels.of([item])
 
+    def read_instant(self, item: Any) -> tuple[int, bool] | None:
+        """As `as_instant`: a quick reading of the usual kinds of date."""
+        return as_instant(item)
+
     def read_span(self, value: Any) -> Any:
         """A length of time as text or a timedelta, or None for any other value."""
         return value if isinstance(value, (str, datetime.timedelta, np.timedelta64)) else None
@@ -95,7 +100,7 @@ class Container:
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
         raise NotImplementedError
 
-    def is_hiddenions(self, fitted: "Container", rows: Axis) -> "Container":
+    def for_predictions(self, fitted: "Container", rows: Axis) -> "Container":
         """For results with this container's rows, in place of `rows`, and the fitted targets."""
         return self
 

@@ -218,6 +218,10 @@ class Pandas(Container):
         is_time = isinstance(item, (pd.Timestamp, pd.Timedelta))
         return _Scalar(item) if is_time else self.read_scalars(Labels.of([item]).data)
 
+    def read_instant(self, item: Any) -> tuple[int, bool] | None:
+        instant = type(item) is pd.Timestamp and super().read_instant(item.asm8)
+        return (instant[0], item.tzinfo is not None) if instant else None
+
     def read_span(self, value: Any) -> Any:
         if isinstance(value, pd.offsets.BaseOffset):
             return value.freqstr if value.n != 1 else f"1{value.freqstr}"

@@ -103,7 +103,7 @@ class Xarray(Container):
         result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
         return result.to_dataset(VARIABLES) if VARIABLES in sizes else result
 
-    def is_hiddenions(self, fitted: Container, rows: Axis) -> Container:
+    def for_predictions(self, fitted: Container, rows: Axis) -> Container:
         assert isinstance(fitted, Xarray)
         coords = fitted.coords.drop_dims(rows.dims, errors="ignore")
         new = self.coords.drop_dims({*fitted.sizes, VARIABLES} - {*rows.dims}, errors="ignore")

@@ -24,7 +24,7 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     container = record.container
     if container.matches_by_name and fitted.container.matches_by_name:
         record = line_up("X", record, _row_dim(record, fitted), fitted.grid, True)
-        container = container.is_hiddenions(fitted.container, fitted.rows)
+        container = container.for_predictions(fitted.container, fitted.rows)
     elif container.matches_by_name:
         record, container = by_position("X", record, ONE_ROW), NUMPY
 

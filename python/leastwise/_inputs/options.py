@@ -72,7 +72,7 @@ def _check_stats(name: str, stats: object) -> tuple[str, ...]:
 
 
 def _choose_stats(options: Options) -> tuple[str, ...]:
-    """ "all" leaves out what the fit lacks, and what would take a pass over each window."""
+    """For "all", it leaves out what the fit lacks, and what takes a pass over each window."""
     chosen = []
     for name in ROLLING_STATISTICS:
         cause = options.without_df if FIELDS[name].needs_df else None

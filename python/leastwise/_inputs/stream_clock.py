@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import NANOSECONDS, Labels, Time
+from .._containers import DATE_FAMILIES, NANOSECONDS, Labels, Time, container_of
 from .._types import Indices
 from .arrivals import Times
 from .checks import check_count
@@ -14,6 +14,7 @@ from .problem import Timeline
 from .timeline import check_halflife, measure_lengths
 
 UNTIMED = -(2**63)  # in place of the ticks of a row that has no time
+_NEAR = 2**62  # nanoseconds from 1970 that leave room for more
 
 
 class Moment(NamedTuple):
@@ -22,8 +23,17 @@ class Moment(NamedTuple):
     family: str  # as in Time
     tick: int  # the stream's one unit, in nanoseconds
 
-    def follows(self, last: "Moment | None") -> bool:
-        return last is None or (self.family == last.family and self.ticks > last.ticks)
+
+def read_next_moment(time: Any, last: Moment | None) -> Moment | None:
+    """A usual kind of time that plainly follows the last. None leaves it to `Lengths.stamp`."""
+    if type(time) is int:
+        ticks, family = time, "integers"
+    elif instant := container_of(time).read_instant(time):
+        ticks, family = instant[0], DATE_FAMILIES[instant[1]]
+    else:
+        return None
+    follows = last is None or (family == last.family and last.tick == 1 and ticks > last.ticks)
+    return Moment(time, ticks, family, 1) if follows and abs(ticks) < _NEAR else None
 
 
 class Stamps(NamedTuple):
@@ -94,7 +104,7 @@ def _in_unit_of(times: Times, last: Moment | None) -> Time:
     if time.kind == "integers":
         return time
     reach = max(abs(int(time.ticks[0])), abs(int(time.ticks[-1]))) * time.tick
-    is_near = reach < 2**62 and time.months is None
+    is_near = reach < _NEAR and time.months is None
     tick = last.tick if last else 1 if is_near or time.tick == 1 else NANOSECONDS["us"]
     if (converted := time.in_unit(tick)) is None:
         raise ValueError(

@@ -27,9 +27,7 @@ class Outcome:
     legend: Legend
     options: Options
     only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
-    solve_again: Callable[[Sequence[str]], Planes] | None = (
-        None  # for the fields that were left out
-    )
+    solve_again: Callable[[Sequence[str]], Planes] | None = None  # for the fields left out
     is_weighted: bool = False
 
     def part(self, name: str) -> Planes:

@@ -143,9 +143,8 @@ def _describe_fit(outcome: Outcome, planes: Planes) -> list[str]:
     model.append(f"rank {own['rank'][0]:.0f}")
     if (restrictions := options.restrictions) is not None:
         count = restrictions.constraints.shape[1]
-        model += [_count(count, "constraint")] * (count > 0) + ["ridge"] * bool(
-            restrictions.ridge.any()
-        )
+        model += [_count(count, "constraint")] * (count > 0)
+        model += ["ridge"] * bool(restrictions.ridge.any())
         model += ["bounds"] * (restrictions.bounds is not None)
     figures = [f"{'' if own['centred'][0] else 'uncentred '}R2 {own['r2'][0]:.4f}"]
     if not options.without_df:
