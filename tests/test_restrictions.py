@@ -383,3 +383,10 @@ def test_refusals_of_ols():
         leastwise.ols(Y, X, by=np.arange(12) % 3, constraints=(A, 0))
     with pytest.raises(ValueError, match=r"min_norm.*bounds"):
         leastwise.ols(Y, X, singular="min_norm", bounds=(0, 1))
+
+
+def test_none_is_no_limit_for_one_slope_too(lw):
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    bounds = [0, None, None], (None, None, 1)
+    assert_allclose(lw.ols(X @ [5, -5, 1], X, bounds=bounds).beta, [5, -5, 1])
+    assert lw.ols(X @ [-5, -5, 5], X, bounds=bounds).beta[[0, 2]].tolist() == [0, 1]

@@ -96,8 +96,8 @@ def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
     if bounds is not None:
         if not (isinstance(bounds, tuple) and len(bounds) == 2):
             raise TypeError(f"bounds must be a tuple (low, high), not {bounds!r:.60}")
-        low = per_regressor("low in bounds", -np.inf if bounds[0] is None else bounds[0])
-        high = per_regressor("high in bounds", np.inf if bounds[1] is None else bounds[1])
+        low = per_regressor("low in bounds", _or_unlimited(bounds[0], -np.inf))
+        high = per_regressor("high in bounds", _or_unlimited(bounds[1], np.inf))
         if len({len(low), len(high)} - {1}) > 1:
             raise ValueError(f"bounds has {len(low)} low ones and {len(high)} high ones")
         limits = np.array(np.broadcast_arrays(low, high))
@@ -109,6 +109,12 @@ def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
         table, groups = _read_constraints(constraints, columns)
         sizes["constraints"] = table.shape[2] - 1
     return Restrictions(penalties, table, limits, sizes, columns, groups)
+
+
+def _or_unlimited(given: Data, infinity: float) -> Data:
+    if isinstance(given, (list, tuple)):
+        return [infinity if own is None else own for own in given]
+    return infinity if given is None else given
 
 
 def _read(name: str, data: Data) -> Record:
