@@ -38,7 +38,7 @@ def test_dtypes(rng):
     a, b = np.r_[np.eye(3), rng.integers(0, 9, (4, 3))], rng.integers(0, 9, 7)
     for one, other in itertools.product("?bHilefdgFD", repeat=2):
         assert_as_scipy(a.astype(one), b.astype(other))
-    assert_as_scipy(a.tolist(), np.asmatrix(b).T)
+    assert_as_scipy(a.tolist(), b[:, None].view(np.matrix))
 
 
 @pytest.mark.parametrize("cond", [1e-3, 1e-9, -1, 0, 2])
