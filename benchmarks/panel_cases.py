@@ -115,7 +115,9 @@ def one_update(is_dated):
     times = itertools.chain.from_iterable(batches) if is_dated else itertools.count()
 
     def updates():
-        return [live.update(*row, time=time) for row, time in zip(rows, times, strict=False)][-1]
+        for (y_row, x_row), time in zip(rows, times, strict=False):
+            fit = live.update(y_row, x_row, time=time)
+        return fit
 
     def refit():
         return np.linalg.lstsq(design, y[:60, 0])

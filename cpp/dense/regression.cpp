@@ -13,23 +13,22 @@ void Regression::set_sample(const Sample& sample, Index group) {
 
 void Regression::load(Index target) {
   const Index packs = packs_for(sample_.count);
-  Lanes *const y = y_ = reader_.read(panel_, sample_, target), *const present =
-                                                                   present_.reserve(packs);
+  const Lanes* const y = y_ = reader_.read(panel_, sample_, target);
+  Lanes* const present = present_.reserve(packs);
   target_ = target;
   is_empty_ =
       loaded_ && std::none_of(y, y + packs, [](LanesRef own) { return any(is_finite(own)); });
   if (is_empty_) return;
-  bool same = loaded_ && panel_.shares_design();
-  for (Index i = 0; i < packs; ++i) {
-    const Lanes finite = only(is_finite(y[i]), Lanes(1.0));
-    same = same && !any(finite != present[i]);
-    present[i] = finite;
+  const auto presence = [&](Index i) { return only(is_finite(y[i]), Lanes(1.0)); };
+  if (loaded_ && panel_.shares_design()) {
+    Mask differs{};
+    for (Index i = 0; i < packs; ++i) differs = differs || presence(i) != present[i];
+    if (!any(differs)) return;
   }
-  if (!same) {
-    design_.load(panel_, sample_, target, y);
-    loaded_ = true;
-    factored_ = false;
-  }
+  for (Index i = 0; i < packs; ++i) present[i] = presence(i);
+  design_.load(panel_, sample_, target, y);
+  loaded_ = true;
+  factored_ = false;
 }
 
 void Regression::keep_y(double* rows) const {
@@ -54,8 +53,12 @@ void Regression::solve(bool enough) {
   }
 
   Lanes* const y = y_;
-  for (Index i = 0; i < design_.packs(); ++i) y[i] = only(design_.weights()[i] > 0.0, y[i]);
-  y_exponent_ = scale_column(y, design_.root_weights(), design_.packs());
+  const Lanes* const weights = design_.weights();
+  const Index packs = design_.packs();
+  // Where every row weighs and none can have underflowed, only the padding is left out.
+  const bool all_weigh = design_.weighted_rows == sample_.count && !design_.has_wide_weights;
+  for (Index i = all_weigh ? packs - 1 : 0; i < packs; ++i) y[i] = only(weights[i] > 0.0, y[i]);
+  y_exponent_ = scale_column(y, design_.root_weights(), packs);
   y_unit_ = std::ldexp(1.0, y_exponent_);
   status_ = kOutOfRange;
   if (options_.restrictions && !restrict(is_new_design)) return;

@@ -13,9 +13,12 @@ double Regression::skew() const {
   const Lanes centre = doubles(residuals)[design_.heaviest_row];
   const Lanes scale =
       doubles(design_.root_weights())[design_.heaviest_row] / std::sqrt(refinement_.sse);
+  const Lanes* const ones = design_.column(0);
   Moments<Lanes> sums;
-  for (Index i = 0; i < design_.packs(); ++i)
-    sums.add((residuals[i] - centre) * scale, design_.column(0)[i] * sample_.relevance_of(i));
+  for (Index i = 0, packs = design_.packs(); i < packs; ++i) {
+    sums.add((residuals[i] - centre) * scale,
+             sample_.relevance ? ones[i] * sample_.relevance_of(i) : ones[i]);
+  }
   const Moments<double> all{sum(sums.count), sum(sums.first), sum(sums.second), sum(sums.third)};
   return all.skew(refinement_.sse, refinement_.total);
 }

@@ -104,6 +104,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "threads": partial(check_count, most=MOST_THREADS),
 }
 _DEFAULTS = [(name, Options._field_defaults[name]) for name in _CHECKS]
+_USUAL = Options()
 
 
 def read_options(arguments: Mapping[str, Any], min_obs: int = 1) -> Options:
@@ -113,7 +114,10 @@ def read_options(arguments: Mapping[str, Any], min_obs: int = 1) -> Options:
         for name, default in _DEFAULTS
         if (value := arguments.get(name, default)) is not default
     }
-    options = Options(**given, restrictions=read_restrictions(arguments), min_obs=min_obs)
+    restrictions = read_restrictions(arguments)
+    if not given and restrictions is None and min_obs == 1:
+        return _USUAL
+    options = Options(**given, restrictions=restrictions, min_obs=min_obs)
     if options.stats:
         options = options._replace(stats=_choose_stats(options))
     if options.restrictions is not None:

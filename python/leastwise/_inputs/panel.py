@@ -98,17 +98,8 @@ def join_records(
     regressors = x.axes[-1] if has_regressors else Axis(Labels.named(x.name))
     names = {"y": columns.labels, "X": regressors.labels}
     axes = rows.axis, targets, regressors
-    legend = Legend(
-        container,
-        y.name,
-        panel.sizes,
-        *axes,
-        has_regressors,
-        names,
-        grid,
-        dates=x.dates,
-        is_lazy=is_lazy,
-    )
+    legend = Legend(container, y.name, panel.sizes, *axes, has_regressors, names, grid)
+    legend.dates, legend.is_lazy = x.dates, is_lazy
     return panel, legend, rows
 
 
