@@ -131,6 +131,7 @@ def test_plain_rows_one_by_one(window, targets):
         lambda day: day.to_datetime64().astype("datetime64[D]"),
         lambda day: day.to_datetime64().astype("datetime64[2h]"),
         lambda day: day.date().replace(year=1600),
+        lambda day: day.as_unit("s").replace(year=2400),
     ],
 )
 def test_plain_rows_with_dates_are_stamped_as_a_batch_of_them_is(as_given):

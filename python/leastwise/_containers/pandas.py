@@ -219,8 +219,10 @@ class Pandas(Container):
         return _Scalar(item) if is_time else self.read_scalars(Labels.of([item]).data)
 
     def read_instant(self, item: Any) -> tuple[int, bool] | None:
-        instant = type(item) is pd.Timestamp and super().read_instant(item.asm8)
-        return (instant[0], item.tzinfo is not None) if instant else None
+        try:
+            return (item.value, item.tzinfo is not None) if type(item) is pd.Timestamp else None
+        except OverflowError:  # too far from 1970 for nanoseconds
+            return None
 
     def read_span(self, value: Any) -> Any:
         if isinstance(value, pd.offsets.BaseOffset):
