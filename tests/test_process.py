@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import long_calls
 import pytest
 from helpers import run_python
 
@@ -80,44 +81,30 @@ def test_python_exits_while_a_daemon_thread_is_in_a_fit(rows):
     assert run_python(PRELUDE + code) == "done"
 
 
-# Each would run for far longer. Their inputs repeat a few numbers, so they take no memory.
-LONG_CALLS = {
-    "rolling": "lw.rolling_ols(wide((9000, 4000)), wide((9000, 4000, 90)), 200, at=range(999))",
-    "expanding": "lw.rolling_ols(wide((10**8,)), wide((10**8, 40)), None, min_obs=99, at=[-1])",
-    "refit": "lw.rolling_ols(wide((10**6,)), wide((10**6, 9)), 10**5, min_obs=99, method='qr')",
-    "ols": "lw.ols(wide((5000, 3000)), wide((5000, 3000, 60)))",
-    "lstsq": "lw.lstsq(wide((10**8, 300)), wide((10**8,)))",
-    "wide": "lw.lstsq(wide((300, 99_999)), wide((300,)))",
-    "tall stack": "lw.lstsq(wide((2, 10**7, 200)), wide((10**7,)), threads=1)",
-    "by Eigen": "lw.lstsq(wide((10**8, 300)), wide((10**8,)), method='qr')",
-    "stack": "lw.lstsq(wide((10**5, 900, 100)), wide((900,)))",
-}
-
-
-@pytest.mark.parametrize("name", LONG_CALLS)
-def test_ctrl_c_stops_a_long_call_within_a_second(name):
-    if IS_SANITIZED and name in ("wide", "by Eigen"):
-        pytest.skip("a sanitizer slows one call into Eigen to over a second")
+@pytest.mark.parametrize("name", long_calls.LONG_CALLS)
+def test_ctrl_c_stops_a_long_call(name):
+    """Signals pile up into one until they are polled for, so a handler that runs three times at one
+    instruction is being run by the core. `benchmarks/interrupts.py` times the waits."""
     code = f"""
-        numbers = normal(10**6)
+        import runpy
+        call = runpy.run_path({long_calls.__file__!r})["LONG_CALLS"][{name!r}]
+        places = []
 
-        def wide(shape):
-            strides = [8 * 7**axis * (size < 10**5) for axis, size in enumerate(shape)]
-            return np.lib.stride_tricks.as_strided(numbers, shape, strides)
-
-        def interrupt():
-            global sent
-            sent = time.perf_counter()
-            os.kill(os.getpid(), signal.SIGINT)
+        def interrupt_inside_the_core(number, frame):
+            places.append((frame, frame.f_lasti))
+            if places[-3:] == 3 * places[-1:] and "leastwise" in frame.f_globals["__name__"]:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                signal.raise_signal(signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        threading.Timer(0.5, interrupt).start()
+        signal.signal(signal.SIGALRM, interrupt_inside_the_core)
+        signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
         try:
-            {LONG_CALLS[name]}
+            call()
         except KeyboardInterrupt:
-            print(time.perf_counter() - sent)
+            print("stopped")
     """
-    assert float(run_python(PRELUDE + code)) < 1
+    assert run_python(PRELUDE + code) == "stopped"
 
 
 @measures_memory
