@@ -119,13 +119,15 @@ def one_update(is_dated):
             fit = live.update(y_row, x_row, time=time)
         return fit
 
-    def refit():
-        return np.linalg.lstsq(design, y[:60, 0])
+    def refits():  # as many, since the best of single calls would dodge the noise that a loop meets
+        target = y[:60, 0]
+        for _ in rows:
+            np.linalg.lstsq(design, target)
 
     def check(fit):
         assert_allclose(fit.beta, np.polyfit(X[-60:, 0], y[-60:, 0], 1)[0])
 
-    return {OURS: Contender(updates, len(rows), check), "NumPy lstsq": Contender(refit)}
+    return {OURS: Contender(updates, len(rows), check), "NumPy lstsq": Contender(refits, len(rows))}
 
 
 TABLE = "Long tables and streams"
