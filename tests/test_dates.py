@@ -66,6 +66,8 @@ def test_dates_must_ascend_and_be_there(kind):
             count(y, 4, **options)
     with pytest.raises(ValueError, match="repeats the date"):
         count(pd.Series(Y, KINDS[kind][:6].repeat(2)), 4)
+    if kind == "datetime64":
+        pytest.importorskip("pandas", "3", "pandas 2 cannot build this index")
     for gap in 0, 5:
         for y, options in holders(KINDS[kind].where(np.arange(12) != gap)):
             with pytest.raises(ValueError, match=f"null in row {gap}"):
@@ -153,6 +155,8 @@ def test_offsets_of_pandas():
     "zone", ["Asia/Tokyo", "dateutil/Asia/Tokyo", dt.timezone(dt.timedelta(hours=9))]
 )
 def test_a_zone_survives_between_any_two_libraries(zone):
+    if str(zone).startswith("dateutil"):
+        pytest.importorskip("pandas", "3", "pandas 2 fails on this zone")
     dates = DAYS.tz_localize(zone)
     named = dates.tz_convert("Asia/Tokyo")
     for time in dates, pl.Series(named), pa.array(named), xr.DataArray(dates), list(dates):

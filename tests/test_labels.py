@@ -70,10 +70,15 @@ def test_labels_that_only_look_alike(one, other, message):
 def test_what_predict_takes_for_one_row():
     fit, single = lw.ols(Y, X), lw.ols(Y, X[["mkt"]])
     row = X.iloc[3]
+
+    def assert_predicts(own, given, rows):
+        assert np.shape(own.predict(given)) == np.shape(own.fitted[rows])
+        assert_allclose(own.predict(given), own.fitted[rows])
+
     for given in row, list(row), pd.Series(list(row)), xr.DataArray(row), pl.Series(list(row)):
-        assert_allclose(fit.predict(given), fit.fitted[3], strict=True)
-    assert_allclose(single.predict(row[:1]), single.fitted[3], strict=True)
-    assert_allclose(single.predict(X["mkt"][:1]), single.fitted[:1], strict=True)
+        assert_predicts(fit, given, 3)
+    assert_predicts(single, row[:1], 3)
+    assert_predicts(single, X["mkt"][:1], slice(1))
     assert list(lw.ols(X, Y).predict(pd.Series({"y": 1})).index) == ["mkt", "smb"]
     for given in row[::-1], X["mkt"][:2], pl.Series("mkt", [1, 2]), xr.DataArray(row[::-1]):
         with pytest.raises(ValueError, match="columns of X"):

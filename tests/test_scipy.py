@@ -29,6 +29,7 @@ def assert_as_scipy(a, b, **options):
     "shape", [(7, 3), (4, 4), (3, 7), (0, 3), (3, 0), (2, 7, 3), (2, 1, 3, 5), (2, 3, 0)]
 )
 def test_shapes(rng, shape, driver):
+    pytest.importorskip("scipy", "1.17", "the comparison is with SciPy's batches")
     rows = shape[-2]
     for sides in (rows,), (rows, 1), (rows, 2), (2, rows, 3):
         assert_as_scipy(rng.normal(size=shape), rng.normal(size=sides), lapack_driver=driver)
