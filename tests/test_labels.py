@@ -72,8 +72,9 @@ def test_what_predict_takes_for_one_row():
     row = X.iloc[3]
 
     def assert_predicts(own, given, rows):
-        assert np.shape(own.predict(given)) == np.shape(own.fitted[rows])
-        assert_allclose(own.predict(given), own.fitted[rows])
+        found, expected = np.asarray(own.predict(given)), np.asarray(own.fitted[rows])
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        assert_allclose(found, expected)
 
     for given in row, list(row), pd.Series(list(row)), xr.DataArray(row), pl.Series(list(row)):
         assert_predicts(fit, given, 3)
