@@ -9,6 +9,7 @@ import scipy.sparse
 from helpers import run_python
 from numpy.testing import assert_allclose
 
+import leastwise
 from leastwise.scipy import lstsq
 
 
@@ -64,8 +65,6 @@ A, B = np.eye(3, 2), np.ones(3)
         (A.astype(object), B, {}, "object arrays"),
         (scipy.sparse.csr_array(A), B, {}, "sparse"),
         (A, B, {"lapack_driver": "gels"}, 'driver "gels" is not found'),
-        (np.ones((0, 3, 2)), B, {}, "zero-size batches"),
-        (np.array([A, 0 * A]), B, {}, "common shape"),
     ],
 )
 def test_refusals(a, b, options, message):
@@ -86,3 +85,48 @@ def test_masks_are_not_ignored_and_inputs_never_overwritten():
 def test_it_needs_no_scipy():
     code = "import sys, leastwise; leastwise.scipy.lstsq([[1]], [1]); print('scipy' in sys.modules)"
     assert run_python(code) == "False"
+
+
+def test_a_star_import_leaves_the_users_scipy_alone():
+    assert run_python("import scipy; from leastwise import *; print(scipy.__name__)") == "scipy"
+
+
+@pytest.mark.parametrize("sides", [(9,), (9, 2), (3, 9, 2)])
+def test_batches_of_mixed_rank_have_nan_residues(rng, sides):
+    a, b = rng.normal(size=(3, 9, 3)), rng.normal(size=sides)
+    a[1, :, 2] = 0
+    x, residues, rank, _ = lstsq(a, b)
+    assert rank.tolist() == [3, 2, 3]
+    for i, is_full in enumerate(rank == 3):
+        peer = scipy.linalg.lstsq(a[i], b[i] if b.ndim == 3 else b)
+        assert_allclose(x[i], peer[0], atol=1e-14)
+        assert_allclose(residues[i], peer[1] if is_full else np.nan)
+
+
+def test_an_empty_batch():
+    shapes = [np.shape(part) for part in lstsq(np.ones((2, 0, 5, 3)), np.ones((5, 4)))]
+    assert shapes == [(2, 0, 3, 4), (2, 0, 4), (2, 0), (2, 0, 3)]
+
+
+@pytest.mark.parametrize("rows", [300, 3000, 100_000])
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_dependent_columns_are_found_at_any_height(rng, rows, dtype):
+    x, y = rng.normal(size=(rows, 3)).astype(dtype), rng.normal(size=rows)
+    dummies = np.eye(3)[np.arange(rows) % 3]
+    for a in np.c_[x, x[:, 0]], np.c_[x, x[:, :2]], np.c_[np.ones(rows), dummies, x]:
+        expected, _, rank, values = np.linalg.lstsq(a, y, rcond=1e-10)
+        for found in lstsq(a, y), leastwise.lstsq(a, y, 2**-52, method="svd"):
+            assert found[2] == rank
+            assert_allclose(found[0], expected, atol=1e-13)
+            assert_allclose(found[3], values, atol=1e-13 * values[0])
+            assert (np.diff(found[3]) <= 0).all()
+        with pytest.raises(np.linalg.LinAlgError, match="needs full rank"):
+            leastwise.lstsq(a, y, 2**-52, method="qr")
+
+
+def test_a_tiny_column_of_a_tall_matrix_is_no_dependence(rng):
+    a, y = rng.normal(size=(100_000, 3)), rng.normal(size=100_000)
+    units = np.array([1, 1, 2.0**-50])
+    x, _, rank, _ = lstsq(a * units, y)
+    assert rank == 3
+    assert_allclose(x * units, np.linalg.lstsq(a, y, rcond=None)[0])

@@ -3,8 +3,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "dense/svd.hpp"
-
 namespace lw {
 namespace {
 
@@ -46,28 +44,33 @@ void LeastSquares::fill(Index column, Index first, Index count, double* to) cons
   }
 }
 
-void LeastSquares::factor(Threads threads) {
+void LeastSquares::factor(Triangle& whole, Index sides, const Fill& fill_side) const {
   const double nanoseconds = nanoseconds_to_solve(system_);
   const Index slabs = slab_count(rows_, columns_, nanoseconds);
   const auto factor_slab = [&](Index slab, Triangle& triangle) {
     const auto edge = [&](Index i) { return system_.rows * i / slabs * parts_; };
     const Index begin = edge(slab);
-    triangle.reset(columns_, columns_ + system_.sides, method_);
+    triangle.reset(columns_, columns_ + sides, method_);
     triangle.add_rows(edge(slab + 1) - begin,
                       [&](Index column, Index first, Index count, double* to) {
-                        fill(column, begin + first, count, to);
+                        column < columns_ ? fill(column, begin + first, count, to)
+                                          : fill_side(column, begin + first, count, to);
                       });
   };
-  if (slabs == 1) return factor_slab(0, triangle_);
+  if (slabs == 1) return factor_slab(0, whole);
 
   std::vector<Triangle> others(slabs - 1);
-  parallel_for(slabs, threads.for_work(nanoseconds), [&]() -> Worker {
+  parallel_for(slabs, threads_.for_work(nanoseconds), [&]() -> Worker {
     return [&](Index slab) {
-      factor_slab(slab, slab == 0 ? triangle_ : others[slab - 1]);
+      factor_slab(slab, slab == 0 ? whole : others[slab - 1]);
       if (slab > 0) others[slab - 1].release_block();
     };
   });
-  for (const Triangle& other : others) triangle_.merge(other);
+  for (const Triangle& other : others) whole.merge(other);
+}
+
+void LeastSquares::factor() {
+  factor(triangle_, system_.sides, [this](auto... part) { fill(part...); });
 }
 
 // Judged from the factor, which spares ordinary data a pass.
@@ -155,16 +158,22 @@ Index LeastSquares::solve_square(const Square& r, const std::function<void()>& l
                                  double* residuals) {
   const Index size = r.size, sides = system_.sides;
   load();
-  if (method_ != Method::kSvd) {
-    // Keeping the steps slows tiny problems, and takes much memory for huge ones.
-    const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
-    if (method_ == Method::kQr) {
-      values_ = Svd(r.entries, size, r.stride, rcond_, Svd::kValues).values();
-    } else {
-      values_.resize(size);
-      golub_kahan_.compute(r.entries, size, r.stride, rcond_, keeps_steps, values_.data());
-    }
-    const Index rank = count_rank();
+  // Keeping the steps slows tiny problems, and takes much memory for huge ones.
+  const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
+  std::optional<Svd> svd;
+  if (method_ == Method::kAuto) {
+    values_.resize(size);
+    golub_kahan_.compute(r.entries, size, r.stride, rcond_, keeps_steps, values_.data());
+  } else if (method_ == Method::kQr) {
+    values_ = Svd(r.entries, size, r.stride, rcond_, Svd::kValues).values();
+  }
+  const auto decompose = [&] {
+    values_ = svd.emplace(r.entries, size, r.stride, rcond_).values();
+    if (is_in_doubt(count_rank())) measure_again(*svd);
+  };
+  if (method_ == Method::kSvd || is_in_doubt(count_rank())) decompose();
+
+  if (const Index rank = count_rank(); method_ != Method::kSvd) {
     if (rank == size && substitute(r, residuals)) return rank;
     if (method_ == Method::kQr) {
       throw std::domain_error("method='qr' needs full rank, but a has rank " +
@@ -173,23 +182,22 @@ Index LeastSquares::solve_square(const Square& r, const std::function<void()>& l
                               "; use method='auto' for the minimum-norm solution");
     }
     if (rank == size) load();
-    if (golub_kahan_.can_solve()) {
+    if (!svd && golub_kahan_.can_solve()) {
       golub_kahan_.solve(rank > 0 ? values_[rank - 1] : kInfinity, sides, x_.data(), residuals);
       return rank;
     }
   }
   // Near the cutoff two SVDs may disagree, so the one that solves also gives the rank.
-  const Svd svd(r.entries, size, r.stride, rcond_);
-  values_ = svd.values();
+  if (!svd) decompose();
   const Index rank = count_rank();
-  svd.solve(rank, sides, x_.data(), residuals);
+  svd->solve(rank, sides, x_.data(), residuals);
   return rank;
 }
 
-Index LeastSquares::solve_tall(double* residuals, Threads threads) {
+Index LeastSquares::solve_tall(double* residuals) {
   const Index sides = system_.sides, stride = columns_ + sides;
-  factor(threads);
-  if (!is_well_scaled() && choose_scales()) factor(threads);
+  factor();
+  if (!is_well_scaled() && choose_scales()) factor();
   for (Index side = 0; side < sides; ++side) residuals[side] = triangle_.leftover(columns_ + side);
   const auto load = [this] {
     const Index sides = system_.sides;
@@ -226,13 +234,14 @@ void LeastSquares::write(const Solution& solution) const {
 
 Index LeastSquares::solve(const System& system, const Solution& solution, Threads threads) {
   system_ = system;
+  threads_ = threads;
   parts_ = system.complex ? 2 : 1;
   rows_ = system.rows * parts_;
   columns_ = system.columns * parts_;
   exponents_.clear();
   x_.assign(columns_ * system.sides, 0.0);
   const Index rank =
-      rows_ >= columns_ ? solve_tall(solution.residuals, threads) : solve_wide(solution.residuals);
+      rows_ >= columns_ ? solve_tall(solution.residuals) : solve_wide(solution.residuals);
   write(solution);
   return rank / parts_;
 }

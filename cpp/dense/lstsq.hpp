@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dense/golub_kahan.hpp"
+#include "dense/svd.hpp"
 #include "dense/triangle.hpp"
 #include "model/options.hpp"
 #include "support/strided.hpp"
@@ -48,21 +49,29 @@ class LeastSquares {
     bool is_lower;
   };
 
+  using Fill = std::function<void(Index column, Index first, Index count, double* to)>;
+
   void fill(Index column, Index first, Index count, double* to) const;
-  void factor(Threads threads);
+  // Of a, and of `sides` more columns, which `fill_side` writes.
+  void factor(Triangle& whole, Index sides, const Fill& fill_side) const;
+  void factor();
   bool is_well_scaled() const;
   bool choose_scales();
-  Index solve_tall(double* residuals, Threads threads);
+  Index solve_tall(double* residuals);
   Index solve_wide(double* residuals);
   // `load` puts the right-hand sides in x_, where this leaves the solutions. Returns the rank.
   Index solve_square(const Square& r, const std::function<void()>& load, double* residuals);
   Index count_rank() const;
+  double rounding_of_factor() const;
+  bool is_in_doubt(Index rank) const;
+  void measure_again(const Svd& svd);
   bool substitute(const Square& r, const double* residuals);
   void write(const Solution& solution) const;
 
   double rcond_;
   Method method_;
   System system_;
+  Threads threads_;
   Index parts_ = 1, rows_ = 0, columns_ = 0;  // of the real system
   // Powers of two that bring a, and each side, near 1. Empty where none is needed.
   std::vector<int> exponents_;

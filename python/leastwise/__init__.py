@@ -1,6 +1,7 @@
 """Fast, exact least squares: rolling regressions, single fits and a drop-in ``lstsq``."""
 
-from . import reference, scipy
+from . import reference
+from . import scipy as scipy  # not in __all__, where it would replace the user's own scipy
 from ._curves import fit_exponential, fit_polynomial, fit_power_law
 from ._fields import Status
 from ._lstsq import lstsq
@@ -28,5 +29,4 @@ __all__ = [
     "reference",
     "rolling_beta",
     "rolling_ols",
-    "scipy",
 ]

@@ -47,7 +47,8 @@ def lstsq(
     x : ndarray
         The solutions.
     residues : float or ndarray
-        Sums of squared residuals. Empty unless ``m > n`` and the rank is ``n``.
+        Sums of squared residuals. Empty unless ``m > n``. Where the rank is below ``n`` they are
+        empty for one matrix, and NaN in a batch.
     rank : int or ndarray
         The rank of ``a``.
     s : ndarray or None
@@ -74,8 +75,6 @@ def lstsq(
             f"Shape mismatch: a and b should have the same number of rows ({m} != {rows})."
         )
     batch = () if a.ndim == 2 >= b.ndim else np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    if 0 in batch:
-        raise ValueError("`lstsq` does not support zero-size batches.")
     if m == 0 or n == 0:
         if check_finite:
             _check_finite(a, b)
@@ -100,14 +99,11 @@ def lstsq(
         _check_finite(a, b)
 
     has_values = lapack_driver != "gelsy"
-    if not has_values or m <= n or (np.all(rank < n) if batch else rank < n):
+    if not has_values or m <= n or (not batch and rank < n):
         residues = np.empty((*batch, 0), dtype)
-    elif batch and np.any(rank < n):
-        raise ValueError(
-            "only some matrices of a have full rank, so their residues have no common shape: "
-            "use leastwise.lstsq, which gives them all"
-        )
-    elif is_vector and not batch:
+    elif batch:
+        residues[rank < n] = np.nan
+    elif is_vector:
         residues = residues[0]
     s = values if has_values else np.full(batch, None)[()]
     return x, residues, rank.astype(np.intp) if batch else int(rank), s

@@ -1,0 +1,55 @@
+// Singular values that may be only the rounding of a tall factor.
+//
+// Each block of rows rounds all of the triangle, so the least singular value of dependent columns
+// grows with the rows. It passes SciPy's cutoff, one epsilon, at some thousands of them. Such a
+// value is measured again on the rows themselves.
+#include "dense/lstsq.hpp"
+#include "support/double_double.hpp"
+
+namespace lw {
+
+// As a share of the largest singular value. It is about six times what is typical.
+double LeastSquares::rounding_of_factor() const {
+  const double blocks = double(rows_) / Triangle::kBlockRows;
+  return rows_ > columns_ && blocks > 1 ? kEpsilon * (1 + std::sqrt(blocks)) : 0;
+}
+
+bool LeastSquares::is_in_doubt(Index rank) const {
+  return rank > 0 && values_[rank - 1] < rounding_of_factor() * values_[0];
+}
+
+// A singular vector v is itself off by rounding, toward the vectors that are not in doubt. So its
+// value is what those leave of a·v, which is found in double-double.
+void LeastSquares::measure_again(const Svd& svd) {
+  const Index rank = count_rank();
+  Index sure = rank;
+  while (is_in_doubt(sure)) --sure;
+  const Index doubtful = rank - sure;
+
+  Triangle images;
+  factor(images, doubtful, [&](Index column, Index first, Index count, double* to) {
+    check_interrupt();
+    const Index packs = packs_for(count);
+    std::vector<Lanes> entries(packs, 0.0);
+    std::vector<DoubleDouble<Lanes>> sums(packs);
+    for (Index j = 0; j < columns_; ++j) {
+      fill(j, first, count, doubles(entries.data()));
+      const Lanes multiple = svd.v(j, sure + column - columns_);
+      for (Index i = 0; i < packs; ++i) sums[i] += exact_product(entries[i], multiple);
+    }
+    for (Index i = 0; i < packs; ++i) entries[i] = sums[i].value();
+    std::copy_n(doubles(entries.data()), count, to);
+  });
+
+  std::vector<double> sides(columns_ * doubtful), squares(doubtful);
+  for (Index k = 0; k < doubtful; ++k) {
+    squares[k] = images.leftover(columns_ + k);
+    for (Index i = 0; i < columns_; ++i) sides[i * doubtful + k] = images(i, columns_ + k);
+  }
+  svd.solve(sure, doubtful, sides.data(), squares.data());
+  // The solver drops values from the end, so they must stay in order.
+  for (Index k = rank - 1; k >= sure && std::sqrt(squares[k - sure]) <= rcond_ * values_[0]; --k)
+    values_[k] = max(std::sqrt(squares[k - sure]), k + 1 < columns_ ? values_[k + 1] : 0.0);
+}
+
+}  // namespace lw
