@@ -1,5 +1,6 @@
 """Least squares in rational arithmetic, and data on which float64 methods lose digits."""
 
+import itertools
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -74,9 +75,20 @@ def exact_robust_errors(y, X, cov, hac_lags=0, weights=None, intercept=True):
     return (scores * (kernel @ scores)).sum(axis=0).astype(float) ** 0.5
 
 
-def exact_restricted(y, X, weights=None, ridge=0, constraints=None, intercept=True):
-    """The slopes, from the conditions for optimality. The constraints must be independent."""
-    table, weights = _rows(y, X, weights, intercept)
+def _solve(system):
+    """Gauss-Jordan on [A B] for a square A. None if that is singular."""
+    for k in range(len(system)):
+        if len(candidates := np.flatnonzero(system[k:, k])) == 0:
+            return None
+        system[[k, k + candidates[0]]] = system[[k + candidates[0], k]]
+        line = system[k] / system[k, k]
+        system = system - np.outer(system[:, k], line)
+        system[k] = line
+    return system[:, len(system) :]
+
+
+def _restricted(table, weights, ridge, constraints, intercept):
+    """The coefficients and the multipliers, and how each moves with each entry of X'Wy."""
     moments, size = table.T * weights @ table, table.shape[1] - 1
     slopes = np.arange(int(intercept), size)
     moments[slopes, slopes] += rational(np.broadcast_to(ridge, len(slopes)).astype(object))
@@ -86,13 +98,43 @@ def exact_restricted(y, X, weights=None, ridge=0, constraints=None, intercept=Tr
     system = np.block(
         [[moments[:size, :size], A.T, moments[:size, size:]], [A, 0 * A @ A.T, b[:, None]]]
     )
-    for k in range(len(system)):
-        pivot = k + np.flatnonzero(system[k:, k])[0]
-        system[[k, pivot]] = system[[pivot, k]]
-        line = system[k] / system[k, k]
-        system = system - np.outer(system[:, k], line)
-        system[k] = line
-    return system[slopes, -1].astype(float)
+    return _solve(np.c_[system, rational(np.eye(len(system), size, dtype=int).astype(object))])
+
+
+def exact_restricted(y, X, weights=None, ridge=0, constraints=None, intercept=True):
+    """The slopes, from the conditions for optimality. The constraints must be independent."""
+    table, weights = _rows(y, X, weights, intercept)
+    solved = _restricted(table, weights, ridge, constraints, intercept)
+    return solved[int(intercept) : table.shape[1] - 1, 0].astype(float)
+
+
+def exact_constrained_errors(y, X, constraints):
+    """The slopes' classical errors and those of HC0, in a fit with an intercept."""
+    table, weights = _rows(y, X, None, True)
+    design, size = table[:, :-1], table.shape[1] - 1
+    solved = _restricted(table, weights, 0, constraints, True)
+    squares = (table[:, -1] - design @ solved[:size, 0]) ** 2
+    influence = (design @ solved[:size, 1:])[:, 1:] ** 2
+    df = len(table) - size + (len(solved) - size)
+    variances = squares.sum() / df * influence.sum(axis=0), squares @ influence
+    return [own.astype(float) ** 0.5 for own in variances]
+
+
+def exact_bounded(y, X, constraints, low, high):
+    """The slopes, by trying every choice of those that are at a bound. X must have full rank."""
+    table, weights = _rows(y, X, None, True)
+    size, (A, b) = X.shape[1], constraints
+    best = None
+    for values in itertools.product([None, low, high], repeat=size):
+        held = [j for j in range(size) if values[j] is not None]
+        if len(held) + len(A) > size:
+            continue
+        all_rows = np.r_[A, np.eye(size)[held]], np.r_[b, [values[j] for j in held]]
+        solved = _restricted(table, weights, 0, all_rows, True)
+        if solved is not None and all(low <= slope <= high for slope in solved[1 : size + 1, 0]):
+            sse = ((table[:, -1] - table[:, :-1] @ solved[: size + 1, 0]) ** 2).sum()
+            best = min(best or (np.inf,), (sse, solved[1 : size + 1, 0].tolist()))
+    return np.array(best[1], float)
 
 
 def digits(found, exact):

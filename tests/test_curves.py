@@ -108,7 +108,7 @@ def test_exact_points_and_refusals():
     with pytest.raises(ValueError, match="space must be one of"):
         leastwise.fit_exponential([0, 1], [1, 2], space="lin")
     with pytest.raises(ValueError, match="x must be positive"):
-        leastwise.fit_power_law([0, 1], [1, 2], space="linear")
+        leastwise.fit_power_law([-1, 1], [1, 2], space="linear")
 
 
 def test_intervals_of_a_log_fit_are_exponentiated(lw, rng):
@@ -157,3 +157,34 @@ def test_plot(rng, fit):
     assert (ax.get_xlabel(), ax.get_ylabel()) == (r"\$t\$", "mass")
     assert fit(x, pd.DataFrame({"a": y, "b": y})).plot(target="b").get_ylabel() == "b"
     plt.close("all")
+
+
+@pytest.mark.filterwarnings("ignore:the fit did not converge")
+def test_no_curve_is_worse_than_the_limit_of_an_infinite_rate(rng):
+    x = np.arange(12.0)
+    y = 5 * np.exp(-3 * x)[:, None] + rng.normal(0, 0.5, (12, 300))
+    curve = leastwise.fit_exponential(x, y, space="linear")
+    has_fit, sse = np.isfinite(curve.params[1]), curve.fit.sse
+    assert (sse[has_fit] <= (y[1:, has_fit] ** 2).sum(axis=0)).all()
+    # Where there is none, no rate of a fine scan beats that limit either.
+    shapes = np.exp(-np.outer(np.linspace(-3, 20, 2000), x))
+    saved = ((shapes @ y) ** 2 / (shapes**2).sum(axis=1, keepdims=True)).max(axis=0)
+    assert 50 < np.count_nonzero(~has_fit) < 200
+    assert (saved[~has_fit] <= y[0, ~has_fit] ** 2 * (1 + 1e-3)).all()
+
+
+def test_a_power_law_through_the_origin(lw, rng):
+    x = np.r_[0, np.arange(11.0)]
+    y = power_law(x, 2, 1.5) + rng.normal(0, 0.5, 12)
+    params, covariance = optimize.curve_fit(power_law, x, y, [1, 1], xtol=1e-14, ftol=1e-14)
+    curve = lw.fit_power_law(x, y, space="linear")
+    assert_allclose(curve.params, params, rtol=1e-7)
+    assert_allclose(curve.fit.beta_se, covariance.diagonal() ** 0.5, rtol=1e-5)
+    assert (curve.fit.nobs, curve(0), *curve.predict_interval(0)) == (12, 0, 0, 0)
+    assert curve.plot().lines[0].get_xdata()[0] == 0
+    plt.close("all")
+    with pytest.warns(RuntimeWarning, match="did not converge"):
+        falling = lw.fit_power_law(x, np.r_[9, 9, 5 / x[2:]], space="linear")
+    assert np.isnan(falling.params).all()
+    with pytest.raises(ValueError, match="space='linear'"):
+        lw.fit_power_law(x, 1 + x)

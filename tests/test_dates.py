@@ -1,6 +1,7 @@
 """Each kind of date gets the same checks and windows, wherever it is held."""
 
 import datetime as dt
+import zoneinfo
 
 import cftime
 import numpy as np
@@ -228,3 +229,58 @@ def test_at_takes_one_date_and_refuses_those_that_no_row_has():
     ):
         with pytest.raises(ValueError, match=message):
             rows(index, at)
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d/%m/%Y", "%d.%m.%y", "%b %d, %Y", "%Y%m%d"])
+@pytest.mark.filterwarnings("error")
+def test_dates_in_other_spellings_must_ascend(spelling):
+    y = pd.Series(Y, DAYS.strftime(spelling))
+    assert_array_equal(count(y, 4), count(Y, 4))
+    for rows in np.arange(12)[::-1], np.r_[0, 0:11]:
+        with pytest.raises(ValueError, match="looks like dates"):
+            count(y.iloc[rows], 4)
+        with pytest.raises(ValueError, match="looks like dates"):
+            lw.RollingStream(4).extend(y.iloc[rows], X)
+        with pytest.raises(ValueError, match="looks like dates"):
+            lw.ols(y.iloc[rows], X, cov="HAC", hac_lags=1)
+    long, by = y.iloc[np.r_[0:6, 0:6]], np.arange(12) // 6
+    assert_array_equal(count(long, 4, by=by), count(Y, 4, by=by))
+    assert_array_equal(count(y[::-1], 4, time=DAYS), count(Y, 4))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [["MAR", "MAY", "JAN"], ["23:59", "00:00", "00:01"], ["r3", "r2", "r1"], ["3", "2", "1"]],
+)
+def test_other_text_is_no_date(labels):
+    assert_array_equal(count(pd.Series(Y, 4 * labels), 4), count(Y, 4))
+
+
+@pytest.mark.parametrize("year", [1883, 2024, 2038, 2101, 2250])
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe"])
+@pytest.mark.parametrize("rows", [60, 900])
+def test_wall_clocks_follow_zoneinfo_in_every_library(year, zone, rows):
+    start = dt.datetime(year, 1, 1, tzinfo=dt.timezone.utc)
+    times = [start + dt.timedelta(minutes=613 * 900 // rows * row) for row in range(rows)]
+    days = [time.astimezone(zoneinfo.ZoneInfo(zone)).toordinal() for time in times]
+    last_of_days = np.flatnonzero(np.diff(days, append=0))
+    array = pa.array(times, pa.timestamp("us", zone))
+    for time in array, pl.Series(array), pd.DatetimeIndex(times).tz_convert(zone):
+        fit = lw.rolling_ols(np.ones(rows), None, 1, time=time, at="1d")
+        assert_array_equal(fit.rows, last_of_days)
+
+
+def test_an_offset_as_arrows_zone():
+    times = pa.array(np.datetime64("2024-01-01T18:00", "s") + np.arange(12) * 600)
+    time = times.cast(pa.timestamp("s", "+05:30"))
+    assert lw.rolling_ols(Y, X, 2, time=time, at="1d").rows.tolist() == [2, 11]
+
+
+def test_whole_numbers_stored_as_floats_are_a_time():
+    steps = np.r_[1:10, 20, 21, 22]
+    for time in steps.astype("f4"), pd.array(steps, "Float64"), pl.Series(1.0 * steps):
+        assert_array_equal(count(Y, "5i", time=time), count(Y, "5i", time=steps))
+    stream = lw.RollingStream("5i", min_obs=1, stats=["nobs"])
+    assert [stream.update(1, 1, time=time).nobs for time in (1.0, 2, np.float32(6))] == [1, 2, 2]
+    with pytest.raises(TypeError, match="time must"):
+        stream.update(1, 1, time=7.5)

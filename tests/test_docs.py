@@ -168,6 +168,9 @@ class TestRecipes:
         assert_allclose(own.latest.iloc[-1], regress(y, x).params[1] * np.array([1, 2]))
         assert own.latest.iloc[0].isna().tolist() == [False, True]
         assert own.run_job(own.returns, own.market).empty
+        days = [own.returns[:-2], own.returns[-2:-1].drop(columns="nasdaq"), own.returns[-1:]]
+        last = [own.run_job(day, own.market, tmp_path / "gap.pickle") for day in days][-1]
+        assert_allclose(last["nasdaq"], regress(*(s.drop(y.index[-2]) for s in (y, x))).params[1])
         fixed = y - 0.01 * (y.index == own.day)
         assert_allclose(own.corrected["nasdaq"], regress(fixed, x).params[1])
         assert_array_equal(list(own.scores.values()), made.z_score)

@@ -141,3 +141,27 @@ def test_rows_that_at_leaves_out_are_null(table, at):
 def test_refusals(table, change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         run(table, leastwise.rolling_ols(**{"y": Y, "X": X, "window": 9} | change))
+
+
+def test_an_expression_keeps_the_options_that_it_was_given(table):
+    ridge, high, rows = np.ones(2), [1.0, 1.0], np.arange(100, 150)
+    options = {"ridge": ridge, "bounds": (None, high)}
+    fits = (
+        leastwise.ols(Y, X, **options),
+        leastwise.rolling_ols(Y, X, 9, min_obs=5, at=rows, **options),
+    )
+    before = [run(table, fit) for fit in fits]
+    ridge[:], high[0], rows[:] = 50, -1, 0
+    for fit, expected in zip(fits, before, strict=True):
+        assert_series_equal(run(table, fit), expected)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_selector_leaves_out_the_keys_of_group_by(table, engine):
+    grouped = table.lazy().select("ret", "f1", "f2", "w").group_by("w", maintain_order=True)
+    for fit in leastwise.ols, lambda y, x: leastwise.rolling_ols(y, x, 9):
+        expected = grouped.agg(fit(Y, X)).collect()
+        for selector in pl.exclude("ret"), cs.numeric() - cs.by_name("ret"):
+            query = grouped.agg(fit(Y, selector))
+            assert query.collect_schema() == expected.schema
+            assert_frame_equal(query.collect(engine=engine), expected)

@@ -150,7 +150,7 @@ def test_singular_fits(lw, data):
     assert np.isnan(fit.test().statistic)
     assert np.isnan(fit.predict_interval(wide[0] + [1, 0, 0, 0])).all()
     shortest = lw.ols(y, wide, singular="min_norm")
-    assert_allclose(shortest.test().se, shortest.beta_se)
+    assert_allclose(shortest.test().se, fit.test().se)
     assert np.isnan(shortest.test().statistic)
     for own in fit, shortest:
         assert_allclose(own.predict_interval(wide[:3]), plain.predict_interval(X[:3]))

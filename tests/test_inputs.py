@@ -147,7 +147,7 @@ BAD_ROLLING = [
     ({"window_weights": [0] * 10}, ValueError, "window_weights"),
     ({"window_weights": [-1] * 10}, ValueError, "window_weights"),
     ({"window_weights": [1], "window": None, "min_obs": 3}, ValueError, "window_weights"),
-    ({"time": np.arange(30.0)}, TypeError, "time must hold datetimes or integers"),
+    ({"time": np.arange(30) / 2}, TypeError, "time must hold datetimes or integers.* 0.5"),
     ({"time": np.r_[DAYS[:29], np.datetime64("NaT", "D")]}, ValueError, "time is null in row 29"),
     ({"by": [1] * 29}, ValueError, "by .*30 rows"),
     ({"by": ["a"] * 4 + [None] * 26}, ValueError, "by is null in row 4"),

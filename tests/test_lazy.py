@@ -11,6 +11,7 @@ from helpers import assert_close, assert_same_bits, market, results
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise
+from leastwise._solvers import compiled
 
 OPTIONS = {"window": 25, "min_obs": 15, "stats": "all"}
 DATES = pd.date_range("2020-01-01", periods=120)
@@ -144,3 +145,15 @@ def test_xarray_that_does_not_line_up_is_refused(lw, named):
         lw.rolling_ols(y, x, 9, dim="date")
     with pytest.raises(ValueError, match="x has the dimensions"):
         lw.rolling_beta(y, x, 9)
+
+
+def test_predict_obeys_the_fits_threads(monkeypatch):
+    counts, predict = [], compiled.core.predict
+    monkeypatch.setattr(
+        compiled.core, "predict", lambda *given: counts.append(given[-1]) or predict(*given)
+    )
+    Y, X = market(2000, 40)
+    leastwise.ols(Y, X, threads=3).predict(X)
+    leastwise.ols(Y, X, threads=1).predict_interval(X)
+    leastwise.ols(da.from_array(Y), X).predict(X).compute()
+    assert counts == [3, 1, 1]

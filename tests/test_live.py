@@ -390,3 +390,91 @@ def test_a_stream_from_format_1_learns_times_and_targets(name, window):
     assert_close(reopened(stream).extend(Y[90:], X[90:]), expected, 1e-12)
     stream.update(Y.iloc[90], X.iloc[90])
     assert stream.last_time == Y.index[90]
+
+
+NEW_YORK = zoneinfo.ZoneInfo("America/New_York")
+NAMES = {
+    "periods": pd.period_range("2025-03", periods=2, freq="M"),
+    "a missing level": pd.MultiIndex.from_tuples([("a", None), ("a", 1.5)]),
+    "dates in a level": pd.MultiIndex.from_arrays([["a", "b"], [DAYS[0], pd.NaT]]),
+    "periods in a level": pd.MultiIndex.from_product(
+        [["a"], pd.period_range("2025", "2026", freq="Y")]
+    ),
+    "text dates in a level": pd.MultiIndex.from_product([["a"], ["2024-01-01", "2024-01-02"]]),
+    "a missing name": pd.Index(["a", None]),
+    "a missing number": pd.Index([1.5, np.nan]),
+    "a missing period": pd.PeriodIndex(["2025-03", None], freq="M"),
+    "mixed": pd.Index([pd.Period("2025", "Y"), ("b", pd.NA)], tupleize_cols=False),
+    "zoned": DAYS[:2].tz_localize(NEW_YORK),
+    "timedeltas": pd.to_timedelta([1, 2], "D"),
+    "intervals": pd.interval_range(DAYS[0], periods=2),
+    "categories": pd.CategoricalIndex(["b", "a"]),
+    "cftime": pd.Index([cftime.Datetime360Day(2000, 2, day) for day in (29, 30)]),
+}
+
+
+@pytest.mark.parametrize("names", NAMES.values(), ids=NAMES)
+def test_targets_keep_their_history_under_any_names(rng, names):
+    Y, x = pd.DataFrame(rng.normal(size=(40, 2)), columns=names), rng.normal(size=40)
+    stream = leastwise.RollingStream(None, min_obs=5, stats=["nobs"])
+    stream.extend(Y[:20], x[:20])
+    stream = reopened(stream)
+    stream.extend(Y[20:30], x[20:30])
+    stream.reindex(names[::-1])
+    fit = reopened(stream).extend(Y.iloc[30:, ::-1], x[30:])
+    assert fit.nobs.iloc[-1].tolist() == [40, 40]
+    assert_array_equal(
+        fit.beta.iloc[-1], leastwise.rolling_beta(Y, x, None, min_obs=5).iloc[-1, ::-1]
+    )
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        pd.Timestamp("1850-01-01 00:00:00.000000001", tz=NEW_YORK),
+        pd.Timestamp("2020", tz=dt.timezone(-dt.timedelta(seconds=3601))),
+        pd.Timestamp("2020", tz="UTC"),
+        pd.Timestamp(np.datetime64("12000-01-01", "s")),
+        pd.Timestamp(np.datetime64("-0500-01-01", "s")),
+        dt.datetime(2024, 3, 10, 2, 30, tzinfo=NEW_YORK),
+        dt.datetime(2024, 11, 3, 1, 30, fold=1, tzinfo=NEW_YORK),
+        dt.datetime(9999, 12, 31, 23, tzinfo=NEW_YORK),
+        cftime.DatetimeNoLeap(0, 1, 1),
+        np.datetime64("12000-01-01"),
+    ],
+    ids=lambda time: type(time).__name__,
+)
+def test_any_time_that_is_taken_can_be_saved(time):
+    stream = leastwise.RollingStream(3)
+    stream.update(1.0, 2.0, time=time)
+    found = reopened(stream).last_time
+    assert (found, str(found)) == (time, str(time))
+
+
+def test_a_stream_of_old_dates_saved_in_format_2_goes_on():
+    """The file took the first 30 rows. It counts X from 1970, and its targets are Periods."""
+    days = pd.date_range("1850-01-01", periods=40, tz=NEW_YORK)
+    Y = pd.DataFrame(np.cos(np.arange(40)[:, None] * [0.3, 1.1]), days, NAMES["periods"])
+    stream = pickle.loads((SAVED / "stream_format_2_dates.pickle").read_bytes())
+    assert stream.last_time == days[29]
+    stream.reindex(Y.columns)
+    expected = leastwise.rolling_ols(
+        Y, days, "10d", min_obs=3, stats=["alpha_se"], at=range(30, 40)
+    )
+    assert_close(stream.extend(Y[30:], days[30:]), expected, 1e-9)
+    with pytest.raises(TypeError, match="has had dates with a zone"):
+        reopened(stream).update(Y.iloc[0].to_numpy(), DAYS[0], time=days[-1] + pd.Timedelta("1D"))
+
+
+@pytest.mark.parametrize("zone", [NEW_YORK, "UTC", dt.timezone(dt.timedelta(hours=9))])
+@pytest.mark.parametrize("window", ["3d", "1mo"])
+def test_a_stream_stays_on_the_wall_clock_that_it_began_with(lw, rng, zone, window):
+    times = pd.date_range("2024-02-25", periods=120, freq="8h", tz="UTC").tz_convert(zone)
+    (y, x), options = rng.normal(size=(2, 120)), {"min_obs": 1, "stats": ["nobs"]}
+    stream, found = lw.RollingStream(window, **options), []
+    for rows, other in zip(
+        np.split(np.arange(120), 4), [zone, "Asia/Kolkata", "UTC", "Europe/Paris"], strict=True
+    ):
+        found += list(stream.extend(y[rows], x[rows], time=times[rows].tz_convert(other)).nobs)
+        stream = reopened(stream)
+    assert found == lw.rolling_ols(y, x, window, time=times, **options).nobs.tolist()

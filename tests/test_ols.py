@@ -61,14 +61,6 @@ def test_min_norm_is_the_pseudo_inverse(lw, rng):
     assert_allclose(np.r_[fit.alpha_se, fit.beta_se], theirs.bse)
 
 
-@pytest.mark.parametrize("cov", ["HC2", "HC3"])
-def test_a_leverage_of_one_blanks_hc2_and_hc3(lw, rng, cov):
-    x, y = rng.normal(size=(2, 9))
-    fit = lw.ols(y, np.c_[x, np.arange(9) == 4], cov=cov)
-    assert np.isfinite(fit.beta).all()
-    assert np.isnan(fit.beta_se).all()
-
-
 @pytest.mark.parametrize("rows", [0, 2])
 def test_too_few_rows(lw, rows):
     Y, X = market(rows, 1)

@@ -47,7 +47,7 @@ def test_a_forked_child_can_use_a_stream_that_a_thread_was_updating():
         stream = lw.RollingStream(100, min_obs=70, stats=["nobs"])
         stream.extend(y[:5], X[:5])
         threading.Thread(target=stream.extend, args=(y, X), daemon=True).start()
-        while not stream._lock.locked():
+        while not stream._turns()._is_taken:
             time.sleep(0.001)
         if (child := os.fork()) == 0:
             signal.alarm(60)
@@ -221,3 +221,56 @@ def test_the_numerical_tests_pass_on_the_baseline_build_too():
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
     assert "instruction set: baseline" in done.stdout
+
+
+def test_a_signal_handler_may_call_anything_during_a_fit():
+    code = """
+        import pickle
+        y, X, a = normal((40_000, 8)), normal((40_000, 12)), normal((200, 40))
+        stream, seen = lw.RollingStream(60, stats=["nobs"]), []
+        stream.extend(y[:10], X[:10])
+
+        def handle(*_):
+            time.sleep(0.06)  # so that the interrupted call is due for its next poll
+            ranks = lw.lstsq(a, a[:, 0])[2], lw.ols(a[:, 0], a[:, 1:]).rank
+            saved = pickle.loads(pickle.dumps(stream))
+            try:
+                stream.update(y[0], X[0])
+            except RuntimeError as error:
+                seen.append((*map(int, ranks), int(saved.update(y[0], X[0]).nobs[0]), str(error)))
+
+        def interrupt():
+            while not stream._turns()._is_taken:
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGUSR1)
+
+        signal.signal(signal.SIGUSR1, handle)
+        signal.alarm(200)
+        threading.Thread(target=interrupt).start()
+        found = stream.extend(y[10:], X[10:]).beta[-1]
+        print(seen, np.array_equal(found, lw.rolling_ols(y, X, 60, at=[-1]).beta[0]))
+    """
+    printed = run_python(PRELUDE + code)
+    assert printed.startswith("[(40, 40, 11, 'a signal handler cannot change the stream")
+    assert printed.endswith("True")
+
+
+def test_a_signal_handler_may_solve_while_the_core_polls():
+    """A small `lstsq` keeps the GIL, so it must not poll for the call that it interrupted."""
+    code = """
+        import faulthandler
+        faulthandler.dump_traceback_later(200, exit=True)
+        y, X, a, ranks = normal(30_000), normal((30_000, 40)), normal((600, 2)), []
+
+        def handle(*_):
+            time.sleep(0.06)
+            ranks.append(int(lw.lstsq(a, a[:, 0])[2]))
+            signal.setitimer(signal.ITIMER_REAL, 0.02 * (len(ranks) < 3))
+
+        signal.signal(signal.SIGALRM, handle)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+        while len(ranks) < 3:
+            lw.rolling_ols(y, X, 100, threads=1)
+        print(ranks)
+    """
+    assert run_python(PRELUDE + code) == "[2, 2, 2]"

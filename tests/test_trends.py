@@ -2,6 +2,7 @@
 
 import datetime as dt
 import pickle
+from fractions import Fraction
 
 import cftime
 import dask
@@ -12,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xarray as xr
+from exact import exact_fit, exact_robust_errors
 from helpers import assert_same_bits, market, pick, results
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -169,3 +171,64 @@ def test_the_rows_of_a_large_fit_are_found_when_they_are_read(by, dtype):
     for name, values in pick(expected, ...).items():
         axis = int(by is not None or name in ("fitted", "resid", "leverage"))
         assert_array_equal(found[name].take(some, axis), values, name)
+
+
+TICKS = np.datetime64("2024-06-03T23:59:59.9999", "ns") + 10_000 * np.arange(24)
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC0"])
+def test_a_trend_on_a_fast_clock(lw, rng, cov):
+    y = np.arange(24) + rng.normal(size=24)
+    days = np.array([Fraction(tick, 86400 * 10**9) for tick in TICKS.astype(np.int64).tolist()])
+    exact = exact_fit(y, days)
+    errors = exact.errors if cov == "classical" else exact_robust_errors(y, days, cov)
+    expected = [*exact.coefficients, *errors, *exact.coefficients / errors]
+    names = ["alpha", "beta", "alpha_se", "beta_se", "alpha_t", "beta_t"]
+    fit = lw.ols(y, TICKS, cov=cov)
+    assert_allclose([getattr(fit, name) for name in names], expected, rtol=1e-12)
+    assert_allclose(fit.predict(TICKS), fit.fitted, rtol=1e-12)
+    assert_allclose(fit.test([1, 0]).se, errors[0], rtol=1e-9)
+    for method in "auto", "qr":
+        rolled = lw.rolling_ols(y, TICKS, 24, stats="all", cov=cov, method=method)
+        assert_allclose([getattr(rolled, name)[-1] for name in names], expected, rtol=1e-12)
+    assert_allclose(lw.rolling_ols(y, TICKS, 24).alpha[-1], expected[0], rtol=1e-12)
+
+
+def test_curves_on_a_fast_clock(lw):
+    steps, per_day = np.arange(24.0), 8.64e9
+    parabola = lw.fit_polynomial(TICKS, 1 + steps**2, 2)
+    assert_allclose(parabola.params[2], per_day**2)
+    assert_allclose(parabola(TICKS), 1 + steps**2)
+    for space in "log", "linear":
+        decay = lw.fit_exponential(TICKS, np.exp(-steps / 8), space=space)
+        assert_allclose([decay.params[1], decay(TICKS[8])], [-per_day / 8, np.exp(-1)])
+
+
+def test_a_stream_of_ticks_and_the_kind_of_its_dates(lw, rng):
+    y, options = rng.normal(size=24), {"stats": ["alpha_se"]}
+    stream, batch = lw.RollingStream(5, **options), lw.rolling_ols(y, TICKS, 5, **options)
+    stream.update(np.nan, np.nan)
+    for row in range(24):
+        fit = pickle.loads(pickle.dumps(stream)).update(y[row], TICKS[row])
+        assert_allclose(stream.update(y[row], TICKS[row]).beta, batch.beta[row], rtol=1e-12)
+        assert_allclose(fit.alpha_se, batch.alpha_se[row], rtol=1e-12)
+    for other in pd.Timestamp("2025", tz="UTC"), pd.Period("2025", "D"), dt.timedelta(3):
+        with pytest.raises(TypeError, match="the stream has had dates without a zone"):
+            pickle.loads(pickle.dumps(stream)).update(1.0, other)
+    on_numbers = lw.RollingStream(5)
+    on_numbers.update(1.0, 2.0)
+    with pytest.raises(TypeError, match="the stream has had numbers"):
+        on_numbers.update(1.0, TICKS[0])
+
+
+def test_after_dates_a_stream_takes_numbers_as_days(lw):
+    stream = lw.RollingStream(4)
+    stream.extend(Y[:6], DATES[:6])
+    found = [stream.update(Y[row], DAYS[row]).alpha for row in range(6, 12)]
+    assert_allclose(found, lw.rolling_ols(Y, DAYS, 4).alpha[6:])
+
+
+def test_the_minimum_norm_of_one_date(lw):
+    fit = lw.ols(Y, np.full(12, np.datetime64("1970-01-03")), singular="min_norm")
+    assert_allclose([fit.alpha, fit.beta], Y.mean() * np.array([1, 2]) / 5)
+    assert np.isnan(lw.ols(Y, np.full(12, np.datetime64("1970-01-03"))).alpha)

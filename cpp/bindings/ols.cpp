@@ -42,6 +42,8 @@ Contiguous<double> predict_rows(const std::map<std::string, Contiguous<double>>&
                        .origins = plane("origin"),
                        .roots = plane("root"),
                        .fillings = plane("filling"),
+                       .floors = plane("variance_floor"),
+                       .unmeasured = plane("unmeasured"),
                        .groups = solutions.shape(1),
                        .targets = solutions.shape(2),
                        .columns = int(solutions.shape(0) / 2)};

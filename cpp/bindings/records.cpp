@@ -63,6 +63,7 @@ Options read_options(py::handle options) {
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
       .centres_r2 = options.attr("centres_r2"_name).cast<bool>(),
       .degree = options.attr("degree"_name).cast<std::optional<int>>(),
+      .x_origin = options.attr("x_origin"_name).cast<double>(),
       .restrictions = read_restrictions(options.attr("restrictions"_name)),
   };
 }
@@ -89,6 +90,7 @@ Timeline read_timeline(py::handle timeline) {
           .clock = read_clock(clock),
           .halflife = timeline.attr("halflife"_name).cast<std::optional<double>>().value_or(0),
           .decay_clock = read_clock(timeline.attr("decay_clock"_name)),
+          .times = read_clock(timeline.attr("times"_name)),
           .keeps_all = kept.is_none(),
           .kept = span_of<Index>(kept),
           .slots = span_of<Index>(timeline.attr("slots"_name)).data()};

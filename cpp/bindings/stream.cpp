@@ -60,11 +60,13 @@ class BoundStream {
 
  private:
   Stream::History read_history(py::handle kept) const {
-    Stream::History history{read_panel(kept.attr("buffers"_name)), nullptr, nullptr};
+    Stream::History history{read_panel(kept.attr("buffers"_name)), nullptr, nullptr, nullptr};
     history.panel.rows = kept.attr("rows"_name).cast<Index>();
     if (has_clock_) history.clock = read_clock(kept.attr("stamps"_name).attr("clock"_name));
     if (has_decay_clock_)
       history.decay_clock = read_clock(kept.attr("stamps"_name).attr("decay_clock"_name));
+    if (fields_ & only_field(kResidOos))
+      history.times = read_clock(kept.attr("stamps"_name).attr("times"_name));
     return history;
   }
 

@@ -1,5 +1,7 @@
 #include "dense/covariance.hpp"
 
+#include <numeric>
+
 #include "model/statistics.hpp"
 
 namespace lw {
@@ -27,6 +29,8 @@ double dot(const Lanes* a, const Lanes* b, Index packs) {
   return total.value();
 }
 
+double least_move(const Design& design) { return least_move_of_lone_row(design.rounding); }
+
 }  // namespace
 
 const Lanes* Covariance::leverage(const Design& design) {
@@ -36,134 +40,175 @@ const Lanes* Covariance::leverage(const Design& design) {
 }
 
 // How much each row's residual moves each coefficient. Summing the squares of these, and not
-// forming the sandwich's filling first, lets nothing cancel.
+// forming the sandwich's meat first, lets nothing cancel.
 void Covariance::find_influence(const Design& design, const Lanes* residuals,
-                                bool on_coefficients) {
+                                const Readout& readout) {
   const Index size = design.kept.size();
   stride_ = design.packs() | 1;
-  influence_.reserve(size * stride_);
+  influence_.reserve(readout.count * stride_);
+  lone_rows_.clear();
   for_each_pack(design, row_, [&](Index pack, const Lanes* q, LanesRef leverage) {
     Lanes pull = design.weights()[pack] * residuals[pack];
     if (kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3) {
-      const Lanes room = select(1.0 - leverage > design.rounding, 1.0 - leverage, Lanes(kNaN));
-      pull = pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room);
-    }
-    for (Index i = 0; i < size; ++i) {
-      Lanes entry = unless(on_coefficients, q[i]);
-      for (Index k = design.t_is_triangular ? i : 0; on_coefficients && k < size; ++k) {
-        entry = fma(design.g[i * size + k], q[k], entry);
+      const Lanes room = 1.0 - leverage;
+      const Mask is_lone = !(room > design.rounding);
+      pull = unless(is_lone, pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room));
+      for (int lane = 0; any(is_lone) && lane < kLanes; ++lane) {
+        for (Index k = 0; is_lone[lane] && k < size; ++k)
+          lone_rows_.push_back(q[k][lane] * design.root_weights()[pack][lane]);
       }
+    }
+    for (Index i = 0; i < readout.count; ++i) {
+      Lanes entry = readout.rows ? Lanes(0.0) : q[i];
+      for (Index k = readout.is_triangular ? i : 0; readout.rows && k < size; ++k)
+        entry = fma(readout.rows[i * size + k], q[k], entry);
       influence(i)[pack] = entry * pull;
     }
   });
 }
 
-// Lags count usable rows, so the others are taken out. Returns how many rows are left.
-Index Covariance::close_gaps(const Design& design) {
-  const double* const usable = doubles(design.usable());
-  const Index padded = design.packs() * kLanes;
-  for (std::size_t k = 0; k < design.kept.size(); ++k) {
-    double* const column = doubles(influence(k));
-    Index rows = 0;
-    for (Index i = 0; i < padded; ++i) {
-      if (usable[i] != 0) column[rows++] = column[i];
-    }
-    std::fill(column + rows, column + padded, 0.0);
-  }
-  return Index(design.nobs);
-}
-
-// Each entry plus twice its Bartlett-weighted predecessors.
-const Lanes* Covariance::smooth(const Lanes* column, Index rows) {
-  Lanes* const result = smoothed_.reserve(stride_);
-  std::copy_n(column, packs_for(rows), result);
-  for (Index lag = 1; lag <= hac_lags_ && lag < rows; ++lag) {
-    if (rows > 4096) check_interrupt();
-    const double weight = 2 * (1 - double(lag) / (double(hac_lags_) + 1));
-    for (Index i = lag; i < rows; ++i) doubles(result)[i] += weight * doubles(column)[i - lag];
-  }
-  return result;
-}
-
-// Leaves each cluster's total influence in smoothed_, and returns how many have a usable row.
-Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index way) {
+// Leaves each cluster's total influence in totals_, in the order of their first rows. Returns how
+// many have a usable row. Without clusters, each usable row is one.
+Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index columns,
+                               Index way) {
   const auto cluster = [&](Index i) {
     return clusters_.of(way, sample.grouping.row(sample.begin + i));
   };
+  const bool has_codes = clusters_.ways > 0;
   place_of_cluster_.resize(clusters_.rows, -1);
   places_.assign(sample.count, 0);  // the other rows have no influence
   Index count = 0;
   for (Index i = 0; i < sample.count; ++i) {
     if (doubles(design.usable())[i] == 0) continue;
-    Index& place = place_of_cluster_[cluster(i)];
+    Index alone = -1, &place = has_codes ? place_of_cluster_[cluster(i)] : alone;
     places_[i] = place = place < 0 ? count++ : place;
   }
-  for (Index i = 0; i < sample.count; ++i) place_of_cluster_[cluster(i)] = -1;
+  for (Index i = 0; has_codes && i < sample.count; ++i) place_of_cluster_[cluster(i)] = -1;
 
-  const Index size = design.kept.size(), packs = packs_for(count);
-  std::fill_n(smoothed_.reserve(size * packs), size * packs, Lanes(0.0));
-  for (Index k = 0; k < size; ++k) {
-    double* const totals = doubles(smoothed_.data() + k * packs);
+  const Index packs = packs_for(count);
+  std::fill_n(totals_.reserve(columns * packs), columns * packs, Lanes(0.0));
+  for (Index k = 0; k < columns; ++k) {
+    if (packs > kPacksPerCheck) check_interrupt();
+    double* const totals = doubles(totals_.data() + k * packs);
     for (Index i = 0; i < sample.count; ++i) totals[places_[i]] += doubles(influence(k))[i];
   }
   return count;
 }
 
-void Covariance::compute(const Design& design, const Sample& sample, const Lanes* residuals,
-                         Part part, std::vector<double>& matrix) {
-  const Index size = design.kept.size();
-  const bool whole = part != kDiagonal;
-  matrix.resize(size * size);
-  for (Index i = 0; i < size; ++i)
-    std::fill_n(&matrix[i * size + !whole * i], whole ? size : 1, 0.0);
-  const auto end_of_row = [&](Index i) { return whole ? size : i + 1; };
-  const auto add = [&](Index i, Index j, double value) {
-    matrix[i * size + j] += value;
-    if (i != j) matrix[j * size + i] += value;
+// Summing the squares of every run of lags + 1 times gives two of them Bartlett's weight. Replaces
+// the influences by those runs' sums, and returns how many packs they take.
+Index Covariance::sum_runs(Index columns, Index times) {
+  // Runs that hold all times are alike, so one more stands for any beyond the first.
+  const Index span = std::min(hac_lags_ + 1, times), runs = times + span - 1;
+  const Index packs = packs_for(runs + 1);
+  std::fill_n(influence_.reserve(columns * (stride_ = packs)), columns * packs, Lanes(0.0));
+  for (Index k = 0; k < columns; ++k) {
+    if (packs > kPacksPerCheck) check_interrupt();
+    double *const so_far = doubles(totals_.data() + k * packs_for(times)), *const sums = doubles(
+                                                                               influence(k));
+    std::partial_sum(so_far, so_far + times, so_far);
+    for (Index i = 0; i < runs; ++i)
+      sums[i] = so_far[std::min(i, times - 1)] - (i < span ? 0 : so_far[i - span]);
+    sums[runs] = so_far[times - 1] * std::sqrt(double(hac_lags_ + 1 - span));
+  }
+  return packs;
+}
+
+void Covariance::add_robust(const Design& design, const Sample& sample, const Refinement& fit,
+                            const Readout& readout, bool whole, std::vector<double>& matrix) {
+  const Index count = readout.count;
+  gross_.assign(count, 0.0);
+  const auto add_products = [&](const Lanes* columns, Index stride, Index packs, double factor) {
+    for (Index i = 0; i < count; ++i) {
+      if (packs > kPacksPerCheck) check_interrupt();
+      for (Index j = i; j < (whole ? count : i + 1); ++j) {
+        const double term = factor * dot(columns + i * stride, columns + j * stride, packs);
+        matrix[j * count + i] = matrix[i * count + j] += term;
+        if (i == j) gross_[i] += abs(term);
+      }
+    }
   };
+  find_influence(design, fit.residuals(), readout);
+  const double n = design.effective_rows, df = n - design.rank;
+  if (kind_ == CovarianceKind::kHac) {
+    const Index times = sum_clusters(design, sample, count, 0), packs = sum_runs(count, times);
+    add_products(influence(0), packs, packs, 1 / double(hac_lags_ + 1));
+    cluster_counts[0] = double(times);
+  } else if (kind_ == CovarianceKind::kCluster) {
+    // Rows that share both keys are counted by each, so the third way takes them off once.
+    for (Index way = 0; way < clusters_.ways; ++way) {
+      const Index clusters = sum_clusters(design, sample, count, way), packs = packs_for(clusters);
+      const double factor = double(clusters) * per_degree(clusters - 1.0) * (n - 1) / df;
+      add_products(totals_.data(), packs, packs, way == 2 ? -factor : factor);
+      cluster_counts[way] = double(clusters);
+    }
+  } else {
+    add_products(influence(0), stride_, design.packs(), kind_ == CovarianceKind::kHc1 ? n / df : 1);
+  }
+}
+
+// Whether the last fit summed the influences of several rows.
+bool Covariance::has_clusters(const Design& design) const {
+  return kind_ == CovarianceKind::kCluster ||
+         (kind_ == CovarianceKind::kHac && cluster_counts[0] < design.nobs);
+}
+
+// Some sums over a cluster are zero whatever y is, as where a dummy marks the cluster. What
+// rounding leaves of them is below this, for a unit vector in the orthonormal basis.
+double Covariance::cluster_floor(const Design& design, const Refinement& fit) const {
+  const double share = min(design.rounding, 1e-5 / std::sqrt(design.nobs));
+  return has_clusters(design) ? share * share * fit.sse : 0;
+}
+
+void Covariance::of_coefficients(const Design& design, const Sample& sample, const Refinement& fit,
+                                 const Readout& readout, bool whole, std::vector<double>& matrix) {
+  const Index size = design.kept.size(), count = readout.count;
+  const auto times_row = [&](Index i, const double* other, Index first = 0) {
+    const double* const row = readout.rows + i * size;
+    return std::inner_product(row + first, row + size, other + first, 0.0);
+  };
+  matrix.resize(count * count);
+  for (Index i = 0; i < count; ++i)
+    std::fill_n(&matrix[i * count + !whole * i], whole ? count : 1, 0.0);
   if (!is_robust()) {
-    for (Index i = 0; i < size; ++i) {
+    for (Index i = 0; i < count; ++i) {
       if (i % 32 == 31) check_interrupt();
-      for (Index j = i; j < end_of_row(i); ++j) {
-        double entry = 0;
-        for (Index k = design.t_is_triangular ? j : 0; k < size; ++k) {
-          entry += design.g[i * size + k] * design.g[j * size + k];
-        }
-        add(i, j, entry);
+      for (Index j = i; j < (whole ? count : i + 1); ++j) {
+        matrix[i * count + j] = matrix[j * count + i] =
+            times_row(i, readout.rows + j * size, readout.is_triangular ? j : 0);
       }
     }
     return;
   }
 
-  find_influence(design, residuals, part != kFilling);
-  if (kind_ == CovarianceKind::kHac) {
-    const Index rows = close_gaps(design);
-    for (Index i = 0; i < size; ++i) {
-      const Lanes* const smoothed = smooth(influence(i), rows);
-      for (Index j = whole ? 0 : i; j < end_of_row(i); ++j) {
-        add(i, j, dot(smoothed, influence(j), packs_for(rows)) * (i == j ? 1 : 0.5));
-      }
-    }
-    return;
+  add_robust(design, sample, fit, readout, whole, matrix);
+  for (Index i = 0; i < count; ++i) {
+    const double squares = times_row(i, readout.rows + i * size);
+    double& variance = matrix[i * count + i];
+    if (variance < cluster_floor(design, fit) * squares + 16 * kEpsilon * gross_[i])
+      variance = kNaN;
+    // A row of leverage 1 has no residual to measure its noise by.
+    bool is_moved = false;
+    for (std::size_t at = 0; !is_moved && at < lone_rows_.size(); at += size)
+      is_moved = abs(times_row(i, &lone_rows_[at])) > least_move(design) * std::sqrt(squares);
+    if (!is_moved) continue;
+    variance = kNaN;
+    for (Index j = 0; whole && j < count; ++j) matrix[i * count + j] = matrix[j * count + i] = kNaN;
   }
-  const auto add_products = [&](const Lanes* columns, Index stride, Index packs, double factor) {
-    for (Index i = 0; i < size; ++i) {
-      if (packs > kPacksPerCheck) check_interrupt();
-      for (Index j = i; j < end_of_row(i); ++j)
-        add(i, j, factor * dot(columns + i * stride, columns + j * stride, packs));
-    }
-  };
-  const double n = design.effective_rows, df = n - design.rank;
-  if (kind_ != CovarianceKind::kCluster)
-    return add_products(influence(0), stride_, design.packs(),
-                        kind_ == CovarianceKind::kHc1 ? n / df : 1);
-  // Rows that share both keys are counted by each, so the third way takes them off once.
-  for (Index way = 0; way < clusters_.ways; ++way) {
-    const Index count = sum_clusters(design, sample, way), packs = packs_for(count);
-    const double factor = double(count) * per_degree(count - 1.0) * (n - 1) / df;
-    add_products(smoothed_.data(), packs, packs, way == 2 ? -factor : factor);
-    cluster_counts[way] = double(count);
-  }
+}
+
+void Covariance::find_meat(const Design& design, const Sample& sample, const Refinement& fit,
+                           Meat& meat) {
+  const Index size = design.kept.size();
+  meat.matrix.assign(size * size, 0.0);
+  add_robust(design, sample, fit, {nullptr, size, true}, true, meat.matrix);
+  meat.floor =
+      cluster_floor(design, fit) + 4 * kEpsilon * std::reduce(gross_.begin(), gross_.end());
+  meat.below_floor = has_clusters(design) ? kNaN : 0;
+  // Such rows are orthonormal, so there is room for all of them.
+  meat.unmeasured = lone_rows_;
+  meat.unmeasured.resize(size * size);
+  for (double& entry : meat.unmeasured) entry /= least_move(design);
 }
 
 }  // namespace lw

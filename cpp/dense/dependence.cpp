@@ -1,6 +1,9 @@
 #include "dense/dependence.hpp"
 
+#include <numeric>
+
 #include "dense/svd.hpp"
+#include "dense/triangle.hpp"
 
 namespace lw {
 namespace {
@@ -10,6 +13,10 @@ namespace {
 constexpr double kLargestNoise = 1e-4;
 
 using Vectors = std::vector<std::vector<double>>;
+
+double norm_of(const std::vector<double>& vector) {
+  return std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+}
 
 // Gauss-Jordan with complete pivoting, which leaves each vector with a 1 where the others have 0.
 // That separates unrelated dependences. Returns the places of the ones.
@@ -62,11 +69,44 @@ int ScaledTriangle::rank(double tolerance) {
                            [&](double value) { return value >= tolerance * all.front(); }));
 }
 
+// The norm of that combination of the columns.
+double ScaledTriangle::remainder_of(const std::vector<double>& vector) const {
+  const std::size_t size = vector.size();
+  std::vector<double> product(size);
+  for (std::size_t j = 0; j < size; ++j) {
+    for (std::size_t i = 0; vector[j] != 0 && i <= j; ++i)
+      product[i] += matrix_[i * size + j] * vector[j];
+  }
+  return norm_of(product);
+}
+
+// Chooses the nonzero entries anew, to leave the least of the pivot's column.
+void ScaledTriangle::refit(std::vector<double>& vector, int pivot) const {
+  const Index size = vector.size();
+  std::vector<int> used;
+  for (int j = 0; j < size; ++j) {
+    if (vector[j] != 0 && j != pivot) used.push_back(j);
+  }
+  const Index count = used.size();
+  used.push_back(pivot);
+  Triangle r;
+  r.reset(count, count + 1, Method::kAuto);
+  r.add_rows(size, [&](Index place, Index first, Index rows, double* to) {
+    for (Index i = 0; i < rows; ++i) to[i] = matrix_[(first + i) * size + used[place]];
+  });
+  for (Index i = count - 1; i >= 0; --i) {
+    double total = 0;
+    for (Index j = i + 1; j <= count; ++j) total -= r(i, j) * vector[used[j]];
+    vector[used[i]] = total / r(i, i);
+  }
+}
+
 Dependence ScaledTriangle::find_dependence(double tolerance) {
   Dependence found;
   for (const int column : zero_columns_) {
     found.dropped.push_back(column);
     found.null_vectors.emplace_back(all_columns_)[column] = 1;
+    found.remainders.push_back(0);
   }
   const int size = int(columns_.size()), kept = rank(tolerance);
   if (kept == size) return found;
@@ -86,13 +126,20 @@ Dependence ScaledTriangle::find_dependence(double tolerance) {
   for (int k = kept; k < size; ++k) {
     for (int j = 0; j < size; ++j) vectors[k - kept][j] = svd.v(j, k);
   }
-  for (const int pivot : reduce(vectors, columns_[0] == 0))
-    found.dropped.push_back(columns_[pivot]);
-  for (const std::vector<double>& scaled : vectors) {
-    std::vector<double>& vector = found.null_vectors.emplace_back(all_columns_);
-    for (int j = 0; j < size; ++j) {
-      if (abs(scaled[j]) > noise[j]) vector[columns_[j]] = scaled[j] / norms_[j];
+  const std::vector<int> pivots = reduce(vectors, columns_[0] == 0);
+  for (std::size_t k = 0; k < vectors.size(); ++k) {
+    std::vector<double> scaled = vectors[k];
+    for (int j = 0; j < size; ++j) scaled[j] = only(abs(scaled[j]) > noise[j], scaled[j]);
+    // The entries that are left must still be a dependence, which small ones may have helped.
+    const double unit = svd.values()[0] * norm_of(scaled);
+    if (scaled != vectors[k] && remainder_of(scaled) > 4 * kEpsilon * unit) {
+      refit(scaled, pivots[k]);
+      if (!(remainder_of(scaled) <= 4 * tolerance * unit)) scaled = vectors[k];
     }
+    found.dropped.push_back(columns_[pivots[k]]);
+    found.remainders.push_back(remainder_of(scaled) + kEpsilon * unit);
+    std::vector<double>& vector = found.null_vectors.emplace_back(all_columns_);
+    for (int j = 0; j < size; ++j) vector[columns_[j]] = scaled[j] / norms_[j];
   }
   return found;
 }

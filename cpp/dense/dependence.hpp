@@ -15,6 +15,8 @@ struct Dependence {
   std::vector<int> dropped;
   // For each dropped column, a combination of all columns that is zero on the design's rows.
   std::vector<std::vector<double>> null_vectors;
+  // The norm that each combination may have, by rounding or because the dependence is not exact.
+  std::vector<double> remainders;
   // The relative uncertainty of those combinations.
   double slack = 0;
 
@@ -72,6 +74,8 @@ class ScaledTriangle {
 
  private:
   const std::vector<double>& values();
+  double remainder_of(const std::vector<double>& vector) const;
+  void refit(std::vector<double>& vector, int pivot) const;
 
   Method method_;
   int all_columns_ = 0;

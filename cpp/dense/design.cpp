@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "dense/svd.hpp"
+#include "model/statistics.hpp"
 
 namespace lw {
 namespace {
@@ -186,13 +187,20 @@ void Design::find_rank(const double* r) {
       });
   dependence = scaled_.find_dependence(tolerance);
   kept_condition = scaled_.condition_number(tolerance);
-  condition_number = !dependence.dropped.empty() ? kInfinity
-                     : degree_                   ? condition_of_raw_powers()
-                                                 : kept_condition;
+  condition_number = reported_condition(r);
   kept.resize(columns_ - first);
   std::iota(kept.begin(), kept.end(), first);
   for (const int j : dependence.dropped) std::erase(kept, j);
   rank = double(kept.size());
+}
+
+// Of the columns as the user gave them.
+double Design::reported_condition(const double* r) {
+  if (!dependence.dropped.empty()) return kInfinity;
+  if (degree_) return condition_of_raw_powers();
+  if (x_origin_ == 0) return kept_condition;
+  const double mean = std::ldexp(x_origin_, -exponents[1]) + origin[1] + r[1] / r[0];
+  return condition_of_line(mean, std::pow(r[columns_ + 1] / r[0], 2));
 }
 
 void Design::find_constant() {
@@ -200,12 +208,19 @@ void Design::find_constant() {
   if (intercept_) return;
   scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return all_(i, j); });
   spans_constant = scaled_.rank(rank_tolerance(effective_rows)) <= rank;
+  constant.assign(columns_, 0.0);
+  const int ones = columns_ - 1;
+  for (int i = ones - 1; spans_constant && dependence.dropped.empty() && i >= 0; --i) {
+    double rest = all_(i, ones);
+    for (int j = i + 1; j < ones; ++j) rest -= all_(i, j) * constant[j + 1];
+    constant[i + 1] = rest / all_(i, i);
+  }
 }
 
 // x is a multiple of u + offset, so the triangle of its powers is that of u's times binomials.
 double Design::condition_of_raw_powers() {
-  const double reach = std::max(1.0, abs(shift.offset));
-  const std::vector<double> binomials = binomial_triangle(columns_, shift.offset / reach);
+  const double offset = raw_shift().offset, reach = std::max(1.0, abs(offset));
+  const std::vector<double> binomials = binomial_triangle(columns_, offset / reach);
   std::vector<double> raw(columns_ * columns_, 0.0);
   for (int k = 0; k < columns_; ++k) {
     const double size = std::ldexp(std::pow(reach, -k), exponents[k]);

@@ -35,6 +35,7 @@ class Design {
       : intercept_(options.intercept),
         degree_(options.degree),
         method_(options.method),
+        x_origin_(options.x_origin),
         scaled_(options.method) {}
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
@@ -56,6 +57,12 @@ class Design {
   // What rounding took from a power, or absent.
   const Lanes* low_column(int j) const { return degree_ && j > 0 ? column(columns_ + j) : nullptr; }
   bool has_powers() const { return degree_.has_value(); }
+  // The same as `shift`, but of x before it was measured from Options::x_origin.
+  Shift raw_shift() const { return {shift.scale, fma(x_origin_, shift.scale, shift.offset)}; }
+  // Of the kept column at that place, about zero.
+  double whole_norm(Index place) const {
+    return std::hypot(norms[place], origin[kept[place]] * norms[0]);
+  }
 
   // One pack of rows in the orthonormal basis, before weighting. `shifted` is scratch.
   void orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const;
@@ -74,6 +81,8 @@ class Design {
   std::vector<int> kept;  // columns of a full-rank design with the same span
   double rank = 0;        // less the constraints
   bool spans_constant = false;
+  // By column. Without an intercept and at full rank: slopes whose fitted values are 1, or zeros.
+  std::vector<double> constant;
   double condition_number = 0;  // as reported
   double kept_condition = 0;    // of what is solved
   // Square, over `kept`. T·T' inverts X'WX for X measured from the origin, and G·G' for X itself.
@@ -105,6 +114,7 @@ class Design {
   void scale_weights();
   void scale(const Restrictions* restrictions);
   double condition_of_raw_powers();
+  double reported_condition(const double* r);
   void add_rows(Triangle& triangle, const Lanes* y) const;
   void find_rank(const double* r);
   void find_constant();
@@ -117,6 +127,7 @@ class Design {
   bool intercept_, has_relevance_ = false;
   std::optional<int> degree_;
   Method method_;
+  double x_origin_;
   int columns_ = 0;
   Index packs_ = 0, stride_ = 0;
   Buffer memory_;

@@ -60,6 +60,12 @@ void Design::project() {
     own.normals.remove(row.data());
     std::copy_n(row.data() + 1, size, &t[i * size]);
   }
+  for (Index k = 0; own.stacking.constraints.is_graded() && k < size; ++k) {
+    row.assign(columns_, 0.0);
+    for (Index i = 0; i < size; ++i) row[kept[i]] = t[i * size + k];
+    own.stacking.constraints.substitute(row.data(), false);
+    for (Index i = 0; i < size; ++i) t[i * size + k] = row[kept[i]];
+  }
   t_is_triangular = false;
   rank -= constraints.count();
   find_g();
@@ -83,7 +89,12 @@ bool Design::hold_bounds(const Lanes* y) {
 
   // Bounds identify nothing, so what is reported of the design stays.
   auto reported = std::tuple(dependence, condition_number, rank);
-  restrict(std::move(holding));
+  restrict(holding);
+  if (!dependence.dropped.empty()) {
+    // Dropping a column would set its slope to 0, which could push another past its bound.
+    for (const int j : dependence.dropped) holding.hold(j, slopes[j]);
+    restrict(std::move(holding));
+  }
   std::tie(dependence, condition_number, rank) = std::move(reported);
   return true;
 }

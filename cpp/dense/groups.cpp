@@ -8,6 +8,13 @@ void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& cl
                 const Options& options, const Outputs& outputs, const Outputs& row_outputs,
                 NullTable& nulls, Threads threads) {
   const Index groups = grouping.groups(), targets = panel.targets;
+  // Rows whose key is null come last, and are in no fit.
+  for (Index position = grouping.edges.back(); position < panel.rows; ++position) {
+    for (const Field field : {kFitted, kResid, kLeverage, kKeptY}) {
+      for (Index target = 0; row_outputs.wants(field) && target < targets; ++target)
+        row_outputs.plane(field)[target * panel.rows + grouping.row(position)] = kNaN;
+    }
+  }
   if (groups == 0 || targets == 0) return;
   threads = threads.for_work(
       double(groups) * targets *

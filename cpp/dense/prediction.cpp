@@ -1,5 +1,7 @@
 #include "dense/prediction.hpp"
 
+#include <numeric>
+
 namespace lw {
 
 Index NullTable::add(const Dependence& dependence, const std::vector<int>& exponents) {
@@ -64,12 +66,19 @@ double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector
   double unit = std::numeric_limits<double>::min(), variance = 0;
   for (const double entry : q) unit = max(unit, abs(entry));
   for (double& entry : q) entry /= unit;
+  const double squares = std::inner_product(q.begin(), q.end(), q.begin(), 0.0);
+  if (!fits.fillings) return std::sqrt(squares) * unit;
+
+  const auto times_q = [&](const double* matrix, Index i) {
+    double total = 0;
+    for (Index k = 0; k < columns; ++k) total += matrix[(i * columns + k) * plane + fit] * q[k];
+    return total;
+  };
   for (Index i = 0; i < columns; ++i) {
-    double filled = fits.fillings ? 0 : q[i];
-    for (Index k = 0; fits.fillings && k < columns; ++k)
-      filled += fits.fillings[(i * columns + k) * plane + fit] * q[k];
-    variance += q[i] * filled;
+    if (fits.unmeasured && abs(times_q(fits.unmeasured, i)) > std::sqrt(squares)) return kNaN;
+    variance += q[i] * times_q(fits.fillings, i);
   }
+  if (variance < fits.floors[fit] * squares) variance = fits.floors[plane + fit];
   return std::sqrt(variance) * unit;
 }
 
@@ -86,6 +95,11 @@ void predict(const Solutions& fits, const Strided& x, Index rows, const Index* g
         return [&, q = std::vector<double>()](Index task) mutable {
           for (Index row = task * per_task; row < std::min(rows, (task + 1) * per_task); ++row) {
             const Index first = (groups ? groups[row] : 0) * targets;
+            if (first < 0) {
+              std::fill_n(values + row * targets, targets, kNaN);
+              if (fits.roots) std::fill_n(values + (rows + row) * targets, targets, kNaN);
+              continue;
+            }
             for (Index target = 0; target < targets; target += target < in_packs ? kLanes : 1) {
               (target < in_packs ? predict_at<Lanes>
                                  : predict_at<double>)(fits, {x, row, target, nullptr},

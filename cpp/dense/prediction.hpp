@@ -60,12 +60,17 @@ class NullTable {
 //
 // The variance at a row x is q·filling·q', for q = (x - origin)·root. Without a filling it is q·q'.
 // From `coef_cov` it would lose twice the digits that a level or a near dependence costs.
+//
+// A robust variance below floor·q·q' is only rounding. It is then the second plane of the floor:
+// NaN for sums over clusters, and else 0. Under HC2 and HC3 the rows of `unmeasured` are the
+// directions whose noise no residual shows, and a variance is NaN where its product with one is
+// over |q|.
 struct Solutions {
   const double* planes;  // kSolution
   const double* shifts;  // kShift, or absent
   const Index* null_starts;
   const double* null_records;
-  const double *origins, *roots, *fillings;  // each may be absent
+  const double *origins, *roots, *fillings, *floors, *unmeasured;  // each may be absent
   Index groups, targets;
   int columns;
 
@@ -75,7 +80,7 @@ struct Solutions {
 };
 
 // Writes (row, target), and with roots a second plane of standard errors.
-// `groups` has each row's, and is absent if there is but one.
+// `groups` has each row's or -1 for none, and is absent if there is but one.
 void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
              double* values, Threads threads);
 

@@ -9,7 +9,7 @@ namespace lw {
 void Regression::convert_to_raw_powers() {
   const int columns = design_.columns();
   const Index size = design_.kept.size();
-  const Shift& shift = design_.shift;
+  const Shift shift = design_.raw_shift();
   const auto exponent = [&](int power) { return power * std::ilogb(shift.scale); };
   std::vector<DoubleDouble<double>> expanded = solution_;
   shift.expand(expanded);

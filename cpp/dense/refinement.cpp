@@ -138,15 +138,16 @@ double Refinement::find_step(const Design& design) {
 
 // Leaves in misses_ what each constraint lacks, and returns whether that is over rounding.
 bool Refinement::find_misses(const Design& design) {
-  const Restrictions& given = design.restricted->given;
+  const auto& constraints = design.restricted->stacking.constraints;
   bool is_off = false;
-  misses_.resize(given.constraints());
-  for (int c = 0; c < given.constraints(); ++c) {
-    DoubleDouble<double> miss{given.sides[c]};
+  misses_.resize(constraints.count());
+  for (int c = 0; c < constraints.count(); ++c) {
+    const double* const row = constraints.equation(c);
+    DoubleDouble<double> miss{row[constraints.kSide]};
     double size = 0;
     for (std::size_t k = design.intercept(); k < coefficients.size(); ++k) {
-      miss += -given.row(c)[design.kept[k]] * coefficients[k];
-      size += abs(given.row(c)[design.kept[k]] * coefficients[k].high);
+      miss += -row[design.kept[k]] * coefficients[k];
+      size += abs(row[design.kept[k]] * coefficients[k].high);
     }
     misses_[c] = miss.value();
     is_off = is_off || abs(misses_[c]) > size * kEpsilon / 8;
@@ -157,12 +158,23 @@ bool Refinement::find_misses(const Design& design) {
 // Slopes that the fitted values hardly show may still be off the constraints.
 void Refinement::settle_constraints(const Design& design) {
   const Restrictions& given = design.restricted->given;
+  const auto& constraints = design.restricted->stacking.constraints;
   std::fill(gradient_.begin(), gradient_.end(), 0.0);
-  for (int pass = 0; pass < Restrictions::kMostPasses; ++pass) {
+  if (constraints.is_graded()) {
+    std::vector<double> slopes(design.columns());
+    for (std::size_t k = 0; k < coefficients.size(); ++k)
+      slopes[design.kept[k]] = coefficients[k].high;
+    constraints.substitute(slopes.data(), true);
+    for (std::size_t k = 0; k < coefficients.size(); ++k) {
+      if (constraints.is_pivot(design.kept[k])) coefficients[k] = {slopes[design.kept[k]]};
+    }
+  }
+  for (int pass = 1;; ++pass) {
     for (std::size_t k = 0; k < coefficients.size(); ++k) {
       if (given.is_pinned(design.kept[k])) coefficients[k] = {given.pinned[design.kept[k]]};
     }
-    if (!find_misses(design) || pass + 1 == Restrictions::kMostPasses) return;
+    if (constraints.is_graded() || !find_misses(design) || pass == Restrictions::kMostPasses)
+      return;
     find_step(design);
     take_step(design);
   }
@@ -219,6 +231,18 @@ bool Refinement::is_doubtful(const Design& design, double error) const {
   if (!design.has_wide_weights)
     return error > 64 * noise && !is_within(design, error, 16 * kEpsilon);
   return !is_within(design, error + noise, 16 * kEpsilon) || error + noise > 1e-8 * std::sqrt(sse);
+}
+
+void Refinement::adopt_residuals(const Design& design, const Lanes* y,
+                                 const std::function<double(Index)>& residual_of) {
+  for (Index i = 0; i < design.packs() * kLanes; ++i) {
+    if (i % (kLanes * kPacksPerCheck) == 0) check_interrupt();
+    if (doubles(design.weights())[i] > 0) doubles(residuals_.data())[i] = residual_of(i);
+  }
+  std::fill(step_.begin(), step_.end(), 0.0);
+  const double y_squares = total;
+  finish(design, y);
+  total = y_squares, explained = total - sse;
 }
 
 // The last step is so small that plain doubles bring the residuals up to date.

@@ -17,6 +17,9 @@ class Refinement {
  public:
   // `y` is zero where the design's weight is.
   void solve(const Design& design, const Lanes* y);
+  // After that, for another solution: takes the residual of each row that has weight.
+  void adopt_residuals(const Design& design, const Lanes* y,
+                       const std::function<double(Index row)>& residual_of);
 
   std::vector<DoubleDouble<double>> coefficients;  // over the design's kept columns
   const Lanes* residuals() const { return residuals_.data(); }

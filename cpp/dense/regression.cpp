@@ -75,8 +75,70 @@ void Regression::solve(bool enough) {
                       : DoubleDouble<double>{std::ldexp(high, exponent), std::ldexp(low, exponent)};
     if (!is_representable(k)) status_ = kOutOfRange;
   }
-  if (design_.restricted && !is_finite(refinement_.sse)) status_ = kOutOfRange;
+  if (design_.restricted && !keeps_restrictions()) status_ = kOutOfRange;
   if (status_ == kOutOfRange) solution_.assign(columns, {kNaN});
+  if (is_minimised()) minimise_norm();
+}
+
+bool Regression::keeps_restrictions() const {
+  std::vector<double> slopes;
+  round_solution(slopes);
+  return is_finite(refinement_.sse) && options_.restrictions_of(group_)->holds(slopes.data());
+}
+
+// To doubles that are within any bounds.
+void Regression::round_solution(std::vector<double>& rounded) const {
+  const Restrictions* const given = options_.restrictions_of(group_);
+  rounded.resize(solution_.size());
+  for (std::size_t j = 0; j < rounded.size(); ++j) {
+    rounded[j] = solution_[j].high;
+    if (j > 0 && given && given->has_bounds())
+      rounded[j] = min(given->high[j], max(given->low[j], rounded[j]));
+  }
+}
+
+// The squared norms of each column times its coefficient, added up, in the stored units.
+double Regression::squared_terms() const {
+  double total = 0;
+  for (std::size_t k = design_.intercept(); k < design_.kept.size(); ++k)
+    total += std::pow(refinement_.coefficients[k].high * design_.whole_norm(k), 2);
+  return total;
+}
+
+// In the units of the reported coefficients.
+std::vector<double> Regression::true_null_vector(std::size_t k) const {
+  std::vector<double> vector = design_.dependence.null_vectors[k];
+  for (std::size_t j = 0; j < vector.size(); ++j)
+    vector[j] = std::ldexp(vector[j], -design_.exponents[j]);
+  vector[0] -= options_.x_origin * vector[1];
+  return vector;
+}
+
+void Regression::minimise_norm() {
+  const Dependence& dependence = design_.dependence;
+  std::vector<std::vector<double>> null_vectors;
+  for (std::size_t k = 0; k < dependence.dropped.size(); ++k)
+    null_vectors.push_back(true_null_vector(k));
+  std::vector<double> shortest;
+  round_solution(shortest);
+  shortest[0] -= options_.x_origin * shortest[1];
+
+  // The fit may move by what rounding the coefficients would move it, or by far less than its
+  // noise.
+  const double rounding = kEpsilon * std::sqrt(squared_terms());
+  const double allowance = 64 * rounding + 1e-6 * std::sqrt(refinement_.sse) +
+                           8 * rank_tolerance(design_.effective_rows) * refinement_.y_norm;
+  const double moved =
+      minimum_norm_.choose(null_vectors, dependence.remainders, shortest, allowance * y_unit_);
+  minimum_norm_.project(shortest.data(), 1);
+  shortest[0] += options_.x_origin * shortest[1];
+  for (int j = 0; j < design_.columns(); ++j) {
+    if (dependence.involves(j) || options_.x_origin != 0) solution_[j] = {shortest[j]};
+  }
+  if (moved / y_unit_ + rounding <= 1e-13 * refinement_.y_norm) return;
+  refinement_.adopt_residuals(design_, y_, [&](Index i) {
+    return predict(sample_.grouping.row(sample_.begin + i)).residual / y_unit_;
+  });
 }
 
 // Returns false where the bounds have no fit in float64.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dense/covariance.hpp"
+#include "dense/minimum_norm.hpp"
 #include "dense/prediction.hpp"
 #include "dense/refinement.hpp"
 #include "dense/target_reader.hpp"
@@ -58,11 +59,18 @@ class Regression {
   const std::vector<double>& leverage();  // NaN for unusable rows
   bool restrict(bool is_new_design);
   double skew() const;
+  double squared_terms() const;
   void find_root();
   void report_root(const Outputs& outputs, Index offset, double noise);
+  void report_null_vectors(const Outputs& outputs, Index offset) const;
   bool is_representable(Index kept) const;
+  bool keeps_restrictions() const;
+  void round_solution(std::vector<double>& rounded) const;
+  void minimise_norm();
+  std::vector<double> true_null_vector(std::size_t k) const;
+  Readout find_readout();
   void find_errors(bool whole);
-  void minimise_norm(bool with_errors);
+  bool is_undetermined(int column) const;
   void blank_undetermined();
   void convert_to_raw_powers();
 
@@ -73,6 +81,7 @@ class Regression {
   Design design_;
   Refinement refinement_;
   Covariance covariance_;
+  MinimumNorm minimum_norm_;
 
   Index group_ = 0, target_ = 0;
   TargetReader reader_;
@@ -88,7 +97,11 @@ class Regression {
   Status status_ = kTooFew;
   // Over all columns, in true units. `solution_` has zeros for the dropped columns.
   std::vector<DoubleDouble<double>> solution_;
-  std::vector<double> coefficients_, spread_, matrix_, kept_matrix_, leverage_, root_, filling_;
+  std::vector<double> coefficients_, spread_, matrix_, leverage_, root_;
+  // A Readout's rows and their covariance. Each row is of a column, over a power of two.
+  std::vector<double> readout_, readout_matrix_;
+  std::vector<int> readout_columns_, readout_exponents_;
+  Covariance::Meat meat_;
 };
 
 // One fit for each group and target, with what belongs to the rows in `row_outputs`.

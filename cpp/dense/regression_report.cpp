@@ -20,36 +20,67 @@ double Regression::skew() const {
              sample_.relevance ? ones[i] * sample_.relevance_of(i) : ones[i]);
   }
   const Moments<double> all{sum(sums.count), sum(sums.first), sum(sums.second), sum(sums.third)};
-  return all.skew(refinement_.sse, refinement_.total);
+  const double terms = std::pow(refinement_.y_norm, 2) + squared_terms();
+  return all.skew(refinement_.sse, rounding_squares(refinement_.total, terms, design_.columns()));
+}
+
+// G, but for the coefficients as they are reported.
+Readout Regression::find_readout() {
+  const Index columns = design_.columns(), size = design_.kept.size();
+  readout_columns_ = design_.kept;
+  readout_exponents_.clear();
+  for (const int j : design_.kept) readout_exponents_.push_back(y_exponent_ - design_.exponents[j]);
+  if (!is_minimised() && options_.x_origin == 0)
+    return {design_.g.data(), size, design_.t_is_triangular};
+
+  readout_.assign(columns * size, 0.0);
+  for (Index a = 0; a < size; ++a) {
+    const int j = design_.kept[a];
+    for (Index k = 0; k < size; ++k)
+      readout_[j * size + k] = std::ldexp(design_.g[a * size + k], -design_.exponents[j]);
+  }
+  for (Index k = 0; k < size; ++k) {
+    readout_[k] -= options_.x_origin * readout_[size + k];
+    if (is_minimised()) minimum_norm_.project(&readout_[k], size);
+  }
+  readout_columns_.resize(columns);
+  std::iota(readout_columns_.begin(), readout_columns_.end(), 0);
+  readout_exponents_.assign(columns, y_exponent_);
+  for (Index j = 0; j < columns; ++j) {  // so that no square overflows
+    const std::span row = std::span(readout_).subspan(j * size, size);
+    double most = 0;
+    int exponent = 0;
+    for (const double entry : row) most = max(most, abs(entry));
+    std::frexp(most, &exponent);
+    for (double& entry : row) entry = std::ldexp(entry, -exponent);
+    readout_exponents_[j] += exponent;
+  }
+  return {readout_.data(), columns, false};
 }
 
 void Regression::find_errors(bool whole) {
-  const Index columns = design_.columns(), size = design_.kept.size();
-  const auto exponent = [&](int j) { return y_exponent_ - design_.exponents[j]; };
-  if (covariance_.is_robust() || !std::exchange(has_classical_matrix_, true)) {
-    covariance_.compute(design_, sample_, refinement_.residuals(),
-                        whole ? Covariance::kWhole : Covariance::kDiagonal, kept_matrix_);
-  }
-  for (Index a = 0; a < size; ++a) {
-    const int i = design_.kept[a];
-    if (kept_matrix_[a * size + a] < 0) kept_matrix_[a * size + a] = kNaN;  // of two-way clusters
-    spread_[i] = std::ldexp(std::sqrt(kept_matrix_[a * size + a]), exponent(i));
-    for (Index b = 0; whole && b < size; ++b) {
-      const int j = design_.kept[b], shift = exponent(i) + exponent(j);
-      const double entry = kept_matrix_[a * size + b];
-      matrix_[i * columns + j] = shift == 0 ? entry : std::ldexp(entry, shift);
+  const Readout readout = find_readout();
+  const Index columns = design_.columns(), count = readout.count;
+  if (covariance_.is_robust() || is_minimised() || !std::exchange(has_classical_matrix_, true))
+    covariance_.of_coefficients(design_, sample_, refinement_, readout, whole, readout_matrix_);
+  for (Index a = 0; a < count; ++a) {
+    const int i = readout_columns_[a];
+    spread_[i] = std::ldexp(std::sqrt(readout_matrix_[a * count + a]), readout_exponents_[a]);
+    for (Index b = 0; whole && b < count; ++b) {
+      const int shift = readout_exponents_[a] + readout_exponents_[b];
+      const double entry = readout_matrix_[a * count + b];
+      matrix_[i * columns + readout_columns_[b]] = shift == 0 ? entry : std::ldexp(entry, shift);
     }
   }
 }
 
-// For a noise of 1.
+// For a noise of 1. It serves only what all solutions agree on, so any of them will do.
 void Regression::find_root() {
   const Index columns = design_.columns(), size = design_.kept.size();
-  const std::vector<double>& kept = is_minimised() ? design_.g : design_.t;
   for (Index a = 0; a < size; ++a) {
     const int i = design_.kept[a], exponent = y_exponent_ - design_.exponents[i];
     for (Index k = 0; k < size; ++k) {
-      const double entry = kept[a * size + k];
+      const double entry = design_.t[a * size + k];
       root_[i * columns + k] = exponent == 0 ? entry : std::ldexp(entry, exponent);
     }
   }
@@ -57,58 +88,50 @@ void Regression::find_root() {
 
 void Regression::report_root(const Outputs& outputs, Index offset, double noise) {
   const Index columns = design_.columns(), size = has_fit() ? design_.kept.size() : 0;
-  const bool with_filling = outputs.wants(kFilling);
-  if (with_filling && has_fit())
-    covariance_.compute(design_, sample_, refinement_.residuals(), Covariance::kFilling, filling_);
   for (Index i = 0; i < columns; ++i) {
     outputs.plane(kOrigin, i)[offset] =
-        has_fit() && !is_minimised() ? std::ldexp(design_.origin[i], design_.exponents[i]) : 0;
-    for (Index k = 0; k < columns; ++k) {
+        has_fit() ? std::ldexp(design_.origin[i], design_.exponents[i]) : 0;
+    for (Index k = 0; k < columns; ++k)
       outputs.plane(kRoot, i * columns + k)[offset] = noise * root_[i * columns + k];
-      if (with_filling)
-        outputs.plane(kFilling, i * columns + k)[offset] =
-            i < size && k < size ? filling_[i * size + k] : 0;
-    }
   }
-}
+  if (!outputs.wants(kFilling)) return;
 
-// Projects the solution, and its covariance, off the null space.
-void Regression::minimise_norm(bool with_errors) {
-  const Index columns = design_.columns();
-  std::vector<std::vector<double>> basis;
-  const auto project = [&](double* vector, Index step) {
-    for (int pass = 0; pass < 2; ++pass) {  // Gram-Schmidt needs two
-      for (const std::vector<double>& direction : basis) {
-        double along = 0;
-        for (Index j = 0; j < columns; ++j) along += direction[j] * vector[j * step];
-        for (Index j = 0; j < columns; ++j) vector[j * step] -= along * direction[j];
+  if (has_fit()) covariance_.find_meat(design_, sample_, refinement_, meat_);
+  const auto put_square = [&](Field field, const std::vector<double>& square) {
+    for (Index i = 0; i < columns; ++i) {
+      for (Index k = 0; k < columns; ++k) {
+        outputs.plane(field, i * columns + k)[offset] =
+            i < size && k < size ? square[i * size + k] : 0;
       }
     }
   };
-  for (std::vector<double> direction : design_.dependence.null_vectors) {
-    for (Index j = 0; j < columns; ++j)
-      direction[j] = std::ldexp(direction[j], -design_.exponents[j]);
-    project(direction.data(), 1);
-    const double norm = std::accumulate(direction.begin(), direction.end(), 0.0,
-                                        [](double a, double b) { return std::hypot(a, b); });
-    for (double& entry : direction) entry /= norm;
-    basis.push_back(direction);
+  put_square(kFilling, meat_.matrix);
+  if (outputs.wants(kUnmeasured)) put_square(kUnmeasured, meat_.unmeasured);
+  outputs.plane(kVarianceFloor, 0)[offset] = has_fit() ? meat_.floor : 0;
+  outputs.plane(kVarianceFloor, 1)[offset] = has_fit() ? meat_.below_floor : 0;
+}
+
+void Regression::report_null_vectors(const Outputs& outputs, Index offset) const {
+  const std::size_t columns = design_.columns();
+  const std::size_t count = has_fit() ? design_.dependence.dropped.size() : 0;
+  for (std::size_t k = 0; k < columns; ++k) {
+    const std::vector<double> vector = k < count ? true_null_vector(k) : std::vector(columns, 0.0);
+    for (std::size_t j = 0; j < columns; ++j)
+      outputs.plane(kNullVectors, k * columns + j)[offset] = vector[j];
   }
-  project(coefficients_.data(), 1);
-  for (Index j = 0; j < columns; ++j) solution_[j] = {coefficients_[j]};
-  if (!with_errors) return;
-  for (Index j = 0; j < columns; ++j) project(&matrix_[j * columns], 1);
-  for (Index j = 0; j < columns; ++j) project(&matrix_[j], columns);
-  for (Index k = 0; !root_.empty() && k < columns; ++k) project(&root_[k], columns);
-  for (Index j = 0; j < columns; ++j) {
-    if (design_.dependence.involves(j)) spread_[j] = std::sqrt(matrix_[j * columns + j]);
-  }
+  outputs.plane(kNullSlack)[offset] = has_fit() ? design_.dependence.slack : 0;
+}
+
+// Whether the solutions of a singular fit disagree on that coefficient.
+bool Regression::is_undetermined(int column) const {
+  if (column > 0 || options_.x_origin == 0) return design_.dependence.involves(column);
+  return true_null_vector(0)[0] != 0;
 }
 
 void Regression::blank_undetermined() {
   const Index columns = design_.columns();
   for (Index j = 0; j < columns; ++j) {
-    if (!design_.dependence.involves(j)) continue;
+    if (!is_undetermined(j)) continue;
     coefficients_[j] = spread_[j] = kNaN;
     for (Index i = 0; !matrix_.empty() && i < columns; ++i)
       matrix_[i * columns + j] = matrix_[j * columns + i] = kNaN;
@@ -123,14 +146,14 @@ void Regression::report(const Outputs& outputs, Index offset) {
   };
   const bool with_errors = has_fit() && outputs.wants_errors();
   const bool undetermined = status_ == kSingular && !options_.min_norm;
-  const bool whole = outputs.wants(kCoefCov) || options_.min_norm;
+  const bool whole = outputs.wants(kCoefCov);
   spread_.assign(columns, 0.0);
   matrix_.assign(whole ? columns * columns : 0, 0.0);
-  coefficients_.resize(columns);
-  for (Index j = 0; j < columns; ++j) coefficients_[j] = solution_[j].high;
-  if (const Restrictions* given = options_.restrictions_of(group_); given && given->has_bounds()) {
-    for (Index j = 1; j < columns; ++j)
-      coefficients_[j] = min(given->high[j], max(given->low[j], coefficients_[j]));
+  round_solution(coefficients_);
+  if (options_.x_origin != 0 && !design_.has_powers()) {
+    DoubleDouble<double> alpha = solution_[0];
+    alpha += -options_.x_origin * solution_[1];
+    coefficients_[0] = alpha.value();
   }
   root_.assign(outputs.wants(kRoot) ? columns * columns : 0, 0.0);
   if (has_fit() && outputs.wants(kRoot)) find_root();
@@ -138,7 +161,6 @@ void Regression::report(const Outputs& outputs, Index offset) {
     if (has_fit()) convert_to_raw_powers();
   } else {
     if (with_errors) find_errors(whole);
-    if (is_minimised()) minimise_norm(with_errors);
     if (undetermined) blank_undetermined();
   }
 
@@ -147,15 +169,18 @@ void Regression::report(const Outputs& outputs, Index offset) {
     put(j == 0 ? kAlpha : kBeta, std::max<Index>(0, j - 1), coefficients_[j]);
     put(kSolution, j, solution_[j].high);
     put(kSolution, columns + j, solution_[j].low);
+    if (j > 0 && outputs.wants(kConstant))
+      put(kConstant, j - 1, has_fit() ? std::ldexp(design_.constant[j], -design_.exponents[j]) : 0);
   }
-  if (undetermined && nulls_ && null_start_ == 0)
+  if (status_ == kSingular && nulls_ && null_start_ == 0)
     null_start_ = nulls_->add(design_.dependence, design_.exponents);
-  put(kNullStart, 0, integer_bits(undetermined ? double(null_start_) : 0));
+  put(kNullStart, 0, integer_bits(status_ == kSingular ? double(null_start_) : 0));
   put(kCentred, 0, !has_fit() || design_.spans_constant);
   put(kShift, 0, is_empty_ ? 1 : design_.shift.scale);
   put(kShift, 1, is_empty_ ? 0 : design_.shift.offset);
   for (int way = 0; way < 2; ++way)
     put(kClusters, way, with_errors ? covariance_.cluster_counts[way] : kNaN);
+  put(kTimes, 0, with_errors ? covariance_.cluster_counts[0] : kNaN);
   if (outputs.wants(kResidSkew)) put(kResidSkew, 0, has_fit() ? skew() : kNaN);
   const Summary<double, double> summary{
       .centred = design_.spans_constant,
@@ -173,10 +198,15 @@ void Regression::report(const Outputs& outputs, Index offset) {
   const double noise = covariance_.is_robust()
                            ? unit_noise(summary.effective_rows - summary.rank, summary.blank)
                            : summary.noise();
+  // The minimum norm is a convention, so a t statistic of it would test nothing.
+  for (int j = 0; is_minimised() && j < columns; ++j) {
+    if (is_undetermined(j)) coefficients_[j] = kNaN;
+  }
   report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, spread_.data(),
                                        matrix_.data(), coefficients_.data()},
                 noise, outputs, put);
   if (outputs.wants(kRoot)) report_root(outputs, offset, noise);
+  if (outputs.wants(kNullVectors)) report_null_vectors(outputs, offset);
 }
 
 }  // namespace lw

@@ -61,7 +61,8 @@ double solve_by_rotations(const Design& design, const Lanes* y,
   };
   if (design.restricted) {
     // At this weight a constraint's row holds to the last digit.
-    const auto& [constraints, sides] = design.restricted->stacking.constraints;
+    const auto& constraints = design.restricted->stacking.constraints.rows;
+    const auto& sides = design.restricted->stacking.constraints.sides;
     for (int c = 0; c < constraints.count(); ++c) {
       for (Index k = 0; k < size; ++k) row[k] = constraints.row(c)[design.kept[k]];
       row[size] = sides[c];

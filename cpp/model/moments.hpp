@@ -5,6 +5,13 @@
 
 namespace lw {
 
+// Below this SSE a fit is exact up to rounding. `total` is y's squares as r2 takes them, and
+// `terms` adds up the squares about zero of y and of each regressor times its slope.
+template <class V>
+V rounding_squares(const V& total, const V& terms, int columns) {
+  return 1e-26 * total + (columns * kEpsilon * kEpsilon) * terms;
+}
+
 template <class V>
 struct Moments {
   V count = 0.0, first = 0.0, second = 0.0, third = 0.0;
@@ -16,11 +23,11 @@ struct Moments {
     third = fma(square, residual, third);
   }
 
-  // NaN for a fit that leaves only rounding of y's `total` squares.
-  V skew(const V& sse, const V& total) const {
+  // NaN for a fit that leaves only `rounding`.
+  V skew(const V& sse, const V& rounding) const {
     const V mean = first / count, square = second / count, variance = fnma(mean, mean, square);
     const V cube = fnma(mean, fma(V(2.0), variance, square), third / count);
-    return select(sse < 1e-26 * total, V(kNaN), cube / (variance * sqrt(variance)));
+    return select(sse < rounding, V(kNaN), cube / (variance * sqrt(variance)));
   }
 };
 

@@ -24,6 +24,8 @@ struct Options {
   // has another SSE, so `sse` and `sigma` are then those of y about its mean.
   bool centres_r2 = false;
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
+  // Dates as the one regressor are measured from this day. The reported intercept belongs to day 0.
+  double x_origin = 0;
   // Absent, or one for all groups, or one for each.
   std::shared_ptr<const std::vector<Restrictions>> restrictions;
 

@@ -37,6 +37,10 @@ enum Trait : unsigned {
 };
 
 // The one list of results. Python reads it for `stats=`, the attributes of `Fit` and `to_frame()`.
+// These hidden ones serve tests:
+//   null_vectors, null_slack  under min_norm: Dependence's, with a row of planes for each vector
+//   constant  without an intercept: slopes whose fitted values are constant, or zeros if none are
+//   times     under HAC: how many distinct times the usable rows have
 // clang-format off
 #define LEASTWISE_FIELDS(FIELD) \
   FIELD(kAlpha,           "alpha",            kOne,              kOfAll) \
@@ -67,6 +71,12 @@ enum Trait : unsigned {
   FIELD(kOrigin,          "origin",           kColumns,          kOfOls | kHidden | kNeedsDf | kSquare) \
   FIELD(kRoot,            "root",             kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
   FIELD(kFilling,         "filling",          kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kVarianceFloor,   "variance_floor",   kTwo,              kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kUnmeasured,      "unmeasured",       kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kNullSlack,       "null_slack",       kOne,              kOfOls | kHidden | kNeedsDf | kSquare) \
+  FIELD(kConstant,        "constant",         kRegressors,       kOfAll | kHidden | kNeedsDf) \
+  FIELD(kTimes,           "times",            kOne,              kOfOls | kHidden) \
   FIELD(kCentred,         "centred",          kOne,              kOfOls | kHidden) \
   FIELD(kClusters,        "clusters",         kTwo,              kOfOls | kHidden)
 // clang-format on

@@ -28,6 +28,7 @@ struct Grouping {
 };
 
 // For each way of clustering, each row's cluster, counted from 0. Two keys have a third way: both.
+// Under HAC the clusters are the times, if any of them repeats.
 struct Clusters {
   const Index* codes = nullptr;  // (way, row)
   Index ways = 0, rows = 0;

@@ -10,6 +10,19 @@ D per_degree(const D& df) {
   return select(df > 0.0, 1.0 / df, D(kNaN));
 }
 
+// A row of leverage 1 moves a coefficient if its noise is over this share of the coefficient's.
+// `rounding` bounds the relative error of solving with the design.
+template <class D>
+D least_move_of_lone_row(const D& rounding) {
+  return min(rounding, D(1e-6));
+}
+
+// The condition number of ones and one regressor, each scaled to unit norm.
+template <class D>
+D condition_of_line(const D& mean, const D& variance) {
+  return (abs(mean) + sqrt(fma(mean, mean, variance))) / sqrt(variance);
+}
+
 // A solved fit. D is the type of what depends on the design alone, V of the rest.
 template <class D, class V>
 struct Summary {

@@ -19,10 +19,9 @@ BoundedFit<V>::BoundedFit(int regressors)
       turns_(design.at),
       projection_(design.at),
       pattern_(design.at),
-      rotations_(columns_),
-      reach_(columns_) {
-  for (Vector* vector : {&norms_, &anchors_, &held_, &share_, &z_, &slopes_, &before_, &best_,
-                         &residuals_, &pulls_}) {
+      rotations_(columns_) {
+  for (Vector* vector : {&reach_, &norms_, &anchors_, &held_, &share_, &z_, &slopes_, &before_,
+                         &best_, &residuals_, &pulls_}) {
     vector->assign(columns_, V(0.0));
   }
 }
@@ -42,9 +41,15 @@ void BoundedFit<V>::prepare(const Restrictions& restrictions) {
       anchors_[j] *= select(centred > fma(V(1e-26), norm, V(1e-270)),
                             kEpsilon * sqrt(norm) * norms_[j], norm + 1.0);
     }
-    reach_[j] = 0;
-    for (int c = 0; c < restrictions.constraints(); ++c)
-      reach_[j] = max(reach_[j], abs(restrictions.row(c)[j]));
+    reach_[j] = 0.0;
+  }
+  for (int c = 0; c < restrictions.constraints(); ++c) {
+    const double* const row = restrictions.row(c);
+    V squares = 0.0;
+    for (int j = 1; j < columns_; ++j)
+      squares = fma(constraints_.rows.metric[j], V(row[j] * row[j]), squares);
+    const V per_length = 1.0 / sqrt(squares);
+    for (int j = 1; j < columns_; ++j) reach_[j] = max(reach_[j], abs(row[j]) * per_length);
   }
 }
 
@@ -117,6 +122,7 @@ MaskOf<V> BoundedFit<V>::walk(MaskOf<V> moving) {
   best_ = z_;
   free_.back_substitute(best_.data());
   for (int j = 1; j < columns_; ++j) best_[j] = select(is_held(j), slopes_[j], best_[j]);
+  constraints_.hold(*given_, [&](int j) { return is_held(j); });
   projection_.prepare(constraints_, free_);
   projection_.correct(*given_, constraints_, free_, best_.data());
   find_determined();
@@ -147,15 +153,26 @@ MaskOf<V> BoundedFit<V>::walk(MaskOf<V> moving) {
 template <class V>
 void BoundedFit<V>::find_determined() {
   if (given_->constraints() == 0) return;
-  for (int j = 1; j < columns_; ++j) pattern_.metric[j] = unless(is_held(j), V(1.0));
+  for (int j = 1; j < columns_; ++j)
+    pattern_.metric[j] = unless(is_held(j), constraints_.rows.metric[j]);
   pattern_.assign(given_->constraints(), [&](int c, V* row) {
-    for (int j = 1; j < columns_; ++j) row[j] = reach_[j] > 0 ? given_->row(c)[j] / reach_[j] : 0;
+    for (int j = 1; j < columns_; ++j) row[j] = given_->row(c)[j];
   });
   for (int j = 1; j < columns_; ++j) {
     V share = 0.0;
     for (int c = 0; c < pattern_.count(); ++c)
       share = fma(pattern_.weight(c) * pattern_.row(c)[j], pattern_.row(c)[j], share);
     share_[j] = share * pattern_.metric[j];
+  }
+  if (!constraints_.is_graded()) return;
+  // The weakest slope has nearly all of a graded constraint, however free the others are.
+  for (int j = 1; j < columns_; ++j) share_[j] = unless(constraints_.graded_lanes(), share_[j]);
+  for (int c = 0; c < given_->constraints(); ++c) {
+    V free_terms = 0.0;
+    for (int j = 1; j < columns_; ++j)
+      free_terms += only(!is_held(j) && constraints_.equation(c)[j] != 0.0, V(1.0));
+    for (int j = 1; j < columns_; ++j)
+      share_[j] += only(constraints_.is_pivot(c, j) && free_terms == 1.0, V(1.0));
   }
 }
 
@@ -191,11 +208,20 @@ void BoundedFit<V>::pull_along(const Vector& residuals) {
 // A determined slope that misses its bound by the rounding of the others is at that bound.
 template <class V>
 void BoundedFit<V>::snap() {
+  if (given_->constraints() == 0) return;
   V size = 0.0;
-  for (int j = 1; j < columns_; ++j) size = fma(abs(slopes_[j]), V(reach_[j]), size);
-  for (int j = 1; given_->constraints() > 0 && j < columns_; ++j) {
+  for (int j = 1; j < columns_; ++j) size = fma(abs(slopes_[j]), reach_[j], size);
+  for (int j = 1; j < columns_; ++j) {
+    V terms = size, reach = reach_[j];
+    for (int c = 0; constraints_.is_graded() && c < given_->constraints(); ++c) {
+      const MaskOf<V> is_pivot = constraints_.is_pivot(c, j);
+      if (!any(is_pivot)) continue;
+      V own = 0.0;
+      for (int k = 1; k < columns_; ++k) own += abs(constraints_.equation(c)[k] * slopes_[k]);
+      terms = select(is_pivot, own, terms), reach = select(is_pivot, V(1.0), reach);
+    }
     for (const double bound : {given_->low[j], given_->high[j]}) {
-      const MaskOf<V> is_near = abs(slopes_[j] - bound) * reach_[j] < 8 * kEpsilon * size;
+      const MaskOf<V> is_near = abs(slopes_[j] - bound) * reach < 8 * kEpsilon * terms;
       slopes_[j] = select(is_near && share_[j] > kDetermined, V(bound), slopes_[j]);
     }
   }

@@ -48,7 +48,7 @@ class BoundedFit {
   Projection<kAnyRegressors, V, V> projection_;
   OrthogonalRows<kAnyRegressors, V> pattern_;
   std::vector<Rotation<V>> rotations_;
-  std::vector<double> reach_;  // each slope's largest entry in the constraints
+  Vector reach_;  // each slope's largest entry in the constraints, once those are of one length
   Vector norms_;
   Vector anchors_;  // the weight of a row that ties a dependent slope to its last value, or 0
   Vector held_;     // -1 at the lower bound, 1 at the upper, else 0

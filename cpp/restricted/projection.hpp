@@ -21,14 +21,15 @@ class Projection {
     misses_.resize(normals.count());
   }
 
-  void correct(const Restrictions& given, const Constraints<Fixed, D>& constraints,
+  // Returns false if the slopes may still be off.
+  bool correct(const Restrictions& given, const Constraints<Fixed, D>& constraints,
                const UnitTriangle<Fixed, D>& design, V* slopes) {
     const int columns = design.at.columns(), count = normals.count();
     for (int pass = 0; count > 0 && pass < Restrictions::kMostPasses; ++pass) {
       MaskOf<V> is_off{};
       for (int c = 0; c < count; ++c) {
-        const double* const row = given.row(c);
-        V miss = given.sides[c], size = 0.0;
+        const D* const row = constraints.equation(c);
+        V miss = row[constraints.kSide], size = 0.0;
         for (int j = 1; j < columns; ++j) {
           miss = fnma(V(row[j]), slopes[j], miss);
           size = fma(V(abs(row[j])), abs(slopes[j]), size);
@@ -36,7 +37,7 @@ class Projection {
         misses_[c] = miss;
         is_off = is_off || abs(miss) > size * given.rounding();
       }
-      if (!any(is_off)) return;
+      if (!any(is_off)) return true;
       constraints.rows.mix(misses_.data());
       normals.mix(misses_.data());
       for (int j = 0; j < columns; ++j) step_[j] = 0.0;
@@ -45,11 +46,12 @@ class Projection {
         for (int j = 1; j < columns; ++j) step_[j] = fma(normals.row(c)[j], multiple, step_[j]);
       }
       design.back_substitute(step_.data());
-      for (int j = 1; j < columns; ++j) {
-        const V moved = given.is_pinned(j) ? V(given.pinned[j]) : slopes[j] + step_[j];
-        slopes[j] = select(is_off, moved, slopes[j]);
-      }
+      for (int j = 1; j < columns; ++j)
+        step_[j] = given.is_pinned(j) ? V(given.pinned[j]) : slopes[j] + step_[j];
+      if (constraints.is_graded()) constraints.substitute(step_.data(), true);
+      for (int j = 1; j < columns; ++j) slopes[j] = select(is_off, step_[j], slopes[j]);
     }
+    return count == 0;
   }
 
   // The constraints in the coordinates of z. The fit keeps only what is orthogonal to them.

@@ -10,7 +10,7 @@ namespace {
 // A difference below this share of its terms is the rounding of what the user typed or computed.
 constexpr double kRounding = 1e-13;
 
-// An entry of [A b] under elimination, and the sum of the sizes of its terms.
+// An entry under elimination, and the size of its largest term.
 struct Entry {
   double value, size;
 };
@@ -30,38 +30,49 @@ Restrictions::Restrictions(int regressors, std::span<const double> given_ridge,
 }
 
 // Gauss-Jordan, in which what cancels to rounding becomes zero, whatever the units.
-void Restrictions::keep_independent(std::span<const double> given) {
-  const int count = int(given.size() / columns), side = columns - 1;
+std::vector<int> eliminate(std::span<double> equations, std::span<const double> weakness) {
+  const int columns = int(weakness.size()), count = int(equations.size() / columns);
   std::vector<Entry> table;
-  for (const double value : given) table.push_back({value, abs(value)});
-  const auto line = [&](int i) {
-    return std::span(table).subspan(std::size_t(i) * columns, columns);
-  };
-  const auto is_used = [](const Entry& entry) { return entry.value != 0; };
+  table.reserve(equations.size());
+  for (const double value : equations) table.push_back({value, abs(value)});
+  std::vector<int> pivots(count);
   for (int i = 0; i < count; ++i) {
-    const auto own = line(i);
-    const auto pivot =
-        std::ranges::max_element(own.first(side), {}, [](Entry entry) { return abs(entry.value); });
-    if (side == 0 || !is_used(*pivot)) {
-      if (is_used(own[side])) throw std::invalid_argument("constraints contradict each other");
-      continue;
+    const Entry* const own = &table[std::size_t(i) * columns];
+    int& pivot = pivots[i];
+    double most = 0;
+    for (int j = 1; j < columns; ++j) {
+      if (const double size = abs(own[j].value) * weakness[j]; size > most) most = size, pivot = j;
     }
-    add_constraint(&given[std::size_t(i) * columns], given[std::size_t(i) * columns + side]);
-    for (int k = 0; k < count; ++k) {
-      const double multiple = line(k)[pivot - own.begin()].value / pivot->value;
+    for (int k = 0; pivot > 0 && k < count; ++k) {
+      Entry* const other = &table[std::size_t(k) * columns];
+      const double multiple = other[pivot].value / own[pivot].value;
       for (int j = 0; k != i && multiple != 0 && j < columns; ++j) {
-        Entry& entry = line(k)[j];
-        entry = {entry.value - multiple * own[j].value,
-                 max(entry.size, abs(multiple) * own[j].size)};
-        if (abs(entry.value) <= kRounding * entry.size) entry.value = 0;
+        other[j] = {other[j].value - multiple * own[j].value,
+                    max(other[j].size, abs(multiple) * own[j].size)};
+        if (abs(other[j].value) <= kRounding * other[j].size) other[j].value = 0;
       }
     }
   }
-  for (int i = 0; i < count; ++i) {
-    const auto entries = line(i).first(side);
-    if (std::ranges::count_if(entries, is_used) != 1) continue;
-    const auto alone = std::ranges::find_if(entries, is_used);
-    pinned[alone - entries.begin() + 1] = line(i)[side].value / alone->value + 0.0;
+  for (std::size_t at = 0; at < table.size(); ++at) {
+    const std::size_t i = at / columns;
+    equations[at] = table[at].value / (pivots[i] > 0 ? table[i * columns + pivots[i]].value : 1);
+  }
+  return pivots;
+}
+
+void Restrictions::keep_independent(std::span<const double> given) {
+  std::vector<double> equations(given.begin(), given.end());
+  for (auto row = equations.begin(); row != equations.end(); row += columns)
+    std::rotate(row, row + columns - 1, row + columns);
+  const std::vector<int> pivots = eliminate(equations, std::vector(columns, 1.0));
+  for (std::size_t i = 0; i < pivots.size(); ++i) {
+    const double* const row = &equations[i * columns];
+    if (pivots[i] == 0) {
+      if (row[0] != 0) throw std::invalid_argument("constraints contradict each other");
+      continue;
+    }
+    add_constraint(&given[i * columns], given[(i + 1) * columns - 1]);
+    if (std::count(row + 1, row + columns, 0.0) == columns - 2) pinned[pivots[i]] = row[0] + 0.0;
   }
 }
 
@@ -91,15 +102,7 @@ void Restrictions::find_start() {
   }
   fit.prepare(bounds_alone, [](int) { return true; });
   fit.solve(z.data(), true, start.data());
-  // Each constraint has some of the rounding of the others.
-  double excess = 0, all_sizes = 0;
-  for (int c = 0; c < constraints(); ++c) {
-    double miss = sides[c], size = abs(miss);
-    for (int j = 1; j < columns; ++j)
-      miss -= row(c)[j] * start[j], size += abs(row(c)[j] * start[j]);
-    excess += max(0.0, abs(miss) - 10 * kRounding * size), all_sizes += size;
-  }
-  if (!(excess <= 64 * kEpsilon * all_sizes))
+  if (!holds(start.data(), 10 * kRounding))
     throw std::invalid_argument("no slopes within bounds satisfy constraints");
 }
 

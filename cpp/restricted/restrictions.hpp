@@ -4,9 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "support/numbers.hpp"
+#include "support/lanes.hpp"
 
 namespace lw {
+
+// Solves each equation for one slope, its pivot, and takes that slope out of the others. An
+// equation has its right-hand side and then an entry for each slope. Its pivot is the one whose
+// entry times `weakness` is largest. Returns their columns, with 0 where that is 0 for all.
+std::vector<int> eliminate(std::span<double> equations, std::span<const double> weakness);
 
 // Arrays are indexed by column, so their entry 0, the intercept's, means nothing.
 struct Restrictions {
@@ -28,6 +33,20 @@ struct Restrictions {
   bool is_pinned(int column) const { return pinned[column] == pinned[column]; }
   // How many fewer rows than coefficients may do.
   int spared_rows() const;
+
+  // Whether slopes satisfy the constraints, each to that share of its terms.
+  template <class V>
+  MaskOf<V> holds(const V* slopes, double share = 1e-10) const {
+    // Each constraint has some of the rounding of the others.
+    V excess = 0.0, all_sizes = 0.0;
+    for (int c = 0; c < constraints(); ++c) {
+      V miss = sides[c], size = abs(miss);
+      for (int j = 1; j < columns; ++j)
+        miss = miss - row(c)[j] * slopes[j], size += abs(row(c)[j] * slopes[j]);
+      excess += max(V(0.0), abs(miss) - share * size), all_sizes += size;
+    }
+    return excess == 0.0 || excess < 64 * kEpsilon * all_sizes;
+  }
 
   // For a design whose column j, whose y and whose root weights were divided by 2 to these powers.
   Restrictions scaled(const std::vector<int>& exponents, int y_exponent, int weight_exponent) const;

@@ -5,33 +5,9 @@
 // constrained problem, which a Projection can then solve with no pivoting.
 #pragma once
 
-#include "restricted/orthogonal_rows.hpp"
-#include "restricted/restrictions.hpp"
+#include "restricted/constraints.hpp"
 
 namespace lw {
-
-// The constraints, combined so that they are orthogonal where the design's columns are unit.
-template <int Fixed, class D>
-struct Constraints {
-  explicit Constraints(Shape<Fixed> at) : rows(at) {}
-
-  void balance(const Restrictions& given, const UnitTriangle<Fixed, D>& design) {
-    const int columns = design.at.columns();
-    for (int j = 1; j < columns && given.constraints() > 0; ++j) {
-      const D norm = design.norm(j);
-      rows.metric[j] = 1.0 / select(norm > kVanished, norm, D(1.0));
-    }
-    rows.assign(given.constraints(), [&](int c, D* row) {
-      for (int j = 1; j < columns; ++j) row[j] = given.row(c)[j];
-    });
-    sides.resize(given.constraints());
-    for (int c = 0; c < given.constraints(); ++c) sides[c] = given.sides[c];
-    rows.mix(sides.data());
-  }
-
-  OrthogonalRows<Fixed, D> rows;
-  std::vector<D> sides;
-};
 
 template <int Fixed, class D>
 class Stacking {

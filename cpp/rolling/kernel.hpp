@@ -30,7 +30,7 @@ struct Model : Options {
         window(window),
         with_weights(with_weights),
         with_sse(fields & fields_with(kNeedsSse)),
-        with_statistics(has_statistics(fields)),
+        with_statistics(has_statistics(fields) || (x_origin != 0 && (fields & only_field(kAlpha)))),
         is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))),
         with_skew(fields & only_field(kResidSkew)),
         is_restricted(restrictions && !centres_r2) {
@@ -99,9 +99,11 @@ class WindowRows;
 struct Report {
   const Outputs* outputs = nullptr;
   Index targets = 0;             // lanes in use
-  Row last{}, next{};            // the window's last row, and the one after for resid_oos
+  Row last{};                    // the window's last row
+  Rows next{};                   // for resid_oos: the rows of the next time,
+  Index next_count = 1;          // whose results lie `targets` apart
   Index offset = kNowhere;       // of the tile's first lane in each plane
-  Index next_offset = kNowhere;  // the same for the resid_oos of `next`
+  Index next_offset = kNowhere;  // the same for the first of `next`
   Index ahead = 0;               // from here to results that will be written soon
   const Lanes* gaps = nullptr;   // shared design: nonzero in lanes whose y has gaps
   WindowRows* window = nullptr;  // where the model reads them

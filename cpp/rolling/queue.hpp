@@ -29,20 +29,22 @@ class WindowQueue {
   // not grow within a block, and differs between lanes only in a tile of one pack.
   //
   // If windows count rows and all are reported, at equal steps, `offset_step` may say so.
-  template <class StopAt, class DepthsAt>
+  // If not, pushed(row) follows each row.
+  template <class StopAt, class DepthsAt, class Pushed>
   void sweep(const Rows& rows, Index count, RowSource& source, Report report, Index offset_step,
-             StopAt stop_at, DepthsAt depths_at) {
+             StopAt stop_at, DepthsAt depths_at, Pushed pushed) {
     for (Index i = 0; i < count;) {
       const Stop stop = stop_at(i);
       report.offset = stop.offset, report.next_offset = stop.next_offset;
       report.last = rows[i];
-      if (stop.next_offset != kNowhere) report.next = rows[i + 1];
+      if (stop.next_offset != kNowhere) report.next.first = rows[i + 1];
       const Index run =
           offset_step ? slide(rows.from(i), count - i, depths_at(i)[0], report, offset_step) : 0;
       if (run == 0) {
         pass(rows.from(i), 1);
         if (stop.offset != kNowhere || stop.next_offset != kNowhere)
           solve(depths_at(i), source, report);
+        pushed(i);
       }
       i += std::max<Index>(1, run);
     }

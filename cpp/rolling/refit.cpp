@@ -14,9 +14,14 @@ class Refitter {
     const Timeline& timeline = job_.timeline;
     const Outputs& outputs = job_.outputs;
     const Index group = timeline.group_of(position);
-    timeline.find_slots(position, 2, timeline.grouping.edges[group + 1], slots_);
-    const Index slot = slots_[0], next_slot = outputs.wants(kResidOos) ? slots_[1] : kNowhere;
-    if (slot == kNowhere && next_slot == kNowhere) return;
+    // Its own row, and then those whose resid_oos it gives.
+    Index end = timeline.grouping.edges[group + 1];
+    const bool predicts =
+        outputs.wants(kResidOos) && position + 1 < end && timeline.ends_time(position);
+    end = predicts ? timeline.time_end(position + 1, end) : position + 1;
+    if (!timeline.keeps_any(position, end)) return;
+    timeline.find_slots(position, end - position, end, slots_);
+    const Index slot = slots_[0];
 
     const Index start = timeline.window_start(position, group);
     regression_.set_sample(
@@ -28,9 +33,10 @@ class Refitter {
           job_.model.decays() && timeline.decay_ticks(start + regression_.newest_row(), position) >
                                      job_.model.longest_idle();
       regression_.solve(regression_.nobs() >= job_.model.min_obs && !is_idle);
-      if (next_slot != kNowhere) {
-        outputs.plane(kResidOos)[next_slot * job_.panel.targets + target] =
-            regression_.at(position + 1).residual;
+      for (Index ahead = 1; position + ahead < end; ++ahead) {
+        if (slots_[ahead] == kNowhere) continue;
+        outputs.plane(kResidOos)[slots_[ahead] * job_.panel.targets + target] =
+            regression_.at(position + ahead).residual;
       }
       if (slot == kNowhere) continue;
       const Index offset = slot * job_.panel.targets + target;
@@ -70,11 +76,15 @@ void refit(const RollingJob& job, Threads threads) {
               tiles = (targets + kTargetsPerTask - 1) / kTargetsPerTask;
   blank_first_resid_oos(job);
 
-  // Where only some rows are kept, their resid_oos needs the windows before them too.
+  // Where only some rows are kept, their resid_oos needs the window that ends the time before.
   std::vector<Index> positions;
   for (const Index position : timeline.kept) {
     const Index previous = positions.empty() ? -1 : positions.back();
-    if (job.outputs.wants(kResidOos) && position - 1 > previous) positions.push_back(position - 1);
+    Index before = position - 1;
+    while (before > previous && !timeline.ends_time(before) &&
+           timeline.group_of(before) == timeline.group_of(position))
+      --before;
+    if (job.outputs.wants(kResidOos) && before > previous) positions.push_back(before);
     positions.push_back(position);
   }
   const Index windows = timeline.keeps_all ? job.panel.rows : Index(positions.size());

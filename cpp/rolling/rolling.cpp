@@ -59,12 +59,15 @@ void roll_tiles(const RollingJob& job, Threads threads) {
 void blank_first_resid_oos(const RollingJob& job) {
   if (!job.outputs.wants(kResidOos)) return;
   const Grouping& grouping = job.timeline.grouping;
-  std::vector<Index> slot;
+  std::vector<Index> slots;
   for (Index group = 0; group < grouping.groups(); ++group) {
-    job.timeline.find_slots(grouping.edges[group], 1, grouping.edges[group + 1], slot);
-    if (slot[0] == kNowhere) continue;
-    std::fill_n(job.outputs.plane(kResidOos) + slot[0] * job.panel.targets, job.panel.targets,
-                kNaN);
+    const Index begin = grouping.edges[group];
+    const Index end = job.timeline.time_end(begin, grouping.edges[group + 1]);
+    job.timeline.find_slots(begin, end - begin, end, slots);
+    for (const Index slot : slots) {
+      if (slot == kNowhere) continue;
+      std::fill_n(job.outputs.plane(kResidOos) + slot * job.panel.targets, job.panel.targets, kNaN);
+    }
   }
 }
 

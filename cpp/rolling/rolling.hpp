@@ -21,9 +21,17 @@ struct RollingJob {
   // Whether each window is the last one moved on by a row, and is reported.
   bool slides() const { return timeline.keeps_all && !timeline.clock && !outputs.wants(kResidOos); }
 
-  // Whether some window of the segment is reported, if only through the next row's resid_oos.
+  // A window gives the resid_oos of the next time's rows. That is the next row, which the sweeps
+  // have at hand, unless rows share times. NextTime then serves them.
+  bool predicts_next_row() const { return outputs.wants(kResidOos) && !timeline.times; }
+  bool predicts_next_time() const { return outputs.wants(kResidOos) && timeline.times; }
+
+  // Whether some window of the segment is reported, if only through later rows' resid_oos.
   bool reports(const Segment& segment) const {
-    return timeline.keeps_any(segment.edge, segment.end + outputs.wants(kResidOos));
+    const Index end = outputs.wants(kResidOos)
+                          ? timeline.time_end(segment.end, timeline.group_end(segment))
+                          : segment.end;
+    return timeline.keeps_any(segment.edge, end);
   }
 };
 
@@ -33,7 +41,7 @@ void roll(const RollingJob& job, Threads threads);
 // Refits every window with the dense solver.
 void refit(const RollingJob& job, Threads threads);
 
-// No fit ends before a group's first row, so nothing else writes that row's resid_oos.
+// No fit ends before a group's first time, so nothing else writes the resid_oos of its rows.
 void blank_first_resid_oos(const RollingJob& job);
 
 }  // namespace lw

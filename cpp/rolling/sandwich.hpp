@@ -28,14 +28,21 @@ class Sandwich {
         beyond_mean_(at_.columns()),
         reciprocal_(at_.columns()),
         scale_(at_.columns()),
+        norm_(at_.columns()),
+        least_move_(at_.columns()),
         u_(at_.pairs()),
         gain_(at_.pairs()) {}
 
-  // `rank` must have inverted the design.
+  bool is_by_leverage() const {
+    return kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3;
+  }
+
+  // `rank` must have inverted the design. `classical_errors` are for a noise of 1, and are read
+  // only if is_by_leverage().
   [[gnu::noinline]] void prepare(const MergedDesign<Fixed, D>& design,
                                  const WindowRank<Fixed, D>& rank,
                                  const WindowRestriction<Fixed, D>* restriction,
-                                 bool has_extremes) {
+                                 const D* classical_errors, bool has_extremes) {
     const int columns = at_.columns();
     restriction_ = restriction;
     is_scaled_ = is_weighted_ || has_extremes;
@@ -53,6 +60,9 @@ class Sandwich {
       scale_[j] = is_scaled_ ? power_of_two_below(sqrt(reciprocal_[j])) : D(1.0);
       for (int k = j + 1; k < columns; ++k)
         gain_[at_.pair(j, k)] = design.d[j].value * rank.inverse(j, k) * reciprocal_[k];
+      if (is_by_leverage())
+        least_move_[j] = least_move_of_lone_row(rounding_) * classical_errors[j];
+      if (with_skew_) norm_[j] = sqrt(j == 0 ? design.d[0].value : design.norm(j));
     }
     fits_.clear();
   }
@@ -61,7 +71,13 @@ class Sandwich {
   [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank, LanesRef total) {
     Lanes offset = y.offset;
     for (int j = 1; j < at_.columns(); ++j) offset = fnma(beyond_mean_[j], y.z[j], offset);
-    for (const Lanes& entry : {blank, y.origin, offset, y.sse, total}) fits_.push_back(entry);
+    Lanes terms = total;
+    for (int j = 0; with_skew_ && j < at_.columns(); ++j) {
+      const Lanes term = norm_[j] * (j == 0 ? y.origin + y.offset : y.z[j]);
+      terms = fma(term, term, terms);
+    }
+    const Lanes rounding = rounding_squares(total, terms, at_.columns());
+    for (const Lanes& entry : {blank, y.origin, offset, y.sse, rounding}) fits_.push_back(entry);
     for (const Lanes& coefficient : y.z) fits_.push_back(coefficient);
   }
 
@@ -93,14 +109,14 @@ class Sandwich {
       if (kind_ != CovarianceKind::kClassical)
         write(report, first + k, k, blanks, effective_rows - rank, factor);
       if (!with_skew_) continue;
-      const Lanes skew = skews_[k].moments.skew(fit(k)[kSquaresLeft], fit(k)[kTotal]);
+      const Lanes skew = skews_[k].moments.skew(fit(k)[kSquaresLeft], fit(k)[kRounding]);
       RowWriter(report).put(first + k, kResidSkew, 0, skew + fit(k)[kBlank]);
     }
   }
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
-  enum { kBlank, kLevel, kOffset, kSquaresLeft, kTotal, kCoefficients };
+  enum { kBlank, kLevel, kOffset, kSquaresLeft, kRounding, kCoefficients };
   enum Form { kNoErrors, kSquares, kByLeverage, kLagged };
 
   // What a row's design says of its scores.
@@ -153,11 +169,14 @@ class Sandwich {
     if constexpr (!Plain) {
       if (restriction_) restriction_->normals().remove(q.data());
     }
+    MaskOf<D> is_lone{};
     if constexpr (Kind == kByLeverage) {
       D leverage = reciprocal_[0];
       for (int j = 1; j < columns; ++j) leverage = fma(q[j], q[j] * reciprocal_[j], leverage);
       const D room = fnma(weight, leverage, D(1.0));
-      const D per_room = only(lever.usable, 1.0 / select(room > rounding_, room, D(kNaN)));
+      const MaskOf<D> has_room = room > rounding_;
+      const D per_room = only(lever.usable && has_room, 1.0 / room);
+      is_lone = lever.usable && !has_room;
       lever.inflation = kind_ == CovarianceKind::kHc3 ? per_room * per_room : per_room;
     }
     for (int j = 0; j < columns; ++j) {
@@ -165,6 +184,34 @@ class Sandwich {
       D influence = j == 0 ? D(1.0) : q[j];
       for (int k = j + 1; k < columns; ++k) influence = fma(gain_[at_.pair(j, k)], q[k], influence);
       lever.influence[j] = is_scaled_ ? influence * scale_[j] * weight : influence;
+    }
+    if constexpr (!Plain) {
+      if (restriction_ && restriction_->constraints().is_graded()) substitute(lever);
+    }
+    if (Kind == kByLeverage && any(is_lone)) [[unlikely]] {
+      // A row of leverage 1 has no residual to measure its noise by.
+      for (int j = !with_alpha; j < columns; ++j) {
+        const auto moves = abs(lever.influence[j]) * unit(j) > least_move_[j] * sqrt(weight);
+        lever.influence[j] = select(is_lone && moves, D(kNaN), lever.influence[j]);
+      }
+    }
+  }
+
+  // What turns a Lever's influence into the true one.
+  D unit(int j) const {
+    if (restriction_ && restriction_->given().is_pinned(j)) return 0.0;
+    return is_scaled_ ? reciprocal_[j] / scale_[j] : reciprocal_[j];
+  }
+
+  // Finds the influence on the pivots of graded constraints from that on the other slopes.
+  [[gnu::noinline]] void substitute(Lever& lever) const {
+    const Constraints<Fixed, D>& constraints = restriction_->constraints();
+    PerColumn<D, Fixed> moves(at_.columns());
+    for (int j = 1; j < at_.columns(); ++j) moves[j] = lever.influence[j] * unit(j);
+    constraints.substitute(moves.data(), false);
+    for (int j = 1; j < at_.columns(); ++j) {
+      lever.influence[j] =
+          select(constraints.is_pivot(j) && unit(j) > 0.0, moves[j] / unit(j), lever.influence[j]);
     }
   }
 
@@ -238,8 +285,7 @@ class Sandwich {
   auto choose_pass() const {
     if (kind_ == CovarianceKind::kClassical) return &Sandwich::pass<kNoErrors, false>;
     if (kind_ == CovarianceKind::kHac) return choose_pass<kLagged>();
-    const bool by_leverage = kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3;
-    return by_leverage ? choose_pass<kByLeverage>() : choose_pass<kSquares>();
+    return is_by_leverage() ? choose_pass<kByLeverage>() : choose_pass<kSquares>();
   }
 
   // The runs that reach beyond the oldest row.
@@ -269,10 +315,6 @@ class Sandwich {
     const int columns = at_.columns();
     Lanes *const spread = results_.reserve((2 + is_whole_ * columns) * columns),
                  *const coefficients = spread + columns, *const covariance = coefficients + columns;
-    const auto unit = [&](int j) {
-      if (restriction_ && restriction_->given().is_pinned(j)) return D(0.0);
-      return is_scaled_ ? reciprocal_[j] / scale_[j] : reciprocal_[j];
-    };
     for (int j = 0; j < columns; ++j) {
       coefficients[j] = fit(k)[kCoefficients + j];
       spread[j] = sqrt(squares(k)[j] * factor) * unit(j) + blanks[j];
@@ -299,8 +341,10 @@ class Sandwich {
   PerColumn<D, Fixed> mean_, beyond_mean_, reciprocal_;
   // Keeps the square of a score in range, where it might not be. A power of two changes no bit.
   PerColumn<D, Fixed> scale_;
-  PerPair<D, Fixed> u_, gain_;  // the second leads from q to the influence
-  D rounding_ = 0.0;            // a leverage this near 1 is 1
+  PerColumn<D, Fixed> norm_;        // about zero
+  PerColumn<D, Fixed> least_move_;  // of each coefficient, by a row of leverage 1 and weight 1
+  PerPair<D, Fixed> u_, gain_;      // the second leads from q to the influence
+  D rounding_ = 0.0;                // a leverage this near 1 is 1
   std::vector<Lever> levers_;
   const WindowRestriction<Fixed, D>* restriction_ = nullptr;
   // Of its packs.

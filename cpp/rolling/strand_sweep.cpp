@@ -20,7 +20,8 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
       kernel_(general_kernel),
       is_in_order_(job.timeline.keeps_all && !job.timeline.grouping.order &&
                    !job.outputs.wants(kResidOos)),
-      cache_(job.panel, job.timeline, job.model) {
+      cache_(job.panel, job.timeline, job.model),
+      next_time_(job) {
   std::array<Index, kFieldCount + 1> first_plane{};
   for (int field = 0; field < kFieldCount; ++field) {
     const Index count = plane_count(Field(field), job.model.regressors, job.model.intercept);
@@ -83,7 +84,7 @@ void StrandSweep::flush() {
 }
 
 Strands StrandSweep::area(const Depths& starts, Index count) const {
-  const bool looks_ahead = job_.outputs.wants(kResidOos);
+  const bool looks_ahead = job_.predicts_next_row();
   Strands strands{.used = used_, .rows = count};
   for (int lane = 0; lane < used_; ++lane) {
     const Segment& segment = tasks_[lane].segment;
@@ -106,7 +107,7 @@ Rows StrandSweep::window_rows(Index start, Index count) {
 
 void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   const Timeline& timeline = job_.timeline;
-  const bool looks_ahead = job_.outputs.wants(kResidOos);
+  const bool looks_ahead = job_.predicts_next_row();
   const Strands head = area(same_depth(-first_step), steps + looks_ahead);
   for (int lane = 0; !is_in_order_ && lane < used_; ++lane)
     timeline.find_slots(head.lanes[lane].begin, steps + 1, head.lanes[lane].end, slots_[lane]);
@@ -135,8 +136,19 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
     }
     return timeline.clock ? depths : depths = same_depth(depths[0]);
   };
+  const auto pushed = [&](Index later) {
+    if (!job_.predicts_next_time()) return;
+    std::array<NextTime::Lane, kLanes> lanes;
+    for (int lane = 0; lane < used_; ++lane) {
+      const Task& task = tasks_[lane];
+      const Index step = first_step + passed + later;
+      if (step < task.end)
+        lanes[lane] = {task.segment.edge + step, timeline.group_end(task.segment), task.target};
+    }
+    next_time_.predict(queue_, depths_at(later), *this, lanes);
+  };
   queue_.sweep(rows.from(passed), steps - passed, *this, {.outputs = &staged_, .targets = kLanes},
-               job_.slides() ? kLanes : 0, stop_at, depths_at);
+               job_.slides() ? kLanes : 0, stop_at, depths_at, pushed);
   scatter(first_step, steps);
 }
 
@@ -175,7 +187,7 @@ void StrandSweep::scatter(Index first_step, Index steps) {
   }
   for (int index = 0; index < kFieldCount; ++index) {
     const Field field = Field(index);
-    if (!outputs.wants(field)) continue;
+    if (!outputs.wants(field) || (field == kResidOos && !job_.predicts_next_row())) continue;
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane) {
       copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos);

@@ -2,9 +2,7 @@
 // the few targets of a tile that have gaps.
 #pragma once
 
-#include "rolling/queue.hpp"
-#include "rolling/rolling.hpp"
-#include "rolling/row_block.hpp"
+#include "rolling/next_time.hpp"
 
 namespace lw {
 
@@ -40,6 +38,7 @@ class StrandSweep final : RowSource {
   std::vector<Segment> waiting_;
   RowCache<Strands> cache_;
   WindowQueue queue_;
+  NextTime next_time_;
   // Results wait here, lane beside lane, to be copied out one lane at a time.
   Index chunk_rows_;
   Outputs staged_;

@@ -7,6 +7,7 @@ namespace lw {
 namespace {
 
 constexpr Index kRowsPerLoad = 32;
+constexpr Index kUntimed = std::numeric_limits<Index>::min();  // the time of a row that has none
 
 }  // namespace
 
@@ -14,20 +15,24 @@ constexpr Index kRowsPerLoad = 32;
 class Stream::Mover {
  public:
   explicit Mover(const Stream& stream)
-      : stream_(stream), job_(stream.job_), kernel_(make_general_kernel(job_.model)), rows_(job_) {}
+      : stream_(stream),
+        job_(stream.job_),
+        kernel_(make_general_kernel(job_.model)),
+        rows_(job_),
+        next_time_(job_) {}
 
   // `segment` holds the row before `first`, or else starts there.
   void move(Tile& tile, Segment segment, Index first) {
     const FlushToZero flushing(job_.model.has_relevance());
     const Timeline& timeline = job_.timeline;
     const Index end = job_.panel.rows, targets = job_.panel.targets;
-    const bool reports = job_.outputs.status, looks_ahead = job_.outputs.wants(kResidOos);
+    const bool reports = job_.outputs.status, looks_ahead = job_.predicts_next_row();
     const auto offset = [&](Index position) { return (position - first) * targets + tile.target; };
     const Report report{.outputs = &job_.outputs, .targets = tile.targets};
     tile.queue.use(*kernel_, job_.model);
     rows_.forget();
     rows_.select(segment, tile.target, tile.targets);
-    if (looks_ahead) find_first_resid_oos(tile, segment, first);
+    if (job_.outputs.wants(kResidOos)) find_first_resid_oos(tile, segment, first);
 
     for (Index begin = first, count = 0; begin < end; begin += count) {
       if (begin == segment.end)
@@ -37,6 +42,9 @@ class Stream::Mover {
       Index depth = depth_at(segment, begin);
       if (timeline.expands() ? begin == first && !stream_.started_ : begin == segment.edge)
         tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth, rows_);
+      const auto depths_at = [&](Index i) {
+        return same_depth(depth = timeline.depth(segment, begin + i, depth));
+      };
       tile.queue.sweep(
           rows, count, rows_, report, reports && job_.slides() ? targets : 0,
           [&](Index i) {
@@ -44,7 +52,10 @@ class Stream::Mover {
             return Stop{reports ? offset(begin + i) : kNowhere,
                         looks_ahead && next < end ? offset(next) : kNowhere};
           },
-          [&](Index i) { return same_depth(depth = timeline.depth(segment, begin + i, depth)); });
+          depths_at,
+          [&](Index i) {
+            if (job_.predicts_next_time()) predict_next_time(tile, depths_at(i), begin + i, first);
+          });
     }
   }
 
@@ -53,23 +64,27 @@ class Stream::Mover {
     return std::max<Index>(0, segment.edge - job_.timeline.window_start(position, 0));
   }
 
+  void predict_next_time(Tile& tile, const Depths& depths, Index position, Index first) {
+    next_time_.predict(tile.queue, depths, rows_, position, job_.panel.rows, tile.target,
+                       tile.targets, first);
+  }
+
   // From the last window of the call before.
   void find_first_resid_oos(Tile& tile, const Segment& segment, Index first) {
-    if (!stream_.started_) {
-      std::fill_n(job_.outputs.plane(kResidOos) + tile.target, tile.targets, kNaN);
-      return;
+    if (stream_.started_)
+      return predict_next_time(tile, same_depth(depth_at(segment, first - 1)), first - 1, first);
+    for (Index i = 0, count = job_.timeline.time_end(first, job_.panel.rows) - first; i < count;
+         ++i) {
+      std::fill_n(job_.outputs.plane(kResidOos) + i * job_.panel.targets + tile.target,
+                  tile.targets, kNaN);
     }
-    tile.queue.solve(same_depth(depth_at(segment, first - 1)), rows_,
-                     {.outputs = &job_.outputs,
-                      .targets = tile.targets,
-                      .next = rows_.head(first, 1).rows().first,
-                      .next_offset = tile.target});
   }
 
   const Stream& stream_;
   const RollingJob& job_;
   std::unique_ptr<Kernel> kernel_;
   TileRows rows_;
+  NextTime next_time_;
 };
 
 Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
@@ -112,6 +127,11 @@ void Stream::move(Index first, Threads threads) {
 void Stream::advance(const History& history, Index first, const Outputs& outputs, Threads threads) {
   use(history);
   job_.outputs = outputs;
+  // Rows that share a time arrive in one call.
+  const Index *const times = history.times, end = history.panel.rows;
+  const bool has_ties = times && first < end && times[first] != kUntimed &&
+                        std::adjacent_find(times + first, times + end) != times + end;
+  job_.timeline.times = has_ties ? times : nullptr;
   move(first, threads);
 }
 

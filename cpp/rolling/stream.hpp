@@ -21,6 +21,7 @@ class Stream {
   struct History {
     Panel panel;
     const Index *clock, *decay_clock;  // as in Timeline
+    const Index* times;                // absent without resid_oos
   };
 
   // Takes the rows from `first` on, and writes their results from slot 0. After an exception the

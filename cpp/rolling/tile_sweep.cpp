@@ -34,7 +34,8 @@ TileSweep::TileSweep(const RollingJob& job)
       general_(make_general_kernel(job.model)),
       shared_(job.panel.shares_design() ? make_shared_kernel(job.model) : nullptr),
       rows_(job),
-      repairs_(job, *general_) {}
+      repairs_(job, *general_),
+      next_time_(job) {}
 
 void TileSweep::run(const Segment& segment, Index target, Index targets) {
   if (!job_.reports(segment)) return;
@@ -129,7 +130,7 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
   const Timeline& timeline = job_.timeline;
   const Index step = block_rows(job_.panel, targets);
   const Index end = std::min(segment.end + 1, timeline.group_end(segment));
-  const bool looks_ahead = job_.outputs.wants(kResidOos);
+  const bool looks_ahead = job_.predicts_next_row();
   const auto offset = [&](Index slot) {
     return slot == kNowhere ? kNowhere : slot * job_.panel.targets + target;
   };
@@ -144,12 +145,20 @@ void TileSweep::sweep(Kernel& kernel, const Segment& segment, Index target, Inde
     if (begin == segment.edge) queue.begin(kernel, job_.model, packs_for(targets), depth, rows_);
     const Index count = std::min(step, segment.end - begin);
     timeline.find_slots(begin, count + 1, end, slots_);
+    const auto depths_at = [&](Index i) {
+      return same_depth(depth = timeline.depth(segment, begin + i, depth));
+    };
     queue.sweep(
         rows, count, rows_, report, is_swept_in_runs() ? job_.panel.targets : 0,
         [&](Index i) {
           return Stop{offset(slots_[i]), looks_ahead ? offset(slots_[i + 1]) : kNowhere};
         },
-        [&](Index i) { return same_depth(depth = timeline.depth(segment, begin + i, depth)); });
+        depths_at,
+        [&](Index i) {
+          if (!job_.predicts_next_time()) return;
+          next_time_.predict(queue, depths_at(i), rows_, begin + i, timeline.group_end(segment),
+                             target, targets);
+        });
   }
 }
 

@@ -60,6 +60,7 @@ class TileSweep {
   // A shared design makes a tail cheaper to find twice than to fetch from beyond the cache.
   WindowQueue general_queue_, shared_queue_{1 << 19};
   StrandSweep repairs_;
+  NextTime next_time_;
   // For each target: its gaps among the rows that were tallied, and at most how many rows of the
   // head it can use.
   std::vector<Lanes> gaps_, usable_head_;

@@ -37,6 +37,13 @@ Index Timeline::window_start(Index position, Index group) const {
          first_failure(available, [&](Index back) { return spans(position - back, position); });
 }
 
+Index Timeline::time_end(Index position, Index end) const {
+  if (!times || position >= end) return std::min(position + 1, end);
+  return position + first_failure(end - position, [&](Index ahead) {
+           return times[position + ahead] == times[position];
+         });
+}
+
 Segment Timeline::segment_at(Index edge, Index group) const {
   const Index available = grouping.edges[group + 1] - edge;
   Index rows = window == 0 ? available : std::min(available, window);

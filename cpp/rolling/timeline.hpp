@@ -36,6 +36,7 @@ struct Timeline {
   const Index* clock = nullptr;        // absent without a duration
   double halflife = 0;                 // in ticks of `decay_clock`; 0 for no decay
   const Index* decay_clock = nullptr;  // absent where a tick is a row
+  const Index* times = nullptr;        // absent unless resid_oos meets rows that share a time
   bool keeps_all = true;
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
   const Index* slots = nullptr;  // and the output row of each
@@ -45,6 +46,11 @@ struct Timeline {
   Index group_end(const Segment& segment) const { return grouping.edges[segment.group + 1]; }
   // The first position of the window that ends at `position`.
   Index window_start(Index position, Index group) const;
+
+  // The first position from `position` on, and before `end`, that has another time; or `end`.
+  Index time_end(Index position, Index end) const;
+  // Whether the row after `position`, which must be of its group, has another time.
+  bool ends_time(Index position) const { return !times || times[position] != times[position + 1]; }
 
   Segment segment_at(Index edge, Index group) const;
   Segment next(const Segment& segment) const;

@@ -111,7 +111,12 @@ class FullFit {
     if (restriction_) restriction_->prepare(design_, rank_);
     if (!model_.intercept) rank_.blank[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
-    if (report.next_offset != kNowhere) next_blank_ = row_blank(report.next, pack, false);
+    if (model_.x_origin != 0) rank_.blank[0] += rank_.blank[1];
+    if (report.next_offset != kNowhere) {
+      next_blanks_.resize(report.next_count);
+      for (Index i = 0; i < report.next_count; ++i)
+        next_blanks_[i] = row_blank(report.next[i], pack, false);
+    }
     if (report.offset == kNowhere) return;
 
     if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
@@ -119,9 +124,11 @@ class FullFit {
       rank_.invert(design_);
     if (outputs.wants(kConditionNumber))
       condition_ = rank_.condition_number(design_, !size_.too_few);
+    if (model_.x_origin != 0) move_intercept(outputs);
+    if (outputs.wants_errors() && (!model_.is_robust || sandwich_.is_by_leverage()))
+      prepare_errors(outputs);
     if (model_.reads_residuals())
-      sandwich_.prepare(design_, rank_, restriction_.get(), has_extremes);
-    if (outputs.wants_errors() && !model_.is_robust) prepare_errors(outputs);
+      sandwich_.prepare(design_, rank_, restriction_.get(), spread_.data(), has_extremes);
   }
 
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
@@ -144,13 +151,15 @@ class FullFit {
       explained = (total = select(total > 0.0, total, Lanes(kNaN))) - y_.sse;
     }
 
-    if (report.next_offset != kNowhere) {
-      const Lanes above = above_origin(report.next, pack) + (blank + next_blank_);
-      writer.store(pack, residual(report.next, pack, above),
-                   outputs.plane(kResidOos) + report.next_offset);
+    for (Index i = 0; report.next_offset != kNowhere && i < report.next_count; ++i) {
+      const Row next = report.next[i];
+      const Lanes above = above_origin(next, pack) + (blank + next_blanks_[i]);
+      writer.store(pack, residual(next, pack, above),
+                   outputs.plane(kResidOos) + report.next_offset + i * report.targets);
     }
     if (report.offset == kNowhere) return;
 
+    if (model_.x_origin != 0) y_.z[0] = fnma(model_.x_origin, y_.z[1], y_.z[0]);
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
     Lanes status = status_;
     if (model_.centres_r2) status = unless(total + rank_.blank[0] > 0.0, Lanes(kSingular));
@@ -177,6 +186,8 @@ class FullFit {
       writer.put(pack, field, plane, value);
     };
     report_statistics(summary, outputs, put);
+    for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
+      put(kConstant, j - 1, rank_.slope_of_constant(j));
     if (model_.reads_residuals()) sandwich_.note(y_, blank, total);
     if (outputs.wants_errors() && !model_.is_robust) {
       report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
@@ -203,13 +214,20 @@ class FullFit {
   }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
 
+  // To where dates count from; see Options::x_origin.
+  [[gnu::noinline]] void move_intercept(const Outputs& outputs) {
+    if (outputs.wants_errors()) rank_.move_intercept(model_.x_origin);
+    const D variance = design_.d[1].value * design_.d[0].reciprocal;
+    condition_ = condition_of_line<D>(design_.u(0, 1) + model_.x_origin, variance);
+  }
+
   void prepare_errors(const Outputs& outputs) {
     const int columns = at_.columns();
     if (restriction_) restriction_->invert(rank_);
     const auto covariance = [&](int i, int j) {
       return restriction_ ? restriction_->covariance(design_, i, j) : rank_.covariance(i, j);
     };
-    for (int j = outputs.wants(kAlphaSe, kAlphaT) ? 0 : 1; j < columns; ++j) {
+    for (int j = outputs.wants(kAlphaSe, kAlphaT, kCoefCov) ? 0 : 1; j < columns; ++j) {
       spread_[j] = sqrt(covariance(j, j)) + rank_.blank[j];
     }
     for (int i = 0; outputs.wants(kCoefCov) && i < columns; ++i) {
@@ -251,9 +269,9 @@ class FullFit {
   WindowSize<D> size_;
   MergedDesign<Fixed, D> design_;
   WindowRank<Fixed, D> rank_;
-  D status_ = 0.0, spoilage_ = 0.0, condition_ = 0.0, last_blank_ = 0.0, next_blank_ = 0.0;
+  D status_ = 0.0, spoilage_ = 0.0, condition_ = 0.0, last_blank_ = 0.0;
   PerColumn<D, Fixed> spread_;
-  std::vector<D> covariance_;
+  std::vector<D> covariance_, next_blanks_;
   PerColumn<Lanes, Fixed> coefficients_;
   MergedResponse<Fixed> y_;
   Sandwich<Fixed, D> sandwich_;

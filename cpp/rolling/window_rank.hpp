@@ -117,6 +117,30 @@ class WindowRank {
     }
   }
 
+  // After that: makes them those of the intercept that lies `distance` before the one regressor's
+  // 0.
+  void move_intercept(double distance) {
+    inverse_[at_.pair(0, 1)] = inverse_[at_.pair(0, 1)] - distance;
+  }
+
+  // A slope of some combination of the regressors that is constant and not zero, or 0 if none is.
+  [[gnu::noinline]] D slope_of_constant(int column) const {
+    D slope = 0.0;
+    if (stages_[kFlat].used)
+      slope = only(stages_[kFlat].dropped[column] && norm_[column] > kVanished, D(1.0));
+    if (!stages_[kDependent].used) return slope;
+    for (int j = column; j < at_.columns(); ++j) {
+      if (!any(is_plain_[j])) continue;
+      slope += only(is_plain_[j] && combinations_[at_.pair(0, j)] != 0.0,
+                    j == column ? D(1.0) : -combinations_[at_.pair(column, j)]);
+    }
+    for (int lane = 0; used_svd_ && lane < kLanesOf<D>; ++lane) {
+      for (const std::vector<double>& vector : dependences_[lane].null_vectors)
+        lane_of(slope, lane) += only(vector[0] != 0, vector[column]);
+    }
+    return slope;
+  }
+
   // Entry (i, j) of the inverse of the unit triangle, for i < j.
   const D& inverse(int i, int j) const { return inverse_[at_.pair(i, j)]; }
 

@@ -25,6 +25,7 @@ class WindowRestriction {
   }
 
   const Restrictions& given() const { return given_; }
+  const Constraints<Fixed, D>& constraints() const { return stacking_.constraints; }
   const OrthogonalRows<Fixed, D>& normals() const { return projection_.normals; }
 
   // Before the rank is judged. Returns NaN where that spoils the factor, and else 0.
@@ -53,10 +54,11 @@ class WindowRestriction {
   [[gnu::flatten, gnu::noinline]] void finish(const Design& design, MergedResponse<Fixed>& y,
                                               Lanes& blank) {
     Lanes* const slopes = y.z.data();
+    bool is_settled = false;
     if (bounded_) {
       bounded_->solve(stacked_z_.data(), !is_nan(blank), slopes);
     } else {
-      projection_.correct(given_, stacking_.constraints, design, slopes);
+      is_settled = projection_.correct(given_, stacking_.constraints, design, slopes);
     }
     Lanes alpha = y.origin + y.offset;
     for (int j = at_.regressors(); j > 0; --j) {
@@ -70,6 +72,8 @@ class WindowRestriction {
       y.sse = fma(plain_.d[i].reciprocal * residual, residual, y.sse);
     }
     blank = fma(alpha, 0.0, blank);
+    if (!is_settled || constraints().is_graded())
+      blank += unless(given_.holds(slopes), Lanes(kNaN));
   }
 
   // The squares of y, about its mean if there is an intercept.
@@ -89,6 +93,13 @@ class WindowRestriction {
       D* const root = &roots_[i * columns];
       for (int k = i; k < columns; ++k) root[k] = k == i ? D(1.0) : rank.inverse(i, k);
       projection_.normals.remove(root);
+    }
+    if (!constraints().is_graded()) return;
+    PerColumn<D, Fixed> changes(columns);
+    for (int k = 1; k < columns; ++k) {
+      for (int i = 1; i < columns; ++i) changes[i] = roots_[i * columns + k];
+      constraints().substitute(changes.data(), false);
+      for (int i = 1; i < columns; ++i) roots_[i * columns + k] = changes[i];
     }
   }
 

@@ -130,8 +130,11 @@ void check_interrupt() {
   if (!own) return;
   if (own->stop.load(std::memory_order_relaxed)) throw Stopped{};
   if (own->poll && Clock::now() >= own->next_poll) {
+    // A signal handler may call the core, and that call is no part of this loop.
     const FlushToZero for_signal_handlers(false);
-    own->poll();
+    watch = nullptr;
+    own->poll();  // if it throws, the loop ends and restores the watch
+    watch = own;
     own->next_poll = Clock::now() + kPollInterval;
   }
 }

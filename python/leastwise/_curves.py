@@ -52,14 +52,14 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
     panel, legend, source = _read_points(x, y, weights)
     used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
-    size = float(np.fmax.reduce(abs(used), initial=0, where=np.isfinite(used)))
+    size = float(np.fmax.reduce(abs(used + legend.x_origin), initial=0, where=np.isfinite(used)))
     if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
         raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
     base = legend.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     legend.has_regressors, legend.regressors, legend.columns["X"] = True, Axis(names), names
     legend.sizes = (*legend.sizes[:2], degree)
-    outcome = _fit(solver.ols, panel, legend, Options(degree=degree))
+    outcome = _fit(solver.ols, panel, legend, Options(degree=degree, x_origin=legend.x_origin))
     return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
 
 
@@ -95,7 +95,8 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log
     Parameters
     ----------
     x, y : array or frame
-        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``x`` must be positive.
+        The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``x`` must be positive, or with
+        ``space="linear"`` zero too, which allows only a positive ``p``.
     weights, space
         As in `fit_exponential`.
 
@@ -120,30 +121,34 @@ def _fit_growth(solve: Solver, kind: str, x: Data, y: Data, weights: Data, space
     if kind == "power law":
         if legend.dates is not None:
             raise TypeError(
-                f"a power law needs x from a true zero, not {legend.dates}: pass numbers"
+                f"a power law needs x from a true zero, not {legend.dates.family}: pass numbers"
             )
-        logarithms = _logarithm("x", panel.x[:, 0], np.c_[weighs.any(axis=1)], legend)
+        is_zero = (panel.x[:, 0] == 0) & (space == "linear")
+        needed = np.c_[weighs.any(axis=1)] & ~is_zero
+        logarithms = np.where(is_zero, -np.inf, _logarithm("x", panel.x[:, 0], needed, legend))
         panel = panel._replace(x=logarithms[:, None])
         legend.regressors = Axis(Labels.of([f"log({legend.regressor_names[0]})"]))
     if space == "linear":
         return _fit_values(solve, kind, panel, legend, source)
     if legend.targets is None:
         legend.name = f"log({legend.target_names[0]})"
-    outcome = _fit(solve, panel._replace(y=_logarithm("y", panel.y, weighs, legend)), legend)
+    in_logs = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
+    outcome = _fit(solve, in_logs, legend, Options(x_origin=legend.x_origin))
     planes = outcome.planes
     return _as_curve(kind, _exp_or_nan(planes["alpha"]), planes["beta"], outcome, source)
 
 
 def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: Source) -> Curve:
     x, y = panel.x[:, 0].astype(np.float64), panel.y.astype(np.float64)
-    is_used = np.isfinite(x) & np.isfinite(y) & _weighs(panel)
+    is_zero = np.isneginf(x) & (kind == "power law")
+    is_used = (np.isfinite(x) | is_zero) & np.isfinite(y) & _weighs(panel)
     weights = np.where(is_used, 1 if panel.weights is None else panel.weights, 0).astype(np.float64)
     with np.errstate(all="ignore"):
         signs = np.sign(np.sum(weights * y, axis=0, where=is_used))
         in_logs = _as_problem(panel._replace(y=np.log(y * signs)), Options())
         curve = fit_values(x, y, weights, solve(in_logs, ["beta"])["beta"][0, 0])
         constant = np.sign(curve.peak) * _exp_or_nan(
-            np.log(abs(curve.peak)) - curve.rate * curve.place
+            np.log(abs(curve.peak)) - curve.rate * (curve.place + legend.x_origin)
         )
     if lost := np.count_nonzero(np.isnan(curve.rate) & (is_used.sum(axis=0) > 1)):
         which = "" if legend.targets is None else f" for {lost} of {y.shape[1]} targets"
@@ -152,8 +157,9 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
             RuntimeWarning,
         )
 
-    used = x[is_used.any(axis=1)]
-    linearised = Linearised(curve, float(np.clip(0, used.min(), used.max())) if len(used) else 0)
+    used = x[(is_used & ~is_zero).any(axis=1)]
+    nearest_zero = float(np.clip(-legend.x_origin, used.min(), used.max())) if len(used) else 0
+    linearised = Linearised(curve, nearest_zero)
     design, excess = linearised.design(x)
     is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
@@ -161,7 +167,11 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
     legend.sizes = (len(y), y.shape[1], 2)
     outcome = _fit(
         solve,
-        Panel(np.where(is_in_range, y + excess, np.nan), design, panel.weights),
+        Panel(
+            np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan),
+            design,
+            panel.weights,
+        ),
         legend,
         Options(intercept=False),
     )
@@ -175,6 +185,8 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
         planes["r2"] = 1 - planes["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
         planes["r2_adj"] = 1 - (planes["sigma"] / total["sigma"]) ** 2 + 0 * planes["r2"]
     planes["fitted"], planes["centred"] = curve(x)[None], np.ones_like(planes["r2"])
+    # A level at the rate 0 is a constant, so that is what the default test compares with.
+    planes["constant"] = np.zeros_like(planes["beta"]) + np.array([1, 0])[:, None, None]
     source = source._replace(linearised=linearised)
     return _as_curve(kind, constant[None, None], curve.rate[None, None], outcome, source)
 
@@ -201,8 +213,8 @@ def _as_problem(panel: Panel, options: Options) -> Problem:
     return Problem(panel, Timeline(one_group(len(panel.y))), options)
 
 
-def _fit(solve: Solver, panel: Panel, legend: Legend, options: Options | None = None) -> Outcome:
-    return fit_once(solve, _as_problem(panel, options or Options()), legend)
+def _fit(solve: Solver, panel: Panel, legend: Legend, options: Options) -> Outcome:
+    return fit_once(solve, _as_problem(panel, options), legend)
 
 
 def _exp_or_nan(logarithms: Array) -> Array:
@@ -225,6 +237,8 @@ def _logarithm(name: str, values: Array, weighs: Array, legend: Legend) -> Array
         label = "" if index is None else f" (label {index[row]})"
         raise ValueError(
             f"{name} must be positive to take its logarithm, but {name}{place}{label} "
-            f"is {values[row, target]}" + ". To fit y itself, pass space='linear'" * (name == "y")
+            f"is {values[row, target]}"
+            + ". To fit y itself, pass space='linear'"
+            * (name == "y" or values[row, target].item() == 0)
         )
     return np.asarray(np.log(np.where(is_finite & is_positive, values, np.nan), dtype=np.float64))

@@ -19,7 +19,7 @@ class Status(enum.IntEnum):
     SINGULAR
         The regressors are linearly dependent. Only the coefficients involved are NaN.
     OUT_OF_RANGE
-        The values, or a coefficient, are beyond the range that float64 lets the fit handle.
+        The values, a coefficient or the constraints are beyond what float64 lets the fit handle.
         Everything but ``nobs`` is NaN.
     """
 
@@ -55,7 +55,9 @@ class Field(NamedTuple):
 
 _ALPHA, _BETA, *_OTHERS = (Field(**entry) for entry in core.describe_fields())
 FIELDS = {field.name: field for field in (_ALPHA, _BETA, Field("status", "int8"), *_OTHERS)}
-ROLLING_STATISTICS = tuple(field.name for field in _OTHERS if field.of_rolling)
+ROLLING_STATISTICS = tuple(
+    field.name for field in _OTHERS if field.of_rolling and not field.is_hidden
+)
 
 
 def plane_count(name: str, regressors: int, intercept: bool) -> int:

@@ -73,9 +73,10 @@ def ols(
     weights : array or frame, (T,) or (T, N), optional
         These multiply squared residuals. Zero or NaN leaves a row out.
     time : array or str, optional
-        Each row's time, as in `rolling_ols`, along which ``cov="HAC"`` takes its lags. The default
-        is the dates of the index, in any order, and else the order of the rows.
-    by : array, frame, str or list of str, optional
+        Each row's time, as in `rolling_ols`, along which ``cov="HAC"`` takes its lags. Rows that
+        share a time are summed first, which gives Driscoll and Kraay's errors. The default is the
+        dates of the index, in any order, and else the order of the rows.
+    by : array, frame, str or list, optional
         Each row's group, as in `rolling_ols`. There is then one fit for each group, in the sorted
         order of ``Fit.groups``.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}
@@ -87,11 +88,13 @@ def ols(
     ridge : float or array, (K,), default 0
         Adds ``sum(ridge * beta**2)`` to the weighted squares. The intercept is free.
     constraints : (A, b), optional
-        Holds ``A @ beta = b``, where ``A`` is (K,) or (C, K), or (groups, C, K) with ``by``.
+        Holds ``A @ beta = b``, where ``A`` is (K,) or (C, K), or (groups, C, K) with ``by``. A
+        frame whose index holds the keys of ``by`` has one constraint for each group.
     bounds : (low, high), optional
         Limits on the slopes: numbers, or one for each regressor. None is no limit.
     singular : {"nan", "min_norm"}
         For dependent columns: NaN for the coefficients involved, or the minimum-norm solution.
+        What the data do not identify has no test or interval under either.
     dim : hashable, optional
         For xarray input, the dimension to fit along. The default is as in `rolling_ols`.
     threads : int, optional

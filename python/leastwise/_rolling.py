@@ -115,7 +115,7 @@ def rolling_ols(
     time : array or str, optional
         Each row's date, elapsed time or integer time, or the name of an index level. Rows may then
         come in any order. The default is the dates of the index, which must ascend.
-    by : array, frame, str or list of str, optional
+    by : array, frame, str or list, optional
         Each row's group, by one key or several, or names of index levels. Groups are fitted apart.
     at : array or str, optional
         Report only these rows: positions, a boolean mask, dates, or a period such as ``"1mo"`` for
@@ -126,7 +126,7 @@ def rolling_ols(
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}
         The covariance behind standard errors. The robust ones take a pass over each window.
     hac_lags : int, optional
-        The number of Newey-West lags, required with ``cov="HAC"``.
+        The number of Newey-West lags, required with ``cov="HAC"``. Times may then not repeat.
     ridge : float or array, (K,), default 0
         Adds ``sum(ridge * beta**2)`` to the weighted squares. The intercept is free.
     constraints : (A, b), optional
@@ -221,7 +221,7 @@ def rolling_beta(
 
 def _roll(solve: Solver, arguments: Mapping[str, Any], paired: bool) -> Outcome:
     problem, legend = read_rolling(arguments, paired)
-    fields = ("beta",) if paired else ("alpha", "beta", *problem.options.stats)
+    fields = ("beta",) if paired else problem.options.rolling_fields
     planes = roll_by_chunks(solve, problem, fields) if legend.is_lazy else solve(problem, fields)
     picks = legend.rows.picks
     if picks is not None and (picks[1:] <= picks[:-1]).any():

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,20 +11,43 @@ from ._containers import NUMPY, plain_shape
 from ._inputs.agreement import check_same
 from ._inputs.arrivals import Arrival, read_row, read_rows, read_targets
 from ._inputs.calls import find_window_reader
+from ._inputs.dates import check_family, since_origin
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
-from ._inputs.options import fit_restrictions, read_options
+from ._inputs.options import check_feasible, fit_options, read_options
 from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
-from ._inputs.problem import Problem, Timeline
+from ._inputs.problem import Panel, Problem, Timeline
 from ._inputs.stream_clock import Lengths, Moment, Stamps, check_later, read_next_moment
 from ._inputs.timeline import check_min_obs
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import compiled
-from ._solvers.history import History
+from ._solvers.history import NUMBERS, UNRECORDED, History
 from ._solvers.live import Factors
 from ._solvers.saving import pack, unpack
 from ._types import Data, Halflife, Pair, Window
+
+Result = TypeVar("Result")
+
+
+class _Turns:
+    """Lets one call at a time change a stream."""
+
+    def __init__(self) -> None:
+        self._lock, self._is_taken = threading.RLock(), False
+
+    def run(self, change: Callable[..., Result], *arguments: Any) -> Result:
+        with self._lock:
+            if self._is_taken:  # by this thread, for which it would wait for ever
+                raise RuntimeError(
+                    "a signal handler cannot change the stream whose call it interrupted. "
+                    "It may save or copy it"
+                )
+            try:
+                self._is_taken = True
+                return change(*arguments)
+            finally:
+                self._is_taken = False
 
 
 class _Routine(NamedTuple):
@@ -40,7 +63,8 @@ class RollingStream:
 
     Its results equal, bit for bit, those of `rolling_ols` on the same rows. An update takes
     constant amortised time, memory is bounded, and threads may share a stream. It can be pickled,
-    and later releases will open it. A call that is refused or interrupted changes nothing.
+    and later releases will open it. A call that is refused or interrupted changes nothing, and a
+    signal handler may pickle it at any moment.
 
     Parameters
     ----------
@@ -82,12 +106,13 @@ class RollingStream:
             raise ValueError(f"{reader} needs each window's rows, which window=None does not keep")
         self._regressors = None  # their names, if the settings have any
         if options.restrictions is not None:
-            options.restrictions.check_groups(None)
+            options.restrictions.split_by_keys(None).check_groups(None)
+            check_feasible(options)
             self._regressors = options.restrictions.columns.labels
         self._history: History | None = None
         self._routine: _Routine | None = None
         self._factors = self._solver()
-        self._locks: dict[int, threading.Lock] = {}
+        self._turns_by_process: dict[int, _Turns] = {}
 
     @property
     def last_time(self) -> Any:
@@ -116,18 +141,7 @@ class RollingStream:
         Fit
             The window that ends at this row, without a time axis.
         """
-        shapes = plain_shape(y_row), plain_shape(x_row)
-        with self._lock:
-            routine, before = self._routine, self._history
-            if routine and before and routine.shapes == shapes and weights is None:
-                moment = None if time is None else read_next_moment(time, before.last)
-                if moment or time is None:
-                    after = before.with_row(y_row, x_row, moment)
-                    planes, after = self._factors.advance(before, after, routine.model)
-                    fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
-                    self._history = after
-                    return fit
-        return self._take(read_row(y_row, x_row, weights, time), shapes)
+        return self._turns().run(self._update, y_row, x_row, weights, time)
 
     def extend(self, y: Data, X: Data, weights: Data = None, *, time: Data = None) -> Fit[Any]:
         """Add many rows, for example to warm the stream from history.
@@ -143,7 +157,7 @@ class RollingStream:
         Fit
             The window that ends at each of these rows.
         """
-        return self._take(read_rows(y, X, weights, time))
+        return self._turns().run(lambda: self._take(read_rows(y, X, weights, time, self._origin())))
 
     def reindex(self, targets: Data) -> None:
         """Add, drop and reorder targets, on a stream whose targets have names.
@@ -153,13 +167,7 @@ class RollingStream:
         targets : list or index
             Distinct names, which later rows must have. A new one has been missing until now.
         """
-        with self._lock:
-            history = self._history
-            if history is None or (known := history.columns[0]) is None:
-                raise ValueError("reindex needs targets with names: first add rows of a frame")
-            history = history.with_targets(*read_targets(targets, known))
-            self._routine = None
-            self._history = history
+        self._turns().run(self._reindex, targets)
 
     def revise(self, time: Data, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
         """Replace a row of the current window. The stream is then as if it had always had this one.
@@ -180,36 +188,68 @@ class RollingStream:
         """
         if self._lengths.window is None:
             raise ValueError("an expanding window keeps no rows, so it cannot revise one")
-        arrival = read_row(y_row, x_row, weights, time)
+        return self._turns().run(self._revise, time, y_row, x_row, weights)
+
+    def _turns(self) -> _Turns:
+        """One for each process: a fork may copy a lock that only the parent's thread can free."""
+        known, process = self._turns_by_process, os.getpid()
+        return known.get(process) or known.setdefault(process, _Turns())
+
+    def _origin(self) -> int | None:
+        """That of dates in X. The first of them set it, if an intercept can take up the shift."""
+        if self._history is not None and self._history.dates is not None:
+            return self._history.dates.origin
+        return None if self._options.intercept else 0
+
+    def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
+        shapes = plain_shape(y_row), plain_shape(x_row)
+        routine, before = self._routine, self._history
+        if routine and before and routine.shapes == shapes and weights is None:
+            moment = None if time is None else read_next_moment(time, before.last)
+            if moment or time is None:
+                after = before.with_row(y_row, x_row, moment)
+                planes, after = self._factors.advance(before, after, routine.model)
+                fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
+                self._history = after
+                return fit
+        return self._take(read_row(y_row, x_row, weights, time, self._origin()), shapes)
+
+    def _reindex(self, targets: Data) -> None:
+        history = self._history
+        if history is None or (known := history.columns[0]) is None:
+            raise ValueError("reindex needs targets with names: first add rows of a frame")
+        history = history.with_targets(*read_targets(targets, known))
+        self._routine = None
+        self._history = history
+
+    def _revise(self, time: Data, y_row: Data, x_row: Data, weights: Data) -> Fit[Any]:
+        arrival = read_row(y_row, x_row, weights, time, self._origin())
         if arrival.times is None:
             raise ValueError("revise needs the time of the row to replace")
-        with self._lock:
-            history, model, stamps, _ = self._check(arrival)
-            start = history.window_start(model.timeline, history.rows - 1)
-            (rows,) = np.nonzero(history.stamps.times[start : history.rows] == stamps.times[0])
-            if len(rows) != 1:
-                raise ValueError(
-                    f"{f'{len(rows)} rows' if len(rows) else 'no row'} in the window "
-                    f"{'have' if len(rows) else 'has'} the time {arrival.times.labels[0]}, "
-                    "and revise needs exactly one"
-                )
-            after = history.revised(start + int(rows[0]), arrival.panel)
-            planes, after = self._factors.advance(after._replace(rows=after.rows - 1), after, model)
-            fit: Fit[Any] = Fit(Outcome(planes, arrival.legend, model.options))
-            self._history = after
-            return fit
+        history, panel, model, stamps, _ = self._check(arrival)
+        start = history.window_start(model.timeline, history.rows - 1)
+        (rows,) = np.nonzero(history.stamps.times[start : history.rows] == stamps.times[0])
+        if len(rows) != 1:
+            raise ValueError(
+                f"{f'{len(rows)} rows' if len(rows) else 'no row'} in the window "
+                f"{'have' if len(rows) else 'has'} the time {arrival.times.labels[0]}, "
+                "and revise needs exactly one"
+            )
+        after = history.revised(start + int(rows[0]), panel)
+        before = after._replace(rows=after.start_of_last_time())
+        planes, after = self._factors.advance(before, after, model)
+        planes = {name: values[:, -1:] for name, values in planes.items()}
+        if "resid_oos" in planes and after.last and not after.last.has_window_before:
+            planes["resid_oos"][:] = np.nan
+        fit: Fit[Any] = Fit(Outcome(planes, arrival.legend, model.options))
+        self._history = after
+        return fit
 
-    @property
-    def _lock(self) -> threading.Lock:
-        """One for each process: a fork may copy a lock that only the parent's thread can free."""
-        process = os.getpid()
-        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
-
-    def _check(self, arrival: Arrival) -> tuple[History, Problem, Stamps, Moment | None]:
-        """The history with any names that these rows add, their model, and their times."""
+    def _check(self, arrival: Arrival) -> tuple[History, Panel, Problem, Stamps, Moment | None]:
+        """The history with what these rows say of it; and their values, model and times."""
         legend, (rows, targets, regressors) = arrival.legend, arrival.legend.sizes
         check_model(arrival.panel, self._options.intercept, MOST_ROLLING_REGRESSORS)
-        options, empty = fit_restrictions(self._options, legend), History.start(targets, regressors)
+        options, empty = fit_options(self._options, legend), History.start(targets, regressors)
         history = self._history or empty._replace(columns=(None, self._regressors))
         if (known := history.buffers.sizes[1:]) != (targets, regressors):
             advice = ". To change the targets, use reindex()" if known[0] != targets else ""
@@ -224,31 +264,32 @@ class RollingStream:
         y_names, x_names = (own if old is None else old for own, old in pairs)
         if y_names is not history.columns[0] or x_names is not history.columns[1]:
             history = history._replace(columns=(y_names, x_names))
+        history, panel = _match_dates(history, arrival)
+        if history.dates and history.dates.origin:
+            options = options._replace(x_origin=history.dates.origin_days)
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:
             timeline, stamps, last = self._lengths.stamp(arrival.times, rows, last)
-        return history, Problem(empty.buffers, timeline, options), stamps, last
+        return history, panel, Problem(empty.buffers, timeline, options), stamps, last
 
     def _take(self, arrival: Arrival, shapes: tuple[Any, Any] = (None, None)) -> Fit[Any]:
-        panel, legend, times, order = arrival
-        with self._lock:
-            before, model, stamps, last = self._check(arrival)
-            if len(panel.y) == 0:
-                fields = ("alpha", "beta", *model.options.stats)
-                planes, after = compiled.rolling(model, fields), before
-            else:
-                if times is not None:
-                    check_later(times.labels, int(stamps.times[0]), before.last)
-                after = before.appended(panel, stamps, last)
-                planes, after = self._factors.advance(before, after, model)
-            if order is not None:
-                planes = {name: own[:, np.argsort(order)] for name, own in planes.items()}
-            fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
-            self._history = after
-            is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
-            if is_plain and not self._lengths.needs_clock:
-                self._routine = _Routine(shapes, legend, model)
-            return fit
+        _, legend, times, order = arrival
+        before, panel, model, stamps, last = self._check(arrival)
+        if len(panel.y) == 0:
+            planes, after = compiled.rolling(model, model.options.rolling_fields), before
+        else:
+            if times is not None:
+                check_later(times.labels, int(stamps.times[0]), before.last)
+            after = before.appended(panel, stamps, last)
+            planes, after = self._factors.advance(before, after, model)
+        if order is not None:
+            planes = {name: own[:, np.argsort(order)] for name, own in planes.items()}
+        fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
+        self._history = after
+        is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
+        if is_plain and after.dates in (NUMBERS, UNRECORDED) and not self._lengths.needs_clock:
+            self._routine = _Routine(shapes, legend, model)
+        return fit
 
     def __getstate__(self) -> dict[str, Any]:
         settings = self._lengths.as_arguments()
@@ -256,8 +297,8 @@ class RollingStream:
             settings[name] = getattr(self._options, name)
         if self._options.restrictions is not None:
             settings |= self._options.restrictions.as_arguments()
-        with self._lock:
-            return pack(settings, self._regressors, self._history)
+        # A history never changes, so this needs no turn, and a signal handler may call it.
+        return pack(settings, self._regressors, self._history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         settings, regressors, history = unpack(state)
@@ -268,3 +309,15 @@ class RollingStream:
         window, last = self._lengths.as_arguments()["window"], self.last_time
         latest = "" if last is None else f", last_time={last}"
         return f"<RollingStream: window={window!r}, min_obs={self._options.min_obs}{latest}>"
+
+
+def _match_dates(history: History, arrival: Arrival) -> tuple[History, Panel]:
+    """The first values in X fix its kind. After dates, numbers are days since 1970."""
+    panel, given, known = arrival.panel, arrival.legend.dates, history.dates
+    if given is None and known is not None:
+        return history, panel._replace(x=since_origin(panel.x, known))
+    if known in (None, UNRECORDED):
+        has_numbers = panel.x.shape[2] != 1 or np.isfinite(panel.x).any()
+        return history._replace(dates=given or (NUMBERS if has_numbers else None)), panel
+    check_family("X", given, "the stream has had", known)
+    return history, panel

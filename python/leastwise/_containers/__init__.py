@@ -6,7 +6,7 @@ one of that library's objects first arrives.
 
 from ._labels import Labels, Levels, unused_name
 from ._plain import from_plain, to_plain
-from ._record import PLAIN, VARIABLES, Axis, Deferred, Record, container_of
+from ._record import PLAIN, VARIABLES, Axis, Dates, Deferred, Grid, Record, container_of
 from ._times import (
     DATE_FAMILIES,
     NANOSECONDS,
@@ -14,10 +14,12 @@ from ._times import (
     Time,
     as_places,
     is_date_text,
+    is_whole,
     read_time,
     time_rank,
     unit_of,
 )
+from ._zones import zone_name
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, is_plain_series, plain_shape
 
@@ -30,7 +32,9 @@ __all__ = [
     "VARIABLES",
     "Axis",
     "Container",
+    "Dates",
     "Deferred",
+    "Grid",
     "Labels",
     "Levels",
     "Record",
@@ -40,10 +44,12 @@ __all__ = [
     "from_plain",
     "is_date_text",
     "is_plain_series",
+    "is_whole",
     "plain_shape",
     "read_time",
     "time_rank",
     "to_plain",
     "unit_of",
     "unused_name",
+    "zone_name",
 ]

@@ -1,7 +1,7 @@
 """One value for each place along an axis: an index, column names, a coordinate, `by` or `time`."""
 
 import functools
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,9 +58,9 @@ class Labels:
         """In NumPy, if none is null. Zoned times are in UTC, and periods are their starts."""
         return np.asarray(self.data)
 
-    def wall(self) -> Array:
-        """The same, but zoned times as the clocks of their zone read."""
-        return self.plain()
+    def guess_dates(self) -> Iterator[Array]:
+        """Each way in which the labels' library reads this text as dates, as numbers in order."""
+        return iter(())
 
     def nulls(self) -> Array:
         values, masked = np.asarray(self.data), getattr(self.data, "mask", np.False_)

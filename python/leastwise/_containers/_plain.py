@@ -1,14 +1,16 @@
 """Labels as plain Python data, since a library's pickles do not outlive its versions."""
 
 import datetime
-import zoneinfo
+import re
 from typing import Any
 
 import numpy as np
 
 from .._extras import require
+from ._zones import zone_name, zone_rules
 
 _KINDS = {"tuple": tuple, "frozenset": frozenset}
+_CLOCK_PARTS = "year", "month", "day", "hour", "minute", "second", "microsecond"
 
 
 def to_plain(label: Any) -> Any:
@@ -24,9 +26,10 @@ def to_plain(label: Any) -> Any:
             ("numpy", int(label.astype(np.int64)), label.dtype.str[1:]) if is_time else label.item()
         )
     if library == "cftime":
-        return "cftime", label.calendar, *label.timetuple()[:6], label.microsecond
+        parts = (getattr(label, name) for name in _CLOCK_PARTS)
+        return "cftime", label.calendar, *parts, label.has_year_zero
     if isinstance(label, datetime.datetime):
-        return "datetime", label.isoformat(), _zone_name(label)
+        return "datetime", label.isoformat(), zone_name(label.tzinfo)
     if isinstance(label, datetime.date):
         return "date", label.isoformat()
     if isinstance(label, datetime.timedelta):
@@ -34,13 +37,15 @@ def to_plain(label: Any) -> Any:
     return label
 
 
-def _zone_name(time: Any) -> str | None:
-    return getattr(time.tzinfo, "key", None) or getattr(time.tzinfo, "zone", None)
-
-
 def _from_pandas(label: Any, kind: str) -> Any:
     if kind == "Timestamp":
-        return kind, label.isoformat(), _zone_name(label)
+        # pandas' own text is malformed where an offset has seconds, as those before 1900 do.
+        offset, wall = label.utcoffset(), label.asm8
+        if offset is None:
+            return kind, str(wall), None
+        seconds = int(offset.total_seconds())
+        clock = datetime.time(tzinfo=datetime.timezone(offset)).isoformat()[8:]
+        return kind, f"{wall + np.timedelta64(seconds, 's')}{clock}", zone_name(label.tzinfo)
     if kind == "Timedelta":
         return kind, to_plain(label.to_timedelta64())
     if kind == "Period":
@@ -60,19 +65,33 @@ def from_plain(saved: Any) -> Any:
     if kind == "numpy":
         return np.int64(parts[0]).astype(parts[1])
     if kind == "cftime":
-        return require("cftime", "this stream").datetime(*parts[1:], calendar=parts[0])
+        calendar = {"calendar": parts[0], "has_year_zero": parts[8] if parts[8:] else None}
+        return require("cftime", "this stream").datetime(*parts[1:8], **calendar)
     if kind == "date":
         return datetime.date.fromisoformat(parts[0])
     if kind == "timedelta":
         return datetime.timedelta(*parts)
     if kind == "Period":
         return require("pandas", "this stream").Period(ordinal=parts[0], freq=parts[1])
-    make = (
-        datetime.datetime.fromisoformat
-        if kind == "datetime"
-        else getattr(require("pandas", "this stream"), kind)
-    )
-    if kind in ("datetime", "Timestamp"):
-        time = make(parts[0])
-        return time if parts[1] is None else time.astimezone(zoneinfo.ZoneInfo(parts[1]))
-    return make(*parts)
+    if kind == "datetime":
+        return _as_datetime(*parts)
+    if kind == "Timestamp":
+        return _as_timestamp(*parts)
+    return getattr(require("pandas", "this stream"), kind)(*parts)
+
+
+def _as_datetime(text: str, zone: str | None) -> datetime.datetime:
+    time = datetime.datetime.fromisoformat(text)
+    readings = (time.replace(tzinfo=zone_rules(zone), fold=fold) for fold in (0, 1) if zone)
+    return next((own for own in readings if own.utcoffset() == time.utcoffset()), time)
+
+
+def _as_timestamp(text: str, zone: str | None) -> Any:
+    """pandas parses neither an offset with seconds nor a year beyond 9999."""
+    timestamp = require("pandas", "this stream").Timestamp
+    if not (match := re.fullmatch(r"(.+T[\d:.]+)([+-][\d:]+)", text)):
+        return timestamp(np.datetime64(text))
+    offset = zone_rules(match[2])
+    shift = np.timedelta64(offset.utcoffset(None)).astype("timedelta64[s]")
+    utc = timestamp(np.datetime64(match[1]) - shift).tz_localize("UTC")
+    return utc.tz_convert(offset if zone is None else zone_rules(zone))

@@ -1,5 +1,6 @@
 """A fit as a Polars expression, which calls back with whole columns."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -16,12 +17,15 @@ def defer(call: Deferred) -> Any:
     names = [name for name in (*_SINGLE, *_SEVERAL) if call.arguments.get(name) is not None]
     names += ["at"] * isinstance(call.arguments.get("at"), pl.Expr)
     inputs = {name: _as_input(name, call.arguments[name]) for name in names}
-    dtype = pl.Float64 if call.fields is None else _struct_type(call, inputs.get("X"))
+    # The query may run long after the user has changed an array among the options.
+    options = {name: own for name, own in call.arguments.items() if name not in inputs}
+    call = call._replace(arguments=copy.deepcopy(options))
+    examples = [] if call.fields is None else [_example(call, inputs["y"], inputs.get("X"))]
     # In any other mode the streaming engine would hand over a part of the rows at a time.
     return pl.map_batches(
-        list(inputs.values()),
+        [*examples, *inputs.values()],
         _evaluator(call, names),
-        dtype,
+        pl.self_dtype() if examples else pl.Float64,
         is_elementwise=False,
         returns_scalar=call.is_aggregation,
     )
@@ -53,19 +57,25 @@ def _as_input(name: str, given: Any) -> Any:
     return pl.struct(columns)
 
 
-def _struct_type(call: Deferred, regressors: Any) -> Any:
-    """Only the query knows which columns a selection has, so this is an expression too."""
+def _example(call: Deferred, y: Any, regressors: Any) -> Any:
+    """One value with the name and type of the result.
+
+    Only the query knows which columns a selection has. `pl.dtype_of` would not do, since it counts
+    the keys of a `group_by` among them.
+    """
     parts = []
     for name, dtype, per_regressor in call.fields or ():
         if not per_regressor:
             parts.append(pl.lit(None, _TYPES[dtype]).alias(name))
         elif regressors is not None:
-            parts.append(regressors.struct.unnest().cast(pl.Float64).name.prefix(f"{name}_"))
-    return pl.dtype_of(pl.struct(parts))
+            slopes = regressors.first().struct.unnest().is_null().cast(pl.Float64)
+            parts.append(slopes.name.prefix(f"{name}_"))
+    return pl.struct(parts).alias(y.meta.output_name(raise_if_undetermined=False) or "y")
 
 
 def _evaluator(call: Deferred, names: list[str]) -> Callable[[Any], Any]:
     def evaluate(columns: Any) -> Any:
+        columns = columns[-len(names) :]
         rows, given = len(columns[0]), {}
         for name, column in zip(names, columns, strict=True):
             if len(column) == 1 != rows and name != "at":  # a literal or an aggregate

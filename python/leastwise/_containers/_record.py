@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import math
 import pkgutil
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 from .._types import Array, Indices
 from ._labels import Labels
+from ._times import NANOSECONDS
 
 if TYPE_CHECKING:
     from .numpy import Container
@@ -35,13 +37,46 @@ class Axis(NamedTuple):
 PLAIN = Axis()
 
 
+class Grid(dict[Hashable, tuple[int, Labels | None]]):
+    """The size and the labels of each named dimension that holds targets.
+
+    Every cell is a target, unless the grid is *ragged*. Then each variable has only the cells of
+    its own dimensions, and the targets run through one variable after another.
+    """
+
+    ragged: Sequence[tuple[Hashable, ...]] = ()  # the dimensions of each variable
+
+    def places(self) -> dict[Hashable, Indices]:
+        """Each target's place along each dimension, or -1 if it lacks that one."""
+        parts = []
+        for number, dims in enumerate(self.ragged or [tuple(self)]):
+            shape = [self[dim][0] for dim in dims]
+            cells = np.indices(shape).reshape(len(dims), math.prod(shape))
+            lacking = np.full(cells.shape[1], -1)
+            known = {VARIABLES: np.full_like(lacking, number)} | dict(zip(dims, cells, strict=True))
+            parts.append([known.get(dim, lacking) for dim in self])
+        return dict(zip(self, np.concatenate(parts, axis=1), strict=True))
+
+
+class Dates(NamedTuple):
+    """What a regressor of days was made from."""
+
+    family: str  # as in Time
+    origin: int = 0  # the time that it counts from, in nanoseconds since 1970
+
+    @property
+    def origin_days(self) -> float:
+        return self.origin / NANOSECONDS["d"]
+
+
 class Record(NamedTuple):
     values: Array  # float32 or float64, with NaN for what is missing. Dask's stay lazy
     axes: tuple[Axis, ...]
     container: "Container"  # what results return in
     name: Hashable = None
     stamps: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
-    dates: str | None = None  # where the values are days: the family of the times that they were
+    dates: Dates | None = None  # where the values are days
+    grid: Grid | None = None  # if it is ragged. The last axis then holds its targets
 
 
 class Column(NamedTuple):
@@ -72,7 +107,7 @@ def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], A
 
 
 def container_of(data: object) -> "Container":
-    kind: Any = type(data)
+    kind: Any = data.__class__  # not type(), so that a proxy counts as what it wraps
     return _container_of_type(kind)
 
 

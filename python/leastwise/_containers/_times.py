@@ -10,6 +10,7 @@ import numpy as np
 
 from .._types import Array, Indices
 from ._labels import Labels, is_null
+from ._zones import wall_ticks, zone_name
 
 _SECOND = 10**9
 NANOSECONDS = {
@@ -34,6 +35,7 @@ class Time(NamedTuple):
     calendar: str | None = None  # unless it is NumPy's
     months: Indices | None = None  # since 1970, where NumPy's calendar would miscount them
     period: str | None = None  # as in Labels
+    zone: str | None = None  # its name, unless the times have only offsets from UTC
 
     @property
     def family(self) -> str:
@@ -43,6 +45,11 @@ class Time(NamedTuple):
         if self.period or self.calendar:
             return f"periods of {self.period}" if self.period else f"{self.calendar} dates"
         return DATE_FAMILIES[self.wall is not None]
+
+    def on_clocks_of(self, zone: Any) -> "Time":
+        """The same instants, whose ticks are no longer than a second, in that zone."""
+        wall = functools.partial(wall_ticks, self.ticks, _SECOND // self.tick, zone)
+        return self._replace(wall=wall, zone=zone_name(zone))
 
     def in_unit(self, tick: int) -> "Time | None":
         """None if that is too coarse for some of the ticks, or too fine to count them all."""
@@ -104,12 +111,20 @@ def read_time(name: str, labels: Labels) -> Time | None:
     if values.dtype == object and len(values) > 0:
         return _from_objects(name, values)
     if values.dtype.kind in "mM":
-        time = _from_numpy(values, None if labels.zone is None else labels.wall)
-        return time and time._replace(period=labels.period)
-    fits = values.dtype.kind == "i" or (values.dtype.kind == "u" and values.max(initial=0) < 2**63)
+        time = _from_numpy(values)
+        time = time and time._replace(period=labels.period)
+        return time and (time if labels.zone is None else time.on_clocks_of(labels.zone))
+    fits = values.dtype.kind == "i" or (values.dtype.kind in "uf" and is_whole(values).all())
     if fits or len(values) == 0:
         return Time(np.ascontiguousarray(values, np.int64), "integers")
     return None
+
+
+def is_whole(numbers: Array) -> Array:
+    """Which are whole numbers that int64 holds."""
+    if numbers.dtype.kind != "f":
+        return numbers < 2**63
+    return np.asarray((np.trunc(numbers) == numbers) & (abs(numbers) < np.float64(2**63)))
 
 
 def as_places(labels: Labels) -> Array:
@@ -159,16 +174,18 @@ def _from_objects(name: str, items: Array) -> Time | None:
     types = set(map(type, items))
     if all(issubclass(kind, datetime.date) for kind in types):
         offsets = [item.utcoffset() if hasattr(item, "tzinfo") else None for item in items]
-        if offsets.count(None) < len(offsets):
-            items = np.array(
-                [item.replace(tzinfo=None) if hasattr(item, "tzinfo") else item for item in items]
-            )
-        return _with_offsets(name, items.astype("datetime64[us]"), offsets)
+        if offsets.count(None) == len(offsets):
+            return _from_numpy(items.astype("datetime64[us]"))
+        zone, *others = {zone_name(getattr(item, "tzinfo", None)) for item in items}
+        walls = [item.replace(tzinfo=None) if hasattr(item, "tzinfo") else item for item in items]
+        time = _with_offsets(name, np.array(walls, "datetime64[us]"), offsets)
+        return time and time._replace(zone=None if others else zone)
     if all(issubclass(kind, datetime.timedelta) for kind in types):
         return _from_numpy(items.astype("timedelta64[us]"))
     if all(hasattr(kind, "calendar") for kind in types):
         return _from_calendar(name, items)
-    if all(issubclass(kind, (int, np.integer)) for kind in types) or types == {np.datetime64}:
+    numbers = (int, float, np.integer, np.floating)
+    if all(issubclass(kind, numbers) for kind in types) or types == {np.datetime64}:
         values = np.array(items.tolist())
         return None if values.dtype == object else read_time(name, Labels(values))
     return None

@@ -4,7 +4,7 @@ import datetime
 import decimal
 import itertools
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -30,6 +30,16 @@ class Container:
         """Numbers, with all that labels them."""
         values = as_real(name, data)
         return Record(values, (PLAIN,) * values.ndim, CONTAINER)
+
+    def read_targets(
+        self, name: str, data: Data, find_dim: Callable[[Sequence[Axis]], Hashable]
+    ) -> Record:
+        """As `read`, for y and what pairs with it. `find_dim` names the dimension of the rows."""
+        return self.read(name, data)
+
+    def has_variables(self, data: Data) -> bool:
+        """Whether it holds several, each with dimensions of its own."""
+        return False
 
     def read_array(self, name: str, data: Data) -> Array:
         """For `lstsq`: no labels, the dtype as it is, and any mask kept."""
@@ -58,6 +68,8 @@ class Container:
 
     def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
         """None if it has several columns, unless `any_shape` and they can be read as one."""
+        if _is_sparse(data):
+            return None
         values = as_array(name, data)
         if values.ndim == 0 and not isinstance(data, np.ndarray):
             return Column(container_of(data).read_scalar(data), np.squeeze)
@@ -154,6 +166,8 @@ def as_real(name: str, data: Data) -> Array:
         return data
     if isinstance(data, float):
         return np.array(data)
+    if _is_sparse(data):
+        raise TypeError(f"{name} is a sparse matrix, and fits are dense: pass {name}.toarray()")
     given = as_array(name, data)
     values, is_masked = np.asarray(given), np.ma.is_masked(given)
     if values.dtype == object:
@@ -162,6 +176,10 @@ def as_real(name: str, data: Data) -> Array:
     check_real_dtype(name, values.dtype, values.flat)
     values = values if values.dtype in _READ_IN_PLACE else values.astype(np.float64)
     return np.where(np.ma.getmask(given), np.nan, values) if is_masked else values
+
+
+def _is_sparse(data: Data) -> bool:
+    return hasattr(data.__class__, "toarray")
 
 
 def check_real_dtype(name: str, dtype: np.dtype[Any], items: Iterable[Any] = ()) -> None:
@@ -183,12 +201,20 @@ def _as_float(name: str, item: Any, items: Array) -> float:
 def refuse_values(name: str, found: object, items: Iterable[Any]) -> NoReturn:
     """Of text, show what made a reader of files give up on numbers."""
     message = f"{name} must hold real numbers, not {found}"
+    are_categories = str(found).lower().startswith(("categor", "enum", "dictionary"))
     for item in items:
         if isinstance(item, str):
+            are_categories = True
             try:
                 float(item)
             except ValueError:
-                raise TypeError(f"{message}: {str(item)!r:.60} is not a number") from None
+                message += f": {str(item)!r:.60} is not a number"
+                break
         elif np.ndim(item) > 0 or not is_null(item):
             break
+    if are_categories and name.rpartition(" ")[2] in ("X", "x_row"):
+        message += (
+            ". Convert it to numbers, or if it holds categories, to dummies: pandas' "
+            "get_dummies(X, drop_first=True) and Polars' to_dummies(drop_first=True) make them"
+        )
     raise TypeError(message)

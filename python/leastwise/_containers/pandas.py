@@ -1,14 +1,17 @@
 """pandas."""
 
 import functools
-from collections.abc import Hashable, Sequence
+import itertools
+import re
+import warnings
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._types import Array, Data, Indices
-from ._labels import Labels, Levels
+from ._labels import Labels, Levels, is_null
 from ._record import PLAIN, Axis, Column, Record, split_outer
 from .numpy import CONTAINER as NUMPY
 from .numpy import Container, as_real, join_keys, refuse_values
@@ -55,8 +58,22 @@ class IndexLabels(Labels):
         index = self._decoded.to_timestamp() if self.period else self._decoded
         return np.asarray((index if self.zone is None else index.tz_convert(None)).to_numpy())
 
-    def wall(self) -> Array:
-        return self.plain() if self.zone is None else self._decoded.tz_localize(None).to_numpy()
+    def guess_dates(self) -> Iterator[Array]:
+        if len(self) == 0 or self.kind not in "OU":
+            return
+        first = self[0] if not is_null(self[0]) else self[int(self.nulls().argmin())]
+        # A time of day alone would count as today's, and a month alone as one of the year 1.
+        if not (isinstance(first, str) and re.search(r"(?<![\d:.])\d+(?![\d:])", first)):
+            return
+        if _parse_dates([first], format="mixed") is not None:
+            codes, texts = self.data.factorize()
+            if not all(isinstance(text, str) for text in texts):
+                return
+            # One format for all is far quicker, where pandas can infer it.
+            for spelling, is_day_first in itertools.product([None, "mixed"], [False, True]):
+                dates = _parse_dates(list(texts), format=spelling, dayfirst=is_day_first)
+                if dates is not None:
+                    yield dates.asi8[codes]
 
     def nulls(self) -> Array:
         return np.asarray(self.data.isna())
@@ -75,6 +92,16 @@ class IndexLabels(Labels):
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
         return pd.MultiIndex.from_arrays(list(map(as_index, levels)))
+
+
+def _parse_dates(texts: list[Any], **options: Any) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of the very doubts about the format that are tried here
+        try:
+            dates = pd.to_datetime(texts, utc=True, **options)
+        except (ValueError, TypeError, OverflowError):
+            return None
+    return None if dates.hasnans or (dates.year == 1).any() else dates
 
 
 class _Level(IndexLabels):
@@ -128,9 +155,6 @@ class _Scalar(Labels):
 
     def __getitem__(self, place: int) -> Any:
         return self._item
-
-    def wall(self) -> Array:
-        return self.plain() if self.zone is None else np.array([self._item.tz_localize(None).asm8])
 
 
 class _MultiIndex(Levels):

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from .._types import Array, Data, Indices
-from ._labels import Labels
+from ._labels import Labels, unused_name
 from ._polars_expressions import defer
 from ._record import PLAIN, Axis, Column, Deferred, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values
@@ -44,13 +44,6 @@ class SeriesLabels(Labels):
     def plain(self) -> Array:
         return np.asarray(self.items() if _is_wide(self.data.dtype) else self.data.to_numpy())
 
-    def wall(self) -> Array:
-        return (
-            np.asarray(self.data.dt.replace_time_zone(None).to_numpy())
-            if self.zone
-            else self.plain()
-        )
-
     def nulls(self) -> Array:
         keys = self.data.fill_nan(None) if self.kind == "f" else self.data
         return np.asarray(keys.is_null().to_numpy() if keys.null_count() else False)
@@ -66,7 +59,10 @@ class SeriesLabels(Labels):
 
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
-        return pl.DataFrame([level.data for level in levels])
+        columns: dict[Hashable, Any] = {}
+        for level in levels:
+            columns[unused_name(str(level.name or ""), columns)] = _as_series(level)
+        return pl.DataFrame(columns)
 
 
 class Polars(Container):

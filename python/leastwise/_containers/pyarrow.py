@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from .._types import Array, Data, Indices
+from .._types import Data, Indices
 from ._labels import Labels
 from ._record import PLAIN, Axis, Column, Record
 from .numpy import CONTAINER as NUMPY
@@ -16,7 +15,7 @@ _TABLES = (pa.Table, pa.RecordBatch)
 
 
 class ZonedLabels(Labels):
-    """Timestamps with a zone, which NumPy cannot hold. None is null."""
+    """Timestamps with a zone, which NumPy cannot hold."""
 
     kind = "M"
 
@@ -36,9 +35,6 @@ class ZonedLabels(Labels):
     def items(self) -> list[Any]:
         return list(self.data.to_pylist())
 
-    def wall(self) -> Array:
-        return np.asarray(pc.local_timestamp(self.data))
-
 
 class Arrow(Container):
     def read(self, name: str, data: Data) -> Record:
@@ -56,7 +52,7 @@ class Arrow(Container):
                 level.name = label
             return keys, PLAIN
         data = _decoded(data)
-        if getattr(data.type, "tz", None) and not data.null_count:
+        if getattr(data.type, "tz", None):
             return ZonedLabels(data), PLAIN
         return NUMPY.read_keys(name, _as_numpy(data))
 

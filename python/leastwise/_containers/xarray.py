@@ -2,14 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from .._types import Array, Data, Indices
 from ._labels import Labels, unused_name
-from ._record import VARIABLES, Axis, Column, Record, container_of
+from ._record import VARIABLES, Axis, Column, Grid, Record, container_of
 from .numpy import Container, join_keys
 from .pandas import IndexLabels, as_index, as_labels
 
@@ -38,20 +40,53 @@ class Xarray(Container):
 
     sizes: dict[Hashable, int]
     coords: Any
+    ragged: dict[Hashable, tuple[Hashable, ...]] | None = None  # each variable's dimensions
     matches_by_name = has_index = True
 
     def read(self, name: str, data: Data) -> Record:
         if isinstance(data, xr.Variable):
             data = xr.DataArray(data)
         if isinstance(data, xr.Dataset):
-            data = _stack_variables(name, data)
+            data = _stack_variables(name, _without_bounds(data))
         if not isinstance(data, xr.DataArray):
             raise TypeError(f"{name} must be a DataArray or a Dataset, not {type(data).__name__}")
         values = container_of(data.data).read(name, data.data).values
-        variables = data.coords.variables.values()
-        stamps = tuple(own.values[()] for own in variables if not own.ndim and not own.chunks)
         container = Xarray(dict(data.sizes), data.coords.to_dataset())
-        return Record(values, _axes(data), container, data.name, stamps)
+        return Record(values, _axes(data), container, data.name, _stamps(data))
+
+    def read_targets(
+        self, name: str, data: Data, find_dim: Callable[[Sequence[Axis]], Hashable]
+    ) -> Record:
+        if not isinstance(data, xr.Dataset) or not (data := _without_bounds(data)).data_vars:
+            return self.read(name, data)
+        rows = [dim for dim in [find_dim(_axes(data))] if dim in data.dims]  # none for one row
+        data = data[[key for key, own in data.data_vars.items() if {*rows} <= {*own.dims}]]
+        ragged = {key: own.dims for key, own in data.data_vars.items()}
+        if len(set(map(frozenset, ragged.values()))) < 2:
+            return self.read(name, data)
+
+        axes = {axis.dims[0]: axis for axis in _axes(data)}
+        grid = Grid({dim: (data.sizes[dim], axes[dim].labels) for dim in axes if dim not in rows})
+        grid[VARIABLES] = len(ragged), Labels(Labels.of(ragged).data, "variable")
+        grid.ragged = [tuple(dim for dim in dims if dim not in rows) for dims in ragged.values()]
+        parts = [
+            _read_variable(name, key, own.transpose(*rows, ...))
+            for key, own in data.data_vars.variables.items()
+        ]
+        flat = [
+            own.reshape((*own.shape[: len(rows)], math.prod(own.shape[len(rows) :])))
+            for own in parts
+        ]
+        return Record(
+            np.concatenate(flat, axis=-1),
+            (*(axes[dim] for dim in rows), Axis(dims=tuple(grid))),
+            Xarray(dict(data.sizes), data.coords.to_dataset(), ragged),
+            stamps=_stamps(data),
+            grid=grid,
+        )
+
+    def has_variables(self, data: Data) -> bool:
+        return isinstance(data, xr.Dataset) and len(data.data_vars) > 1
 
     def read_array(self, name: str, data: Data) -> Array:
         inner = self.read(name, data).values if isinstance(data, xr.Dataset) else data.data
@@ -85,6 +120,8 @@ class Xarray(Container):
         return Column(self.read_keys(name, flat)[0], refill)
 
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
+        if self.ragged is not None:
+            return self._write_variables(self.ragged, values, axes)
         own = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]
         coords = self.coords.drop_dims([dim for dim in self.coords.dims if dim not in own])
         sizes: dict[Hashable, int] = {}
@@ -103,28 +140,66 @@ class Xarray(Container):
         result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
         return result.to_dataset(VARIABLES) if VARIABLES in sizes else result
 
+    def _write_variables(
+        self, ragged: dict[Hashable, tuple[Hashable, ...]], values: Array, axes: Sequence[Axis]
+    ) -> Any:
+        at = [axis.role for axis in axes].index("target")
+        arrays, end = {}, 0
+        for key, dims in ragged.items():
+            cells = axes[at]._replace(dims=tuple(dim for dim in dims if dim in axes[at].dims))
+            begin, end = end, end + math.prod(self.sizes[dim] for dim in cells.dims)
+            part = values[(slice(None),) * at + (slice(begin, end),)]
+            container = Xarray({dim: self.sizes[dim] for dim in dims}, self.coords)
+            arrays[key] = container.write(part, [*axes[:at], cells, *axes[at + 1 :]], key)
+        return xr.Dataset(arrays)
+
     def for_predictions(self, fitted: Container, rows: Axis) -> Container:
         assert isinstance(fitted, Xarray)
         coords = fitted.coords.drop_dims(rows.dims, errors="ignore")
         new = self.coords.drop_dims({*fitted.sizes, VARIABLES} - {*rows.dims}, errors="ignore")
         coords = coords.assign_coords({key: new[key] for key in new.coords if key not in coords})
-        return Xarray(fitted.sizes, coords)
+        return dataclasses.replace(fitted, coords=coords)
 
     def copy(self) -> Container:
         is_immutable = len(self.coords.xindexes) == len(self.coords.coords)
-        return self if is_immutable else Xarray(self.sizes, self.coords.copy(deep=True))
+        return (
+            self if is_immutable else dataclasses.replace(self, coords=self.coords.copy(deep=True))
+        )
 
 
 CONTAINER = Xarray({}, None)
 
 
+def _without_bounds(data: Data) -> Any:
+    """Less the edges of its cells, which climate files carry, and the coordinates of those."""
+    declared = {
+        notes.get(role)
+        for coordinate in data.coords.variables.values()
+        for notes in (coordinate.attrs, coordinate.encoding)
+        for role in ("bounds", "climatology")
+        if isinstance(notes.get(role), str)
+    }
+
+    def is_bounds(key: Hashable, variable: Any) -> bool:
+        is_named_so = str(key).endswith(("_bnds", "_bounds")) and 2 in variable.shape
+        return key in declared or is_named_so or (variable.dtype.kind == "M" and variable.ndim > 1)
+
+    return data[[key for key, own in data.data_vars.variables.items() if not is_bounds(key, own)]]
+
+
+def _read_variable(name: str, key: Hashable, variable: Any) -> Array:
+    return container_of(variable.data).read(f"variable {key!r} of {name}", variable.data).values
+
+
+def _stamps(data: Data) -> tuple[Any, ...]:
+    variables = data.coords.variables.values()
+    return tuple(own.values[()] for own in variables if not own.ndim and not own.chunks)
+
+
 def _stack_variables(name: str, data: Data) -> Any:
     if not data.data_vars:
         raise ValueError(f"{name} is a Dataset without variables")
-    values = {
-        label: container_of(own.data).read(f"variable {label!r} of {name}", own.data).values
-        for label, own in data.data_vars.variables.items()
-    }
+    values = {key: _read_variable(name, key, own) for key, own in data.data_vars.variables.items()}
     return data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
 
 

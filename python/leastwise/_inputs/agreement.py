@@ -1,17 +1,18 @@
 """Whether two arguments have the same labels, whatever their libraries and dtypes."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, read_time, time_rank
+from .._containers import Labels, Time, container_of, is_date_text, read_time, time_rank
 
 _ADVICE = {
     "index": "Align them first, as in {name}.reindex({owner}.index)",
     "date": "Pass the rows of one date",
     "columns": "Align them first, by selecting the same columns in the same order",
     "rows": "Put them in the same order",
-    "groups": "Put them in the sorted order of the keys",
+    "groups": "Put them in the sorted order of the keys, or pass an array without labels",
 }
 
 
@@ -24,18 +25,37 @@ def comparable(labels: Labels, on_wall: bool = False) -> list[Any]:
         return [None if is_null else next(present) for is_null in nulls]
     time = read_time("a label", labels) if time_rank(labels) else None
     if time is None:
-        return labels.items()
+        items = labels.items()
+        return (
+            [_comparable_item(item, on_wall) for item in items] if labels.kind in "OUT" else items
+        )
+    return _comparable_times(time, on_wall)
+
+
+def _comparable_item(item: Any, on_wall: bool) -> Any:
+    """One of labels that may be of any mix of kinds, as those of a saved stream are."""
+    if type(item) is int or (isinstance(item, str) and not is_date_text(item)):
+        return item
+    if isinstance(item, tuple):
+        return tuple(_comparable_item(part, on_wall) for part in item)
+    if (scalar := container_of(item).read_scalar(item)).nulls().any():
+        return None
+    with contextlib.suppress(ValueError):  # text that only looks like a date
+        if time_rank(scalar) and (time := read_time("a label", scalar)):
+            return _comparable_times(time, on_wall)[0]
+    return item
+
+
+def _comparable_times(time: Time, on_wall: bool) -> list[Any]:
     ticks = time.wall() if on_wall and time.wall else time.ticks
-    family = time.kind, time.calendar, labels.period, on_wall or time.wall is None
+    family = time.kind, time.calendar, time.period, on_wall or time.wall is None
     return [(tick * time.tick, family) for tick in ticks.tolist()]
 
 
 def first_difference(ours: Labels, theirs: Labels) -> str | None:
     if ours is theirs or ours.is_plainly(theirs):
         return None
-    # One side may hold tuples where the other has levels.
-    are_alike = len(ours.levels) == len(theirs.levels)
-    one, other = (comparable(own) if are_alike else own.items() for own in (ours, theirs))
+    one, other = comparable(ours), comparable(theirs)
     if one == other:
         return None
     shared = min(len(one), len(other))
@@ -45,7 +65,7 @@ def first_difference(ours: Labels, theirs: Labels) -> str | None:
         return f"there are {len(one)} against {len(other)}, and only one has {extra!r}"
     difference = f"position {place} has {ours[place]!r} against {theirs[place]!r}"
     walls = comparable(ours, on_wall=True), comparable(theirs, on_wall=True)
-    if are_alike and (walls[0] == walls[1] or _is_utc_of(ours, theirs) or _is_utc_of(theirs, ours)):
+    if walls[0] == walls[1] or _is_utc_of(ours, theirs) or _is_utc_of(theirs, ours):
         difference += ", and only the time zone differs"
     return difference
 

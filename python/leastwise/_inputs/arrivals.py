@@ -8,10 +8,11 @@ import numpy as np
 from .._containers import PLAIN, Labels, Record, Time, container_of, read_time, time_rank
 from .._types import Data, Indices
 from .agreement import Agreement, comparable, first_difference
+from .dates import read_regressors
 from .dims import ONE_ROW, as_one_row, rank_as_time
 from .legend import Legend
 from .order import find_dates, order_rows, time_candidates
-from .panel import join_records, read_panel, read_record
+from .panel import join_records, read_panel, settle
 from .problem import Panel
 
 
@@ -27,9 +28,10 @@ class Arrival(NamedTuple):
     order: Indices | None = None  # the row at each position, if they were not in that order
 
 
-def read_rows(y: Data, x: Data, weights: Data, time: Data) -> Arrival:
-    panel, legend, rows = read_panel(y, x, weights)
-    labels = legend.time = rows.read_keys("time", time)
+def read_rows(y: Data, x: Data, weights: Data, time: Data, origin: int | None) -> Arrival:
+    """Dates in x count from `origin`, as in `read_regressors`."""
+    panel, legend, rows = read_panel(y, x, weights, origin=origin)
+    labels = legend.time = rows.read_time(time)
     grouping, ticks = order_rows(rows, None, labels)
     if ticks is None or rows.count == 0:
         return Arrival(panel, legend, None)
@@ -61,13 +63,15 @@ def read_one_time(time: Data) -> Times:
     return Times(labels, ticks)
 
 
-def read_row(y_row: Data, x_row: Data, weights: Data, time: Data) -> Arrival:
-    given = {"y_row": y_row, "x_row": x_row, "weights": weights}
-    records = {
-        name: read_record(name, data)
-        for name, data in given.items()
-        if data is not None or name == "y_row"
-    }
+def read_row(y_row: Data, x_row: Data, weights: Data, time: Data, origin: int | None) -> Arrival:
+    def read_like_y(name: str, data: Data) -> Record:
+        return settle(name, container_of(data).read_targets(name, data, lambda _: ONE_ROW))
+
+    records = {"y_row": read_like_y("y_row", y_row)}
+    if x_row is not None:
+        records["x_row"] = settle("x_row", read_regressors("x_row", x_row, origin))
+    if weights is not None:
+        records["weights"] = read_like_y("weights", weights)
     times = None if time is None else read_one_time(time)
     if (date := _find_date(records, times)) is not None and times is None:
         times = read_one_time(date)
@@ -86,7 +90,7 @@ def read_targets(targets: Data, known: Labels) -> tuple[Indices, Labels]:
     names = container_of(given).read_keys("targets", given)[0].copy()
     places = []
     for owner, labels in ("targets", names), ("the stream", known):
-        keys = comparable(labels) if len(names.levels) == len(known.levels) else labels.items()
+        keys = comparable(labels)
         places.append({key: place for place, key in enumerate(keys)})
         if len(places[-1]) < len(keys):
             twice = next(place for place, key in enumerate(keys) if places[-1][key] != place)

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
-from .._containers import container_of, is_plain_series
+from .._containers import Time, container_of, is_plain_series
 from .._fields import FIELDS
-from .checks import check_count
-from .clusters import read_clusters
+from .checks import check_count, check_flag
+from .clusters import cluster_by_time, read_clusters
 from .groups import group_rows, one_group
 from .legend import Legend
-from .options import Options, fit_restrictions, read_options
+from .options import Options, fit_options, read_options
 from .order import order_rows
 from .panel import (
     MOST_ROLLING_REGRESSORS,
@@ -41,17 +41,22 @@ _HASHABLE = {int, bool, str, type(None)}
 def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, Legend]:
     x_name, at = "x" if paired else "X", arguments["at"]
     data = arguments["y"], arguments[x_name], arguments["weights"]
-    panel, legend, rows = read_panel(*data, x_name, paired, arguments["dim"], lazy=True)
-    legend.by = rows.read_keys("by", arguments["by"])
-    legend.time = rows.read_keys("time", arguments["time"])
-    timeline, picks = read_timeline(arguments, rows, legend.by, legend.time)
+    panel, legend, rows = read_panel(
+        *data, x_name, paired, arguments["dim"], lazy=True, origin=_date_origin(arguments)
+    )
+    legend.by, legend.time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])
+    timeline, times, picks = read_timeline(arguments, rows, legend.by, legend.time)
     window_rows = timeline.window if timeline.clock is None else None
     min_obs = check_min_obs(arguments["min_obs"], window_rows)
-    options = fit_restrictions(read_options(arguments, min_obs), legend)
+    options = fit_options(read_options(arguments, min_obs), legend)
     check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov == "cluster":
-        raise ValueError("cov='cluster' is for ols, and not for a rolling window: use cov='HAC'")
+        raise ValueError(
+            "cov='cluster' is for ols, and not for a rolling window: fit each window with ols"
+        )
+    if times is not None:
+        timeline = _with_ties(timeline, times, options)
     if timeline.window is None and at is None and (reader := find_window_reader(options)):
         raise ValueError(
             f"{reader} takes a pass over each window, which is quadratic when the "
@@ -76,6 +81,26 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     if options.intercept:
         warn_of_ones(panel, legend)
     return Problem(panel, timeline, options), legend
+
+
+def _date_origin(arguments: Mapping[str, Any]) -> int | None:
+    """Only an intercept can take up a shift of the regressor."""
+    return None if check_flag("intercept", arguments["intercept"]) else 0
+
+
+def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:
+    """For the statistics that must tell a later time from a later row."""
+    has_lags = options.cov == "HAC" and any(FIELDS[name].by_cov for name in options.stats)
+    if not (has_lags or "resid_oos" in options.stats):
+        return timeline
+    ticks, repeats = timeline.grouping.ties(times.ticks)
+    if len(repeats) > 0 and has_lags:
+        raise ValueError(
+            f"a rolling cov='HAC' needs distinct times, but row "
+            f"{timeline.grouping.rows_at(repeats)[0]} repeats one. Name the groups with by=, or "
+            "fit each window with ols(cov='HAC', time=), which sums the rows of each time first"
+        )
+    return timeline._replace(times=ticks) if len(repeats) > 0 else timeline
 
 
 def find_window_reader(options: Options) -> str | None:
@@ -115,19 +140,23 @@ def _read_settings(*settings: Any) -> tuple[int, Options] | None:
 def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
     options = read_options(arguments)
     data = arguments["y"], arguments["X"], arguments["weights"]
+    lazy = container_of(data[0]).may_be_lazy
     panel, legend, rows = read_panel(
-        *data, dim=arguments["dim"], lazy=container_of(data[0]).may_be_lazy
+        *data, dim=arguments["dim"], lazy=lazy, origin=_date_origin(arguments)
     )
     check_model(panel, options.intercept)
-    by, time = rows.read_keys("by", arguments["by"]), rows.read_keys("time", arguments["time"])
+    by, time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])
+    clusters = read_clusters(rows, options.cov, arguments["clusters"])
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
-        grouping = order_rows(rows, by, time, sorts_index=True)[0]
+        grouping, times = order_rows(rows, by, time, sorts_index=True)
+        if options.cov == "HAC" and times is not None:
+            clusters = cluster_by_time(grouping, times.ticks)
     else:
-        grouping = one_group(rows.count) if by is None else group_rows(by)
+        grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
     legend.fits = "whole"
     if by is not None:
+        grouping = grouping.without(rows.keyless)
         legend.fits, legend.by = "group", by.take(grouping.first_rows())
     if options.intercept:
         warn_of_ones(panel, legend)
-    clusters = read_clusters(rows, options.cov, arguments["clusters"])
-    return Problem(panel, Timeline(grouping), fit_restrictions(options, legend), clusters), legend
+    return Problem(panel, Timeline(grouping), fit_options(options, legend), clusters), legend

@@ -1,10 +1,10 @@
-"""The keys of cov="cluster"."""
+"""The rows whose scores a covariance sums first: clusters, or under HAC, times."""
 
 import numpy as np
 
 from .._containers import Labels, Levels
 from .._types import Data, Indices
-from .groups import group_rows
+from .groups import Grouping, group_rows, null_rows
 from .rows import Rows
 
 
@@ -25,10 +25,22 @@ def read_clusters(rows: Rows, cov: str, clusters: Data) -> Indices | None:
         columns = list(clusters)
     keys: list[Labels] = []
     for column in columns[:3]:
-        keys += (rows.read_keys("clusters", column) or Labels.of([])).levels
+        keys += () if column is None else rows.read_keys("clusters", column)[0].levels
     if len(keys) not in (1, 2):
         raise ValueError(
             f"clusters must be one or two keys, each with a value for {rows.count} rows"
         )
     ways = [*keys, Levels(keys)] if len(keys) == 2 else keys
-    return np.array([group_rows(way, "clusters").group_of_rows() for way in ways], np.int64)
+    codes = [group_rows(way, "clusters", null_rows(way)).group_of_rows() for way in ways]
+    return np.array(codes, np.int64)
+
+
+def cluster_by_time(grouping: Grouping, ticks: Indices) -> Indices | None:
+    """The same for rows that are in order of time. None where no time repeats in a group."""
+    repeats = grouping.ties(ticks)[1]
+    if len(repeats) == 0:
+        return None
+    is_first = np.ones(len(ticks), bool)
+    is_first[repeats] = False
+    codes = np.cumsum(is_first, dtype=np.int64) - 1
+    return codes[grouping.positions_of(np.arange(len(ticks)))][None]

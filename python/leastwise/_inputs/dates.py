@@ -1,14 +1,22 @@
-"""Dates as the one regressor. They count days since 1970, and timedeltas count days."""
+"""Dates as the one regressor. They count days, as do timedeltas.
+
+Days since 1970 resolve only a third of a microsecond. So solvers get days since the earliest date,
+and move the intercept back to 1970.
+"""
 
 import numpy as np
 
-from .._containers import NANOSECONDS, Record, container_of, read_time, time_rank
-from .._types import Data
-from .legend import Legend
+from .._containers import NANOSECONDS, Dates, Record, container_of, read_time, time_rank
+from .._types import Array, Data
+
+_DAY = NANOSECONDS["d"]
 
 
-def read_regressors(name: str, data: Data, any_shape: bool = False) -> Record:
-    """With `any_shape`, dates need not be one column."""
+def read_regressors(name: str, data: Data, origin: int | None, any_shape: bool = False) -> Record:
+    """Dates count from `origin`, as in `Dates`, or for None from the earliest of them.
+
+    With `any_shape`, they need not be one column.
+    """
     container = container_of(data)
     try:
         return container.read(name, data)
@@ -20,18 +28,35 @@ def read_regressors(name: str, data: Data, any_shape: bool = False) -> Record:
         time = read_time(name, labels if is_known.all() else labels.take(np.flatnonzero(is_known)))
         if time is None:
             raise refusal from None
-    per_day, days = NANOSECONDS["d"] // time.tick, np.full(len(labels), np.nan)
-    whole, rest = np.divmod(time.ticks, per_day)
-    days[is_known] = whole + rest / per_day
+    if origin is None:
+        origin = int(time.ticks.min()) * time.tick if is_known.any() else 0
+    whole, rest = np.divmod(time.ticks, _DAY // time.tick)
+    carried, rest = np.divmod(rest * time.tick - origin % _DAY, _DAY)
+    days = np.full(len(labels), np.nan)
+    days[is_known] = (whole + carried - origin // _DAY) + rest / _DAY
     numbers = column.refill(days)
-    return container_of(numbers).read(name, numbers)._replace(dates=time.family)
+    dates = Dates(time.family, origin) if is_known.any() else None
+    return container_of(numbers).read(name, numbers)._replace(dates=dates)
 
 
-def read_new_regressors(name: str, data: Data, fitted: Legend, any_shape: bool = False) -> Record:
-    """After a fit on dates, numbers are days."""
-    record = read_regressors(name, data, any_shape)
-    if record.dates not in (None, fitted.dates):
-        raise TypeError(
-            f"{name} holds {record.dates}, but the fit was on {fitted.dates or 'numbers'}"
-        )
+def check_family(name: str, given: Dates | None, owner: str, known: Dates | None) -> None:
+    """Numbers always pass: beside dates they are days since 1970."""
+    if given is not None and (known is None or given.family != known.family):
+        kind = "numbers" if known is None else known.family
+        raise TypeError(f"{name} holds {given.family}, but {owner} {kind}")
+
+
+def since_origin(days: Array, dates: Dates | None) -> Array:
+    """From days since 1970."""
+    if dates is None or dates.origin == 0:
+        return days
+    return np.asarray(np.subtract(days, dates.origin_days, dtype=np.float64))
+
+
+def read_new_regressors(
+    name: str, data: Data, fitted: Dates | None, any_shape: bool = False
+) -> Record:
+    """After a fit on those dates, or on numbers. Numbers stay as they are."""
+    record = read_regressors(name, data, fitted.origin if fitted else 0, any_shape)
+    check_family(name, record.dates, "the fit was on", fitted)
     return record._replace(values=np.asarray(record.values))

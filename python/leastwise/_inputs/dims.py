@@ -12,13 +12,14 @@ from .._containers import (
     TIME_RANKS,
     VARIABLES,
     Axis,
+    Grid,
     Labels,
     Levels,
     Record,
     time_rank,
 )
+from .._types import Array, Indices
 from .agreement import check_same
-from .legend import Grid
 
 ONE_ROW = "__row__"  # the dimension that a lone row is given
 
@@ -31,18 +32,19 @@ class _Cells(Levels):
 
     @functools.cached_property
     def levels(self) -> Sequence[Labels]:
-        places = np.indices([size for size, _ in self._grid.values()]).reshape(len(self._grid), -1)
-        parts = zip(self._grid.items(), places, strict=True)
-        return [
-            level
-            for (dim, (_, labels)), own in parts
-            for level in (Labels(own, dim) if labels is None else labels.take(own)).levels
-        ]
+        levels = []
+        for dim, places in self._grid.places().items():
+            size, labels = self._grid[dim]
+            for level in (Labels(np.arange(size), dim) if labels is None else labels).levels:
+                if (places < 0).any():  # the last label is then a null
+                    level = Labels(Labels.of([*level.items(), None]).data, level.name)
+                levels.append(level.take(places))
+        return levels
 
 
-def choose_dim(name: str, record: Record, dim: Hashable) -> Hashable:
+def choose_dim(name: str, given: Sequence[Axis], dim: Hashable) -> Hashable:
     """The dimension that holds the rows."""
-    axes = {axis.dims[0]: axis for axis in record.axes if axis.dims != (VARIABLES,)}
+    axes = {axis.dims[0]: axis for axis in given if axis.dims != (VARIABLES,)}
     if dim is None and len(axes) > 1:
         ranks = {own: rank_as_time(axis) for own, axis in axes.items()}
         if not any(ranks.values()):
@@ -69,13 +71,21 @@ def rank_as_time(axis: Axis) -> int:
     return max(map(time_rank, axis.levels), default=0)
 
 
-def grid_of(y: Record, dim: Hashable) -> Grid:
+def lay_out(y: Record, dim: Hashable) -> tuple[Record, Hashable, Grid]:
+    """y as (row, target) or (row,), the dimension of its rows, and its targets."""
+    if y.grid is not None:
+        rows, targets = y.axes
+        return y._replace(axes=(rows, Axis(_Cells(y.grid), targets.dims))), rows.dims[0], y.grid
+    dim = choose_dim("y", y.axes, dim)
     axes = zip(y.axes, y.values.shape, strict=True)
-    return {axis.dims[0]: (size, axis.labels) for axis, size in axes if axis.dims != (dim,)}
+    grid = Grid({axis.dims[0]: (size, axis.labels) for axis, size in axes if axis.dims != (dim,)})
+    return line_up("y", y, dim, grid, False), dim, grid
 
 
 def line_up(name: str, record: Record, dim: Hashable, grid: Grid, has_regressors: bool) -> Record:
     """The record as (row, target, regressor), less the axes that it has no dimension for."""
+    if record.grid is not None:
+        return _pair_variables(name, record, record.grid, grid)
     values, axes = record.values, {axis.dims[0]: axis for axis in record.axes}
     if name != "y" and VARIABLES in axes and values.shape[-1] == 1 and not has_regressors:
         values, _ = values[..., 0], axes.pop(VARIABLES)
@@ -91,31 +101,76 @@ def line_up(name: str, record: Record, dim: Hashable, grid: Grid, has_regressors
             f"which do not fit y's {wanted}" + f" along {dim!r}" * (dim != ONE_ROW)
         )
     sizes = dict(zip(axes, values.shape, strict=True))
-    for own in shared:
-        size, labels = grid[own]
-        check_same("columns" if own == VARIABLES else "index", name, axes[own].labels, "y", labels)
-        if sizes[own] != size:
-            raise ValueError(f"the size of {name} along {own!r} is {sizes[own]} against y's {size}")
+    _check_cells(name, Grid({own: (sizes[own], axes[own].labels) for own in shared}), grid)
 
     values = values.transpose([list(axes).index(own) for own in (dim, *shared, *rest)])
     regressors = [axes[own]._replace(dims=()) if own == VARIABLES else axes[own] for own in rest]
     if not shared:
         return record._replace(values=values, axes=(axes[dim], *regressors))
-    values = values[(slice(None), *(slice(None) if own in shared else None for own in grid))]
-    shape, tail = [size for size, _ in grid.values()], [sizes[own] for own in rest]
-    values = (
-        np.broadcast_to(values, (sizes[dim], *shape, *tail)) if len(shared) < len(grid) else values
-    )
-    values = values.reshape((sizes[dim], math.prod(shape), *tail))
+    values = _for_each_target(name, values, shared, grid)
     labels = None if name != "y" else _Cells(grid) if len(grid) > 1 else grid[shared[0]][1]
     return record._replace(values=values, axes=(axes[dim], Axis(labels, tuple(grid)), *regressors))
 
 
+def _check_cells(name: str, given: Grid, grid: Grid) -> None:
+    for dim, (size, labels) in given.items():
+        if dim not in grid:
+            raise ValueError(f"{name} has the dimension {dim!r}, which y lacks")
+        check_same("columns" if dim == VARIABLES else "index", name, labels, "y", grid[dim][1])
+        if size != grid[dim][0]:
+            raise ValueError(
+                f"the size of {name} along {dim!r} is {size} against y's {grid[dim][0]}"
+            )
+
+
+def _for_each_target(name: str, values: Array, dims: Sequence[Hashable], grid: Grid) -> Array:
+    """Turns the axes after the first, which lie along `dims`, into one of targets."""
+    rows, tail = len(values), values.shape[1 + len(dims) :]
+    if grid.ragged:
+        flat = values.reshape((rows, math.prod(grid[dim][0] for dim in dims), *tail))
+        return flat[:, _find_cells(name, dims, grid, grid.places())]
+    shape = [size for size, _ in grid.values()]
+    values = values[(slice(None), *(slice(None) if dim in dims else None for dim in grid))]
+    values = np.broadcast_to(values, (rows, *shape, *tail)) if len(dims) < len(grid) else values
+    return values.reshape((rows, math.prod(shape), *tail))
+
+
+def _find_cells(
+    name: str, dims: Sequence[Hashable], grid: Grid, places: dict[Hashable, Indices]
+) -> Indices:
+    """For targets at those places: which cell of the dimensions `dims` each lies in."""
+    cells = np.zeros_like(places[VARIABLES])
+    for dim in dims:
+        if (lacks := places[dim] < 0).any():
+            variable = (grid[VARIABLES][1] or ())[int(places[VARIABLES][lacks.argmax()])]
+            raise ValueError(
+                f"{name} varies along {dim!r}, but y's variable {variable!r} does not: fit it apart"
+            )
+        cells = cells * grid[dim][0] + places[dim]
+    return cells
+
+
+def _pair_variables(name: str, record: Record, given: Grid, grid: Grid) -> Record:
+    """For a record whose variables each have their own dimensions."""
+    _check_cells(name, given, grid)
+    places, start = grid.places(), 0
+    sources = np.empty_like(places[VARIABLES])
+    for number, dims in enumerate(given.ragged):
+        targets = np.flatnonzero(places[VARIABLES] == number)
+        own = {dim: along[targets] for dim, along in places.items()}
+        sources[targets] = start + _find_cells(name, dims, grid, own)
+        start += math.prod(given[dim][0] for dim in dims)
+    axes = record.axes[0], Axis(dims=tuple(grid))
+    return record._replace(values=record.values[:, sources], axes=axes)
+
+
 def by_position(name: str, record: Record, dim: Hashable) -> Record:
     """Beside a y whose axes have no names, those of another argument only say which is the rows."""
+    if record.grid is not None:
+        raise ValueError(f"the variables of {name} differ in their dimensions, and y has none")
     dims = [axis.dims[0] for axis in record.axes]
     if len(dims) > 1:
-        first = dims.index(dim if dim in dims else choose_dim(name, record, None))
+        first = dims.index(dim if dim in dims else choose_dim(name, record.axes, None))
         order = [first, *(place for place in range(len(dims)) if place != first)]
         record = record._replace(
             values=record.values.transpose(order), axes=tuple(record.axes[place] for place in order)
@@ -127,7 +182,8 @@ def by_position(name: str, record: Record, dim: Hashable) -> Record:
 
 def as_one_row(record: Record) -> Record:
     """With an axis of rows in front. The name of a series is then that of its row."""
-    values, axes, container, name, _, dates = record
+    values, axes, container, name, _, dates, grid = record
     if container.matches_by_name:
-        return Record(values[None], (Axis(dims=(ONE_ROW,)), *axes), container, name, dates=dates)
+        axes = (Axis(dims=(ONE_ROW,)), *axes)
+        return Record(values[None], axes, container, name, dates=dates, grid=grid)
     return Record(values[None], (PLAIN, *axes), container, dates=dates)

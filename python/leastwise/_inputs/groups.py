@@ -37,16 +37,38 @@ class Grouping(NamedTuple):
         return self.rows_at(self.edges[:-1])
 
     def group_of_rows(self) -> Indices:
+        """-1 for the rows beyond the last edge."""
         groups = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
-        return groups[self.positions_of(np.arange(len(groups)))]
+        if self.order is None:
+            return groups
+        of_rows = np.full(len(self.order), -1)
+        of_rows[self.order[: len(groups)]] = groups
+        return of_rows
+
+    def without(self, keyless: Indices | None) -> "Grouping":
+        """Less the groups that `group_rows` made of those rows."""
+        return self if keyless is None else self._replace(edges=self.edges[: -len(keyless)])
+
+    def ties(self, ticks: Indices) -> tuple[Indices, Indices]:
+        """The ticks by position, and the positions that repeat the one before in their group."""
+        ticks = self.sort(ticks)
+        return ticks, self.steps_where(np.equal, ticks)
 
 
 def one_group(rows: int) -> Grouping:
     return Grouping(None, np.array([0, rows], np.int64))
 
 
-def group_rows(keys: Labels, name: str = "by") -> Grouping:
-    """Groups in the order of their keys. Rows keep their order within each."""
+def group_rows(keys: Labels, name: str = "by", keyless: Indices | None = None) -> Grouping:
+    """Groups in the order of their keys. Rows keep their order within each.
+
+    The rows whose key is null must be given. They come last, each as a group of its own.
+    """
+    if keyless is not None:
+        keyed = np.delete(np.arange(len(keys)), keyless)
+        grouping = group_rows(keys.take(keyed), name)
+        edges = np.r_[grouping.edges[:-1], len(keyed) : len(keys) + 1]
+        return Grouping(np.r_[grouping.sort(keyed), keyless], edges)
     if len(keys) == 0:
         return Grouping(None, np.zeros(1, np.int64))
     try:
@@ -66,6 +88,10 @@ def group_rows(keys: Labels, name: str = "by") -> Grouping:
         codes = codes[order]
     starts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return Grouping(order, np.concatenate([[0], starts, [len(codes)]]))
+
+
+def null_rows(keys: Labels) -> Indices | None:
+    return np.flatnonzero(nulls) if (nulls := keys.nulls()).any() else None
 
 
 def sort_within(grouping: Grouping, values: Indices) -> Grouping:

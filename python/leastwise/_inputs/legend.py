@@ -3,14 +3,11 @@
 import dataclasses
 import functools
 from collections.abc import Hashable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
-from .._containers import Axis, Container, Labels
-
-# The size and the labels of each named dimension that holds targets.
-Grid: TypeAlias = dict[Hashable, tuple[int, Labels | None]]
+from .._containers import Axis, Container, Dates, Grid, Labels
 
 
 @functools.lru_cache(maxsize=16)
@@ -34,8 +31,13 @@ class Legend:
     fits: Literal["row", "group", "whole", "latest"] = "row"
     by: Labels | None = None  # of each row, or of each fit if those are groups
     time: Labels | None = None
-    dates: str | None = None  # as in X's record
+    dates: Dates | None = None  # as in X's record
     is_lazy: bool = False
+
+    @property
+    def x_origin(self) -> float:
+        """The day since 1970 from which solvers get a regressor of dates."""
+        return 0.0 if self.dates is None else self.dates.origin_days
 
     @property
     def target_names(self) -> Labels:

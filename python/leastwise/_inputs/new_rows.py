@@ -10,14 +10,15 @@ from .._types import Array, Data, Indices
 from .agreement import check_same, comparable, first_difference
 from .checks import check_weights
 from .dims import ONE_ROW, as_one_row, by_position, line_up
-from .groups import group_rows
+from .groups import group_rows, null_rows
 from .legend import Legend
 from .panel import read_record
 from .rows import Rows
 
 
 def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indices | None, Legend]:
-    """The regressors as (row, target, regressor), each row's group, and the results' legend."""
+    """The regressors as (row, target, regressor), each row's group or -1 for a null key, and the
+    results' legend."""
     shape, (_, targets, regressors) = record.values.shape, fitted.sizes
     is_one_row = _is_one_row(record, fitted)
     record = as_one_row(record) if is_one_row else record
@@ -51,12 +52,11 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     groups = None
     if fitted.by is not None:
         is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
-        keys = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
-        assert keys is not None
+        keys, _ = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
         groups = find_groups(keys, fitted.by)
-        if (groups < 0).any():
+        if (groups < 0).any() and (is_new := (groups < 0) & ~keys.nulls()).any():
             raise ValueError(
-                f"by holds {keys[int(groups.argmin())]!r}, which is not a group of the fit"
+                f"by holds {keys[int(is_new.argmax())]!r}, which is not a group of the fit"
             )
     legend = dataclasses.replace(
         fitted, container=container, rows=axes[0], fits="whole" if is_one_row else "row"
@@ -115,8 +115,9 @@ def find_groups(keys: Labels, known: Labels) -> Indices:
         names = [[level.name for level in own.levels] for own in (keys, known)]
         if None not in names[0] + names[1]:
             check_same("columns", "by", Labels.of(names[0]), "the fit", Labels.of(names[1]))
-    grouping = group_rows(keys)
+    keyless = null_rows(keys)
+    grouping = group_rows(keys, keyless=keyless).without(keyless)
     distinct = keys.take(grouping.first_rows())
     numbers = {key: number for number, key in enumerate(comparable(known))}
-    found = np.array([numbers.get(key, -1) for key in comparable(distinct)], np.int64)
+    found = np.array([*(numbers.get(key, -1) for key in comparable(distinct)), -1], np.int64)
     return np.asarray(found[grouping.group_of_rows()])

@@ -31,6 +31,7 @@ class Options(NamedTuple):
     threads: int | None = None
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
     centres_r2: bool = False  # see cpp/model/options.hpp
+    x_origin: float = 0.0  # as in Legend
     restrictions: Restrictions | None = None
     min_obs: int = 1
 
@@ -38,16 +39,30 @@ class Options(NamedTuple):
     def without_df(self) -> str | None:
         return None if self.restrictions is None else self.restrictions.without_df
 
+    @property
+    def rolling_fields(self) -> tuple[str, ...]:
+        is_testable = {"coef_cov", "df_resid"}.issubset(self.stats)
+        return "alpha", "beta", *self.stats, *["constant"] * (is_testable and not self.intercept)
+
     def ols_fields(self, *parts: str) -> tuple[str, ...]:
         """Those of the parts that `Field.part` names."""
-        return _ols_fields(parts, self.degree is not None, self.cov, self.without_df is None)
+        has_powers, has_df = self.degree is not None, self.without_df is None
+        return _ols_fields(parts, self.intercept, self.cov, self.singular, has_powers, has_df)
 
 
 @functools.cache
 def _ols_fields(
-    parts: tuple[str, ...], has_powers: bool, cov: str, has_df: bool
+    parts: tuple[str, ...], intercept: bool, cov: str, singular: str, has_powers: bool, has_df: bool
 ) -> tuple[str, ...]:
-    wanted = {"shift": has_powers, "filling": cov != "classical", "clusters": cov == "cluster"}
+    wanted = {
+        "shift": has_powers,
+        "constant": not intercept,
+        "clusters": cov == "cluster",
+        "times": cov == "HAC",
+        "unmeasured": cov in ("HC2", "HC3"),
+        **dict.fromkeys(["filling", "variance_floor"], cov != "classical"),
+        **dict.fromkeys(["null_vectors", "null_slack"], singular == "min_norm"),
+    }
     return tuple(
         name
         for name, field in FIELDS.items()
@@ -135,15 +150,28 @@ def _check_restrictions(options: Options, restrictions: Restrictions) -> None:
         raise ValueError(f"cov={options.cov!r} does not apply: {why_missing('errors', cause)}")
     if options.singular == "min_norm" and restrictions.bounds is not None:
         raise ValueError("singular='min_norm' cannot keep to bounds: leave one of them out")
-    if (size := restrictions.sizes.get("constraints")) is not None:
-        # The core raises if nothing satisfies them.
-        core.check_options(options._replace(restrictions=restrictions.sized(size, "constraints")))
+    # Labelled rows may yet turn out to be the constraints of different groups.
+    if restrictions.row_labels is None:
+        check_feasible(options)
 
 
-def fit_restrictions(options: Options, legend: Legend) -> Options:
+def check_feasible(options: Options) -> None:
+    """The core raises if no slopes satisfy the restrictions."""
+    if (restrictions := options.restrictions) and "constraints" in restrictions.sizes:
+        sized = restrictions.sized(restrictions.sizes["constraints"], "constraints")
+        core.check_options(options._replace(restrictions=sized))
+
+
+def fit_options(options: Options, legend: Legend) -> Options:
+    """With what only the data can say."""
+    if legend.dates is not None:
+        options = options._replace(x_origin=legend.x_origin)
     if options.restrictions is None:
         return options
+    own = options.restrictions.split_by_keys(legend.by)
+    if options.restrictions.row_labels is not None:
+        check_feasible(options._replace(restrictions=own))
     groups = legend.by if legend.fits == "group" else None
-    own = options.restrictions.fitted_to(legend.sizes[2], legend.columns["X"], groups)
+    own = own.fitted_to(legend.sizes[2], legend.columns["X"], groups)
     is_idle = own.without_df is None and own.constraints.size == 0
     return options._replace(restrictions=None if is_idle else own)

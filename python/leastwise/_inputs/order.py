@@ -1,10 +1,10 @@
 """Which labels are the time, and the order of the rows along it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._containers import TIME_RANKS, Axis, Labels, Time, read_time, time_rank
+from .._containers import TIME_RANKS, Axis, Labels, Time, is_whole, read_time, time_rank
 from .agreement import is_same_column
 from .groups import Grouping, group_rows, one_group, sort_within
 from .rows import Rows
@@ -17,29 +17,31 @@ def order_rows(
 
     Those dates must ascend already. With `sorts_index` they need not, but then may not repeat.
     """
-    grouping = one_group(rows.count) if by is None else group_rows(by)
+    grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
     if time is not None:
         if (times := read_time("time", time)) is None:
+            odd = time[int(is_whole(time.plain()).argmin()) if time.kind == "f" else 0]
             raise TypeError(
-                f"time must hold datetimes or integers, or timedeltas, not such as {time[0]!r}"
+                f"time must hold datetimes or integers, or timedeltas, not such as {odd!r}"
             )
         return sort_within(grouping, times.ticks), times
     if by is None and len(rows.axis.levels) > 1:
         raise ValueError(
             "y has a MultiIndex, so its groups would mix. Name them with by=, "
-            "or for a single series pass time="
+            "or to fit all rows together pass time="
         )
     if not (rows.axis.levels or rows.axis.others) or not (found := find_dates(rows, by)):
+        _check_spelled_dates(rows, by, grouping)
         return grouping, None
 
     dates, times = found
     in_order = sort_within(grouping, times.ticks)
     if by is None or sorts_index:
-        repeats = in_order.steps_where(np.equal, in_order.sort(times.ticks))
+        repeats = in_order.ties(times.ticks)[1]
         if len(repeats) > 0:
             raise ValueError(
                 f"the index repeats the date {dates[in_order.rows_at(repeats)[0]]}. For a long "
-                "table, name the groups with by=; for a series with ties, pass time="
+                "table, name the groups with by=; to fit all rows together, pass time="
             )
     if in_order is not grouping and not sorts_index:
         row = grouping.rows_at(grouping.steps_where(np.less, grouping.sort(times.ticks)))[0]
@@ -50,12 +52,37 @@ def order_rows(
     return in_order, times
 
 
+def _check_spelled_dates(rows: Rows, by: Labels | None, grouping: Grouping) -> None:
+    """Text such as 03/04/2024 has two readings, so it is never the time. But one must ascend."""
+    for labels in rows.axis.levels:
+        if labels.kind not in "OU" or any(is_same_column(key, labels) for key in _keys_of(by)):
+            continue
+        stalls = []
+        for dates in labels.guess_dates():
+            rows.checked("the date index", labels)
+            if len(steps := grouping.steps_where(np.less_equal, grouping.sort(dates))) == 0:
+                break
+            stalls.append(steps[0])
+        else:
+            if stalls:
+                row = grouping.rows_at(np.array(stalls)).max()
+                raise ValueError(
+                    f"the index looks like dates, but goes back in time or repeats at row {row} "
+                    f"({labels[row]}). Parse it with pandas.to_datetime and sort it, or name the "
+                    "groups with by=. If it holds no dates, drop it with reset_index(drop=True)"
+                )
+
+
+def _keys_of(by: Labels | None) -> Sequence[Labels]:
+    return () if by is None else by.levels
+
+
 def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
     """Labels that may be the time, in sets of equal claim and the strongest first.
 
     An index comes before other coordinates of the same kind. A key of `by` is never the time.
     """
-    keys = () if by is None else by.levels
+    keys = _keys_of(by)
     for rank in TIME_RANKS:
         for levels in axis.levels, axis.others:
             dated = (level for level in levels if time_rank(level) == rank)

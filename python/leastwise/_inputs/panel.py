@@ -2,26 +2,30 @@
 
 import sys
 import warnings
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from .._containers import NUMPY, PLAIN, Axis, Labels, Record, container_of
+from .._containers import NUMPY, PLAIN, VARIABLES, Axis, Grid, Labels, Record, container_of
 from .._types import Array, Data
 from .agreement import Agreement
 from .checks import check_weights
 from .dates import read_regressors
-from .dims import by_position, choose_dim, grid_of, line_up
-from .legend import Grid, Legend
+from .dims import by_position, choose_dim, lay_out, line_up
+from .legend import Legend
 from .problem import Panel
 from .rows import Rows
 
 MOST_ROLLING_REGRESSORS = 100
+_NO_GRID = Grid()
 
 
-def read_record(name: str, data: Data, lazy: bool = False) -> Record:
-    is_x = name in ("X", "x", "x_row")
-    record = read_regressors(name, data) if is_x else container_of(data).read(name, data)
+def read_record(name: str, data: Data) -> Record:
+    return settle(name, container_of(data).read(name, data))
+
+
+def settle(name: str, record: Record, lazy: bool = False) -> Record:
+    """Computes lazy values, unless they may stay so."""
     if type(record.values) is np.ndarray:
         return record
     if not lazy:
@@ -39,24 +43,39 @@ def read_panel(
     paired: bool = False,
     dim: Hashable = None,
     lazy: bool = False,
+    origin: int | None = None,
 ) -> tuple[Panel, Legend, Rows]:
-    """`paired` takes the columns of a 2-D x for one regressor of each target."""
-    targets = read_record("y", y, lazy)
-    if dim is not None and not targets.container.matches_by_name:
+    """`paired` takes the columns of a 2-D x for one regressor of each target. Dates in x count
+    from `origin`, as in `read_regressors`."""
+    container = container_of(y)
+    if dim is not None and not container.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
-    weighing = None if weights is None else read_record("weights", weights, lazy)
-    regressors = None if x is None and not paired else read_record(x_name, x, lazy)
+
+    def find_dim(axes: Sequence[Axis]) -> Hashable:
+        nonlocal dim
+        return (dim := choose_dim("y", axes, dim))
+
+    def read_like_y(name: str, data: Data) -> Record:
+        return settle(name, container_of(data).read_targets(name, data, lambda _: dim), lazy)
+
+    targets = settle("y", container.read_targets("y", y, find_dim), lazy)
+    has_variables = targets.container.matches_by_name and VARIABLES in targets.axes[-1].dims
+    regressors = weighing = None
+    if paired and has_variables and container_of(x).has_variables(x):
+        regressors = read_like_y(x_name, x)
+    elif paired or x is not None:
+        regressors = settle(x_name, read_regressors(x_name, x, origin), lazy)
+    if weights is not None:
+        weighing = read_like_y("weights", weights)
     return join_records(targets, regressors, weighing, x_name, paired, dim)
 
 
 def join_records(
     y: Record, x: Record | None, weights: Record | None, x_name: str, paired: bool, dim: Hashable
 ) -> tuple[Panel, Legend, Rows]:
-    grid: Grid = {}
+    grid = _NO_GRID
     if y.container.matches_by_name:
-        dim = choose_dim("y", y, dim)
-        grid = grid_of(y, dim)
-        y = line_up("y", y, dim, grid, False)
+        y, dim, grid = lay_out(y, dim)
     if y.values.ndim not in (1, 2):
         raise ValueError(f"y must have the shape (T,) or (T, N), not {y.values.shape}")
     targets = y.axes[1] if y.values.ndim == 2 else None
@@ -100,6 +119,7 @@ def join_records(
     axes = rows.axis, targets, regressors
     legend = Legend(container, y.name, panel.sizes, *axes, has_regressors, names, grid)
     legend.dates, legend.is_lazy = x.dates, is_lazy
+    rows.panel = panel
     return panel, legend, rows
 
 

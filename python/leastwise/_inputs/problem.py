@@ -25,6 +25,12 @@ class Panel(NamedTuple):
     def is_lazy(self) -> bool:
         return not {np.ndarray, type(None)}.issuperset(map(type, self))
 
+    def is_usable(self, rows: Indices) -> Array:
+        """Whether any target can use each of those rows."""
+        usable = np.isfinite(self.y[rows]) & np.isfinite(self.x[rows]).all(axis=2)
+        usable = usable if self.weights is None else usable & (self.weights[rows] > 0)
+        return np.asarray(usable.any(axis=1))
+
 
 class Timeline(NamedTuple):
     """Which rows each fit holds, and which fits are reported.
@@ -37,6 +43,7 @@ class Timeline(NamedTuple):
     clock: Indices | None = None
     halflife: float | None = None  # in ticks of `decay_clock`
     decay_clock: Indices | None = None
+    times: Indices | None = None  # only for resid_oos, and only where some rows share one
     kept: Indices | None = None  # the positions to report, ascending; None for all,
     slots: Indices | None = None  # and the place of each in the results
 
@@ -45,4 +52,4 @@ class Problem(NamedTuple):
     panel: Panel
     timeline: Timeline
     options: Options
-    clusters: Indices | None = None  # see clusters.py
+    clusters: Indices | None = None  # as (way, row); see clusters.py

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Labels, Record, container_of
+from .._containers import Labels, Record, container_of, time_rank
 from .._types import Data, Floats
-from .agreement import Agreement, check_same
+from .agreement import Agreement, check_same, comparable
+from .groups import group_rows, null_rows
 
 LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
 
@@ -21,6 +22,7 @@ class Restrictions(NamedTuple):
     sizes: dict[str, int]  # the number of regressors that each argument has, if it says
     columns: Agreement  # and their names
     groups: Agreement | None  # of the first axis of `constraints`, if it was given one
+    row_labels: Labels | None  # of the constraints, unless they have groups or are only numbered
 
     @property
     def without_df(self) -> str | None:
@@ -51,6 +53,14 @@ class Restrictions(NamedTuple):
             "bounds": None if self.bounds is None else tuple(map(plain, self.bounds)),
         }
 
+    def split_by_keys(self, by: Labels | None) -> "Restrictions":
+        """Where the constraints are labelled by keys or dates, each is that of one group."""
+        labels = self.row_labels
+        if labels is None or not (any(map(time_rank, labels.levels)) or _share_keys(labels, by)):
+            return self
+        table = np.ascontiguousarray(self.constraints.swapaxes(0, 1))
+        return self._replace(constraints=table, groups=Agreement("groups", labels), row_labels=None)
+
     def fitted_to(
         self, regressors: int, names: Labels | None, groups: Labels | None = None
     ) -> "Restrictions":
@@ -64,10 +74,27 @@ class Restrictions(NamedTuple):
         if self.groups is not None:
             count = len(self.constraints)
             if groups is None:
-                raise ValueError("constraints has an axis of groups, which needs ols with by=")
+                raise ValueError(
+                    "constraints has an axis of groups or dates, which needs ols with by="
+                )
             if count not in (1, len(groups)):
-                raise ValueError(f"constraints is for {count} groups, but by has {len(groups)}")
+                raise ValueError(
+                    f"constraints is for {count} groups, but by has {len(groups)}: "
+                    "give it one for each key, in their sorted order"
+                )
             check_same("groups", "constraints", self.groups.labels, "by", groups)
+
+
+def _share_keys(labels: Labels, by: Labels | None) -> bool:
+    if by is None:
+        return False
+    given = {key for level in labels.levels for key in comparable(level)}
+    for level in by.levels:
+        keyless = null_rows(level)
+        distinct = level.take(group_rows(level, keyless=keyless).without(keyless).first_rows())
+        if not given.isdisjoint(comparable(distinct)):
+            return True
+    return False
 
 
 def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
@@ -96,6 +123,7 @@ def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
     if bounds is not None:
         if not (isinstance(bounds, tuple) and len(bounds) == 2):
             raise TypeError(f"bounds must be a tuple (low, high), not {bounds!r:.60}")
+        _check_one_reading(bounds)
         low = per_regressor("low in bounds", _or_unlimited(bounds[0], -np.inf))
         high = per_regressor("high in bounds", _or_unlimited(bounds[1], np.inf))
         if len({len(low), len(high)} - {1}) > 1:
@@ -104,11 +132,26 @@ def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
         if (wrong := ~(low < high)).any():
             found = tuple(limits[:, wrong.argmax()].tolist())
             raise ValueError(f"bounds must be (low, high) with each low < high, not {found}")
-    table, groups = np.empty((1, 0, 0)), None
+    table, groups, row_labels = np.empty((1, 0, 0)), None, None
     if constraints is not None:
-        table, groups = _read_constraints(constraints, columns)
+        table, groups, row_labels = _read_constraints(constraints, columns)
         sizes["constraints"] = table.shape[2] - 1
-    return Restrictions(penalties, table, limits, sizes, columns, groups)
+    return Restrictions(penalties, table, limits, sizes, columns, groups, row_labels)
+
+
+def _check_one_reading(bounds: tuple[Data, Data]) -> None:
+    """For two regressors, SciPy's pairs have the same shape as (low, high)."""
+    if not all(isinstance(own, tuple) and len(own) == 2 for own in bounds):
+        return
+    # None becomes NaN. It is no limit in either reading, so it fails no comparison.
+    table = _read("bounds", bounds).values
+    is_valid = not ((table[0] >= table[1]).any() or (table[:, 0] >= table[:, 1]).any())
+    if is_valid and table[0, 1] != table[1, 0]:
+        raise ValueError(
+            f"bounds={bounds} could be (low, high) or a pair for each regressor. Write (low, high) "
+            f"with lists: {tuple(map(list, bounds))} if it is that, and else "
+            f"{tuple(map(list, zip(*bounds, strict=True)))}"
+        )
 
 
 def _or_unlimited(given: Data, infinity: float) -> Data:
@@ -122,12 +165,17 @@ def _read(name: str, data: Data) -> Record:
     return record._replace(values=np.array(record.values, np.float64))
 
 
-def _names(record: Record, axis: int) -> Labels | None:
+def _names(record: Record, axis: int, may_be_keys: bool = False) -> Labels | None:
+    """None for labels that nobody chose. Keys may count from 0 too, but then they have a name."""
     labels = record.axes[axis].labels if -record.values.ndim <= axis else None
-    return None if labels is None or labels.is_numbered() else labels
+    if labels is None or (may_be_keys and labels.name is not None):
+        return labels
+    return None if labels.is_numbered() else labels
 
 
-def _read_constraints(given: Any, columns: Agreement) -> tuple[Floats, Agreement | None]:
+def _read_constraints(
+    given: Any, columns: Agreement
+) -> tuple[Floats, Agreement | None, Labels | None]:
     if not (isinstance(given, (tuple, list)) and len(given) == 2):
         raise TypeError(f"constraints must be a pair (A, b), not {given!r:.60}")
     left, right = _read("A in constraints", given[0]), _read("b in constraints", given[1])
@@ -137,7 +185,8 @@ def _read_constraints(given: Any, columns: Agreement) -> tuple[Floats, Agreement
             f"A in constraints must have the shape (K,), (C, K) or (groups, C, K), not {a.shape}"
         )
     columns.add("constraints", _names(left, -1))
-    check_same("rows", "b in constraints", _names(right, -1), "A", _names(left, -2))
+    rows = Agreement("rows", _names(left, -2, may_be_keys=True), "A")
+    rows.add("b in constraints", _names(right, -1, may_be_keys=True))
     groups = Agreement("groups", _names(left, -3), "A")
     groups.add("b in constraints", _names(right, -2))
     count = a.shape[-2] if a.ndim > 1 else 1
@@ -151,4 +200,6 @@ def _read_constraints(given: Any, columns: Agreement) -> tuple[Floats, Agreement
     table[..., :-1], table[..., -1] = a, b
     if not np.isfinite(table).all():
         raise ValueError("constraints must be finite, but hold NaN, null or infinity")
-    return table, groups if a.ndim == 3 or b.ndim == 2 else None
+    if a.ndim == 3 or b.ndim == 2:
+        return table, groups, None
+    return table, None, rows.labels if rows.labels and len(rows.labels) == count else None

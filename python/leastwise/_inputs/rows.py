@@ -1,6 +1,7 @@
 """The arguments that hold one value a row: `by`, `time` and `at`."""
 
 from collections.abc import Collection, Hashable
+from typing import NoReturn
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .._containers import Axis, Labels, Levels, container_of, time_rank
 from .._types import Data, Indices
 from .agreement import Agreement
 from .checks import LARGEST_COUNT
+from .problem import Panel
 
 
 class Rows:
@@ -16,6 +18,8 @@ class Rows:
     def __init__(self, count: int, axis: Axis, other_dims: Collection[Hashable] = ()) -> None:
         self.count, self.axis, self._other_dims = count, axis, other_dims
         self._index = Agreement("index", axis.labels)
+        self.panel: Panel | None = None  # absent for rows that no fit will use
+        self.keyless: Indices | None = None  # the rows whose `by` is null, if any is
 
     def add(self, name: str, axis: Axis) -> None:
         """The row axis of one more argument, whose labels stand in for any that y lacks."""
@@ -28,10 +32,32 @@ class Rows:
         if self._index.labels is not own.labels or (axis.others and not own.others):
             self.axis = Axis(self._index.labels, own.dims, own.others or axis.others)
 
-    def read_keys(self, name: str, data: Data) -> Labels | None:
-        """`data` holds the keys, or names levels of the index or coordinates."""
-        if data is None:
-            return None
+    def read_time(self, data: Data) -> Labels | None:
+        return None if data is None else self.checked("time", self._read_keys("time", data))
+
+    def read_by(self, data: Data) -> Labels | None:
+        keys, self.keyless = (None, None) if data is None else self.read_keys("by", data)
+        return keys
+
+    def read_keys(self, name: str, data: Data) -> tuple[Labels, Indices | None]:
+        """Keys, which may be null in rows that are left out anyway; and those rows, if any."""
+        keys = self._read_keys(name, data)
+        self._check_count(name, keys)
+        if not (nulls := keys.nulls()).any():
+            return keys, None
+        keyless = np.flatnonzero(nulls)
+        if self.panel is not None and (is_used := self.panel.is_usable(keyless)).any():
+            self._refuse_null(name, int(keyless[is_used.argmax()]))
+        return keys, keyless
+
+    def _read_keys(self, name: str, data: Data) -> Labels:
+        """`data` holds the keys, or names levels of the index or coordinates, or lists several."""
+        if isinstance(data, (list, tuple)) and len(data) > 0 and any(map(_is_column, data[:9])):
+            columns = [self._read_keys(name, column) for column in data]
+            for column in columns:
+                self._check_count(name, column)
+            levels = [level for column in columns for level in column.levels]
+            return Levels(levels) if len(levels) > 1 else levels[0]
         keys = self._named([data] if np.isscalar(data) else data)
         if keys is None and np.isscalar(data):
             raise ValueError(
@@ -44,7 +70,7 @@ class Rows:
             # A coordinate is its own index, which says nothing against one of another kind.
             if not (known and own and time_rank(known) != time_rank(own) and keys.is_plainly(own)):
                 self.add(name, axis)
-        return self.checked(name, keys)
+        return keys
 
     def read_picks(self, at: Data) -> Indices | Labels:
         """The rows that positions or a mask name, or else the dates to look for."""
@@ -78,15 +104,20 @@ class Rows:
 
     def checked(self, name: str, keys: Labels) -> Labels:
         """One label a row, and no null."""
+        self._check_count(name, keys)
+        if (nulls := keys.nulls()).any():
+            self._refuse_null(name, int(nulls.argmax()))
+        return keys
+
+    def _check_count(self, name: str, keys: Labels) -> None:
         if len(keys) != self.count:
             raise ValueError(
                 f"{name} must have one value for each of y's {self.count} rows, not {len(keys)}"
             )
-        if (nulls := keys.nulls()).any():
-            row, index = int(nulls.argmax()), self.axis.labels
-            label = "" if index is None else f" (label {index[row]})"
-            raise ValueError(f"{name} is null in row {row}{label}: drop or fill such rows")
-        return keys
+
+    def _refuse_null(self, name: str, row: int) -> NoReturn:
+        label = "" if self.axis.labels is None else f" (label {self.axis.labels[row]})"
+        raise ValueError(f"{name} is null in row {row}{label}: drop or fill such rows")
 
     def _named(self, names: Data) -> Labels | None:
         if not isinstance(names, (list, tuple)):
@@ -96,3 +127,8 @@ class Rows:
         if not are_names or len(known.keys() & names) < len(names):
             return None
         return known[names[0]] if len(names) == 1 else Levels([known[name] for name in names])
+
+
+def _is_column(item: Data) -> bool:
+    """Whether an item of a list is an array or a series, and not one row's key."""
+    return len(getattr(item, "shape", ())) > 0 or hasattr(item, "null_count")

@@ -1,5 +1,6 @@
 """A stream's time, which must go on from one call to the next."""
 
+import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,10 @@ class Moment(NamedTuple):
     ticks: int
     family: str  # as in Time
     tick: int  # the stream's one unit, in nanoseconds
+    # If it counts days or months: the name of the zone that it began in, or else the latest offset
+    # from UTC in seconds.
+    zone: str | int | None = None
+    has_window_before: bool = True  # whether it keeps all of the window that ends the time before
 
 
 def read_next_moment(time: Any, last: Moment | None) -> Moment | None:
@@ -60,6 +65,13 @@ class Lengths(NamedTuple):
     def needs_clock(self) -> bool:
         return isinstance(self.window, Span) or isinstance(self.halflife, Span)
 
+    @property
+    def reads_wall_clock(self) -> bool:
+        window, halflife = self
+        return (isinstance(window, Span) and window.on_wall) or (
+            isinstance(halflife, Span) and halflife.unit == "mo"
+        )
+
     def as_arguments(self) -> dict[str, Any]:
         return {
             name: own.text if isinstance(own, Span) else own for name, own in self._asdict().items()
@@ -70,6 +82,9 @@ class Lengths(NamedTuple):
     ) -> tuple[Timeline, Stamps, Moment | None]:
         """The timeline and stamps of new rows, and the time of the last one that has any."""
         time = None if times is None else _in_unit_of(times, last)
+        zone = None
+        if time is not None and time.wall is not None and self.reads_wall_clock:
+            time, zone = _in_zone(time, last and last.zone)
 
         def time_for(name: str) -> Time:
             if time is None:
@@ -82,7 +97,7 @@ class Lengths(NamedTuple):
         timeline = measure_lengths(self.window, self.halflife, time_for, one_group(rows))
         if times is None or time is None:
             return timeline, Stamps(np.full(rows, UNTIMED)), last
-        moment = Moment(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick)
+        moment = Moment(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick, zone)
         return timeline, Stamps(time.ticks, timeline.clock, timeline.decay_clock), moment
 
 
@@ -92,6 +107,19 @@ def check_later(times: Labels, ticks: int, last: Moment | None) -> None:
             f"the time {times[0]} is not after the stream's last_time, {last.given}. Leave out the "
             "rows that it has had, or correct one with revise()"
         )
+
+
+def _in_zone(time: Time, zone: str | int | None) -> tuple[Time, str | int]:
+    """On the wall clock that the stream began with; and the `Moment.zone` to go on with."""
+    if isinstance(zone, str) or (zone is None and time.zone is not None):
+        name = str(zone or time.zone)
+        return (time if time.zone == name else time.on_clocks_of(name)), name
+    assert time.wall is not None
+    first, last = ((time.wall() - time.ticks)[[0, -1]] * time.tick // NANOSECONDS["s"]).tolist()
+    # Bare offsets name no zone. Those within an hour of the last are its summer or winter time.
+    if zone is None or (time.zone is None and abs(first - zone) <= 3600):
+        return time, last
+    return time.on_clocks_of(datetime.timezone(datetime.timedelta(seconds=zone))), zone
 
 
 def _in_unit_of(times: Times, last: Moment | None) -> Time:

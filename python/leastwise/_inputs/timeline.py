@@ -61,8 +61,9 @@ def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
 
 def read_timeline(
     arguments: Mapping[str, Any], rows: Rows, by: Labels | None, time: Labels | None
-) -> tuple[Timeline, Indices | None]:
-    """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
+) -> tuple[Timeline, Time | None, Indices | None]:
+    """Also returns the rows' time, and the rows that `at` names, in its own order. Results come in
+    ascending order."""
     at = arguments["at"]
     period = read_period(at)
     picks = None if at is None or period else rows.read_picks(at)
@@ -83,11 +84,12 @@ def read_timeline(
         picks = _rows_with(picks, time_for("at"), may_lack="in_query" in arguments)
     if period:
         picks = period_ends(period, time_for("at"), grouping)
+        picks = picks if rows.keyless is None else np.setdiff1d(picks, rows.keyless)
     if picks is not None:
         positions = grouping.positions_of(picks if period else np.unique(picks))
         slots = np.argsort(positions)
         timeline = timeline._replace(kept=positions[slots], slots=slots)
-    return timeline, picks
+    return timeline, times, picks
 
 
 def measure_lengths(

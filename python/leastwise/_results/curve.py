@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._containers import PLAIN, Axis, Record
-from .._inputs.dates import read_new_regressors
+from .._inputs.dates import read_new_regressors, since_origin
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
 from .._solvers import compiled
@@ -30,14 +30,15 @@ class Linearised(NamedTuple):
         how far the fit on those lies above the curve."""
         with np.errstate(all="ignore"):
             by_level = np.exp(self.curve.rate * (x - self.origin))
-            by_rate = self.curve(x) * (x - self.origin)
+            # At the x = 0 of a power law, the curve is 0 whatever its rate.
+            by_rate = np.where(np.isinf(x) & (by_level == 0), 0, self.curve(x) * (x - self.origin))
             return np.stack([by_level, by_rate], axis=2), by_rate * self.curve.rate
 
 
 class Source(NamedTuple):
     """What a curve knows beyond its linear fit."""
 
-    x: Floats  # of the points, as it was given or in days
+    x: Floats  # of the points, as it was given or in days since the earliest
     names: tuple[Hashable, Hashable]  # of x and y
     linearised: Linearised | None = None
 
@@ -114,13 +115,17 @@ class Curve:
         y = (outcome.plane("fitted") + outcome.plane("resid"))[0]
         y = y if self.kind == "polynomial" or linearised else np.exp(y)
         used = x[np.isfinite(y).any(axis=1)]
-        spacing = np.geomspace if self.kind == "power law" else np.linspace
+        spacing = np.geomspace if self.kind == "power law" and used.all() else np.linspace
         grid = spacing(used.min(), used.max(), 300) if len(used) else used
         lines = np.concatenate([self._values(grid), self._bounds(grid, None, 0.95)])
         return plot_curve(outcome, names, (x, y), (grid, lines), target, ax)
 
     def _read(self, x: Data) -> Record:
-        return read_new_regressors("x", x, self.fit._outcome.legend, any_shape=True)
+        dates = self.fit._outcome.legend.dates
+        record = read_new_regressors("x", x, dates, any_shape=True)
+        return (
+            record if record.dates else record._replace(values=since_origin(record.values, dates))
+        )
 
     def _points(self, x: Array) -> Floats:
         """As (row, 1)."""
@@ -132,7 +137,7 @@ class Curve:
         points, planes = self._points(x), self.fit._outcome.planes
         if self._source.linearised is not None:
             return self._source.linearised.curve(points)[None]
-        values = compiled.predict(planes, points[..., None], None)
+        values = compiled.predict(planes, points[..., None], None, None)
         if self.kind == "polynomial":
             return values
         # Through the logarithm, since c alone may overflow where the curve does not.

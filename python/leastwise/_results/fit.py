@@ -9,7 +9,7 @@ import numpy as np
 
 from .._containers import Axis
 from .._fields import FIELDS, Status
-from .._inputs.dates import read_new_regressors
+from .._inputs.dates import read_new_regressors, since_origin
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
 from .._inputs.options import why_missing
@@ -53,7 +53,7 @@ class Fit(Generic[Values]):
     fitted, resid
         Rolling: each row under the fit that ends there. `ols`: every row.
     resid_oos
-        Rolling only: each row's residual under the fit that ends one row earlier.
+        Rolling only: each row's residual under the fit that ends at its group's previous time.
     resid_skew
         The skewness of the fit's own residuals, as ``scipy.stats.skew`` gives it.
     condition_number
@@ -84,13 +84,13 @@ class Fit(Generic[Values]):
     @property
     def rows(self) -> Indices:
         """The positions of the input rows that the results belong to."""
-        return self._outcome.rows
+        return self._outcome.rows.copy()
 
     @property
     def groups(self) -> Any:
         """The keys of ``ols(by=)``, in the sorted order of the fits; otherwise None."""
         legend = self._outcome.legend
-        return legend.by.data if legend.fits == "group" and legend.by is not None else None
+        return legend.by.copy().data if legend.fits == "group" and legend.by is not None else None
 
     def pvalues(self) -> Values:
         """Find two-sided p-values from Student's t. Needs SciPy.
@@ -130,7 +130,8 @@ class Fit(Generic[Values]):
         ----------
         R : array or frame, (P,) or (Q, P), optional
             As wide as ``coef_cov``: the intercept, if there is one, and then the slopes. The
-            default picks every slope.
+            default picks every slope. Where the regressors span a constant, as a column of ones or
+            a full set of dummies does, its ``statistic`` compares the fit with that constant.
         r : float or array, (Q,), default 0
 
         Returns
@@ -158,7 +159,7 @@ class Fit(Generic[Values]):
             by the regressors' names is one row, as is any 1-D input for several regressors. Dates
             are taken after a fit on dates.
         by : array or frame, optional
-            Each row's group, required for a fit of groups.
+            Each row's group, required for a fit of groups. A null key gives NaN.
 
         Returns
         -------
@@ -202,7 +203,7 @@ class Fit(Generic[Values]):
         outcome = self._outcome
         x, groups, legend = self._read_new_rows(X, by)
         if outcome.options.degree is not None:
-            x, are_powers = find_powers(x, outcome.options.degree)
+            x, are_powers = find_powers(x, outcome)
             if not (are_powers | np.isnan(x[..., 0])).all():
                 raise ValueError("X must hold the powers of its first column")
         noise_weights = read_noise_weights(outcome, legend, len(x), kind, weights)
@@ -279,7 +280,10 @@ class Fit(Generic[Values]):
 
     def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Legend]:
         legend = self._outcome.legend
-        return read_new_rows(legend, read_new_regressors("X", x, legend), by)
+        record = read_new_regressors("X", x, legend.dates)
+        if record.dates is None and legend.sizes[2] == 1:
+            record = record._replace(values=since_origin(record.values, legend.dates))
+        return read_new_rows(legend, record, by)
 
     def _require_ols(self, method: str) -> None:
         if self._outcome.is_rolling:
@@ -288,7 +292,7 @@ class Fit(Generic[Values]):
     def _estimates(self) -> tuple[Array, Array, Array]:
         intercept = self._outcome.options.intercept
         self._require(["alpha_se"] * intercept + ["beta_se", "df_resid"])
-        return inference.estimates(self._outcome.planes, intercept)
+        return inference.estimates(self._outcome.planes, self._outcome.options)
 
     def _by_coefficient(self, planes: Array, *inner: Axis) -> Values:
         axes = [Axis(self._outcome.coefficient_names, role="coefficient"), *inner]

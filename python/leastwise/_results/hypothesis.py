@@ -10,13 +10,10 @@ from .._extras import require
 from .._inputs.agreement import check_same
 from .._inputs.panel import read_record
 from .._solvers.chunks import load
-from .._types import Array, Data, Floats
+from .._types import Array, Data, Floats, Planes
 from . import inference
+from .noise import Contrasts, Covariance, Root, combine
 from .outcome import Outcome, arrange
-
-# A variance below this share of its terms has too few digits left.
-_LEAST_SHARE = 1e-11
-_LEAST_LENGTH = 1e-13  # and so has a root
 
 
 class Test(NamedTuple):
@@ -39,6 +36,14 @@ class Test(NamedTuple):
 Test.__test__ = False  # type: ignore[attr-defined]  # it is no test for pytest to collect
 
 
+class Wald(NamedTuple):
+    estimate: Array
+    se: Array
+    statistic: Array
+    pvalue: Array
+    restrictions: Any  # how many the statistic tests
+
+
 def run_test(outcome: Outcome, left: Data, right: Data) -> Test:
     matrix, inner = _read_left(outcome, left)
     values = np.asarray(read_record("r", right).values, np.float64)
@@ -51,7 +56,8 @@ def run_test(outcome: Outcome, left: Data, right: Data) -> Test:
         outcome = dataclasses.replace(
             outcome, planes=load({own: outcome.plane(own) for own in names})
         )
-    estimate, se, statistic, pvalue = wald(outcome, matrix, values)
+    is_default = left is None and not values.any()
+    estimate, se, statistic, pvalue, _ = wald(outcome, matrix, values, is_default)
     rows = (arrange(planes, outcome.legend, inner) for planes in (estimate, se))
     return Test(*rows, *(arrange(plane[None], outcome.legend) for plane in (statistic, pvalue)))
 
@@ -100,87 +106,39 @@ def _rank(matrix: Floats) -> int:
     return int(np.linalg.matrix_rank(matrix, 1e-12)) if matrix.size else 0
 
 
-def wald(outcome: Outcome, matrix: Floats, values: Floats) -> tuple[Array, Array, Array, Array]:
-    """The estimates, their errors, F and its p-value."""
+def wald(outcome: Outcome, matrix: Floats, values: Floats, is_default: bool) -> Wald:
+    """`is_default` says that the hypothesis is that all slopes are zero."""
     planes, options = outcome.planes, outcome.options
-    coefficients = inference.coefficients(planes, options.intercept)
     with np.errstate(all="ignore"):
-        estimate = _combine(matrix, coefficients)
-        misses = estimate - values.reshape(-1, 1, 1)
-        if outcome.is_rolling or options.degree is not None:
-            se, squares = _from_covariance(matrix, planes["coef_cov"], misses)
-        else:
-            se, squares = _from_root(outcome, matrix, misses)
-        if (
-            options.degree
-            and not (matrix[:, 0].any() or values.any())
-            and len(matrix) == options.degree
-        ):
+        estimate = combine(matrix, inference.coefficients(planes, options.intercept))
+        if "null_vectors" in planes:
+            estimate = np.where(_is_identified(planes, matrix), estimate, np.nan)
+        has_root = not outcome.is_rolling and options.degree is None
+        noise = (Root if has_root else Covariance).of(outcome, matrix)
+        se, misses = noise.errors() + 0 * estimate, estimate - values.reshape(-1, 1, 1)
+        count: Any = len(matrix)
+        if options.degree and not (matrix[:, 0].any() or values.any()) and count == options.degree:
             # All slopes are zero in powers of x where they are in powers of u, which do not cancel.
-            in_u = planes["solution"][1 : options.degree + 1] + 0 * estimate
-            squares = _from_root(outcome, all_slopes(outcome), in_u)[1]
-        statistic = squares / len(matrix)
-        tail = require("scipy.special", "test()").fdtrc
-        pvalue = tail(len(matrix), inference.degrees(planes)[0], statistic)
-    return estimate, se + 0 * estimate, statistic, pvalue
+            noise = Root.of(outcome, all_slopes(outcome))
+            misses = planes["solution"][1 : options.degree + 1] + 0 * estimate
+        if is_default and "constant" in planes:
+            contrasts = Contrasts.of(planes["constant"], noise.scales())
+            noise, misses = noise.contrasted(contrasts), contrasts(misses)
+            count = count - contrasts.is_pivot.sum(axis=0)
+        df = inference.degrees(planes)[0]
+        statistic = noise.whitened_squares(misses) / count
+        # The sums of G clusters add up to zero, so they measure at most G - 1 directions.
+        if "clusters" in planes or "times" in planes:
+            most = planes["times"][0] - 1 if "times" in planes else df
+            statistic = np.where(count > most, np.nan, statistic)
+        pvalue = require("scipy.special", "test()").fdtrc(count, df, statistic)
+    return Wald(estimate, se, statistic, pvalue, count)
 
 
-def _combine(matrix: Floats, planes: Array) -> Array:
-    """The product along the first axis. A NaN counts only where its factor is not zero."""
-    is_known = np.isfinite(planes)
-    total = np.tensordot(matrix, np.where(is_known, planes, 0), 1)
-    return np.where(np.tensordot(abs(matrix), 1.0 * ~is_known, 1) > 0, np.nan, total)
-
-
-def _from_covariance(matrix: Floats, planes: Array, misses: Array) -> tuple[Array, Array]:
-    size, used = matrix.shape[1], np.flatnonzero(matrix.any(axis=0))
-    square = planes.reshape((size, size, *planes.shape[1:]))[used][:, used]
-    matrix = matrix[:, used]
-    covariance = _combine(matrix, _combine(matrix, square).swapaxes(0, 1))
-    floors = _LEAST_SHARE * _combine(abs(matrix), np.sqrt(_diagonal(square))) ** 2
-    variances = _diagonal(covariance)
-    se = np.sqrt(np.where(variances >= floors, variances, np.nan))
-    return se, _whitened_squares(misses, covariance, floors)
-
-
-def _from_root(outcome: Outcome, matrix: Floats, misses: Array) -> tuple[Array, Array]:
-    """See cpp/dense/prediction.hpp. Gram-Schmidt on the roots keeps the digits that they have."""
-    planes = outcome.planes
-    size, *shape = planes["origin"].shape
-    rows = np.pad(matrix, [(0, 0), (size - matrix.shape[1], 0)])[..., None, None]
-    rows = rows - rows[:, :1] * planes["origin"]
-    roots = np.einsum("ij...,jk...->ik...", rows, planes["root"].reshape(size, size, *shape))
-    filling = planes["filling"].reshape(size, size, *shape) if "filling" in planes else None
-
-    def filled(vectors: Array) -> Array:
-        return vectors if filling is None else np.einsum("ij...,jk...->ik...", vectors, filling)
-
-    lengths = np.hypot.reduce(roots, axis=1)
-    roots, misses = roots / np.where(lengths > 0, lengths, 1)[:, None], np.asarray(misses / lengths)
-    se = lengths * np.sqrt((filled(roots) * roots).sum(axis=1))
-    for k in range(len(roots)):
-        length = np.hypot.reduce(roots[k], axis=0)
-        length = np.where(length > _LEAST_LENGTH, length, np.nan)
-        roots[k], misses[k] = roots[k] / length, misses[k] / length
-        along = (roots[k + 1 :] * roots[k]).sum(axis=1)
-        roots[k + 1 :] -= along[:, None] * roots[k]
-        misses[k + 1 :] -= along * misses[k]
-    if filling is None:
-        return se, (misses**2).sum(axis=0)
-    covariance = np.einsum("ik...,jk...->ij...", filled(roots), roots)
-    return se, _whitened_squares(misses, covariance, _LEAST_SHARE * _diagonal(covariance))
-
-
-def _diagonal(square: Array) -> Array:
-    return np.stack([square[k, k] for k in range(len(square))])
-
-
-def _whitened_squares(misses: Array, covariance: Array, floors: Array) -> Array:
-    """misses' · inverse(covariance) · misses, and NaN unless each pivot is above its floor."""
-    total: Array = 0 * misses[0]
-    for k in range(len(floors)):
-        pivot = np.where(covariance[0, 0] > abs(floors[k]), covariance[0, 0], np.nan)
-        total, ratios = total + misses[0] ** 2 / pivot, covariance[1:, 0] / pivot
-        misses = misses[1:] - ratios * misses[0]
-        covariance = covariance[1:, 1:] - ratios[:, None] * covariance[0, 1:]
-    return total
+def _is_identified(planes: Planes, matrix: Floats) -> Array:
+    """Whether all solutions of a singular fit give each row of `matrix` the same value."""
+    size = len(planes["origin"])
+    vectors = planes["null_vectors"].reshape((size, size, *planes["origin"].shape[1:]))
+    vectors = vectors.swapaxes(0, 1)[size - matrix.shape[1] :]
+    along, terms = np.tensordot(matrix, vectors, 1), np.tensordot(abs(matrix), abs(vectors), 1)
+    return np.asarray((abs(along) <= planes["null_slack"] * terms).all(axis=1))

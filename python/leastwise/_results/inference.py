@@ -5,6 +5,7 @@ import numbers
 import numpy as np
 
 from .._extras import require
+from .._inputs.options import Options
 from .._types import Array, Planes
 
 
@@ -14,15 +15,22 @@ def coefficients(planes: Planes, intercept: bool, suffix: str = "") -> Array:
 
 def degrees(planes: Planes) -> Array:
     """Of Student's t."""
+    if "times" in planes:
+        least: Array = np.minimum(planes["df_resid"], planes["times"] - 1)
+        return least
     if "clusters" not in planes:
         return planes["df_resid"]
     first, second = planes["clusters"][:1], planes["clusters"][1:]  # 0 without a second key
     return np.where(second > 0, np.minimum(first, second), first) - 1
 
 
-def estimates(planes: Planes, intercept: bool) -> tuple[Array, Array, Array]:
-    """The coefficients, their standard errors, and the degrees of freedom."""
-    return coefficients(planes, intercept), coefficients(planes, intercept, "_se"), degrees(planes)
+def estimates(planes: Planes, options: Options) -> tuple[Array, Array, Array]:
+    """The coefficients that the data identify, their errors, and the degrees of freedom."""
+    values, errors = (coefficients(planes, options.intercept, suffix) for suffix in ("", "_se"))
+    if options.singular == "min_norm":
+        is_convention = np.isnan(coefficients(planes, options.intercept, "_t")) & (errors > 0)
+        values = np.where(is_convention, np.nan, values)
+    return values, errors, degrees(planes)
 
 
 def p_values(values: Array, errors: Array, df: Array) -> Array:

@@ -17,6 +17,7 @@ from .._solvers.chunks import Solver, fit_by_chunks
 from .._types import Array, Indices, Planes
 
 BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
+_INFERRED_FROM = {"alpha", "beta", "alpha_se", "beta_se", "coef_cov", "df_resid"}
 
 
 @dataclasses.dataclass(slots=True)
@@ -29,6 +30,7 @@ class Outcome:
     only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
     solve_again: Callable[[Sequence[str]], Planes] | None = None  # for the fields left out
     is_weighted: bool = False
+    edges: Indices | None = None  # of a single fit's groups, as in Grouping
 
     def part(self, name: str) -> Planes:
         """The planes of one `Field.part` of a single fit."""
@@ -76,7 +78,14 @@ class Outcome:
     def shape(self, name: str) -> Any:
         """One of the solver's results, as users get it."""
         by_row = FIELDS[name].per_row and not self.is_rolling
-        return arrange(self.planes[name], self.legend, self.inner_axes(name), by_row)
+        planes = self.planes[name].copy() if self._is_read_again(name) else self.planes[name]
+        return arrange(planes, self.legend, self.inner_axes(name), by_row)
+
+    def _is_read_again(self, name: str) -> bool:
+        """By tests and intervals, which must not see what the user does to a result in place."""
+        if not self.is_rolling:
+            return not FIELDS[name].per_row
+        return "df_resid" in self.planes and name in _INFERRED_FROM
 
 
 def fit_once(solve: Solver, problem: Problem, legend: Legend) -> Outcome:
@@ -96,7 +105,7 @@ def fit_once(solve: Solver, problem: Problem, legend: Legend) -> Outcome:
         kept = kept._replace(panel=kept.panel._replace(y=planes.pop("kept_y")[0]))
         again = _KeptProblem(solve, kept, planes.pop("kept_place")[0, 0])
         outcome = Outcome(planes, legend, options, solve_again=again)
-    outcome.is_weighted = panel.weights is not None
+    outcome.is_weighted, outcome.edges = panel.weights is not None, problem.timeline.grouping.edges
     if legend.sizes[2] == 1 and legend.fits == "whole":
         outcome.only_x = panel.x[:, :, 0].copy()
     return outcome

@@ -15,7 +15,7 @@ from .outcome import Outcome
 
 _NORMAL_QUANTILE = 1.959963984540054
 _MOST_TICKS = 40
-_COEFFICIENTS = ["alpha", "beta", "alpha_se", "beta_se", "df_resid", "clusters"]
+_COEFFICIENTS = ["alpha", "beta", "alpha_se", "beta_se", "df_resid", "clusters", "times"]
 
 
 def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
@@ -71,7 +71,8 @@ def _new_axes() -> Any:
 
 def _as_dates(x: Array, outcome: Outcome) -> Array:
     """A regressor of days, as the dates that it was, where NumPy has their calendar."""
-    if not (outcome.legend.dates or "").startswith(("dates", "periods")):
+    dates, x = outcome.legend.dates, x + outcome.legend.x_origin
+    if dates is None or not dates.family.startswith(("dates", "periods")):
         return x
     seconds = np.where(np.isfinite(x), x * 86400, 0)
     return np.where(
@@ -117,7 +118,8 @@ def _draw_coefficient(ax: Any, own: Planes, outcome: Outcome, k: int | None, gro
     rows, shown = np.arange(len(labels)), ""
     if outcome.is_rolling and by is not None and len(rows) > 0:
         keys = by.take(outcome.rows)
-        wanted = keys.take(rows[:1]) if group is None else NUMPY.read_keys("group", [group])[0]
+        first = keys.take(np.array([keys.nulls().argmin()]))
+        wanted = first if group is None else NUMPY.read_keys("group", [group])[0]
         rows, shown = np.flatnonzero(find_groups(keys, wanted) == 0), f", {_literal(wanted[0])}"
         if len(rows) == 0:
             raise ValueError(f"group={group!r} is not among the keys in by")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._inputs.checks import check_choice
+from .._inputs.dates import since_origin
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_weights
 from .._inputs.system import EPSILON
@@ -14,25 +15,31 @@ from .outcome import Outcome
 
 def predict(outcome: Outcome, x: Array, groups: Indices | None) -> Array:
     """One plane, from regressors as (row, target, regressor) and the group of each row."""
-    planes, degree = outcome.planes, outcome.options.degree
-    if degree is None:
-        return chunks.predict(planes, x, groups)
-    first, are_powers = find_powers(x, degree)
+    planes, options = outcome.planes, outcome.options
+    if options.singular == "min_norm":  # one solution has been chosen, so every row has a value
+        planes = planes | {"null_start": 0 * planes["null_start"]}
+    if options.degree is None or options.degree == 1:
+        return chunks.predict(planes, x, groups, options.threads)
+    first, are_powers = find_powers(x, outcome)
     with np.errstate(all="ignore"):
         raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
-        return np.where(are_powers, chunks.predict(planes, first, None), raw + 0 * raw)
+        return np.where(
+            are_powers, chunks.predict(planes, first, None, options.threads), raw + 0 * raw
+        )
 
 
-def find_powers(x: Array, degree: int) -> tuple[Array, Array]:
-    """The first column, and which rows hold its powers.
+def find_powers(x: Array, outcome: Outcome) -> tuple[Array, Array]:
+    """The first column as the core takes it, and which rows hold its powers.
 
     The raw coefficients of a polynomial may cancel so that the rounding of each power would ruin
     their sum. Such rows are therefore taken as exactly those powers.
     """
+    degree = outcome.options.degree or 0
     first = x[..., :1].astype(np.float64) if degree else np.zeros((len(x), 1, 1))
     with np.errstate(all="ignore"):
         powers = first ** np.arange(1, degree + 1)
-        return first, np.asarray((abs(x - powers) <= degree * EPSILON * abs(powers)).all(axis=2))
+        are_powers = np.asarray((abs(x - powers) <= degree * EPSILON * abs(powers)).all(axis=2))
+    return first if degree == 1 else since_origin(first, outcome.legend.dates), are_powers
 
 
 def read_noise_weights(
@@ -53,7 +60,8 @@ def predict_bounds(
     outcome: Outcome, x: Array, groups: Indices | None, weights: Array | None, level: float
 ) -> Array:
     """The lower plane and the upper. `x` is as the core takes it."""
-    values, errors = chunks.predict(outcome.planes, x, groups, outcome.part("squares"))
+    squares = outcome.part("squares")
+    values, errors = chunks.predict(outcome.planes, x, groups, outcome.options.threads, squares)
     of_rows = slice(None) if groups is None else groups
     if weights is not None:
         roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)

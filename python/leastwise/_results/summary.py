@@ -19,7 +19,7 @@ _MOST_TABLES, _MOST_IN_REPR = 10, 8
 _REMARKS = {
     Status.TOO_FEW: "There are fewer usable rows than coefficients.",
     Status.SINGULAR: "The columns are linearly dependent, so some coefficients are not identified.",
-    Status.OUT_OF_RANGE: "A coefficient is beyond the range of float64.",
+    Status.OUT_OF_RANGE: "float64 cannot hold a coefficient, or cannot meet the constraints.",
 }
 
 
@@ -103,6 +103,11 @@ def summarise(outcome: Outcome) -> Summary:
     tables = [_tabulate(outcome, corner, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
+    assert outcome.edges is not None
+    if tables and (keyless := outcome.legend.sizes[0] - outcome.edges[-1]):
+        tables[-1].notes.append(
+            f"Left out of every group for a null key: {_count(keyless, 'row')}."
+        )
     summary = Summary("\n\n".join(table.as_text() for table in tables))
     summary.html = "".join(table.as_html() for table in tables)
     return summary
@@ -110,10 +115,10 @@ def summarise(outcome: Outcome) -> Summary:
 
 def _tabulate(outcome: Outcome, corner: Planes, group: int, target: int) -> _Table:
     own = {name: values[:, [group]][:, :, [target]] for name, values in corner.items()}
-    intercept, notes = outcome.options.intercept, _describe_fit(outcome, own)
+    intercept, notes = outcome.options.intercept, _describe_fit(outcome, own, group)
     columns = {"coef": inference.coefficients(own, intercept)}
     if not outcome.options.without_df:
-        values, errors, df = inference.estimates(own, intercept)
+        values, errors, df = inference.estimates(own, outcome.options)
         with np.errstate(all="ignore"):
             columns |= {"std err": errors, "t": values / errors}
         try:
@@ -137,9 +142,12 @@ def _tabulate(outcome: Outcome, corner: Planes, group: int, target: int) -> _Tab
     return _Table(title, cells, notes)
 
 
-def _describe_fit(outcome: Outcome, planes: Planes) -> list[str]:
+def _describe_fit(outcome: Outcome, planes: Planes, group: int) -> list[str]:
     options, own = outcome.options, {name: values.ravel() for name, values in planes.items()}
     model = [_count(own["nobs"][0], "weighted row" if outcome.is_weighted else "row")]
+    assert outcome.edges is not None
+    if left_out := outcome.edges[group + 1] - outcome.edges[group] - own["nobs"][0]:
+        model[0] += f" ({left_out:,} more left out)"
     model.append(f"rank {own['rank'][0]:.0f}")
     if (restrictions := options.restrictions) is not None:
         count = restrictions.constraints.shape[1]
@@ -151,6 +159,8 @@ def _describe_fit(outcome: Outcome, planes: Planes) -> list[str]:
         errors = f"{options.cov} errors"
         if options.cov == "HAC":
             errors += f" with {_count(options.hac_lags or 0, 'lag')}"
+            if own["times"][0] < own["nobs"][0]:
+                errors += f" over {_count(own['times'][0], 'time')}"
         elif options.cov == "cluster":
             counts = " and ".join(f"{count:,.0f}" for count in own["clusters"] if count > 0)
             errors = f"errors by {counts or 'no'} clusters"
@@ -164,12 +174,23 @@ def _describe_test(single: Outcome) -> list[str]:
     slopes = all_slopes(single)
     if why_untestable(single, slopes):
         return []
-    statistic, pvalue = (plane.item() for plane in wald(single, slopes, np.zeros(1))[2:])
-    df = inference.degrees(single.planes).item()
-    line = (
-        f"F({len(slopes)}, {df:.0f}) {statistic:.6g} that all slopes are zero, p-value {pvalue:.4g}"
-    )
-    return [] if np.isnan(statistic) else [line]
+    test, df = wald(single, slopes, np.zeros(1), True), inference.degrees(single.planes).item()
+    count, statistic = np.ravel(test.restrictions)[0], test.statistic.item()
+    if not np.isnan(statistic):
+        null = "that all slopes are zero" if count == len(slopes) else "against a constant"
+        return [f"F({count}, {df:.0f}) {statistic:.6g} {null}, p-value {test.pvalue.item():.4g}"]
+    if (clusters := _clusters(single.planes)) and 1 <= df < count:
+        return [f"There is no F test, since {count} slopes need over {count} {clusters}."]
+    if clusters and count > 0 and np.isfinite(test.se).all():
+        return [f"There is no F test, since the {clusters} leave some mix of slopes no variance."]
+    return []
+
+
+def _clusters(planes: Planes) -> str | None:
+    """The word for the sets of rows whose scores the covariance sums first."""
+    if "times" in planes and planes["times"].item() < planes["nobs"].item():
+        return "times"
+    return "clusters" if "clusters" in planes else None
 
 
 def _remarks(outcome: Outcome, own: Planes) -> list[str]:
@@ -177,10 +198,19 @@ def _remarks(outcome: Outcome, own: Planes) -> list[str]:
     if cause := outcome.options.without_df:
         reason = why_missing("standard errors", cause)
         remarks.append(f"{reason[0].upper()}{reason[1:]}.")
-    elif "clusters" in own:
-        values, errors, df = inference.estimates(own, outcome.options.intercept)
-        if df.item() < 1:
-            remarks.append("Errors need at least two clusters.")
-        elif own["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
-            remarks.append("A two-way clustered variance came out negative, so its error is NaN.")
+        return remarks
+    values, errors, df = inference.estimates(own, outcome.options)
+    clusters = _clusters(own)
+    if clusters and df.item() < 1:
+        remarks.append(f"Errors need at least two {clusters}.")
+    elif own["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
+        if clusters:
+            is_two_way = clusters == "clusters" and own["clusters"][1].item() > 0
+            cause = "came out negative, or is" if is_two_way else "is"
+            remarks.append(
+                f"A clustered variance {cause} zero whatever y is, as where a dummy marks one of "
+                f"the {clusters}. So its error is NaN."
+            )
+        else:
+            remarks.append("A row has leverage 1, so the errors of what it moves are NaN.")
     return remarks

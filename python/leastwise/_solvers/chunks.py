@@ -50,11 +50,15 @@ def fit_by_chunks(solve: Solver, problem: Problem) -> Planes:
 
 
 def predict(
-    planes: Planes, x: Array, groups: Indices | None, squares: Planes | None = None
+    planes: Planes,
+    x: Array,
+    groups: Indices | None,
+    threads: int | None,
+    squares: Planes | None = None,
 ) -> Array:
     """As compiled.predict, and lazy if the fit is."""
     if isinstance(planes["status"], np.ndarray):
-        return compiled.predict(planes, x, groups, squares)
+        return compiled.predict(planes, x, groups, threads, squares)
     da, chunks = require("dask.array", "a lazy fit"), planes["status"].chunks[2]
     given = {name: planes[name] for name in ("solution", "null_start")} | (squares or {})
     arguments: list[Any] = [planes["null_records"], "n"]
@@ -63,7 +67,7 @@ def predict(
     )
     for name, values in given.items():
         arguments += [values, (name, "g", "n")]
-    task = functools.partial(_predict_chunk, list(given), groups, squares is not None)
+    task = functools.partial(_predict_chunk, list(given), groups, threads or 1, squares is not None)
     sizes = {"p": 1 + (squares is not None), "r": len(x)}
     result: Array = da.blockwise(
         task, "prn", *arguments, new_axes=sizes, concatenate=True, meta=np.empty((0, 0, 0))
@@ -74,6 +78,7 @@ def predict(
 def _predict_chunk(
     names: list[str],
     groups: Indices | None,
+    threads: int,
     with_errors: bool,
     nulls: Array,
     x: Array,
@@ -81,7 +86,7 @@ def _predict_chunk(
 ) -> Array:
     planes = dict(zip(names, parts, strict=True), null_records=nulls)
     squares = {name: planes[name] for name in names[2:]} if with_errors else None
-    return compiled.predict(planes, x, groups, squares)
+    return compiled.predict(planes, x, groups, threads, squares)
 
 
 def load(planes: Planes) -> Planes:
@@ -166,15 +171,17 @@ def _cut_time(
                 "rechunk first, as in y.rechunk({0: -1}), or y.chunk(time=-1) in xarray"
             )
     assert timeline.window is not None
-    overlap = timeline.window - 1 + looks_back
-    pieces = []
+    times, pieces = timeline.times, []
     for begin, end in itertools.pairwise(np.unique(np.cumsum((0, *chunks))).tolist()):
-        rows = slice(max(0, begin - overlap), end)
+        # resid_oos needs the window that ends the time before.
+        first_end = (begin if times is None else np.searchsorted(times, times[begin])) - looks_back
+        rows = slice(max(0, int(first_end) + 1 - timeline.window), end)
         kept = np.arange(begin, end) if timeline.kept is None else timeline.kept
         kept = kept[(begin <= kept) & (kept < end)] - rows.start
         piece = timeline._replace(
             grouping=one_group(end - rows.start),
             decay_clock=None if timeline.decay_clock is None else timeline.decay_clock[rows],
+            times=None if times is None else times[rows],
             kept=kept,
             slots=np.arange(len(kept)),
         )

@@ -32,7 +32,11 @@ def ols(problem: Problem, fields: Sequence[str]) -> Planes:
 
 
 def predict(
-    planes: Planes, x: Array, groups: Indices | None, squares: Planes | None = None
+    planes: Planes,
+    x: Array,
+    groups: Indices | None,
+    threads: int | None,
+    squares: Planes | None = None,
 ) -> Array:
     """One plane, from regressors as (row, target, regressor) and each row's group. With `squares`
     there is a second, of standard errors.
@@ -42,7 +46,7 @@ def predict(
     needed = {
         name: planes[name] for name in ("solution", "null_records", "shift") if name in planes
     }
-    threads = thread_count(None, len(x) * planes["solution"][:, :1].size / 20)
+    threads = thread_count(threads, len(x) * planes["solution"][:, :1].size / 20)
     return core.predict(needed | (squares or {}), planes["null_start"], x, groups, threads)
 
 
@@ -60,16 +64,23 @@ def update_factors(
 
     Without an intercept the factors give an uncentred r2. Where the regressors span a constant, the
     model with one has the same fit and the centred r2. Only there is that model solved in full.
+    Its dependence on the intercept also gives the "constant".
     """
     options, ratios = problem.options, [name for name in fields if name in _SQUARES_OF]
-    if options.intercept or not ratios or core.needs_refits(problem):
+    constant = ["constant"] * ("constant" in fields)
+    if options.intercept or not (ratios or constant) or core.needs_refits(problem):
         return run(problem, fields)
     # A restricted model has another fit, and takes only the squares of y from there.
     squares = [_SQUARES_OF[name] for name in ratios] if options.restrictions else []
-    planes = run(problem, [*fields, *squares])
+    planes = run(problem, [name for name in (*fields, *squares) if name not in constant])
     with_intercept = options._replace(intercept=True, centres_r2=True)
-    centred = run(problem._replace(options=with_intercept), squares or ratios)
-    if (is_centred := centred["status"] == Status.SINGULAR.value).any():
+    centred = run(problem._replace(options=with_intercept), [*(squares or ratios), *constant])
+    is_centred = centred["status"] == Status.SINGULAR.value
+    if constant:
+        planes["constant"] = centred["constant"]
+        elsewhere = np.where(centred["status"] == Status.OK.value, 0, np.nan)
+        np.copyto(planes["constant"], elsewhere, where=~is_centred)
+    if is_centred.any():
         is_centred &= planes["status"] != Status.OUT_OF_RANGE.value
         for name, own in zip(ratios, squares, strict=False):
             with np.errstate(all="ignore"):

@@ -45,6 +45,12 @@ class _Points(NamedTuple):
         residuals = self.y - peak * shape
         return shape, peak, residuals, _dot(self.weights * residuals, residuals)
 
+    def sse_of_level(self, is_held: Array) -> Floats:
+        """Of a curve that is level on some points and 0 on the rest: a limit of its rate."""
+        weights = self.weights * is_held
+        residuals = self.y - is_held * (_dot(weights, self.y) / weights.sum(axis=0))
+        return _dot(self.weights * residuals, residuals)
+
     def step(self, rate: Floats) -> tuple[Floats, Floats]:
         """From `rate`; and the SSE there. Near a minimum it adds the curvature that Gauss and
         Newton leave out, without which large residuals would make the last digits slow."""
@@ -68,9 +74,13 @@ def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exp
     """`x` is (row, 1), and the weights are zero at unusable points. NaN where there is no minimum.
 
     It descends from `first_rate`, and from the lowest hollow in a scan of rates. Where much of y is
-    noise, the first may lie in another hollow.
+    noise, the first may lie in another hollow. None is a minimum if a limit of the rate beats it.
+
+    An x of minus infinity is a power law's zero. The curve is 0 there, if its rate is positive.
     """
     with np.errstate(all="ignore"):
+        has_zero = np.asarray(((weights > 0) & np.isinf(x)).any(axis=0))
+        weights = np.where(np.isinf(x), 0, weights)
         is_used = weights > 0
         x = np.where(is_used, x, np.nan)
         least, most = (own.reduce(x, axis=0, initial=np.nan) for own in (np.fmin, np.fmax))
@@ -84,9 +94,14 @@ def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exp
             weights / weights.max(axis=0, initial=0),
             np.array([0 * span, (most - least) / span]),
         )
-        rates = np.array([_descend(points, own) for own in (first_rate * span, _scan(points))])
+        starts = first_rate * span, _scan(points, has_zero)
+        rates = np.array([_descend(points, own) for own in starts])
+        rates[has_zero & ~(rates > 0)] = np.nan
         first, second = (points.fit(own)[3] for own in rates)
         rate = np.where(np.isnan(first) | (second < first * (1 - 1e-12)), rates[1], rates[0])
+        lowest, highest = (points.sse_of_level(points.x == end) for end in points.ends)
+        lowest = np.where(has_zero, points.sse_of_level(is_used), lowest)
+        rate[np.minimum(lowest, highest) < np.fmin(first, second) * (1 - 1e-12)] = np.nan
         return Exponential(points.fit(rate)[1] * size, rate / span, np.where(rate > 0, most, least))
 
 
@@ -112,7 +127,7 @@ def _descend(points: _Points, start: Floats) -> Floats:
     return found
 
 
-def _scan(points: _Points) -> Floats:
+def _scan(points: _Points, only_rising: Array) -> Floats:
     """From a flat line to rates that leave only the first point or the last."""
     gaps = [abs(points.x - end) for end in points.ends]
     nearest = min(np.min(own, initial=1, where=own > 0) for own in gaps)
@@ -120,5 +135,6 @@ def _scan(points: _Points) -> Floats:
     rates, count = np.r_[-sizes[::-1], 0, sizes], points.y.shape[1]
     sse = np.array([points.fit(np.full(count, rate))[3] for rate in rates])
     is_hollow = (sse[1:-1] < sse[:-2]) & (sse[1:-1] < sse[2:])
+    is_hollow &= (rates[1:-1, None] >= 0) | ~only_rising
     best = np.where(is_hollow, sse[1:-1], np.inf).argmin(axis=0)
     return np.where(is_hollow.any(axis=0), rates[1:-1][best], np.nan)

@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Labels
+from .._containers import Dates, Labels
 from .._inputs.problem import Panel, Timeline
 from .._inputs.stream_clock import UNTIMED, Moment, Stamps
 from .._types import Array, Floats, Indices
 
 Heads = dict[str, Floats]
+NUMBERS, UNRECORDED = Dates("numbers"), Dates("unrecorded")
 _ONE = np.ones((1, 1))
 # An expanding window saves its factors this often, so that a failed update can be undone.
 _ROWS_PER_CHECKPOINT = 64
@@ -28,6 +29,8 @@ class History(NamedTuple):
     # Without an intercept r2 needs two.
     heads: list[Heads] | None = None
     counted: int = 0
+    # What X is made from, once it has had a value: dates, NUMBERS or UNRECORDED.
+    dates: Dates | None = None
 
     @classmethod
     def start(cls, targets: int, regressors: int) -> "History":
@@ -57,10 +60,10 @@ class History(NamedTuple):
 
     def with_row(self, y: Any, x: Any, last: Moment | None) -> "History":
         """`appended` for one unweighted row that needs no clock, and fits the buffers."""
-        buffers, stamps, row, earlier, columns, heads, counted = self
+        buffers, stamps, row, earlier, columns, heads, counted, dates = self
         buffers[0][row], buffers[1][row], buffers[2][row] = y, x, 1.0  # type: ignore[index]
         stamps[0][row] = UNTIMED if last is None else last[1]
-        return History(buffers, stamps, row + 1, last or earlier, columns, heads, counted)
+        return History(buffers, stamps, row + 1, last or earlier, columns, heads, counted, dates)
 
     def revised(self, row: int, panel: Panel) -> "History":
         """It keeps that row's weights unless the panel has any."""
@@ -78,13 +81,20 @@ class History(NamedTuple):
         earliest = max(int(clock[row]) - timeline.window + 1, UNTIMED)
         return int(np.searchsorted(clock[: row + 1], earliest))
 
+    def start_of_last_time(self) -> int:
+        """The first of the rows that have the last one's time."""
+        times, last = self.stamps.times[: self.rows], self.rows - 1
+        if last < 1 or times[last] != times[last - 1] or times[last] == UNTIMED:
+            return last
+        return int(np.argmax(times == times[last]))
+
     def trimmed(self, timeline: Timeline, heads: list[Heads] | None = None) -> "History":
         """Without the rows that are spent, and with room for more.
 
-        It keeps the window before the last, which a correction needs for `resid_oos`. Given the
-        factors of an expanding window, it keeps one row, for the time since then.
+        It keeps the window before the last time, which a correction needs for `resid_oos`. Given
+        the factors of an expanding window, it keeps one row, for the time since then.
         """
-        first, most = self.window_start(timeline, self.rows - 2), 2 * self.rows
+        first, most = self.window_start(timeline, self.start_of_last_time() - 1), 2 * self.rows
         if heads is not None:
             first = self.rows - 1
         elif timeline.window is not None and self.stamps.clock is None:

@@ -46,9 +46,10 @@ class Factors:
             place = int(problem.options.centres_r2)
             if place == len(streams):
                 streams.append(core.Stream(problem, fields))
-                if before.heads is not None:
+                # A stream from before format 3 may lack the second, which then starts here.
+                if before.heads is not None and place < len(before.heads):
                     streams[place].load(before.heads[place])
                 streams[place].replay(after._replace(rows=before.rows), threads)
             return streams[place].advance(after, before.rows, threads)
 
-        return update_factors(run, model, ("alpha", "beta", *model.options.stats))
+        return update_factors(run, model, model.options.rolling_fields)

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, from_plain, to_plain
+from .._containers import Dates, Labels, container_of, from_plain, to_plain, zone_name
 from .._inputs.problem import Panel
 from .._inputs.stream_clock import UNTIMED, Moment, Stamps
 from .._types import Array, Floats
-from .history import Heads, History
+from .history import UNRECORDED, Heads, History
 
-FORMAT = 2
+FORMAT = 3
 _Encoded = dict[str, tuple[tuple[int, ...], bytes]]
 
 
 def pack(settings: dict[str, Any], names: Labels | None, history: History | None) -> dict[str, Any]:
     """`names` are those that the settings give the regressors."""
     columns = (None, names) if history is None else history.columns
-    content = dict.fromkeys(["rows", "stamps", "last", "factors"]) | {
+    content = dict.fromkeys(["rows", "stamps", "last", "factors", "dates"]) | {
         "settings": settings,
         "names": [None if own is None else list(map(to_plain, own.items())) for own in columns],
         "counted": 0,
@@ -33,6 +33,7 @@ def pack(settings: dict[str, Any], names: Labels | None, history: History | None
         content["last"] = last and last._replace(given=to_plain(last.given))._asdict()
         content["factors"] = history.heads and list(map(_encode, history.heads))
         content["counted"] = history.counted
+        content["dates"] = history.dates and history.dates._asdict()
     payload = pickle.dumps(content, protocol=4)
     return {"format_version": FORMAT, "payload": payload, "crc32": zlib.crc32(payload)}
 
@@ -44,14 +45,13 @@ def unpack(state: Any) -> tuple[dict[str, Any], Labels | None, History | None]:
             f"this RollingStream was saved in format version {version}, by a newer leastwise "
             f"than this one, which reads up to {FORMAT}: upgrade leastwise"
         )
-    payload = state.get("payload") if version in (1, 2) else None
+    payload = state.get("payload") if version in (1, 2, 3) else None
     if not isinstance(payload, bytes) or zlib.crc32(payload) != state.get("crc32"):
         raise ValueError("the saved state of this RollingStream is damaged")
     content = pickle.loads(payload)
     content = _from_format_1(**content) if version == 1 else content
-    targets, regressors = (
-        own if own is None else Labels.of(map(from_plain, own)) for own in content["names"]
-    )
+    content = _from_format_2(content) if version != FORMAT else content
+    targets, regressors = (None if own is None else _as_labels(own) for own in content["names"])
     if content["rows"] is None:
         return content["settings"], regressors, None
     panel, last, factors = Panel(**_decode(content["rows"])), content["last"], content["factors"]
@@ -63,8 +63,16 @@ def unpack(state: Any) -> tuple[dict[str, Any], Labels | None, History | None]:
         columns=(targets, regressors),
         heads=factors and list(map(_decode, factors)),
         counted=content["counted"],
+        dates=content["dates"] and Dates(**content["dates"]),
     )
     return content["settings"], regressors, history
+
+
+def _as_labels(saved: list[Any]) -> Labels:
+    """In their library's own form, if it has one."""
+    labels = Labels.of(map(from_plain, saved))
+    is_uniform = len(set(map(type, labels.data))) == 1
+    return container_of(labels[0]).read_scalars(labels.data) if is_uniform else labels
 
 
 def _encode(arrays: dict[str, Any], dtype: str = "<f8") -> _Encoded:
@@ -78,6 +86,17 @@ def _decode(saved: _Encoded, dtype: str = "<f8") -> dict[str, Array]:
         name: np.frombuffer(data, dtype).reshape(shape).astype(dtype[1:])
         for name, (shape, data) in saved.items()
     }
+
+
+def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
+    """It counted dates in X from 1970, and kept only the window before the last row."""
+    if (last := content["last"]) is not None:
+        times = _decode(content["stamps"], "<i8")["times"]
+        last["has_window_before"] = int(np.count_nonzero(times == last["ticks"])) < 2
+        given = from_plain(last["given"])
+        if (offset := getattr(given, "utcoffset", lambda: None)()) is not None:
+            last["zone"] = zone_name(given.tzinfo) or int(offset.total_seconds())
+    return content | {"dates": UNRECORDED._asdict()}
 
 
 def _from_format_1(settings: dict[str, Any], arrays: list[Any] | None) -> dict[str, Any]:

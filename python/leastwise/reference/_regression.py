@@ -9,18 +9,13 @@ from .._inputs.options import Options
 from .._inputs.system import EPSILON
 from .._types import Array
 from ._noise import ROUNDING, find_noise
-from ._restrictions import Model
+from ._restrictions import Model, norms
 
 SLACK = 1e-9  # how far a new row may stray from a dependence
 
 
 def is_usable(y: Array, x: Array, weights: Array) -> Array:
     return np.asarray(np.isfinite(y) & np.isfinite(x).all(axis=1) & (weights > 0))
-
-
-def norms(columns: Array) -> Array:
-    """Column norms that do not overflow."""
-    return np.asarray(np.hypot.reduce(columns, axis=0, initial=0))
 
 
 def unit_singular_values(columns: Array) -> Array:
@@ -51,8 +46,10 @@ class Regression:
         clusters: Array | None = None,
     ) -> None:
         """Each row of `reported` mixes the solution into one coefficient, if they differ."""
-        self.reported = reported
         size, intercept = x.shape[1] + 1, options.intercept
+        if reported is None and options.x_origin:
+            reported = np.array([[1, -options.x_origin], [0, 1]])
+        self.reported, self.is_minimised = reported, False
         self.y, self.design = y, np.column_stack([np.ones(len(y)), x])
         self.intercept, self.columns = intercept, list(range(not intercept, size))
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
@@ -69,7 +66,11 @@ class Regression:
             self.weighted = self.design * self.roots[:, None]
             with np.errstate(all="ignore"):
                 self._fit(options)
-                self.results |= self._statistics(options, clusters)
+                if self.model.holds(self._clipped()):
+                    self.results |= self._statistics(options, clusters)
+                else:
+                    self.solution[:], self.leverage[:] = np.nan, np.nan
+                    self.results["status"] = Status.OUT_OF_RANGE
         self.results["solution"] = np.r_[self.solution, np.zeros(size)]
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
@@ -80,7 +81,7 @@ class Regression:
                 ~(
                     np.isfinite(design).all(axis=1)
                     & np.isfinite(fitted)
-                    & is_determined(design, self.null_vectors)
+                    & (is_determined(design, self.null_vectors) | self.is_minimised)
                 )
             ] = np.nan
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
@@ -95,12 +96,20 @@ class Regression:
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
 
+    def _clipped(self) -> Array:
+        bounds = self.model.bounds
+        return self.solution if bounds is None else np.asarray(np.clip(self.solution, *bounds))
+
     def _stack(self, model: Model) -> Array:
-        return np.vstack([self.weighted, model.stacked(norms(self.weighted))[0]])
+        sizes = norms(self.weighted)
+        return np.vstack([self.weighted, model.solved(sizes)[0].stacked(sizes)[0]])
 
     def _rank_of(self, design: Array, columns: list[int]) -> int:
         values = unit_singular_values(design[:, columns])
-        return int(np.sum(values > EPSILON * max(self.rows, 16) * values[:1]))
+        return int(np.sum(values > self._tolerance() * values[:1]))
+
+    def _tolerance(self) -> float:
+        return float(EPSILON * max(self.rows, 16))
 
     def _find_rank(self, design: Array) -> tuple[int, list[int], Array]:
         """A coefficient is `free` when the rank can spare its column. `kept` spares all it can."""
@@ -132,6 +141,7 @@ class Regression:
         return np.asarray(coefficients)
 
     def _solve(self, model: Model, kept: list[int]) -> None:
+        model, pivots = model.solved(norms(self.weighted))
         rows, sides = model.stacked(norms(self.weighted))
         self.origin = np.r_[0, self._level(self.design[:, 1:])]
         self.q, r = np.linalg.qr(
@@ -152,6 +162,12 @@ class Regression:
             )
         self.moves = basis[:, count:]
         self.solution = self._coefficients(self.y, along)
+        # The weakest slopes, and their noise, follow from the constraints.
+        others = np.eye(len(self.origin))[pivots] - model.rows
+        self.solution[pivots] = model.sides + others @ self.solution
+        self.root_of_moves, self.from_moves = self.root @ self.moves, self.from_q @ self.moves
+        for noise in self.root_of_moves, self.from_moves:
+            noise[pivots] = others @ noise
         self.residuals = (weighted - self.q @ along)[: len(self.y)]
         self.leverage = ((self.q[: len(self.y)] @ self.moves) ** 2).sum(axis=1)
 
@@ -164,7 +180,15 @@ class Regression:
             )
             vector[j] = -1
             matters = self.free & (abs(vector) * sizes >= ROUNDING * sizes[j])
-            self.null_vectors[j] = np.where(matters, vector, 0)
+            # What is left must still be a dependence, which the small entries may have helped.
+            sparse, others = np.where(matters, vector, 0), matters & (np.arange(len(sizes)) != j)
+            unit = norms(sparse * sizes)
+            if norms(self.stacked @ sparse) > 4 * EPSILON * unit:
+                columns = self.stacked[:, others] / sizes[others]
+                sparse[others] = np.linalg.lstsq(columns, self.stacked[:, j], 0)[0] / sizes[others]
+            is_null = norms(self.stacked @ sparse) <= 16 * self._tolerance() * unit
+            self.null_vectors[j] = sparse if is_null else vector
+            self.free |= self.null_vectors[j] != 0
 
     def _solve_within_bounds(self) -> None:
         penalty = np.diag(self.model.ridge**0.5)
@@ -173,17 +197,35 @@ class Regression:
         table = table - self.intercept * np.average(table, axis=0, weights=self.roots**2)
         table = table * self.roots[:, None] * (np.arange(table.shape[1]) > 0)
         y = np.r_[table[:, -1], np.zeros(len(penalty))]
-        holding = self.model.holding_bounds(np.r_[table[:, :-1], penalty], y)
-        self._solve(holding, self._find_rank(self._stack(holding))[1])
-        for row, side in zip(holding.rows, holding.sides, strict=True):
-            if np.count_nonzero(row) == 1:
-                self.solution[row != 0] = side / row.sum()
+        slopes, held = self.model.within_bounds(np.r_[table[:, :-1], penalty], y)
+        holding = self.model.holding(held, slopes)
+        # Dropping a dependent column would set its slope to 0, which may be out of bounds.
+        dropped = np.setdiff1d(self.columns, self._find_rank(self._stack(holding))[1])
+        self._solve(holding.holding(dropped, slopes), self.columns)
 
     def _minimise_norm(self) -> None:
-        basis = np.linalg.qr(self.null_vectors[self.null_vectors.any(axis=1)].T)[0]
-        self.solution -= basis @ (basis.T @ self.solution)
-        self.root = self.from_q = self.from_q - basis @ (basis.T @ self.from_q)
-        self.null_vectors[:] = self.free[:] = self.origin[:] = False
+        """As cpp/dense/minimum_norm.hpp describes it."""
+        size, sizes = len(self.solution), norms(self.stacked)
+        reported = np.eye(size) if self.reported is None else self.reported
+        vectors = self.null_vectors[self.null_vectors.any(axis=1)].T
+        remainders = norms(self.stacked @ vectors) + EPSILON * norms(vectors * sizes[:, None])
+        solution = reported @ self.solution
+        allowance = 64 * EPSILON * norms(self.solution * sizes) + 1e-6 * norms(self.residuals)
+        allowance += 8 * self._tolerance() * norms(self.y * self.roots)
+        for damping in 0, norms(solution) / allowance:
+            q, r = np.linalg.qr(np.r_[reported @ vectors, damping * np.diag(remainders)])
+            steps = np.linalg.solve(r, q[:size].T @ reported)
+            if abs(steps @ self.solution) @ remainders <= allowance:
+                break
+        self.solution = self.solution - vectors @ (steps @ self.solution)
+        self.from_moves = self.from_moves - vectors @ (steps @ self.from_moves)
+        self.residuals = (self.y - self.design @ self.solution) * self.roots
+        self.is_minimised = True
+
+    def _find_constant(self) -> Array:
+        """Slopes whose fitted values are 1, for regressors that span a constant."""
+        sizes = norms(self.weighted[:, 1:])
+        return np.asarray(np.linalg.lstsq(self.weighted[:, 1:] / sizes, self.roots, 0)[0] / sizes)
 
     def _skew(self, unexplained: float) -> float:
         counts = self.relevance > 0
@@ -191,7 +233,10 @@ class Regression:
         residuals = residuals / abs(residuals).max()
         residuals = residuals - np.average(residuals, weights=weights)
         second, third = (np.average(residuals**power, weights=weights) for power in (2, 3))
-        return np.nan if unexplained < 1e-26 else float(third / second**1.5)
+        terms = np.c_[self.y * self.roots, self.weighted[:, 1:] * self.solution[1:]]
+        rounding = EPSILON * np.sqrt(len(self.solution)) * norms(norms(terms))
+        is_exact = unexplained < 1e-26 or norms(self.residuals) < rounding
+        return np.nan if is_exact else float(third / second**1.5)
 
     def _statistics(self, options: Options, clusters: Array | None) -> dict[str, Any]:
         rank, is_singular = self.rank - len(self.model.rows), self.rank < len(self.columns)
@@ -199,23 +244,22 @@ class Regression:
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
-        filling, counts = find_noise(q, self.residuals / unit, self.rows, df, options, clusters)
+        noise = find_noise(q, self.residuals / unit, self.rows, df, options, clusters)
         moves = np.where(self.model.pinned(), 0, unit)[:, None]
-        root, factor = (own @ self.moves * moves for own in (self.root, self.from_q))
-        solution, free, design = self.solution, self.free, self.stacked
-        if self.model.bounds is not None:
-            solution = np.clip(solution, *self.model.bounds)
+        root, factor = self.root_of_moves * moves, self.from_moves * moves
+        null_vectors = self.null_vectors
+        solution, free, design = self._clipped(), self.free, self.stacked
         if self.reported is not None:
             solution, factor = self.reported @ solution, self.reported @ factor
             free = ~is_determined(self.reported, self.null_vectors)
             design = design @ np.linalg.inv(self.reported)
-        blank = np.where(free, np.nan, 0)
+            null_vectors = null_vectors @ self.reported.T
+        undetermined = np.where(free, np.nan, 0)
+        blank = np.zeros(size) if self.is_minimised else undetermined
         lengths = norms(factor.T)
         factor = factor / np.where(lengths > 0, lengths, 1)[:, None]
-        covariance = factor @ filling @ factor.T + np.add.outer(blank, blank) + 0 * per_df
-        # Only two ways of clustering can give less than 0 by more than rounding.
-        variances = covariance.diagonal() if clusters is not None else abs(covariance.diagonal())
-        coefficients, errors = solution + blank, lengths * np.sqrt(variances)
+        covariance = noise.covariance(factor) + np.add.outer(blank, blank) + 0 * per_df
+        coefficients, errors = solution + blank, lengths * np.sqrt(covariance.diagonal())
         covariance = lengths[:, None] * covariance * lengths
         np.fill_diagonal(covariance, errors**2)
         root = root * (
@@ -231,6 +275,12 @@ class Regression:
         total = variation if centred else norms(self.y * self.roots)
         unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
         values = unit_singular_values(design[:, self.columns])
+        has_constant = (
+            centred
+            and not self.intercept
+            and self._rank_of(self.weighted, self.columns) == len(self.columns)
+        )
+        t = (solution + undetermined) / errors
         return {
             "status": Status.SINGULAR if is_singular else Status.OK,
             "alpha": coefficients[0],
@@ -243,14 +293,24 @@ class Regression:
             "r2_adj": 1 - unexplained * (self.rows - centred) * per_df,
             "alpha_se": errors[0],
             "beta_se": errors[1:],
-            "alpha_t": coefficients[0] / errors[0],
-            "beta_t": coefficients[1:] / errors[1:],
+            "alpha_t": t[0],
+            "beta_t": t[1:],
             "coef_cov": covariance[np.ix_(self.columns, self.columns)],
             "condition_number": np.inf if is_singular else values[0] / values[-1],
             "resid_skew": self._skew(float(unexplained)),
             "centred": centred,
-            "clusters": counts,
+            "constant": self._find_constant() if has_constant else np.zeros(size - 1),
+            "clusters": noise.counts,
+            "times": noise.counts[0],
             "origin": self.origin,
-            "root": np.pad(root, [(0, 0), (0, size - root.shape[1])]),
-            "filling": np.pad(filling, (0, size - len(filling))),
+            "root": _padded(root, size),
+            "filling": _padded(noise.meat, size),
+            "unmeasured": _padded(noise.unmeasured, size),
+            "variance_floor": (noise.floor, noise.below_floor),
+            "null_vectors": null_vectors,
+            "null_slack": SLACK,
         }
+
+
+def _padded(matrix: Array, size: int) -> Array:
+    return np.pad(matrix, [(0, size - length) for length in matrix.shape])

@@ -21,9 +21,7 @@ class Model(NamedTuple):
         if given is None:
             return cls(np.zeros(size), np.zeros((0, size)), np.zeros(0), None)
         table = np.pad(given.constraints[group % len(given.constraints)], [(0, 0), (1, 0)])
-        kept: list[int] = []
-        for row in range(len(table)):
-            kept += [row] * (_null_space(table[[*kept, row], :-1]).shape[1] < size - len(kept))
+        kept = _eliminate(table, np.ones(size))[1] > 0
         bounds = None if given.bounds is None else np.c_[[-np.inf, np.inf], given.bounds]
         return cls(np.r_[0, given.ridge], table[kept, :-1], table[kept, -1], bounds)
 
@@ -33,7 +31,23 @@ class Model(NamedTuple):
 
     def pinned(self) -> Array:
         """Which coefficients the constraints fix."""
-        return np.asarray(abs(_null_space(self.rows)).max(axis=1, initial=0) < 1e-12)
+        return np.asarray(~_moves(self.rows, np.ones(len(self.ridge))).any(axis=1))
+
+    def solved(self, sizes: Array) -> tuple["Model", Array]:
+        """With each constraint solved for one slope, whose column has the least norm that it can.
+        Also those slopes. The data hardly show them, so they are found from the others."""
+        table, pivots = _eliminate(np.c_[self.rows, self.sides], _weakness(sizes, self.ridge))
+        return self._replace(rows=table[:, :-1], sides=table[:, -1]), pivots
+
+    def holds(self, coefficients: Array) -> bool:
+        terms = abs(self.rows) @ abs(coefficients) + abs(self.sides)
+        misses = abs(self.rows @ coefficients - self.sides)
+        return bool((misses <= 1e-10 * terms + 1e-14 * terms.sum()).all())
+
+    def holding(self, columns: Array, values: Array) -> "Model":
+        """With a constraint on each of those slopes."""
+        rows = np.r_[np.eye(len(values))[columns], self.rows]
+        return self._replace(rows=rows, sides=np.r_[values[columns], self.sides])
 
     def stacked(self, sizes: Array) -> tuple[Array, Array]:
         """Rows and their y, for a design whose columns have these norms: the penalty's, and then
@@ -46,34 +60,66 @@ class Model(NamedTuple):
         table = np.linalg.solve(triangle.T, np.c_[self.rows, self.sides])
         return np.r_[penalty, table[:, :-1]], np.r_[np.zeros(len(penalty)), table[:, -1]]
 
-    def holding_bounds(self, design: Array, y: Array) -> "Model":
-        """With a constraint for each bound that holds the fit of these weighted rows."""
+    def within_bounds(self, design: Array, y: Array) -> tuple[Array, Array]:
+        """The best slopes for these weighted rows, and which of them a bound holds."""
         assert self.bounds is not None
+        sizes = abs(self.rows).max(axis=1, keepdims=True)
         start = np.clip(0, *self.bounds)
-        start = _walk(self.rows, self.sides, self.rows[:0], self.bounds, start)[0]
-        values, held = _walk(design, y, self.rows, self.bounds, start)
-        rows = np.r_[np.eye(len(held))[held], self.rows]
-        return self._replace(rows=rows, sides=np.r_[values[held], self.sides])
+        start = _walk(
+            self.rows / sizes, self.sides / sizes[:, 0], self.rows[:0], self.bounds, start
+        )[0]
+        return _walk(design, y, self.rows, self.bounds, start)
 
 
-def _null_space(rows: Array) -> Array:
-    sizes = abs(rows).max(axis=1, initial=0, keepdims=True)
-    _, values, vectors = np.linalg.svd(rows / np.where(sizes > 0, sizes, 1))
-    return np.asarray(vectors[np.count_nonzero(values > 1e-12) :].T)
+def norms(columns: Array) -> Array:
+    """Column norms that do not overflow."""
+    return np.asarray(np.hypot.reduce(columns, axis=0, initial=0))
+
+
+def _weakness(sizes: Array, ridge: Array | float = 0) -> Array:
+    sizes = np.hypot(sizes, ridge**0.5)
+    return np.asarray(1 / np.where(sizes > 0, sizes, 1))
+
+
+def _eliminate(table: Array, weakness: Array) -> tuple[Array, Array]:
+    """Gauss-Jordan on rows of [A b]. Each is solved for the slope whose entry times `weakness` is
+    largest. Returns the rows and those slopes, with 0 for a row that follows from the others."""
+    table, pivots = table.copy(), np.zeros(len(table), int)
+    terms = abs(table)
+    for row in range(len(table)):
+        if pivot := (abs(table[row, : len(weakness)]) * weakness).argmax():
+            pivots[row], divisor = pivot, table[row, pivot]
+            table[row], terms[row] = table[row] / divisor, terms[row] / abs(divisor)
+            multiples = np.where(np.arange(len(table)) == row, 0, table[:, pivot])
+            table -= np.outer(multiples, table[row])
+            terms = np.maximum(terms, np.outer(abs(multiples), terms[row]))
+            table[abs(table) <= 1e-13 * terms] = 0
+    return table, pivots
+
+
+def _moves(rows: Array, weakness: Array) -> Array:
+    """Column j is the step that adds 1 to slope j and keeps `rows @ x`, or 0 for a pivot."""
+    table, pivots = _eliminate(rows, weakness)
+    moves = np.eye(len(weakness))
+    moves[pivots[pivots > 0]] -= table[pivots > 0]
+    return moves
 
 
 def _walk(design: Array, y: Array, rows: Array, bounds: Array, x: Array) -> tuple[Array, Array]:
     """The best x that keeps `rows @ x`, and which bounds hold it. It frees each in turn."""
-    held, identity = np.zeros(len(x), bool), np.eye(len(x))
+    held, identity, weakness = np.zeros(len(x), bool), np.eye(len(x)), _weakness(norms(design))
 
     def descend(x: Array, held: Array) -> tuple[Array, Array]:
         while True:
-            moves = _null_space(np.r_[rows, identity[held]])
-            moves[abs(moves).max(axis=1, initial=0) < 1e-13] = 0
-            cutoff = 1e-14 * np.linalg.norm(design) / (np.linalg.norm(design @ moves) or 1)
-            step = moves @ np.linalg.pinv(design @ moves, cutoff) @ (y - design @ x)
-            within = np.clip(x + step, *bounds)
-            parts = np.where(within != x + step, (within - x) / step, np.inf)
+            moves = _moves(np.r_[identity[held], rows], weakness)
+            # From where the slopes that can move are 0, since x may be far off in a large column.
+            base = x - moves @ x
+            moves = moves[:, moves.any(axis=0)]
+            moves = moves / abs(moves / weakness[:, None]).max(axis=0, initial=0)
+            cutoff = 1e-14 / (np.linalg.norm(design @ moves) or 1)
+            best = base + moves @ (np.linalg.pinv(design @ moves, cutoff) @ (y - design @ base))
+            step, within = best - x, np.clip(best, *bounds)
+            parts = np.where(within != best, (within - x) / step, np.inf)
             if parts.min() == np.inf:
                 return within, held
             first = identity[parts.argmin()] > 0

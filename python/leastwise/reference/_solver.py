@@ -10,6 +10,7 @@ import numpy as np
 from .._fields import FIELDS, plane_count
 from .._inputs.groups import one_group
 from .._inputs.problem import Panel, Problem
+from .._inputs.stream_clock import UNTIMED
 from .._solvers.history import History
 from .._types import Array, Indices, Planes
 from ._lstsq import solve_systems as lstsq  # noqa: F401
@@ -24,17 +25,16 @@ class Refits:
     """A stream that keeps the window's rows."""
 
     def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
-        (panel, (_, clock, decay_clock)), kept = after.cut(), np.arange(before.rows, after.rows)
+        (panel, (times, clock, decay_clock)), kept = after.cut(), np.arange(before.rows, after.rows)
         timeline = model.timeline._replace(
             grouping=one_group(after.rows),
             clock=clock,
             decay_clock=decay_clock,
+            times=times + np.arange(after.rows) * (times == UNTIMED),  # each of those is its own
             kept=kept,
             slots=kept - before.rows,
         )
-        planes = rolling(
-            Problem(panel, timeline, model.options), ("alpha", "beta", *model.options.stats)
-        )
+        planes = rolling(Problem(panel, timeline, model.options), model.options.rolling_fields)
         return planes, after.trimmed(timeline) if after.is_full else after
 
 
@@ -51,7 +51,12 @@ def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
         fit = _fit_window(problem, first, position, target)
         results = fit.results | fit.at_rows(y, x)
         if "resid_oos" in planes:
-            earlier = _fit_window(problem, first, position - 1, target)
+            start = position  # of its time
+            if timeline.times is not None:
+                start -= np.count_nonzero(
+                    timeline.times[first:position] == timeline.times[position]
+                )
+            earlier = _fit_window(problem, first, start - 1, target)
             results["resid_oos"] = earlier.at_rows(y, x)["resid"]
         _store(planes, results, slot, target)
     return planes
@@ -86,13 +91,15 @@ def ols(problem: Problem, names: Sequence[str]) -> Planes:
     fields = [FIELDS[name] for name in (*names, "status")]
     planes = _allocate([own.name for own in fields if not own.per_row], problem, len(edges) - 1)
     by_row = _allocate([own.name for own in fields if own.per_row], problem, len(panel.y))
+    for values in by_row.values():
+        values[:] = np.nan  # for the rows of no group
     records = [0.0, 0.0]  # as cpp/dense/prediction.hpp describes them
     for group, target in itertools.product(range(len(edges) - 1), range(panel.y.shape[1])):
         rows = grouping.rows_at(np.arange(edges[group], edges[group + 1]))
         y, x, weights = _rows(panel, rows, target)
         usable, shift, reported = is_usable(y, x, weights), None, None
         if degree is not None:
-            shift, x, reported = _shift_powers(x, usable, degree)
+            shift, x, reported = _shift_powers(x, usable, degree, options.x_origin)
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
         fit = Regression(*used, options, reported=reported, group=group, clusters=clusters)
@@ -113,15 +120,18 @@ def ols(problem: Problem, names: Sequence[str]) -> Planes:
     return planes | by_row | {"null_records": np.array(records)}
 
 
-def _shift_powers(x: Array, usable: Array, degree: int) -> tuple[Array, Array, Array]:
+def _shift_powers(
+    x: Array, usable: Array, degree: int, origin: float
+) -> tuple[Array, Array, Array]:
     """The scale and offset of u = x·scale - offset, its powers, and what turns them into x's."""
     centre = x[usable].mean() if usable.any() else 0
     scale = 2.0 ** -np.frexp(abs(x[usable] - centre).max(initial=0))[1]
     offset, powers = centre * scale, range(degree + 1)
     with np.errstate(all="ignore"):
         u = (x * scale - offset) ** np.arange(1, degree + 1)
+    start = -(offset + origin * scale)  # the u of an x that was 0 before `origin` was taken off
     reported = [
-        [math.comb(j, k) * scale**k * (-offset) ** max(0, j - k) for j in powers] for k in powers
+        [math.comb(j, k) * scale**k * start ** max(0, j - k) for j in powers] for k in powers
     ]
     return np.array([scale, offset]), u, np.array(reported)
 

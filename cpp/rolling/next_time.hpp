@@ -1,0 +1,40 @@
+// resid_oos where rows share a time: the window that ends one time predicts all rows of the next.
+#pragma once
+
+#include "rolling/queue.hpp"
+#include "rolling/rolling.hpp"
+#include "rolling/row_block.hpp"
+
+namespace lw {
+
+class NextTime {
+ public:
+  explicit NextTime(const RollingJob& job)
+      : job_(job), block_(job.panel, job.timeline, job.model) {}
+
+  // The queue's last row is at `position` of a group that ends at `end`. Each does nothing unless
+  // that row is the last of its time.
+
+  // For neighbouring targets. Results go to their slots, less `skipped_slots`.
+  void predict(WindowQueue& queue, const Depths& depths, RowSource& source, Index position,
+               Index end, Index target, Index targets, Index skipped_slots = 0);
+
+  // For unrelated work in each lane.
+  struct Lane {
+    Index position = 0, end = 0, target = 0;
+  };
+  void predict(WindowQueue& queue, const Depths& depths, RowSource& source,
+               const std::array<Lane, kLanes>& lanes);
+
+ private:
+  Index rows_after(Index position, Index end) const;
+  void solve(WindowQueue& queue, const Depths& depths, RowSource& source, Index width);
+  void store(Index begin, Index count, Index from, Index width, Index to, Index targets);
+
+  const RollingJob& job_;
+  RowBlock block_;
+  std::vector<double> residuals_;  // of the block, as (row, lane)
+  std::vector<Index> slots_;
+};
+
+}  // namespace lw

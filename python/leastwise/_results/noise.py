@@ -1,0 +1,164 @@
+"""The noise in some combinations of a fit's coefficients, in the two forms that fits keep it.
+
+Arrays begin with an axis of combinations, and end in the axes (row or group, target).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._types import Array, Floats, Planes
+from .outcome import Outcome
+
+# A variance below this share of its terms has too few digits left.
+_LEAST_SHARE = 1e-11
+_LEAST_LENGTH = 1e-13  # and so has a root
+
+
+def combine(matrix: Floats, planes: Array) -> Array:
+    """The product along the first axis. A NaN counts only where its factor is not zero."""
+    is_known = np.isfinite(planes)
+    total = np.tensordot(matrix, np.where(is_known, planes, 0), 1)
+    return np.where(np.tensordot(abs(matrix), 1.0 * ~is_known, 1) > 0, np.nan, total)
+
+
+class Contrasts(NamedTuple):
+    """Combinations of the slopes that are all zero exactly where the fitted values are constant.
+
+    Each slope is compared with one of them, the pivot, whose own place is left as zero. A fit whose
+    regressors span no constant has no pivot, and its slopes stay as they are.
+    """
+
+    is_pivot: Array
+    ratios: Array
+
+    @classmethod
+    def of(cls, constant: Array, scales: Array) -> "Contrasts":
+        """`constant` is the field of that name, and `scales` has each slope's unit."""
+        sizes = abs(constant) / np.where(scales > 0, scales, np.finfo(float).tiny ** 0.5)
+        is_pivot = (np.arange(len(constant))[:, None, None] == sizes.argmax(axis=0)) & (sizes > 0)
+        pivot = np.where(is_pivot, constant, 0).sum(axis=0)
+        return cls(is_pivot, constant / np.where(pivot == 0, 1, pivot))
+
+    def __call__(self, values: Array) -> Array:
+        is_pivot, ratios = (part[:, None] if values.ndim > 3 else part for part in self)
+        moves = np.where(ratios == 0, 0, ratios * np.where(is_pivot, values, 0).sum(axis=0))
+        return np.where(is_pivot, 0, values - moves)
+
+
+class Covariance(NamedTuple):
+    """From `coef_cov`, which is all that a rolling fit has."""
+
+    square: Array
+    sizes: Array  # of the terms of each standard error
+    is_empty: Any = False  # marks a combination that is zero, and so tests nothing
+
+    @classmethod
+    def of(cls, outcome: Outcome, matrix: Floats) -> "Covariance":
+        planes, size = outcome.planes["coef_cov"], matrix.shape[1]
+        used = np.flatnonzero(matrix.any(axis=0))
+        square, matrix = (
+            planes.reshape((size, size, *planes.shape[1:]))[used][:, used],
+            matrix[:, used],
+        )
+        sizes = combine(abs(matrix), np.sqrt(_diagonal(square)))
+        return cls(combine(matrix, combine(matrix, square).swapaxes(0, 1)), sizes)
+
+    def scales(self) -> Array:
+        return self.sizes
+
+    def errors(self) -> Array:
+        variances = _diagonal(self.square)
+        return np.sqrt(np.where(variances >= _LEAST_SHARE * self.sizes**2, variances, np.nan))
+
+    def contrasted(self, contrasts: Contrasts) -> "Covariance":
+        sizes = contrasts._replace(ratios=-abs(contrasts.ratios))(self.sizes)
+        square = contrasts(contrasts(self.square).swapaxes(0, 1))
+        return Covariance(square, sizes, contrasts.is_pivot)
+
+    def whitened_squares(self, misses: Array) -> Array:
+        return _whiten(misses, self.square, _LEAST_SHARE * self.sizes**2, self.is_empty)
+
+
+class Root(NamedTuple):
+    """From a root of the covariance, which keeps twice the digits. See cpp/dense/prediction.hpp."""
+
+    roots: Array
+    planes: Planes
+    is_empty: Any = False  # as in Covariance
+
+    @classmethod
+    def of(cls, outcome: Outcome, matrix: Floats) -> "Root":
+        planes = outcome.planes
+        origin = planes["origin"].copy()
+        origin[1:] += outcome.options.x_origin
+        rows = np.pad(matrix, [(0, 0), (len(origin) - matrix.shape[1], 0)])[..., None, None]
+        return cls(_times(rows - rows[:, :1] * origin, planes["root"]), planes)
+
+    def scales(self) -> Array:
+        return np.asarray(np.hypot.reduce(self.roots, axis=1))
+
+    def errors(self) -> Array:
+        lengths, units = self._normalised()
+        if "filling" not in self.planes:
+            return lengths
+        variances = (_times(units, self.planes["filling"]) * units).sum(axis=1)
+        floor, below_floor = self.planes["variance_floor"]
+        variances = np.where((variances < floor) & (lengths > 0), below_floor, variances)
+        return np.asarray(lengths * np.sqrt(variances + self._unmeasured(units)))
+
+    def contrasted(self, contrasts: Contrasts) -> "Root":
+        return Root(contrasts(self.roots), self.planes, contrasts.is_pivot)
+
+    def whitened_squares(self, misses: Array) -> Array:
+        """By Gram-Schmidt on the roots, which keeps the digits that they have."""
+        lengths, units = self._normalised()
+        is_empty = np.broadcast_to(self.is_empty, lengths.shape)
+        misses = np.where(is_empty, 0, misses / lengths + self._unmeasured(units))
+        for k in range(len(units)):
+            length = np.where(is_empty[k], 1, np.hypot.reduce(units[k], axis=0))
+            length = np.where(length > _LEAST_LENGTH, length, np.nan)
+            units[k], misses[k] = units[k] / length, misses[k] / length
+            along = (units[k + 1 :] * units[k]).sum(axis=1)
+            units[k + 1 :] -= along[:, None] * units[k]
+            misses[k + 1 :] -= along * misses[k]
+        if "filling" not in self.planes:
+            return np.asarray((misses**2).sum(axis=0))
+        square = np.einsum("ik...,jk...->ij...", _times(units, self.planes["filling"]), units)
+        floors = np.maximum(_LEAST_SHARE * abs(_diagonal(square)), self.planes["variance_floor"][0])
+        return _whiten(misses, square, floors, is_empty)
+
+    def _normalised(self) -> tuple[Array, Array]:
+        lengths = self.scales()
+        return lengths, self.roots / np.where(lengths > 0, lengths, 1)[:, None]
+
+    def _unmeasured(self, units: Array) -> Any:
+        """NaN for a combination that a row of leverage 1 moves, and else 0."""
+        if "unmeasured" not in self.planes:
+            return 0
+        rows = self.planes["unmeasured"].reshape(units.shape[1], *units.shape[1:])
+        moves = np.einsum("ik...,jk...->ij...", units, rows)
+        return np.where((abs(moves) > 1).any(axis=1), np.nan, 0)
+
+
+def _times(vectors: Array, square: Array) -> Array:
+    """`square` is the planes of a square matrix."""
+    size = vectors.shape[1]
+    matrix = square.reshape(size, size, *square.shape[1:])
+    return np.asarray(np.einsum("ij...,jk...->ik...", vectors, matrix))
+
+
+def _diagonal(square: Array) -> Array:
+    return np.stack([square[k, k] for k in range(len(square))])
+
+
+def _whiten(misses: Array, square: Array, floors: Array, is_empty: Any) -> Array:
+    """misses' · inverse(square) · misses, and NaN unless each pivot is above its floor."""
+    total: Array = 0 * misses[0]
+    for k in range(len(floors)):
+        pivot = np.where(square[0, 0] > floors[k], square[0, 0], np.nan)
+        pivot = pivot if is_empty is False else np.where(is_empty[k], 1, pivot)
+        total, ratios = total + misses[0] ** 2 / pivot, square[1:, 0] / pivot
+        misses = misses[1:] - ratios * misses[0]
+        square = square[1:, 1:] - ratios[:, None] * square[0, 1:]
+    return total
