@@ -59,10 +59,6 @@ class Design {
   bool has_powers() const { return degree_.has_value(); }
   // The same as `shift`, but of x before it was measured from Options::x_origin.
   Shift raw_shift() const { return {shift.scale, fma(x_origin_, shift.scale, shift.offset)}; }
-  // Of the kept column at that place, about zero.
-  double whole_norm(Index place) const {
-    return std::hypot(norms[place], origin[kept[place]] * norms[0]);
-  }
 
   // One pack of rows in the orthonormal basis, before weighting. `shifted` is scratch.
   void orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const;

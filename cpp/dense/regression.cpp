@@ -100,8 +100,11 @@ void Regression::round_solution(std::vector<double>& rounded) const {
 // The squared norms of each column times its coefficient, added up, in the stored units.
 double Regression::squared_terms() const {
   double total = 0;
-  for (std::size_t k = design_.intercept(); k < design_.kept.size(); ++k)
-    total += std::pow(refinement_.coefficients[k].high * design_.whole_norm(k), 2);
+  for (std::size_t k = design_.intercept(); k < design_.kept.size(); ++k) {
+    const double slope = refinement_.coefficients[k].high, spread = slope * design_.norms[k];
+    const double level = slope * design_.origin[design_.kept[k]] * design_.norms[0];
+    total += spread * spread + level * level;
+  }
   return total;
 }
 
@@ -123,8 +126,7 @@ void Regression::minimise_norm() {
   round_solution(shortest);
   shortest[0] -= options_.x_origin * shortest[1];
 
-  // The fit may move by what rounding the coefficients would move it, or by far less than its
-  // noise.
+  // The fit may move as far as rounding the coefficients moves it, or far less than its noise.
   const double rounding = kEpsilon * std::sqrt(squared_terms());
   const double allowance = 64 * rounding + 1e-6 * std::sqrt(refinement_.sse) +
                            8 * rank_tolerance(design_.effective_rows) * refinement_.y_norm;

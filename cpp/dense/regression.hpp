@@ -98,9 +98,10 @@ class Regression {
   // Over all columns, in true units. `solution_` has zeros for the dropped columns.
   std::vector<DoubleDouble<double>> solution_;
   std::vector<double> coefficients_, spread_, matrix_, leverage_, root_;
-  // A Readout's rows and their covariance. Each row is of a column, over a power of two.
-  std::vector<double> readout_, readout_matrix_;
-  std::vector<int> readout_columns_, readout_exponents_;
+  // Where G will not do, a Readout with a row for every column, each over a power of two.
+  std::vector<double> readout_;
+  std::vector<int> readout_exponents_;
+  std::vector<double> readout_matrix_;  // the covariance of the Readout's rows
   Covariance::Meat meat_;
 };
 

@@ -1,5 +1,4 @@
 // The results of a solved regression that do not belong to a row.
-#include <numeric>
 #include <utility>
 
 #include "dense/regression.hpp"
@@ -24,15 +23,9 @@ double Regression::skew() const {
   return all.skew(refinement_.sse, rounding_squares(refinement_.total, terms, design_.columns()));
 }
 
-// G, but for the coefficients as they are reported.
+// G, but for coefficients that are reported otherwise than they were solved for.
 Readout Regression::find_readout() {
   const Index columns = design_.columns(), size = design_.kept.size();
-  readout_columns_ = design_.kept;
-  readout_exponents_.clear();
-  for (const int j : design_.kept) readout_exponents_.push_back(y_exponent_ - design_.exponents[j]);
-  if (!is_minimised() && options_.x_origin == 0)
-    return {design_.g.data(), size, design_.t_is_triangular};
-
   readout_.assign(columns * size, 0.0);
   for (Index a = 0; a < size; ++a) {
     const int j = design_.kept[a];
@@ -43,8 +36,6 @@ Readout Regression::find_readout() {
     readout_[k] -= options_.x_origin * readout_[size + k];
     if (is_minimised()) minimum_norm_.project(&readout_[k], size);
   }
-  readout_columns_.resize(columns);
-  std::iota(readout_columns_.begin(), readout_columns_.end(), 0);
   readout_exponents_.assign(columns, y_exponent_);
   for (Index j = 0; j < columns; ++j) {  // so that no square overflows
     const std::span row = std::span(readout_).subspan(j * size, size);
@@ -59,17 +50,24 @@ Readout Regression::find_readout() {
 }
 
 void Regression::find_errors(bool whole) {
-  const Readout readout = find_readout();
+  const bool is_g = !is_minimised() && options_.x_origin == 0;
+  const Readout readout =
+      is_g ? Readout{design_.g.data(), Index(design_.kept.size()), design_.t_is_triangular}
+           : find_readout();
+  const auto column = [&](Index a) { return is_g ? design_.kept[a] : a; };
+  const auto exponent = [&](Index a) {
+    return is_g ? y_exponent_ - design_.exponents[column(a)] : readout_exponents_[a];
+  };
   const Index columns = design_.columns(), count = readout.count;
   if (covariance_.is_robust() || is_minimised() || !std::exchange(has_classical_matrix_, true))
     covariance_.of_coefficients(design_, sample_, refinement_, readout, whole, readout_matrix_);
   for (Index a = 0; a < count; ++a) {
-    const int i = readout_columns_[a];
-    spread_[i] = std::ldexp(std::sqrt(readout_matrix_[a * count + a]), readout_exponents_[a]);
+    const Index i = column(a);
+    spread_[i] = std::ldexp(std::sqrt(readout_matrix_[a * count + a]), exponent(a));
     for (Index b = 0; whole && b < count; ++b) {
-      const int shift = readout_exponents_[a] + readout_exponents_[b];
+      const int shift = exponent(a) + exponent(b);
       const double entry = readout_matrix_[a * count + b];
-      matrix_[i * columns + readout_columns_[b]] = shift == 0 ? entry : std::ldexp(entry, shift);
+      matrix_[i * columns + column(b)] = shift == 0 ? entry : std::ldexp(entry, shift);
     }
   }
 }

@@ -27,21 +27,22 @@ class Constraints {
     }
     if (is_graded_ || equations_.empty()) [[unlikely]]
       copy(given);
-    graded_ = MaskOf<D>{};
+    MaskOf<D> graded{};
     for (int c = 0; c < given.constraints(); ++c) {
+      const double* const row = given.row(c);
       D least = kInfinity, most = 0.0;
       for (int j = 1; j < at_.columns(); ++j) {
-        if (given.row(c)[j] == 0) continue;
-        const D size = rows.metric[j] * (given.row(c)[j] * given.row(c)[j]);
+        if (row[j] == 0) continue;
+        const D size = rows.metric[j] * (row[j] * row[j]);
         least = min(least, size), most = max(most, size);
       }
-      graded_ = graded_ || least < 1e-6 * most;
-    }
-    if ((is_graded_ = any(graded_))) [[unlikely]] {
-      metric_ = rows.metric;
-      solve_for_pivots(given);
+      graded = graded || least < 1e-6 * most;
     }
     orthogonalise();
+    if ((is_graded_ = any(graded))) [[unlikely]] {
+      graded_ = graded, metric_ = rows.metric;
+      solve_for_pivots(given);
+    }
   }
 
   // After that: chooses the pivots again, among the slopes for which is_held(column) is false.
@@ -52,13 +53,12 @@ class Constraints {
       rows.metric[j] = unless(graded_ && is_held(j), metric_[j]);
     copy(given);
     solve_for_pivots(given);
-    orthogonalise();
   }
 
   int count() const { return rows.count(); }
   const D* equation(int c) const { return &equations_[std::size_t(c) * at_.columns()]; }
-  bool is_graded() const { return is_graded_; }  // in any lane
-  MaskOf<D> graded_lanes() const { return graded_; }
+  bool is_graded() const { return is_graded_; }       // in any lane
+  MaskOf<D> graded_lanes() const { return graded_; }  // if is_graded()
   MaskOf<D> is_pivot(int c, int column) const { return pivots_[c] == double(column); }
   MaskOf<D> is_pivot(int column) const {
     MaskOf<D> found{};
@@ -104,6 +104,7 @@ class Constraints {
       for (std::size_t at = 0; at < own.size(); ++at) lane_of(equations_[at], lane) = own[at];
       for (int c = 0; c < given.constraints(); ++c) lane_of(pivots_[c], lane) = pivots[c];
     }
+    orthogonalise();
   }
 
   void orthogonalise() {

@@ -46,10 +46,12 @@ class Projection {
         for (int j = 1; j < columns; ++j) step_[j] = fma(normals.row(c)[j], multiple, step_[j]);
       }
       design.back_substitute(step_.data());
-      for (int j = 1; j < columns; ++j)
-        step_[j] = given.is_pinned(j) ? V(given.pinned[j]) : slopes[j] + step_[j];
-      if (constraints.is_graded()) constraints.substitute(step_.data(), true);
-      for (int j = 1; j < columns; ++j) slopes[j] = select(is_off, step_[j], slopes[j]);
+      for (int j = 1; j < columns; ++j) {
+        const V moved = given.is_pinned(j) ? V(given.pinned[j]) : slopes[j] + step_[j];
+        slopes[j] = select(is_off, moved, slopes[j]);
+      }
+      if (constraints.is_graded()) [[unlikely]]
+        substitute(constraints, is_off, slopes);
     }
     return count == 0;
   }
@@ -58,6 +60,13 @@ class Projection {
   OrthogonalRows<Fixed, D> normals;
 
  private:
+  [[gnu::noinline]] void substitute(const Constraints<Fixed, D>& constraints, MaskOf<V> is_off,
+                                    V* slopes) {
+    std::copy_n(slopes, step_.size(), step_.data());
+    constraints.substitute(step_.data(), true);
+    for (std::size_t j = 1; j < step_.size(); ++j) slopes[j] = select(is_off, step_[j], slopes[j]);
+  }
+
   std::vector<V> misses_;
   PerColumn<V, Fixed> step_;
 };

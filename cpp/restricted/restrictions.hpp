@@ -36,7 +36,7 @@ struct Restrictions {
 
   // Whether slopes satisfy the constraints, each to that share of its terms.
   template <class V>
-  MaskOf<V> holds(const V* slopes, double share = 1e-10) const {
+  [[gnu::noinline]] MaskOf<V> holds(const V* slopes, double share = 1e-10) const {
     // Each constraint has some of the rounding of the others.
     V excess = 0.0, all_sizes = 0.0;
     for (int c = 0; c < constraints(); ++c) {

@@ -111,12 +111,7 @@ class FullFit {
     if (restriction_) restriction_->prepare(design_, rank_);
     if (!model_.intercept) rank_.blank[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
-    if (model_.x_origin != 0) rank_.blank[0] += rank_.blank[1];
-    if (report.next_offset != kNowhere) {
-      next_blanks_.resize(report.next_count);
-      for (Index i = 0; i < report.next_count; ++i)
-        next_blanks_[i] = row_blank(report.next[i], pack, false);
-    }
+    if (report.next_offset != kNowhere && rank_.any_singular()) find_next_blanks(report, pack);
     if (report.offset == kNowhere) return;
 
     if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
@@ -124,7 +119,7 @@ class FullFit {
       rank_.invert(design_);
     if (outputs.wants(kConditionNumber))
       condition_ = rank_.condition_number(design_, !size_.too_few);
-    if (model_.x_origin != 0) move_intercept(outputs);
+    if (is_dated_) move_intercept(outputs);
     if (outputs.wants_errors() && (!model_.is_robust || sandwich_.is_by_leverage()))
       prepare_errors(outputs);
     if (model_.reads_residuals())
@@ -151,19 +146,15 @@ class FullFit {
       explained = (total = select(total > 0.0, total, Lanes(kNaN))) - y_.sse;
     }
 
-    for (Index i = 0; report.next_offset != kNowhere && i < report.next_count; ++i) {
-      const Row next = report.next[i];
-      const Lanes above = above_origin(next, pack) + (blank + next_blanks_[i]);
-      writer.store(pack, residual(next, pack, above),
-                   outputs.plane(kResidOos) + report.next_offset + i * report.targets);
-    }
+    if (report.next_offset != kNowhere) predict_next(report, pack, blank);
     if (report.offset == kNowhere) return;
 
-    if (model_.x_origin != 0) y_.z[0] = fnma(model_.x_origin, y_.z[1], y_.z[0]);
+    if (is_dated_) y_.z[0] = fnma(model_.x_origin, y_.z[1], y_.z[0]);
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
     Lanes status = status_;
     if (model_.centres_r2) status = unless(total + rank_.blank[0] > 0.0, Lanes(kSingular));
     writer.put_fit(pack, coefficients_, blank, size_.too_few, status);
+    if (!model_.with_statistics) return;
     if (outputs.wants(kFitted, kResid)) {
       const Lanes above = above_origin(report.last, pack) + (blank + last_blank_);
       if (outputs.wants(kFitted)) writer.put(pack, kFitted, 0, finite_or_nan(y_.origin + above));
@@ -186,8 +177,7 @@ class FullFit {
       writer.put(pack, field, plane, value);
     };
     report_statistics(summary, outputs, put);
-    for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
-      put(kConstant, j - 1, rank_.slope_of_constant(j));
+    if (outputs.wants(kConstant)) report_constant(report, pack);
     if (model_.reads_residuals()) sandwich_.note(y_, blank, total);
     if (outputs.wants_errors() && !model_.is_robust) {
       report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
@@ -216,9 +206,32 @@ class FullFit {
 
   // To where dates count from; see Options::x_origin.
   [[gnu::noinline]] void move_intercept(const Outputs& outputs) {
+    rank_.blank[0] += rank_.blank[1];
     if (outputs.wants_errors()) rank_.move_intercept(model_.x_origin);
     const D variance = design_.d[1].value * design_.d[0].reciprocal;
     condition_ = condition_of_line<D>(design_.u(0, 1) + model_.x_origin, variance);
+  }
+
+  [[gnu::noinline]] void report_constant(const Report& report, Index pack) const {
+    for (int j = 1; j < at_.columns(); ++j)
+      RowWriter(report).put(pack, kConstant, j - 1, rank_.slope_of_constant(j));
+  }
+
+  [[gnu::noinline]] void find_next_blanks(const Report& report, Index pack) {
+    next_blanks_.resize(report.next_count);
+    for (Index i = 0; i < report.next_count; ++i)
+      next_blanks_[i] = row_blank(report.next[i], pack, false);
+  }
+
+  void predict_next(const Report& report, Index pack, LanesRef blank) const {
+    double* to = report.outputs->plane(kResidOos) + report.next_offset;
+    Row row = report.next.first;
+    for (Index i = 0;; row = report.next[i], to += report.targets) {
+      Lanes above = above_origin(row, pack) + blank;
+      if (rank_.any_singular()) above += next_blanks_[i];
+      RowWriter(report).store(pack, residual(row, pack, above), to);
+      if (++i == report.next_count) return;
+    }
   }
 
   void prepare_errors(const Outputs& outputs) {
@@ -265,7 +278,7 @@ class FullFit {
   Layout<Fixed> at_;
   Model model_;
   WindowRule rule_;
-  bool has_tail_ = true;
+  bool has_tail_ = true, is_dated_ = model_.x_origin != 0;
   WindowSize<D> size_;
   MergedDesign<Fixed, D> design_;
   WindowRank<Fixed, D> rank_;

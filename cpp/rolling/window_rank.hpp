@@ -117,8 +117,7 @@ class WindowRank {
     }
   }
 
-  // After that: makes them those of the intercept that lies `distance` before the one regressor's
-  // 0.
+  // After that: moves them to the intercept at x = -distance, where there is one regressor.
   void move_intercept(double distance) {
     inverse_[at_.pair(0, 1)] = inverse_[at_.pair(0, 1)] - distance;
   }

@@ -11,7 +11,7 @@ from ._containers import NUMPY, plain_shape
 from ._inputs.agreement import check_same
 from ._inputs.arrivals import Arrival, read_row, read_rows, read_targets
 from ._inputs.calls import find_window_reader
-from ._inputs.dates import check_family, since_origin
+from ._inputs.dates import check_family, date_origin, since_origin
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
 from ._inputs.options import check_feasible, fit_options, read_options
@@ -196,10 +196,10 @@ class RollingStream:
         return known.get(process) or known.setdefault(process, _Turns())
 
     def _origin(self) -> int | None:
-        """That of dates in X. The first of them set it, if an intercept can take up the shift."""
+        """That of dates in X, which the first of them set."""
         if self._history is not None and self._history.dates is not None:
             return self._history.dates.origin
-        return None if self._options.intercept else 0
+        return date_origin(self._options.intercept)
 
     def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
         shapes = plain_shape(y_row), plain_shape(x_row)

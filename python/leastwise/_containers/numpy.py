@@ -4,7 +4,7 @@ import datetime
 import decimal
 import itertools
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -31,15 +31,13 @@ class Container:
         values = as_real(name, data)
         return Record(values, (PLAIN,) * values.ndim, CONTAINER)
 
-    def read_targets(
-        self, name: str, data: Data, find_dim: Callable[[Sequence[Axis]], Hashable]
-    ) -> Record:
-        """As `read`, for y and what pairs with it. `find_dim` names the dimension of the rows."""
-        return self.read(name, data)
+    def variable_axes(self, data: Data) -> Sequence[Axis]:
+        """If it holds several variables, each with dimensions of its own: all of those."""
+        return ()
 
-    def has_variables(self, data: Data) -> bool:
-        """Whether it holds several, each with dimensions of its own."""
-        return False
+    def read_variables(self, name: str, data: Data, dim: Hashable) -> Record:
+        """For such data: those that lie along `dim`, or all if none does."""
+        raise NotImplementedError
 
     def read_array(self, name: str, data: Data) -> Array:
         """For `lstsq`: no labels, the dtype as it is, and any mask kept."""

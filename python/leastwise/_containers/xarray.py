@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,21 +54,23 @@ class Xarray(Container):
         container = Xarray(dict(data.sizes), data.coords.to_dataset())
         return Record(values, _axes(data), container, data.name, _stamps(data))
 
-    def read_targets(
-        self, name: str, data: Data, find_dim: Callable[[Sequence[Axis]], Hashable]
-    ) -> Record:
-        if not isinstance(data, xr.Dataset) or not (data := _without_bounds(data)).data_vars:
-            return self.read(name, data)
-        rows = [dim for dim in [find_dim(_axes(data))] if dim in data.dims]  # none for one row
+    def variable_axes(self, data: Data) -> Sequence[Axis]:
+        if not isinstance(data, xr.Dataset) or len((data := _without_bounds(data)).data_vars) < 2:
+            return ()
+        return _axes(data)
+
+    def read_variables(self, name: str, data: Data, dim: Hashable) -> Record:
+        data = _without_bounds(data)
+        rows = [dim] if dim in data.dims else []
         data = data[[key for key, own in data.data_vars.items() if {*rows} <= {*own.dims}]]
         ragged = {key: own.dims for key, own in data.data_vars.items()}
         if len(set(map(frozenset, ragged.values()))) < 2:
             return self.read(name, data)
 
         axes = {axis.dims[0]: axis for axis in _axes(data)}
-        grid = Grid({dim: (data.sizes[dim], axes[dim].labels) for dim in axes if dim not in rows})
+        grid = Grid({own: (data.sizes[own], axes[own].labels) for own in axes if own != dim})
         grid[VARIABLES] = len(ragged), Labels(Labels.of(ragged).data, "variable")
-        grid.ragged = [tuple(dim for dim in dims if dim not in rows) for dims in ragged.values()]
+        grid.ragged = [tuple(own for own in dims if own != dim) for dims in ragged.values()]
         parts = [
             _read_variable(name, key, own.transpose(*rows, ...))
             for key, own in data.data_vars.variables.items()
@@ -79,14 +81,11 @@ class Xarray(Container):
         ]
         return Record(
             np.concatenate(flat, axis=-1),
-            (*(axes[dim] for dim in rows), Axis(dims=tuple(grid))),
+            (*map(axes.__getitem__, rows), Axis(dims=tuple(grid))),
             Xarray(dict(data.sizes), data.coords.to_dataset(), ragged),
             stamps=_stamps(data),
             grid=grid,
         )
-
-    def has_variables(self, data: Data) -> bool:
-        return isinstance(data, xr.Dataset) and len(data.data_vars) > 1
 
     def read_array(self, name: str, data: Data) -> Array:
         inner = self.read(name, data).values if isinstance(data, xr.Dataset) else data.data

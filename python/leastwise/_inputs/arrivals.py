@@ -12,7 +12,7 @@ from .dates import read_regressors
 from .dims import ONE_ROW, as_one_row, rank_as_time
 from .legend import Legend
 from .order import find_dates, order_rows, time_candidates
-from .panel import join_records, read_panel, settle
+from .panel import join_records, read_like_y, read_panel, settle
 from .problem import Panel
 
 
@@ -64,14 +64,11 @@ def read_one_time(time: Data) -> Times:
 
 
 def read_row(y_row: Data, x_row: Data, weights: Data, time: Data, origin: int | None) -> Arrival:
-    def read_like_y(name: str, data: Data) -> Record:
-        return settle(name, container_of(data).read_targets(name, data, lambda _: ONE_ROW))
-
-    records = {"y_row": read_like_y("y_row", y_row)}
+    records = {"y_row": read_like_y("y_row", y_row, ONE_ROW)}
     if x_row is not None:
         records["x_row"] = settle("x_row", read_regressors("x_row", x_row, origin))
     if weights is not None:
-        records["weights"] = read_like_y("weights", weights)
+        records["weights"] = read_like_y("weights", weights, ONE_ROW)
     times = None if time is None else read_one_time(time)
     if (date := _find_date(records, times)) is not None and times is None:
         times = read_one_time(date)

@@ -9,6 +9,7 @@ from .._containers import Time, container_of, is_plain_series
 from .._fields import FIELDS
 from .checks import check_count, check_flag
 from .clusters import cluster_by_time, read_clusters
+from .dates import date_origin
 from .groups import group_rows, one_group
 from .legend import Legend
 from .options import Options, fit_options, read_options
@@ -41,9 +42,8 @@ _HASHABLE = {int, bool, str, type(None)}
 def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, Legend]:
     x_name, at = "x" if paired else "X", arguments["at"]
     data = arguments["y"], arguments[x_name], arguments["weights"]
-    panel, legend, rows = read_panel(
-        *data, x_name, paired, arguments["dim"], lazy=True, origin=_date_origin(arguments)
-    )
+    origin = date_origin(check_flag("intercept", arguments["intercept"]))
+    panel, legend, rows = read_panel(*data, x_name, paired, arguments["dim"], True, origin)
     legend.by, legend.time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])
     timeline, times, picks = read_timeline(arguments, rows, legend.by, legend.time)
     window_rows = timeline.window if timeline.clock is None else None
@@ -81,11 +81,6 @@ def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, L
     if options.intercept:
         warn_of_ones(panel, legend)
     return Problem(panel, timeline, options), legend
-
-
-def _date_origin(arguments: Mapping[str, Any]) -> int | None:
-    """Only an intercept can take up a shift of the regressor."""
-    return None if check_flag("intercept", arguments["intercept"]) else 0
 
 
 def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:
@@ -142,7 +137,7 @@ def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
     data = arguments["y"], arguments["X"], arguments["weights"]
     lazy = container_of(data[0]).may_be_lazy
     panel, legend, rows = read_panel(
-        *data, dim=arguments["dim"], lazy=lazy, origin=_date_origin(arguments)
+        *data, dim=arguments["dim"], lazy=lazy, origin=date_origin(options.intercept)
     )
     check_model(panel, options.intercept)
     by, time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])

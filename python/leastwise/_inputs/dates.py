@@ -39,6 +39,11 @@ def read_regressors(name: str, data: Data, origin: int | None, any_shape: bool =
     return container_of(numbers).read(name, numbers)._replace(dates=dates)
 
 
+def date_origin(intercept: bool) -> int | None:
+    """The `origin` for a new fit. Only an intercept can take up a shift of the regressor."""
+    return None if intercept else 0
+
+
 def check_family(name: str, given: Dates | None, owner: str, known: Dates | None) -> None:
     """Numbers always pass: beside dates they are days since 1970."""
     if given is not None and (known is None or given.family != known.family):

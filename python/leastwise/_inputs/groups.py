@@ -1,5 +1,6 @@
 """Rows sorted into groups, with no Python loop over either."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -55,6 +56,7 @@ class Grouping(NamedTuple):
         return ticks, self.steps_where(np.equal, ticks)
 
 
+@functools.lru_cache(maxsize=16)
 def one_group(rows: int) -> Grouping:
     return Grouping(None, np.array([0, rows], np.int64))
 

@@ -41,8 +41,10 @@ class Options(NamedTuple):
 
     @property
     def rolling_fields(self) -> tuple[str, ...]:
-        is_testable = {"coef_cov", "df_resid"}.issubset(self.stats)
-        return "alpha", "beta", *self.stats, *["constant"] * (is_testable and not self.intercept)
+        stats = self.stats
+        if not self.intercept and "coef_cov" in stats and "df_resid" in stats:
+            stats = (*stats, "constant")  # for the default test
+        return "alpha", "beta", *stats
 
     def ols_fields(self, *parts: str) -> tuple[str, ...]:
         """Those of the parts that `Field.part` names."""
@@ -124,11 +126,10 @@ _USUAL = Options()
 
 def read_options(arguments: Mapping[str, Any], min_obs: int = 1) -> Options:
     """From a call's arguments, of which any that the function lacks keep their defaults."""
-    given = {
-        name: _CHECKS[name](name, value)
-        for name, default in _DEFAULTS
-        if (value := arguments.get(name, default)) is not default
-    }
+    given = {}
+    for name, default in _DEFAULTS:
+        if name in arguments and arguments[name] is not default:
+            given[name] = _CHECKS[name](name, arguments[name])
     restrictions = read_restrictions(arguments)
     if not given and restrictions is None and min_obs == 1:
         return _USUAL

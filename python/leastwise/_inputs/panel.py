@@ -2,11 +2,11 @@
 
 import sys
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
 import numpy as np
 
-from .._containers import NUMPY, PLAIN, VARIABLES, Axis, Grid, Labels, Record, container_of
+from .._containers import NUMPY, PLAIN, Axis, Grid, Labels, Record, container_of
 from .._types import Array, Data
 from .agreement import Agreement
 from .checks import check_weights
@@ -22,6 +22,14 @@ _NO_GRID = Grid()
 
 def read_record(name: str, data: Data) -> Record:
     return settle(name, container_of(data).read(name, data))
+
+
+def read_like_y(name: str, data: Data, dim: Hashable, lazy: bool = False) -> Record:
+    """y, or what pairs with it. The rows lie along `dim`, if its axes have names."""
+    container = container_of(data)
+    if container.matches_by_name and container.variable_axes(data):
+        return settle(name, container.read_variables(name, data, dim), lazy)
+    return settle(name, container.read(name, data), lazy)
 
 
 def settle(name: str, record: Record, lazy: bool = False) -> Record:
@@ -50,23 +58,17 @@ def read_panel(
     container = container_of(y)
     if dim is not None and not container.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
-
-    def find_dim(axes: Sequence[Axis]) -> Hashable:
-        nonlocal dim
-        return (dim := choose_dim("y", axes, dim))
-
-    def read_like_y(name: str, data: Data) -> Record:
-        return settle(name, container_of(data).read_targets(name, data, lambda _: dim), lazy)
-
-    targets = settle("y", container.read_targets("y", y, find_dim), lazy)
-    has_variables = targets.container.matches_by_name and VARIABLES in targets.axes[-1].dims
-    regressors = weighing = None
-    if paired and has_variables and container_of(x).has_variables(x):
-        regressors = read_like_y(x_name, x)
+    if axes := container.matches_by_name and container.variable_axes(y):
+        dim = choose_dim("y", axes, dim)
+        targets = read_like_y("y", y, dim, lazy)
+    else:
+        targets = settle("y", container.read("y", y), lazy)
+    weighing = None if weights is None else read_like_y("weights", weights, dim, lazy)
+    regressors = None
+    if paired and axes and container_of(x).variable_axes(x):
+        regressors = read_like_y(x_name, x, dim, lazy)
     elif paired or x is not None:
         regressors = settle(x_name, read_regressors(x_name, x, origin), lazy)
-    if weights is not None:
-        weighing = read_like_y("weights", weights)
     return join_records(targets, regressors, weighing, x_name, paired, dim)
 
 

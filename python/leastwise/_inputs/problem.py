@@ -1,5 +1,6 @@
 """A checked call in plain arrays, as every solver takes it."""
 
+from types import NoneType
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ class Panel(NamedTuple):
 
     @property
     def is_lazy(self) -> bool:
-        return not {np.ndarray, type(None)}.issuperset(map(type, self))
+        y, x, weights = self
+        return not (type(y) is type(x) is np.ndarray and type(weights) in (np.ndarray, NoneType))
 
     def is_usable(self, rows: Indices) -> Array:
         """Whether any target can use each of those rows."""

@@ -1,6 +1,7 @@
 """The solver on the compiled core. `reference/_solver.py` has the same functions."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -51,8 +52,10 @@ def predict(
 
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
-    threads = thread_count(problem.options.threads)
-    if not problem.options.stats:
+    (y, x, _), options = problem.panel, problem.options
+    numbers = y.size * x.shape[2] ** 2 if options.method == "auto" and x.shape[2] else math.inf
+    threads = thread_count(options.threads, numbers)
+    if not options.stats:
         return core.rolling(problem, fields, threads)
     return update_factors(lambda own, names: core.rolling(own, names, threads), problem, fields)
 

@@ -61,9 +61,11 @@ class History(NamedTuple):
     def with_row(self, y: Any, x: Any, last: Moment | None) -> "History":
         """`appended` for one unweighted row that needs no clock, and fits the buffers."""
         buffers, stamps, row, earlier, columns, heads, counted, dates = self
-        buffers[0][row], buffers[1][row], buffers[2][row] = y, x, 1.0  # type: ignore[index]
+        all_y, all_x, all_weights = buffers
+        all_y[row], all_x[row], all_weights[row] = y, x, 1.0  # type: ignore[index]
         stamps[0][row] = UNTIMED if last is None else last[1]
-        return History(buffers, stamps, row + 1, last or earlier, columns, heads, counted, dates)
+        fields = buffers, stamps, row + 1, last or earlier, columns, heads, counted, dates
+        return tuple.__new__(History, fields)  # in half the time of History(*fields)
 
     def revised(self, row: int, panel: Panel) -> "History":
         """It keeps that row's weights unless the panel has any."""

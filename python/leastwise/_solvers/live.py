@@ -15,6 +15,7 @@ class Factors:
     def __init__(self) -> None:
         self._history: History | None = None
         self._streams: list[core.Stream] = []
+        self._numbers_per_row = 0
 
     def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
         """The results for the rows that `after` adds, and the history to keep.
@@ -23,10 +24,12 @@ class Factors:
         """
         streams = self._streams if self._history is before else []
         self._history, self._streams = None, streams
-        size = (after.rows - before.rows) * model.panel.y.shape[1] * model.panel.x.shape[2] ** 2
-        threads = thread_count(model.options.threads, size)
+        if not streams:
+            self._numbers_per_row = model.panel.y.shape[1] * model.panel.x.shape[2] ** 2
+        first = before.rows
+        threads = thread_count(model.options.threads, (after.rows - first) * self._numbers_per_row)
         if len(streams) == 1:
-            planes = streams[0].advance(after, before.rows, threads)
+            planes = streams[0].advance(after, first, threads)
         else:
             planes = self._advance_each(before, after, model, threads)
         if after.is_full:
