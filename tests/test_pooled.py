@@ -108,6 +108,21 @@ def test_a_pooled_stream_saved_in_format_2_goes_on():
     assert_same_bits(stream.extend(y[60:], x[60:], time=time[60:]), pick(batch, slice(60, None)))
 
 
+def test_a_stream_saved_in_format_3_opens():
+    """The file took the first 60 rows, of which the last 3 share a time. Never rewrite it."""
+    hours = np.r_[np.arange(55) // 5, 11, 12, [13] * 3, 14 + np.arange(20) // 5] * 12
+    time = pd.Timestamp("2024-03-26", tz="Europe/Paris") + pd.to_timedelta(hours, "h")
+    y, x = np.cos(0.3 * np.arange(80)), pd.date_range("2020-01-01", periods=80, freq="us")
+    options = {"min_obs": 3, "stats": ["resid_oos", "alpha_se"]}
+    stream = pickle.loads((Path(__file__).parent / "data/stream_format_3.pickle").read_bytes())
+    y[56] = 0.25
+    batch = leastwise.rolling_ols(y, x, "2d", time=time, **options)
+    assert_allclose(stream.revise(time[56], y[56], x[56]).resid_oos, batch.resid_oos[59])
+    later = stream.extend(y[60:], x[60:], time=time[60:].tz_convert("UTC"))
+    for name in "alpha", "beta", "resid_oos", "alpha_se":
+        assert_allclose(getattr(later, name), getattr(batch, name)[60:], 1e-9)
+
+
 def driscoll_kraay(y, X, time, lags, weights=1.0):
     options = {"time": np.unique(time, return_inverse=True)[1], "maxlags": lags}
     model = sm.WLS(y, sm.add_constant(X), weights)

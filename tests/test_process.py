@@ -214,7 +214,8 @@ def test_the_demonstration_checks_itself():
 @pytest.mark.skipif(lw.instruction_set() == "baseline", reason="this run is on the baseline build")
 @pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
 def test_the_numerical_tests_pass_on_the_baseline_build_too():
-    names = "accuracy hard_numbers inputs locality lstsq ols properties restrictions rolling stream"
+    names = "accuracy dependence hard_numbers hypotheses inputs invariants locality lstsq ols"
+    names += " pooled properties restrictions rolling scipy stream"
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names.split()]
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", *files]
     environment = os.environ | {"LEASTWISE_SIMD": "baseline"}

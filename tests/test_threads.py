@@ -27,11 +27,15 @@ CALLS = {
     "passes": lambda n: lw.rolling_ols(
         Y[:200], X[:200], 30, cov="HC1", stats="all", halflife=9, threads=n
     ),
+    "pooled": lambda n: lw.rolling_ols(
+        Y[:900], X[:900], "20i", time=np.arange(900) // 5, min_obs=9, stats=["resid_oos"], threads=n
+    ),
     "refits": lambda n: lw.rolling_ols(Y[:400, :9], X[:400], 60, method="qr", threads=n),
     "stream": lambda n: lw.RollingStream(60, threads=n).extend(Y[:900], X[:900]),
     "ols": lambda n: lw.ols(Y, X, cov="HC1", threads=n),
     "singular groups": lambda n: lw.ols(Y, DUMMIES, by=np.arange(2500) % 5, threads=n),
     "tall": lambda n: solve(TALL, SERIES, threads=n),
+    "tall and dependent": lambda n: solve(TALL[:, [0, 1, 2, 3, 4, 0]], SERIES, 2**-52, threads=n),
     "tall by Eigen": lambda n: solve(TALL, SERIES, method="svd", threads=n),
     "stack in lanes": lambda n: solve(
         TALL[:, :3].reshape(-1, 30, 3), SERIES.reshape(-1, 30), threads=n
