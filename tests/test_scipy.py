@@ -108,12 +108,13 @@ def test_an_empty_batch():
     assert shapes == [(2, 0, 3, 4), (2, 0, 4), (2, 0), (2, 0, 3)]
 
 
-@pytest.mark.parametrize("rows", [300, 3000, 100_000])
+@pytest.mark.parametrize("rows", [200, 255, 300, 500, 3000, 100_000])
 @pytest.mark.parametrize("dtype", [float, complex])
 def test_dependent_columns_are_found_at_any_height(rng, rows, dtype):
     x, y = rng.normal(size=(rows, 3)).astype(dtype), rng.normal(size=rows)
     dummies = np.eye(3)[np.arange(rows) % 3]
-    for a in np.c_[x, x[:, 0]], np.c_[x, x[:, :2]], np.c_[np.ones(rows), dummies, x]:
+    ones = np.ones(rows)
+    for a in np.c_[x, x[:, 0]], np.c_[x, x[:, :2]], np.c_[ones, dummies, x], np.c_[ones, ones, x]:
         expected, _, rank, values = np.linalg.lstsq(a, y, rcond=1e-10)
         for found in lstsq(a, y), leastwise.lstsq(a, y, 2**-52, method="svd"):
             assert found[2] == rank

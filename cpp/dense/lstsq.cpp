@@ -169,9 +169,9 @@ Index LeastSquares::solve_square(const Square& r, const std::function<void()>& l
   }
   const auto decompose = [&] {
     values_ = svd.emplace(r.entries, size, r.stride, rcond_).values();
-    if (is_in_doubt(count_rank())) measure_again(*svd);
+    measure_again(*svd);
   };
-  if (method_ == Method::kSvd || is_in_doubt(count_rank())) decompose();
+  if (method_ == Method::kSvd || count_doubtful(count_rank()) > 0) decompose();
 
   if (const Index rank = count_rank(); method_ != Method::kSvd) {
     if (rank == size && substitute(r, residuals)) return rank;

@@ -63,7 +63,7 @@ class LeastSquares {
   Index solve_square(const Square& r, const std::function<void()>& load, double* residuals);
   Index count_rank() const;
   double rounding_of_factor() const;
-  bool is_in_doubt(Index rank) const;
+  Index count_doubtful(Index rank) const;
   void measure_again(const Svd& svd);
   bool substitute(const Square& r, const double* residuals);
   void write(const Solution& solution) const;

@@ -1,30 +1,35 @@
 // Singular values that may be only the rounding of a tall factor.
 //
 // Each block of rows rounds all of the triangle, so the least singular value of dependent columns
-// grows with the rows. It passes SciPy's cutoff, one epsilon, at some thousands of them. Such a
+// grows with the rows. It passes SciPy's cutoff, one epsilon, at some hundreds of them. Such a
 // value is measured again on the rows themselves.
 #include "dense/lstsq.hpp"
 #include "support/double_double.hpp"
 
 namespace lw {
 
-// As a share of the largest singular value. It is about six times what is typical.
+// As a share of the largest singular value, and some times what is typical. Within a block, the
+// roundings of a constant column or a dummy all lean one way. Those of the blocks do not.
 double LeastSquares::rounding_of_factor() const {
+  if (rows_ <= columns_) return 0;
   const double blocks = double(rows_) / Triangle::kBlockRows;
-  return rows_ > columns_ && blocks > 1 ? kEpsilon * (1 + std::sqrt(blocks)) : 0;
+  const double within_block = min(blocks, 2.0) * (method_ == Method::kAuto ? 4 : 24);
+  return kEpsilon * (1 + within_block + std::sqrt(blocks));
 }
 
-bool LeastSquares::is_in_doubt(Index rank) const {
-  return rank > 0 && values_[rank - 1] < rounding_of_factor() * values_[0];
+// How many of the first `rank` values are in doubt. A dependence leaves a gap above them. Where the
+// values only fade away there is no true rank to find, and the search is slow.
+Index LeastSquares::count_doubtful(Index rank) const {
+  Index sure = rank;
+  while (sure > 1 && values_[sure - 1] < rounding_of_factor() * values_[0]) --sure;
+  return sure < rank && values_[sure - 1] > 100 * values_[sure] ? rank - sure : 0;
 }
 
 // A singular vector v is itself off by rounding, toward the vectors that are not in doubt. So its
 // value is what those leave of a·v, which is found in double-double.
 void LeastSquares::measure_again(const Svd& svd) {
-  const Index rank = count_rank();
-  Index sure = rank;
-  while (is_in_doubt(sure)) --sure;
-  const Index doubtful = rank - sure;
+  const Index rank = count_rank(), doubtful = count_doubtful(rank), sure = rank - doubtful;
+  if (doubtful == 0) return;
 
   Triangle images;
   factor(images, doubtful, [&](Index column, Index first, Index count, double* to) {
