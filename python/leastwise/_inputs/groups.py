@@ -96,6 +96,12 @@ def null_rows(keys: Labels) -> Indices | None:
     return np.flatnonzero(nulls) if (nulls := keys.nulls()).any() else None
 
 
+def group_keyed_rows(keys: Labels) -> Grouping:
+    """Rows whose key is null are in no group."""
+    keyless = null_rows(keys)
+    return group_rows(keys, keyless=keyless).without(keyless)
+
+
 def sort_within(grouping: Grouping, values: Indices) -> Grouping:
     """The same groups, each sorted by `values`. Ties keep their order."""
     # Sorting into groups keeps the order of a table that is sorted by time.

@@ -10,7 +10,7 @@ from .._types import Array, Data, Indices
 from .agreement import check_same, comparable, first_difference
 from .checks import check_weights
 from .dims import ONE_ROW, as_one_row, by_position, line_up
-from .groups import group_rows, null_rows
+from .groups import group_keyed_rows
 from .legend import Legend
 from .panel import read_record
 from .rows import Rows
@@ -115,8 +115,7 @@ def find_groups(keys: Labels, known: Labels) -> Indices:
         names = [[level.name for level in own.levels] for own in (keys, known)]
         if None not in names[0] + names[1]:
             check_same("columns", "by", Labels.of(names[0]), "the fit", Labels.of(names[1]))
-    keyless = null_rows(keys)
-    grouping = group_rows(keys, keyless=keyless).without(keyless)
+    grouping = group_keyed_rows(keys)
     distinct = keys.take(grouping.first_rows())
     numbers = {key: number for number, key in enumerate(comparable(known))}
     found = np.array([*(numbers.get(key, -1) for key in comparable(distinct)), -1], np.int64)

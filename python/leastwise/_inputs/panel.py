@@ -60,7 +60,7 @@ def read_panel(
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
     if axes := container.matches_by_name and container.variable_axes(y):
         dim = choose_dim("y", axes, dim)
-        targets = read_like_y("y", y, dim, lazy)
+        targets = settle("y", container.read_variables("y", y, dim), lazy)
     else:
         targets = settle("y", container.read("y", y), lazy)
     weighing = None if weights is None else read_like_y("weights", weights, dim, lazy)

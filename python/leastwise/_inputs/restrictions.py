@@ -8,7 +8,7 @@ import numpy as np
 from .._containers import Labels, Record, container_of, time_rank
 from .._types import Data, Floats
 from .agreement import Agreement, check_same, comparable
-from .groups import group_rows, null_rows
+from .groups import group_keyed_rows
 
 LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
 
@@ -90,8 +90,7 @@ def _share_keys(labels: Labels, by: Labels | None) -> bool:
         return False
     given = {key for level in labels.levels for key in comparable(level)}
     for level in by.levels:
-        keyless = null_rows(level)
-        distinct = level.take(group_rows(level, keyless=keyless).without(keyless).first_rows())
+        distinct = level.take(group_keyed_rows(level).first_rows())
         if not given.isdisjoint(comparable(distinct)):
             return True
     return False

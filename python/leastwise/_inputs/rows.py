@@ -9,6 +9,7 @@ from .._containers import Axis, Labels, Levels, container_of, time_rank
 from .._types import Data, Indices
 from .agreement import Agreement
 from .checks import LARGEST_COUNT
+from .groups import null_rows
 from .problem import Panel
 
 
@@ -43,9 +44,8 @@ class Rows:
         """Keys, which may be null in rows that are left out anyway; and those rows, if any."""
         keys = self._read_keys(name, data)
         self._check_count(name, keys)
-        if not (nulls := keys.nulls()).any():
+        if (keyless := null_rows(keys)) is None:
             return keys, None
-        keyless = np.flatnonzero(nulls)
         if self.panel is not None and (is_used := self.panel.is_usable(keyless)).any():
             self._refuse_null(name, int(keyless[is_used.argmax()]))
         return keys, keyless
@@ -105,8 +105,8 @@ class Rows:
     def checked(self, name: str, keys: Labels) -> Labels:
         """One label a row, and no null."""
         self._check_count(name, keys)
-        if (nulls := keys.nulls()).any():
-            self._refuse_null(name, int(nulls.argmax()))
+        if (nulls := null_rows(keys)) is not None:
+            self._refuse_null(name, int(nulls[0]))
         return keys
 
     def _check_count(self, name: str, keys: Labels) -> None:
