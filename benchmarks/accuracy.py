@@ -82,7 +82,7 @@ def rolling_digits(name):
     X = np.where(np.isfinite(X), X, np.nan)
     scores = talib_digits(y, X[:, 0], ends) if X.shape[1] == 1 else {}
     for library, rival in ROLLING.items():
-        if X.shape[1] > rival.most_regressors:
+        if not rival.takes(X.shape[1], gaps=np.isnan(y).any()):
             continue
         run = rival.prepare(y[:, None], X, HARD_WINDOW, 20)
         try:

@@ -23,9 +23,12 @@ class Case(NamedTuple):
     at_least: float | None = None  # times as fast
     at_most: float | None = None  # times as slow
     pause: float = 0  # seconds before each turn, for a rival's idle threads to stop spinning
+    ratio_to_each: bool = False  # of `against`, and not to the fastest alone
 
 
-def case(table, name, against, build, *arguments, at_least=None, at_most=None, pause=0, **options):
+def case(table, name, against, build, *arguments, **options):
+    """Options that name a field of Case go to it, and the others to `build`."""
+    fields = {field: options.pop(field) for field in Case._field_defaults if field in options}
     bound = functools.partial(build, *arguments, **options)
     against = (against,) if isinstance(against, str) else against
-    return Case(table, name, bound, against, at_least, at_most, pause)
+    return Case(table, name, bound, against, **fields)

@@ -1,4 +1,4 @@
-"""Draw speed against correct digits, for one regressor.
+"""Draw speed against correct digits, for one regressor, without gaps and with them.
 
 python benchmarks/chart.py docs/images/speed_and_digits.png
 """
@@ -8,30 +8,51 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
-from accuracy import HARD_CASES, ROLLING, rolling_digits
+from accuracy import HARD_CASES, ROLLING, hard_case, rolling_digits
+from case import OURS
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from report import run
 
-warnings.simplefilter("ignore")  # the rivals' complaints about the hard cases
-(case,), cpu = run(["-k", "Standard and 1 and not gaps"])
-scores = [own for name in HARD_CASES if (own := rolling_digits(name)).keys() >= set(ROLLING)]
+TOP = 16.5  # digits
 
-figure, ax = plt.subplots(figsize=(8, 4.4), layout="constrained")
-for number, library in enumerate(ROLLING):
-    speed, digits = 1 / case["seconds"][library], [own[library] for own in scores]
-    colour = "C1" if library == "leastwise" else "C0"
-    ax.plot([speed] * 2, [min(digits), max(digits)], color=colour, alpha=0.3, linewidth=5)
-    ax.scatter([speed] * len(digits), digits, color=colour, s=14)
-    place = np.array([-9, 0] if number % 2 else [10, 0])
-    ax.annotate(
-        library,
-        (speed, 12.5 if library == "leastwise" else 6),
-        place,
-        textcoords="offset points",
-        rotation=90,
-        ha="center",
-        va="center",
-    )
-ax.set(xscale="log", xlabel="windows a second", ylabel="correct digits in the worst window")
-ax.set(ylim=(-0.5, 16.5), title=f"One dot for each hard case ({cpu}, two threads)")
-ax.spines[["top", "right"]].set_visible(False)
-figure.savefig(sys.argv[1], dpi=110)
+
+def draw_panel(ax: Axes, seconds: dict[str, float], scores: list[dict[str, float]]) -> None:
+    slowest_first = sorted(seconds.keys() & ROLLING.keys(), key=seconds.get, reverse=True)
+    # Rivals of like speed would overwrite each other's names, so these are spread along the top.
+    places = np.linspace(0.04, 0.96, len(slowest_first))
+    for library, place in zip(slowest_first, places, strict=True):
+        speed, digits = 1 / seconds[library], [own[library] for own in scores if library in own]
+        colour = "C1" if library == OURS else "C0"
+        ax.plot([speed] * 2, [min(digits), max(digits)], color=colour, alpha=0.3, linewidth=5)
+        ax.scatter([speed] * len(digits), digits, color=colour, s=14)
+        ax.annotate(
+            "\n".join(library.split(" ", 1)),
+            (speed, TOP - 0.7),
+            (place, 1.16),
+            textcoords="axes fraction",
+            color=colour if library == OURS else "black",
+            fontsize=8,
+            ha="center",
+            va="bottom",
+            arrowprops={"arrowstyle": "-", "color": "0.6", "linewidth": 0.6, "relpos": (0.5, 0)},
+        )
+    ax.set(xscale="log", ylim=(-0.5, TOP), yticks=range(0, 17, 4))
+    ax.spines[["top", "right"]].set_visible(False)
+
+
+def draw(cases: list[dict], cpu: str) -> Figure:
+    scores = [rolling_digits(name) for name in HARD_CASES if hard_case(name).X.shape[1] == 1]
+    figure, axes = plt.subplots(len(cases), figsize=(10, 7), sharex=True, layout="constrained")
+    for ax, case in zip(axes, cases, strict=True):
+        draw_panel(ax, case["seconds"], scores)
+        ax.set_xlabel(f"windows a second, {'with' if 'gaps' in case['name'] else 'without'} gaps")
+        ax.tick_params(labelbottom=True)
+    figure.supylabel("correct digits in the worst window", fontsize="medium")
+    figure.suptitle(f"One dot for each hard case ({cpu}, up to two threads)")
+    return figure
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # the rivals' complaints about the hard cases
+    draw(*run(["-k", "Standard and 1"])).savefig(sys.argv[1], dpi=110)

@@ -2,6 +2,7 @@
 
 python benchmarks/report.py                  # everything
 python benchmarks/report.py -k "Standard"    # other arguments go to pytest
+python benchmarks/report.py -k "Compiled"    # against Numba and KunQuant, on one thread
 """
 
 import itertools
@@ -34,9 +35,9 @@ def duration(seconds):
     return f"{seconds * 1e9:.3g} ns"
 
 
-def verdict(case):
+def verdict(case, against):
     seconds = case["seconds"]
-    speedup = min(seconds[name] for name in case["against"]) / seconds[OURS]
+    speedup = min(seconds[name] for name in against) / seconds[OURS]
     if case["at_most"] or case["against"] == ["ordinary"]:
         goal, missed = case["at_most"], 1 / speedup > (case["at_most"] or float("inf"))
         return [f"costs {1 / speedup:.2f}×", f"≤ {goal}×" + " (missed)" * missed if goal else ""]
@@ -44,18 +45,25 @@ def verdict(case):
     return [f"**{speedup:.3g}×**", f"≥ {goal}×" + " (missed)" * missed if goal else ""]
 
 
+def ratios(case: dict) -> dict[str, str]:
+    """A row's cells before its times, by heading."""
+    if case["ratio_to_each"]:
+        return {f"Over {name}": verdict(case, [name])[0] for name in case["against"]}
+    return dict(zip(["Ratio", "Goal"], verdict(case, case["against"]), strict=True))
+
+
 def tabulate(cases):
     names = list(dict.fromkeys(name for case in cases for name in case["seconds"]))
     rows = [
-        [case["name"], *verdict(case)]
+        [case["name"], *ratios(case).values()]
         + [duration(case["seconds"][name]) if name in case["seconds"] else "" for name in names]
         for case in cases
     ]
-    return markdown_table(["Case", "Ratio", "Goal", *names], rows)
+    return markdown_table(["Case", *ratios(cases[0]), *names], rows)
 
 
 if __name__ == "__main__":
     cases, cpu = run(sys.argv[1:])
-    print(f"{cpu}, two threads on each side")
+    print(f"{cpu}, two threads on each side unless a table or case says one")
     for table, own in itertools.groupby(cases, key=lambda case: case["table"]):
         print(f"\n### {table}\n\n{tabulate(list(own))}")

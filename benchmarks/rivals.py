@@ -4,9 +4,12 @@ Each entry takes (y, X, window, min_obs) with y of shape (T, N), puts the data i
 library likes best, and returns a Run. Only `Run.call` is timed.
 """
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Container
 from typing import Any, NamedTuple
 
+import kunquant_sums
+import numba_sums
 import numbagg
 import numpy as np
 import pandas as pd
@@ -16,6 +19,11 @@ import polars_ols  # noqa: F401  (registers the least_squares namespace)
 from statsmodels.regression.rolling import RollingOLS
 
 import leastwise as lw
+
+if sys.version_info >= (3, 12):
+    import screamer
+else:
+    screamer = None
 
 
 class Run(NamedTuple):
@@ -98,6 +106,26 @@ def polars_ds_rolling(y, X, window, min_obs):
     return _polars(y, X, expression, as_array)
 
 
+def polars_moments(y: np.ndarray, X: np.ndarray, window: int, min_obs: int) -> Run:
+    targets = [f"y{n}" for n in range(y.shape[1])]
+    frame = pl.DataFrame(np.hstack([y, X]), [*targets, "x"]).fill_nan(None)
+    has_gaps = np.isnan(y).any()
+    options = {"window_size": window, "min_samples": min_obs}
+
+    # In stages, since Polars would compute a repeated rolling expression again.
+    moments, betas, alphas = {}, {}, {}
+    for target in targets:
+        own, x, pair = pl.col(target), pl.col("x"), target if has_gaps else "all"
+        if has_gaps:
+            own, x = pl.when(x.is_not_null()).then(own), pl.when(own.is_not_null()).then(x)
+        mean, variance, beta = f"x_mean_{pair}", f"x_variance_{pair}", f"beta_{target}"
+        moments |= {mean: x.rolling_mean(**options), variance: x.rolling_var(**options)}
+        betas[beta] = pl.rolling_cov(own, x, **options) / pl.col(variance)
+        alphas[f"alpha_{target}"] = own.rolling_mean(**options) - pl.col(beta) * pl.col(mean)
+    query = frame.lazy().with_columns(**moments).with_columns(**betas).select(*betas, **alphas)
+    return Run(query.collect, lambda result: result[list(betas)].to_numpy()[..., None])
+
+
 def pandas_moments(y, X, window, min_obs):
     targets, x = pd.DataFrame(y), pd.Series(X[:, 0])
     has_gaps = np.isnan(y).any()
@@ -169,19 +197,64 @@ def numpy_running_sums(y, X, window, min_obs):
     return Run(call, lambda result: result[..., 1:])
 
 
+def _with_gaps_in_y_alone(y: np.ndarray, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_gap = np.isnan(X).any(axis=1, keepdims=True)
+    if is_gap.any():
+        y, X = np.where(is_gap, np.nan, y), np.where(is_gap, 0, X)
+    return np.ascontiguousarray(y), np.ascontiguousarray(X)
+
+
+def numba_running_sums(
+    y: np.ndarray, X: np.ndarray, window: int, min_obs: int, threads: int = 2
+) -> Run:
+    y, X = _with_gaps_in_y_alone(y, X)
+    has_gaps = bool(np.isnan(y).any())
+    numba_sums.fit(y[:1], X[:1], window, min_obs, has_gaps, threads)  # compiles
+    return Run(
+        lambda: numba_sums.fit(y, X, window, min_obs, has_gaps, threads),
+        lambda result: np.moveaxis(result[1:], 0, -1),
+    )
+
+
+def kunquant_windowed_sums(
+    y: np.ndarray, X: np.ndarray, window: int, min_obs: int, threads: int = 2
+) -> Run:
+    call = kunquant_sums.prepare(*_with_gaps_in_y_alone(y, X), window, min_obs, threads)
+    return Run(call, lambda result: kunquant_sums.from_blocks(result[1:], y.shape[1]))
+
+
+def screamer_beta(y: np.ndarray, X: np.ndarray, window: int, min_obs: int) -> Run:
+    """Only the slope, and only of full windows. It goes by series, so each is contiguous."""
+    series, x = list(np.ascontiguousarray(y.T)), np.ascontiguousarray(X[:, 0])
+    beta = screamer.RollingBeta(window)
+    return Run(
+        lambda: [beta(own, x) for own in series], lambda result: np.stack(result, axis=1)[..., None]
+    )
+
+
 class Rival(NamedTuple):
     prepare: Callable[..., Run]
-    most_regressors: int = 100
+    regressors: Container[int] = range(1, 101)
     # A slow rival is timed on this many targets, without gaps and with them.
     most_targets: tuple[int, int] = (10**9, 10**9)
+    takes_gaps: bool = True
+
+    def takes(self, regressors: int, gaps: bool) -> bool:
+        return regressors in self.regressors and (self.takes_gaps or not gaps)
 
 
 RIVALS = {
-    "numbagg": Rival(numbagg_moments, most_regressors=1),
+    "numbagg": Rival(numbagg_moments, regressors=[1]),
+    "Numba running sums": Rival(numba_running_sums, regressors=[1, 3]),
+    "KunQuant": Rival(kunquant_windowed_sums, regressors=[1, 2, 3]),
+    "Polars rolling_cov": Rival(polars_moments, regressors=[1], most_targets=(256, 256)),
     "polars-ols": Rival(polars_ols_rolling, most_targets=(48, 48)),
     "polars-ds": Rival(polars_ds_rolling, most_targets=(48, 48)),
-    "pandas": Rival(pandas_moments, most_regressors=1, most_targets=(256, 256)),
+    "pandas": Rival(pandas_moments, regressors=[1], most_targets=(256, 256)),
     "statsmodels": Rival(statsmodels_rolling, most_targets=(1, 1)),
     "NumPy lstsq loop": Rival(numpy_lstsq_loop, most_targets=(64, 1)),
     "NumPy running sums": Rival(numpy_running_sums, most_targets=(256, 32)),
 }
+if screamer:
+    # Its windows reach back past a gap, which makes them other regressions than ours.
+    RIVALS["screamer"] = Rival(screamer_beta, regressors=[1], takes_gaps=False)

@@ -13,6 +13,7 @@ import leastwise as lw
 
 ROWS, TARGETS, WINDOW, MIN_OBS = 5040, 2304, 252, 200
 POLARS = ("polars-ols", "polars-ds")
+COMPILED = ("Numba running sums", "KunQuant")
 ORDINARY = "ordinary"
 
 
@@ -67,9 +68,15 @@ def against_rivals(regressors, gaps, names=tuple(rivals.RIVALS), order="C", **sh
         contenders[LIMIT] = memory_limit(y, regressors + 1)
     for name in names:
         rival = rivals.RIVALS[name]
-        if regressors <= rival.most_regressors:
+        if rival.takes(regressors, gaps):
             contenders[name] = contender(rival.prepare, y[:, : rival.most_targets[gaps]], X)
     return contenders
+
+
+def against_compiled_sums(regressors: int, gaps: bool) -> dict[str, Contender]:
+    y, X = market(regressors, gaps)
+    theirs = {name: contender(rivals.RIVALS[name].prepare, y, X, threads=1) for name in COMPILED}
+    return {OURS: ours(y, X, threads=1), **theirs}
 
 
 def against_talib(rows):
@@ -130,10 +137,24 @@ VARIANTS = {
 }
 
 
-def variant(name, regressors):
-    y, X = market(regressors)
+def variant(name, regressors, gaps=False):
+    y, X = market(regressors, gaps)
     changed, ordinary, _ = VARIANTS[name]
     return {OURS: changed(y, X), ORDINARY: ordinary(y, X)}
+
+
+def last_window() -> dict[str, Contender]:
+    """Against the same call on only that window's rows. Times are for one target."""
+    y, X = market(1)
+    expected = lw.reference.rolling_ols(y[:, :2], X, WINDOW, min_obs=MIN_OBS, at=[-1]).beta
+
+    def check(fit: lw.Fit) -> None:
+        assert_allclose(fit.beta[:, :2], expected)
+
+    return {
+        name: Contender(rivals.leastwise(*data, WINDOW, MIN_OBS, at=[-1]).call, TARGETS, check)
+        for name, data in {OURS: (y, X), ORDINARY: (y[-WINDOW:], X[-WINDOW:])}.items()
+    }
 
 
 def two_threads(regressors, gaps):
@@ -151,6 +172,7 @@ def label(regressors, gaps=False):
 
 
 STANDARD, SHAPES, COSTS = "Standard workload", "Other shapes", "Cost of variations"
+ONE_THREAD = "Compiled running sums, on one thread"
 CASES = [
     *(
         case(
@@ -165,6 +187,13 @@ CASES = [
         )
         for k, goals in {1: (3.5, 3), 3: (100, 40), 5: (80, 25)}.items()
         for gaps, goal in zip((False, True), goals, strict=True)
+    ),
+    *(
+        case(
+            ONE_THREAD, label(k, gaps), COMPILED, against_compiled_sums, k, gaps, ratio_to_each=True
+        )
+        for k in (1, 3)
+        for gaps in (False, True)
     ),
     case(
         SHAPES,
@@ -256,6 +285,10 @@ CASES = [
         for name, (_, _, goal) in VARIANTS.items()
         for k in (1, 3)
     ),
+    case(
+        COSTS, "with beta_se and r2, K = 1, gaps", ORDINARY, variant, "with beta_se and r2", 1, True
+    ),
+    case(COSTS, "the last window by at, against its rows alone, K = 1", ORDINARY, last_window),
     case(COSTS, "ten times the rows, K = 1", ORDINARY, tenfold, rows=10 * ROWS, at_most=1.2),
     case(
         COSTS, "ten times the targets, K = 1", ORDINARY, tenfold, targets=10 * TARGETS, at_most=1.2

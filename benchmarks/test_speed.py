@@ -7,9 +7,11 @@ import option_cases
 import panel_cases
 import pytest
 import rolling_cases
+import screamer_cases
 from case import OURS
 
-CASES = rolling_cases.CASES + option_cases.CASES + dense_cases.CASES + panel_cases.CASES
+MODULES = rolling_cases, screamer_cases, option_cases, dense_cases, panel_cases
+CASES = [case for module in MODULES for case in module.CASES]
 ROUNDS, SECONDS_PER_TURN = 7, 0.05
 SLOW_SECONDS = 0.5  # a contender this slow gets only three turns
 
@@ -38,8 +40,7 @@ def test_speed(benchmark, case):
 
     # Contenders take turns, so that a noisy spell on the machine falls on all of them.
     times = {name: [] for name in contenders}
-
-    def take_turns():
+    for _ in range(1 if benchmark.disabled else ROUNDS):
         for name, contender in contenders.items():
             if len(times[name]) < 3 or min(times[name]) < SLOW_SECONDS:
                 time.sleep(case.pause)
@@ -48,7 +49,9 @@ def test_speed(benchmark, case):
                 times[name].append(best_time(contender.call, SECONDS_PER_TURN))
 
     benchmark.group = case.table
-    benchmark.pedantic(contenders[OURS].call, setup=take_turns, rounds=ROUNDS)
+    # These calls feed only pytest-benchmark's own table, so a slow one is not repeated.
+    is_slow = min(times[OURS]) >= SLOW_SECONDS
+    benchmark.pedantic(contenders[OURS].call, rounds=1 if is_slow else ROUNDS)
     benchmark.extra_info.update(
         case._replace(build=None)._asdict(),
         seconds={name: min(times[name]) / contenders[name].units for name in contenders},
