@@ -3,6 +3,7 @@ project(leastwise LANGUAGES CXX)
 
 option(LEASTWISE_WERROR "Treat warnings as errors" OFF)
 set(LEASTWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(LEASTWISE_EVERY_SIMD "Build for every instruction set, as a wheel must" $ENV{LEASTWISE_EVERY_SIMD})
 
 if(MSVC)
   message(FATAL_ERROR "leastwise needs the vector types of GCC or Clang")
@@ -37,13 +38,10 @@ set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 
 if(LEASTWISE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${LEASTWISE_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${LEASTWISE_SANITIZE})
-  # The larger unrolled kernels are the same source again, and slow to build.
-  add_compile_definitions(LEASTWISE_MOST_UNROLLED=2)
-  # Races depend on neither inlining nor the instruction set, which take most of the build's time.
-  if(LEASTWISE_SANITIZE STREQUAL "thread")
-    add_compile_options(-fno-inline)
-  endif()
+  # Inlining takes most of the build's time.
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-inline)
 else()
   # -O3 gains these nothing and takes longer to build.
   set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -O2)
@@ -56,12 +54,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # Each instruction set gets its own module: Eigen built with different flags cannot share a binary.
-function(add_core name)
+# Its rolling kernels are unrolled for up to `most_unrolled` regressors.
+function(add_core simd most_unrolled)
+  set(name _core_${simd})
   pybind11_add_module(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   target_include_directories(${name} PRIVATE cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${eigen})
-  target_compile_definitions(${name} PRIVATE LEASTWISE_MODULE=${name})
+  target_compile_definitions(${name} PRIVATE LEASTWISE_MODULE=${name} LEASTWISE_MOST_UNROLLED=${most_unrolled})
   # Only explicit multiply-adds are fused, so that every path rounds alike.
   target_compile_options(${name} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno
                                          $<$<BOOL:${LEASTWISE_WERROR}>:-Werror> ${ARGN})
@@ -69,10 +69,31 @@ function(add_core name)
   install(TARGETS ${name} DESTINATION leastwise)
 endfunction()
 
-add_core(_core_baseline)
+include(CheckCXXSourceRuns)
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" targets_x86_64)
-if(targets_x86_64 AND NOT LEASTWISE_SANITIZE STREQUAL "thread")
-  # Generic tuning splits unaligned 256-bit loads and stores in two.
-  add_core(_core_avx2 -mavx2 -mfma -mtune=skylake)
+if(NOT targets_x86_64)
+  add_core(baseline 6)
+  return()
+endif()
+
+add_core(baseline 1)
+if(LEASTWISE_SANITIZE STREQUAL "thread")  # races do not depend on the instruction set
+  return()
+elseif(LEASTWISE_EVERY_SIMD OR CMAKE_CROSSCOMPILING)
+  set(wants_avx2 ON)
+  set(wants_avx512 ON)
+else()
+  # The same choice as at import; see cpp/bindings/module.cpp.
+  check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx512vbmi2\"); }" wants_avx512)
+  if(NOT wants_avx512)
+    check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"avx2\"); }" wants_avx2)
+  endif()
+endif()
+# Generic tuning splits unaligned 256-bit loads and stores in two.
+if(wants_avx2)
+  add_core(avx2 6 -mavx2 -mfma -mtune=skylake)
+endif()
+if(wants_avx512)
+  add_core(avx512 6 -mavx512f -mavx512dq -mavx512vl -mfma -mtune=skylake)
 endif()

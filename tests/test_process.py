@@ -10,6 +10,7 @@ import pytest
 from helpers import run_python
 
 import leastwise as lw
+from leastwise import _native
 
 IS_SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
 # A sanitizer reserves terabytes of address space and holds on to freed memory.
@@ -211,17 +212,17 @@ def test_the_demonstration_checks_itself():
     assert printed.endswith("All results agree with NumPy's.")
 
 
-@pytest.mark.skipif(lw.instruction_set() == "baseline", reason="this run is on the baseline build")
 @pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
-def test_the_numerical_tests_pass_on_the_baseline_build_too():
+@pytest.mark.parametrize("simd", _native._BUILT[:-1])
+def test_the_numerical_tests_pass_on_the_other_builds_too(simd):
     names = "accuracy dependence hard_numbers hypotheses inputs invariants locality lstsq ols"
     names += " pooled properties restrictions rolling scipy stream"
     files = [Path(__file__).with_name(f"test_{name}.py") for name in names.split()]
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", *files]
-    environment = os.environ | {"LEASTWISE_SIMD": "baseline"}
+    environment = os.environ | {"LEASTWISE_SIMD": simd}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
-    assert "instruction set: baseline" in done.stdout
+    assert f"instruction set: {simd}" in done.stdout
 
 
 def test_a_signal_handler_may_call_anything_during_a_fit():

@@ -5,12 +5,18 @@
 namespace lw {
 namespace {
 
-bool cpu_has_avx2() {
+// Those that this CPU runs, the fastest last.
+py::list instruction_sets() {
+  py::list names;
+  names.append("baseline");
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return false;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
+  names.append("avx2");
+  // Before Ice Lake and Zen 4, which brought VBMI2, AVX-512 slows the clock and gains little.
+  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    names.insert(__builtin_cpu_supports("avx512vbmi2") ? 2 : 1, "avx512");
 #endif
+  return names;
 }
 
 py::list describe_fields() {
@@ -39,7 +45,7 @@ Index count_planes(py::handle name, Index regressors, bool intercept) {
 
 // Built once for each instruction set, under the name that CMake gives.
 PYBIND11_MODULE(LEASTWISE_MODULE, module) {
-  module.def("cpu_has_avx2", &lw::cpu_has_avx2);
+  module.def("instruction_sets", &lw::instruction_sets);
   module.def("describe_fields", &lw::describe_fields);
   module.def("plane_count", &lw::count_planes);
   module.def("field_set", &lw::read_fields);

@@ -1,7 +1,11 @@
 // Eigen, for the few source files that use it.
 #pragma once
 
-#include <Eigen/Core>
+// Eigen's code for AVX-512 takes twice as long to build, and is no faster on our matrices.
+#include "support/lanes.hpp"
+#undef __AVX512F__
+
+#include <Eigen/SVD>
 
 namespace lw {
 

@@ -1,6 +1,4 @@
 // With more columns than rows, a' = Q·R gives x = Q·z for the least z that best solves R'·z = b.
-#include <Eigen/QR>
-
 #include "dense/eigen.hpp"
 #include "dense/lstsq.hpp"
 

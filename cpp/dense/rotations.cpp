@@ -18,16 +18,15 @@ struct Wide {
     return a.parts;
   }
   friend Wide operator*(const Wide& a, const Wide& b) { return a.parts * b.parts; }
-  friend void operator*=(Wide& a, const Wide& b) { a = a * b; }
   friend Wide operator/(double a, const Wide& b) {
     const Wide first = a / b.parts.high;
     return first + fnma(first, b, a).parts.high / b.parts.high;
   }
+  friend Wide select(bool mask, const Wide& a, const Wide& b) { return mask ? a : b; }
   friend bool operator>(const Wide& a, double b) { return a.parts.high > b; }
   friend Wide fma(const Wide& a, const Wide& b, const Wide& c) { return a * b + c; }
   friend Wide fnma(const Wide& a, const Wide& b, const Wide& c) { return -a * b + c; }
   friend Wide only(bool mask, const Wide& a) { return mask ? a : Wide(); }
-  friend Wide unless(bool mask, const Wide& a) { return only(!mask, a); }
 };
 
 }  // namespace

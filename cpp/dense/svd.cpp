@@ -1,6 +1,5 @@
 #include "dense/svd.hpp"
 
-#include <Eigen/SVD>
 #include <stdexcept>
 
 #include "dense/eigen.hpp"

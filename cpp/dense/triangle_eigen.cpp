@@ -1,6 +1,4 @@
 // Triangle's blocks by Eigen's Householder QR, which `method="qr"` and `"svd"` ask for.
-#include <Eigen/QR>
-
 #include "dense/eigen.hpp"
 #include "dense/triangle.hpp"
 

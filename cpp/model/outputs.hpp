@@ -116,6 +116,7 @@ inline Index plane_count(Field field, Index regressors, bool intercept) {
 using FieldSet = std::uint64_t;
 
 constexpr FieldSet only_field(int field) { return FieldSet(1) << field; }
+constexpr FieldSet only_fields(auto... fields) { return (only_field(fields) | ...); }
 
 constexpr FieldSet fields_with(Trait trait) {
   FieldSet set = 0;
@@ -137,7 +138,7 @@ struct Outputs {
 
   template <class... Fields>
   bool wants(Fields... any) const {
-    return fields & (only_field(any) | ...);
+    return fields & only_fields(any...);
   }
   bool wants_errors() const {
     constexpr FieldSet kErrors = fields_with(kByCov);

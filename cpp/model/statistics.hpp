@@ -59,7 +59,7 @@ struct Errors {
 
 // Calls put(field, plane, value) for each wanted statistic that belongs to neither a row nor `cov`.
 template <class D, class V, class Put>
-inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, Put put) {
+inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, const Put& put) {
   const D df = fit.effective_rows - fit.rank, per_df = per_degree(df);
   const V sse = fit.sse + fit.blank;
 
@@ -81,7 +81,7 @@ inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, 
 // The same for those that depend on `cov`.
 template <class D, class V, class Put>
 inline void report_errors(const Errors<D, V>& fit, const V& noise, const Outputs& outputs,
-                          Put put) {
+                          const Put& put) {
   if (outputs.wants(kAlphaSe, kAlphaT)) {
     const V error = fit.intercept ? noise * fit.spread[0] : V(kNaN);
     if (outputs.wants(kAlphaSe)) put(kAlphaSe, 0, error);
@@ -92,7 +92,7 @@ inline void report_errors(const Errors<D, V>& fit, const V& noise, const Outputs
     if (outputs.wants(kBetaSe)) put(kBetaSe, j - 1, error);
     if (outputs.wants(kBetaT)) put(kBetaT, j - 1, fit.coefficients[j] / error);
   }
-  if (outputs.wants(kCoefCov)) {
+  if (fit.covariance && outputs.wants(kCoefCov)) {
     const int columns = fit.regressors + 1, first = fit.intercept ? 0 : 1;
     Index plane = 0;
     for (int i = first; i < columns; ++i) {

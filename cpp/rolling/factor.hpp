@@ -6,6 +6,7 @@
 // own, or double where many lanes share one; the arithmetic, and so every bit, is the same.
 #pragma once
 
+#include "rolling/rows.hpp"
 #include "support/unit_triangle.hpp"
 
 namespace lw {
@@ -13,8 +14,9 @@ namespace lw {
 // Offsets into a factor.
 //
 // A `Lean` factor has an intercept and weights of 1, and no SSE. Its first pivot is then the count,
-// its origin the first row, and nothing needs its last pivot's reciprocal. It stores none of these,
-// and the compiler drops their arithmetic. What is left is that of the whole factor, bit for bit.
+// its origin the first row, and nothing needs its last pivot's reciprocal. It neither reads nor
+// writes these, and the compiler drops their arithmetic. The rest is the whole factor's, bit for
+// bit.
 template <int Fixed, bool Lean = false>
 struct Layout : Shape<Fixed> {
   constexpr explicit Layout(int any = 0) : Shape<Fixed>{any} {}
@@ -23,11 +25,9 @@ struct Layout : Shape<Fixed> {
   // Design part. Rows are measured from the heaviest of them, the origin, which keeps all the
   // digits of data far from zero and makes a constant regressor exactly zero.
   static constexpr int kCount = 0, kOriginWeight = 1;
-  constexpr int origin(int j) const { return j + !Lean; }
+  constexpr int origin(int j) const { return j + 1; }
   constexpr int reciprocal(int i) const { return origin(columns()) + i; }
-  constexpr int d(int i) const {
-    return Lean && i == 0 ? kCount : reciprocal(columns() - Lean) + i - Lean;
-  }
+  constexpr int d(int i) const { return reciprocal(columns()) + i; }
   constexpr int g(int i, int j) const { return d(columns()) + pair(i, j); }
   // Only with relevance: the sums of its factors and of their squares, the age of the newest row,
   // and the number of rows whose factor is not 0.
@@ -43,48 +43,44 @@ struct Layout : Shape<Fixed> {
   constexpr int sse() const { return z(columns()); }
   constexpr int response_size(bool with_sse) const { return sse() + with_sse; }
 
+  constexpr int count() const { return Lean ? d(0) : kCount; }
+  constexpr bool skips(int entry) const {
+    return Lean && (entry <= kOriginWeight || entry == reciprocal(regressors()));
+  }
+
   template <class D>
   Pivot<D> pivot(const D* design, int i) const {
-    if (Lean && i == regressors()) return Pivot<D>::of(design[d(i)]);
+    if (skips(reciprocal(i))) return Pivot<D>::of(design[d(i)]);
     return {design[d(i)], design[reciprocal(i)]};
   }
   template <class D>
   void set_pivot(D* design, int i, const Pivot<D>& pivot) const {
     design[d(i)] = pivot.value;
-    if (!(Lean && i == regressors())) design[reciprocal(i)] = pivot.reciprocal;
+    if (!skips(reciprocal(i))) design[reciprocal(i)] = pivot.reciprocal;
   }
-  // Pivot::grow_to for the intercept's. An empty lean one only ever multiplies zeros, so its
-  // reciprocal need not be 0.
+  // Fills in what a lean factor skips.
   template <class D>
-  D grow_first(Pivot<D>& pivot, const D& added) const {
-    const D before = pivot.value, grown = before + added;
-    if (!Lean) return pivot.grow_to(grown);
-    pivot = {grown, 1.0 / max(grown, D(1.0))};
-    return before * pivot.reciprocal;
-  }
-  template <class D>
-  D origin_weight(const D* design) const {
-    return Lean ? min(design[kCount], D(1.0)) : design[kOriginWeight];
-  }
-  template <class D>
-  void set_counts(D* design, const D& count, const D& origin_weight) const {
-    if constexpr (!Lean) {
-      design[kCount] = count;
-      design[kOriginWeight] = origin_weight;
+  void complete(D* design) const {
+    if constexpr (Lean) {
+      design[kCount] = design[d(0)];
+      design[kOriginWeight] = min(design[kCount], D(1.0));
+      design[reciprocal(regressors())] = pivot(design, regressors()).reciprocal;
     }
   }
 };
 
-// From one layout to another, without relevance.
-template <class From, class To>
-void copy_design(From source, const Lanes* from, To target, Lanes* to) {
-  target.set_counts(to, from[source.kCount], source.origin_weight(from));
-  for (int j = 0; j < source.columns(); ++j) {
-    if (j > 0) to[target.origin(j)] = from[source.origin(j)];
-    target.set_pivot(to, j, Pivot<Lanes>::of(from[source.d(j)]));
-    for (int i = 0; i < j; ++i) to[target.g(i, j)] = from[source.g(i, j)];
+// Where the parts of each pack's factor lie in a state.
+template <class D>
+struct Places {
+  Index design_size, stride;
+
+  template <class Pointer>
+  auto design(Pointer* state, Index pack) const {
+    using Entry = std::conditional_t<std::is_const_v<Pointer>, const D, D>;
+    return reinterpret_cast<Entry*>(state + (kLanesOf<D> == 1 ? 0 : pack * stride));
   }
-}
+  auto response(auto* state, Index pack) const { return state + design_size + pack * stride; }
+};
 
 // Adds one row to a factor. `from` and `to` may be the same.
 template <int Fixed, class D, bool Lean>
@@ -93,23 +89,49 @@ class RowAdder {
   RowAdder() : RowAdder(Layout<Fixed, Lean>{}) {}
   explicit RowAdder(Layout<Fixed, Lean> at) : at_(at), rotations_(at.columns()) {}
 
-  // `x` is indexed by column. `weight` is 0 where the row is not usable.
-  void add_design(const D* from, D* to, const Lanes* x, MaskOf<D> usable, D weight,
-                  bool intercept) {
-    centring_ = {intercept ? weight : D(0.0), from[at_.reciprocal(0)]};
-    usable_ = usable;
-    heavier_ = centring_.pull > from[Lean ? at_.kCount : at_.kOriginWeight];
-    moves_origin_ = any(heavier_);
-    at_.set_counts(to, from[at_.kCount] + only(usable, D(1.0)),
-                   max(centring_.pull, at_.origin_weight(from)));
+  // Which lanes of a pack can use a row.
+  static MaskOf<D> can_use(const Row& row, Index pack) {
+    const MaskOf<D> usable = narrow<D>(row.design_of(pack)[0]) > 0.0;
+    if constexpr (kLanesOf<D> > 1) return usable && row.y_of(pack) == row.y_of(pack);
+    return usable;
+  }
+
+  // Multiplies the row's weight by `relevance`.
+  void add_design(const D* from, D* to, const Row& row, Index pack, bool intercept,
+                  const D& relevance = 1.0, bool may_move_origin = true) {
+    const Lanes* const x = row.design_of(pack);
+    usable_ = can_use(row, pack);
+    D weight = weight_ = only(usable_, narrow<D>(x[0])) * relevance;
+    centring_ = {Lean || intercept ? weight : D(0.0), from[at_.reciprocal(0)]};
+    heavier_ = centring_.pull > from[Lean ? at_.count() : at_.kOriginWeight];
+    moves_origin_ = may_move_origin && any(heavier_);
+    if constexpr (!Lean) {
+      to[at_.kCount] = from[at_.kCount] + only(usable_, D(1.0));
+      to[at_.kOriginWeight] = max(centring_.pull, from[at_.kOriginWeight]);
+    }
 
     Pivot<D> pivot = at_.pivot(from, 0);
     earlier_weight_ = pivot.value;
-    weight *= at_.grow_first(pivot, centring_.pull);
+    if constexpr (Lean) {
+      // The division does not wait for y.
+      const D inverse = 1.0 / (pivot.value + 1.0);
+      pivot = {pivot.value + weight, select(usable_, inverse, pivot.reciprocal)};
+      weight = only(usable_, earlier_weight_ * inverse);
+    } else {
+      weight = pivot.grow_to(pivot.value + centring_.pull, weight);
+    }
     at_.set_pivot(to, 0, pivot);
+    if (moves_origin_) [[unlikely]] {
+      if (from != to) std::copy(from + at_.d(1), from + at_.relevance(), to + at_.d(1));
+      for_range<Fixed>(1, at_.columns(), [&](int j) {
+        if (!at_.skips(at_.reciprocal(j))) to[at_.reciprocal(j)] = from[at_.reciprocal(j)];
+        move_origin(narrow<D>(x[j]), to[at_.origin(j)] = from[at_.origin(j)], to[at_.g(0, j)]);
+      });
+      from = to;
+    }
     // An unrolled factor leaves the order to the compiler.
     const int alone = Fixed == kAnyRegressors ? at_.regressors() % 4 : Fixed;
-    for (int j = 1; j <= alone; ++j) add_columns<1>(j, from, to, x, weight);
+    for_range<Fixed>(1, alone + 1, [&](int j) { add_columns<1>(j, from, to, x, weight); });
     if constexpr (Fixed == kAnyRegressors) {
       for (int j = alone + 1; j < at_.columns(); j += 4) add_columns<4>(j, from, to, x, weight);
     }
@@ -118,17 +140,22 @@ class RowAdder {
 
   // Replays the last add_design on a response.
   void add_response(const Lanes* from, Lanes* to, const Lanes& y, bool with_sse) const {
-    Lanes rest = centre(y, from, to, at_.kResponseOrigin, at_.z(0));
-    for (int i = 1; i < at_.columns(); ++i)
-      to[at_.z(i)] = rotations_[i].apply(from[at_.z(i)], rest);
+    Lanes origin = from[at_.kResponseOrigin], total = from[at_.z(0)];
+    if (moves_origin_) [[unlikely]]
+      move_origin(y, origin, total);
+    Lanes rest = only(usable_, y - origin);
+    to[at_.kResponseOrigin] = origin;
+    to[at_.z(0)] = centring_.apply(total, rest);
+    for_range<Fixed>(1, at_.columns(),
+                     [&](int i) { to[at_.z(i)] = rotations_[i].apply(from[at_.z(i)], rest); });
     if (with_sse) to[at_.sse()] = fma(residual_weight_ * rest, rest, from[at_.sse()]);
   }
 
-  // Of the last add_design, which was given `weight`.
-  D spoilage_of(const D& weight) const {
+  // Of the last add_design.
+  D spoiled() const {
     D growth = centring_.growth();
     for (int j = 1; j < at_.columns(); ++j) growth *= rotations_[j].growth();
-    return spoilage(weight, growth);
+    return spoilage(weight_, growth);
   }
 
  private:
@@ -141,14 +168,16 @@ class RowAdder {
 #pragma GCC unroll 4
     for (int k = 0; k < Count; ++k) {
       tops[k] = at_.g(0, j + k);
-      rests[k] = centre(narrow<D>(x[j + k]), from, to, at_.origin(j + k), tops[k]);
+      to[at_.origin(j + k)] = from[at_.origin(j + k)];
+      rests[k] = only(usable_, narrow<D>(x[j + k]) - from[at_.origin(j + k)]);
+      to[tops[k]] = centring_.apply(from[tops[k]], rests[k]);
     }
     const auto turn = [&](const Rotation<D> rotation, int i, int first) {
 #pragma GCC unroll 4
       for (int k = first; k < Count; ++k)
         (to + tops[k])[i] = rotation.apply((from + tops[k])[i], rests[k]);
     };
-    for (int i = 1; i < j; ++i) turn(rotations[i], i, 0);
+    for_range<Fixed>(1, j, [&](int i) { turn(rotations[i], i, 0); });
 #pragma GCC unroll 4
     for (int k = 0; k < Count; ++k) {
       Pivot<D> pivot = at_.pivot(from, j + k);
@@ -159,25 +188,19 @@ class RowAdder {
     }
   }
 
-  // Updates one column's origin and sum, and returns the value's distance from the old mean.
+  // In the lanes whose new row is the heaviest, measures a column and its sum from that row's
+  // `value`.
   template <class V>
-  V centre(const V& value, const V* from, V* to, int origin_at, int sum_at) const {
-    V origin = from[origin_at], total = from[sum_at];
-    if (moves_origin_) [[unlikely]] {
-      total = select(heavier_, fma(earlier_weight_, origin - value, total), total);
-      origin = select(heavier_, value, origin);
-    }
-    V rest = only(usable_, value - origin);
-    to[origin_at] = origin;
-    to[sum_at] = centring_.apply(total, rest);
-    return rest;
+  void move_origin(const V& value, V& origin, V& total) const {
+    total = select(heavier_, fma(earlier_weight_, origin - value, total), total);
+    origin = select(heavier_, value, origin);
   }
 
   Layout<Fixed, Lean> at_;
 
   PerColumn<Rotation<D>, Fixed> rotations_;
   Rotation<D> centring_;
-  D earlier_weight_, residual_weight_;
+  D weight_, earlier_weight_, residual_weight_;
   MaskOf<D> usable_, heavier_;
   bool moves_origin_;
 };

@@ -34,41 +34,42 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
     Pivot<D> pivot = at.pivot(tail, 0), other = at.pivot(head, 0);
     head_is_heavier_ = other.value > pivot.value;
     junctions_[0] = {pivot.reciprocal, other.reciprocal};
-    const D tail_share = at.grow_first(pivot, other.value);
+    // An empty lean pivot only ever multiplies zeros, so its reciprocal need not be 0.
+    const D before = pivot.value, total = before + other.value;
+    if constexpr (Lean) pivot = {total, 1.0 / max(total, D(1.0))};
+    const D tail_share = Lean ? before * pivot.reciprocal : pivot.grow_to(total, 1.0);
     toward_lighter_ = select(head_is_heavier_, -tail_share, other.value * pivot.reciprocal);
     merging_.left[0] = other.value * tail_share;
     d[0] = pivot;
-    for (int j = 1; j < columns; ++j) {
+    for_range<Fixed>(1, columns, [&](int j) {
       rest_[at.pair(0, j)] =
           merge_means(tail, head, at.origin(j), at.g(0, j), origin[j], offset[j]);
       g[at.pair(0, j)] = origin[j] + offset[j];
-    }
+    });
 
-    for (int i = 1; i < columns; ++i) {
+    for_range<Fixed>(1, columns, [&](int i) {
       pivot = at.pivot(tail, i);
       other = at.pivot(head, i);
-      for (int row = 0; row < i; ++row) {
+      for_range<Fixed>(0, i, [&](int row) {
         merging_.rotations[at.pair(row, i)].find(pivot, merging_.left[row], rest_[at.pair(row, i)]);
-      }
-      merging_.left[i] = other.value * junctions_[i].find(pivot, other);
+      });
+      merging_.left[i] = junctions_[i].find(pivot, other);
       d[i] = pivot;
-      int j = i + 1;
-      for (; j + 1 < columns; j += 2) merge_entries<2>(i, j, tail, head);
-      if (j < columns) merge_entries<1>(i, j, tail, head);
-    }
+      in_pairs(i + 1, [&]<int Count>(int j) { merge_entries<Count>(i, j, tail, head); });
+    });
   }
 
   // Replays the last merge on a response.
   void merge(const Lanes* tail, const Lanes* head, bool with_sse, MergedResponse<Fixed>& y) const {
     y.rest[0] = merge_means(tail, head, at.kResponseOrigin, at.z(0), y.origin, y.offset);
     y.z[0] = y.origin + y.offset;
-    int i = 1;
-    for (; i + 1 < at.columns(); i += 2) merge_responses<2>(i, tail, head, y);
-    if (i < at.columns()) merge_responses<1>(i, tail, head, y);
-    y.sse = with_sse ? tail[at.sse()] + head[at.sse()] : Lanes(0.0);
-    for (int row = 0; with_sse && row < at.columns(); ++row) {
+    in_pairs(1, [&]<int Count>(int i) { merge_responses<Count>(i, tail, head, y); });
+    y.sse = 0.0;
+    if (!with_sse) return;
+    y.sse = tail[at.sse()] + head[at.sse()];
+    for_range<Fixed>(0, at.columns(), [&](int row) {
       y.sse = fma(merging_.left[row] * y.rest[row], y.rest[row], y.sse);
-    }
+    });
   }
 
   // The same bits as from merging with an empty tail.
@@ -106,8 +107,8 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
   // Writes the last merge as a factor, less what it keeps of relevance. If one of the two was
   // empty, that is the other bit for bit.
   void store(const D* tail, const D* head, D* to) const {
-    at.set_counts(to, tail[at.kCount] + head[at.kCount],
-                  select(head_is_heavier_, at.origin_weight(head), at.origin_weight(tail)));
+    to[at.kCount] = tail[at.kCount] + head[at.kCount];
+    to[at.kOriginWeight] = select(head_is_heavier_, head[at.kOriginWeight], tail[at.kOriginWeight]);
     for (int j = 0; j < at.columns(); ++j) {
       at.set_pivot(to, j, d[j]);
       if (j > 0) store_sums(tail, head, tail, head, at.origin(j), at.g(0, j), to);
@@ -148,8 +149,16 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
     to[sum_at] = fma(moved, head[origin_at] - tail[origin_at], tail[sum_at] + head[sum_at]);
   }
 
-  // Each entry is a chain of multiply-adds, so `Count` of them are found side by side: here, those
-  // of row i from column j on.
+  // Each entry is a chain of multiply-adds, so two are found side by side. An unrolled factor
+  // leaves the order to the compiler.
+  void in_pairs(int first, auto find) const {
+    if constexpr (Fixed == kAnyRegressors) {
+      for (; first + 1 < at.columns(); first += 2) find.template operator()<2>(first);
+    }
+    for_range<Fixed>(first, at.columns(), [&](int j) { find.template operator()<1>(j); });
+  }
+
+  // Those of row i from column j on.
   template <int Count>
   void merge_entries(int i, int j, const D* tail, const D* head) {
     D entries[Count], *rest[Count];
@@ -158,16 +167,16 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
       rest[k] = &rest_[at.above(j + k)];
     }
     const Rotation<D>* const rotations = &merging_.rotations[at.above(i)];
-    for (int row = 0; row < i; ++row) {
+    for_range<Fixed>(0, i, [&](int row) {
       const Rotation<D> rotation = rotations[row];
       for (int k = 0; k < Count; ++k) entries[k] = rotation.apply(entries[k], rest[k][row]);
-    }
+    });
     for (int k = 0; k < Count; ++k) {
       g[at.pair(i, j + k)] = junctions_[i].apply(entries[k], head[at.g(i, j + k)], rest[k][i]);
     }
   }
 
-  // And here, those of the response from row i on.
+  // Those of the response from row i on.
   template <int Count>
   void merge_responses(int i, const Lanes* tail, const Lanes* head,
                        MergedResponse<Fixed>& y) const {
@@ -177,11 +186,11 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
       entries[k] = tail[at.z(i + k)];
       rotations[k] = &merging_.rotations[at.above(i + k)];
     }
-    for (int row = 0; row < i; ++row) {
+    for_range<Fixed>(0, i, [&](int row) {
       Lanes rest = rests[row];
       for (int k = 0; k < Count; ++k) entries[k] = rotations[k][row].apply(entries[k], rest);
       rests[row] = rest;
-    }
+    });
     for (int k = 0; k < Count; ++k) {
       if (k > 0) entries[k] = rotations[k][i].apply(entries[k], rests[i]);
       y.z[i + k] = junctions_[i + k].apply(entries[k], head[at.z(i + k)], rests[i + k]);

@@ -11,7 +11,8 @@ namespace lw {
 template <class D>
 class RingCursor {
  public:
-  RingCursor(Index slots, Index columns) : step_(columns * kLanes), end_(slots * step_) {}
+  RingCursor(Index slots, Index columns)
+      : step_(columns * kLanes), end_(slots * columns * kLanes) {}
 
   // Returns the oldest total of a column, and in usable lanes puts `total` in its place.
   Lanes exchange(Lanes* ring, int column, LanesRef total, MaskOf<D> usable) const {
@@ -20,10 +21,7 @@ class RingCursor {
     if constexpr (kLanesOf<D> == 1) {
       kept.store(to + place_);
     } else {
-      for (int lane = 0; lane < simd::kWidth; ++lane) {
-        to[place_.low[lane] + lane] = kept.low[lane];
-        to[place_.high[lane] + lane + simd::kWidth] = kept.high[lane];
-      }
+      for (int lane = 0; lane < kLanes; ++lane) to[index(lane)] = kept[lane];
     }
     return oldest;
   }
@@ -33,32 +31,25 @@ class RingCursor {
     if constexpr (kLanesOf<D> == 1) {
       return Lanes::load(from + place_);
     } else {
-      const auto gather = [&](simd::Bits places, int first) {
-        return simd::build([&](int lane) { return from[places[lane] + lane + first]; }, 0);
-      };
-      return {gather(place_.low, 0), gather(place_.high, simd::kWidth)};
+      return Lanes::build([&](int lane) { return from[index(lane)]; });
     }
   }
 
   void advance(MaskOf<D> usable) {
+    const Place next = place_ + step_;
     if constexpr (kLanesOf<D> == 1) {
-      if (usable) place_ = place_ + step_ == end_ ? 0 : place_ + step_;
+      if (usable) place_ = next < end_ ? next : 0;
     } else {
-      const auto next = [&](simd::Bits places, simd::Bits moves) {
-        places += moves & step_;
-        return places & (places < end_);
-      };
-      place_ = {next(place_.low, usable.low), next(place_.high, usable.high)};
+      place_ = select(usable, only(next < end_, next), place_);
     }
   }
 
  private:
-  struct Places {
-    simd::Bits low, high;
-  };
+  using Place = std::conditional_t<kLanesOf<D> == 1, Index, Lanes>;
 
-  Index step_, end_;
-  std::conditional_t<kLanesOf<D> == 1, Index, Places> place_{};  // in doubles
+  Index index(int lane) const { return std::bit_cast<Index>(integer_bits(place_)[lane]) + lane; }
+
+  Place step_, end_, place_ = 0;  // in doubles
 };
 
 }  // namespace lw

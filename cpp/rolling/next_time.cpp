@@ -10,10 +10,8 @@ constexpr Index kRowsAtOnce = 256;
 
 // How many rows the window that ends at `position` predicts, or 0 if none of them is reported.
 Index NextTime::rows_after(Index position, Index end) const {
-  const Timeline& timeline = job_.timeline;
-  if (position + 1 >= end || !timeline.ends_time(position)) return 0;
-  end = timeline.time_end(position + 1, end);
-  return timeline.keeps_any(position + 1, end) ? end - (position + 1) : 0;
+  const Index rows = job_.timeline.rows_predicted(position, end);
+  return rows > 0 && job_.timeline.keeps_any(position + 1, position + 1 + rows) ? rows : 0;
 }
 
 void NextTime::solve(WindowQueue& queue, const Depths& depths, RowSource& source, Index width) {
@@ -39,13 +37,13 @@ void NextTime::store(Index begin, Index count, Index from, Index width, Index to
 }
 
 void NextTime::predict(WindowQueue& queue, const Depths& depths, RowSource& source, Index position,
-                       Index end, Index target, Index targets, Index skipped_slots) {
+                       Index end, Index target, Index targets) {
   const Index rows = rows_after(position, end);
   for (Index done = 0; done < rows; done += kRowsAtOnce) {
     const Index begin = position + 1 + done, count = std::min(kRowsAtOnce, rows - done);
     block_.load(Rectangle{begin, count, target, targets});
     solve(queue, depths, source, targets);
-    store(begin, count, 0, targets, target - skipped_slots * job_.panel.targets, targets);
+    store(begin, count, 0, targets, target, targets);
   }
 }
 

@@ -9,15 +9,14 @@ namespace lw {
 
 class NextTime {
  public:
-  explicit NextTime(const RollingJob& job)
-      : job_(job), block_(job.panel, job.timeline, job.model) {}
+  explicit NextTime(const RollingJob& job) : job_(job), block_(job) {}
 
   // The queue's last row is at `position` of a group that ends at `end`. Each does nothing unless
   // that row is the last of its time.
 
-  // For neighbouring targets. Results go to their slots, less `skipped_slots`.
+  // For neighbouring targets.
   void predict(WindowQueue& queue, const Depths& depths, RowSource& source, Index position,
-               Index end, Index target, Index targets, Index skipped_slots = 0);
+               Index end, Index target, Index targets);
 
   // For unrelated work in each lane.
   struct Lane {

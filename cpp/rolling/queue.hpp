@@ -1,101 +1,59 @@
-// A tile's window as a queue made of two stacks. The head is one factor, which takes each new row.
-// The tail is the factor of every suffix of the block before, found by sweeping it backwards.
-//
-// Rounding grows with the number of rows that are added one by one. So at fixed counts from the
-// edge, either side folds its factor into a second level and starts an empty one.
+// A tile's window as a queue made of two stacks: a Head, which takes each new row, and the Tails of
+// the block before. A window's factor is the merge of the head and one tail.
 #pragma once
 
+#include "rolling/head.hpp"
+#include "rolling/tails.hpp"
 #include "rolling/window_rows.hpp"
 #include "rolling/window_tree.hpp"
 
 namespace lw {
 
-// Where the results of one row's window go; see Report.
-struct Stop {
-  Index offset = kNowhere, next_offset = kNowhere;
+// What is kept of the tails. No choice changes a bit.
+enum class Keeping {
+  kInCache,  // as many as fit
+  kLeast,    // as few as give each window a constant cost
+  kMarks,    // only one for each strip, from which the kernel finds the others, unless all fit
 };
 
+// Each block starts with `begin`. The model, the kernel and the source must outlast their use.
 class WindowQueue {
  public:
-  // A tail up to the first size is kept whole. A larger one is recomputed in chunks of the second,
-  // or of the square root of its rows if that is more.
-  explicit WindowQueue(Index whole_tail_bytes = 3 << 20, Index chunk_bytes = 1 << 17)
-      : whole_tail_bytes_(whole_tail_bytes), chunk_bytes_(chunk_bytes) {}
+  // No window of the block will have a tail deeper than `deepest`.
+  void begin(Kernel& kernel, const Model& model, Index packs, Index deepest, Keeping keeping,
+             RowSource& source);
+  // For a stream, which goes on in any thread.
+  void use(Kernel& kernel) { factors_.kernel = &kernel; }
 
-  // Starts a block with an empty head. No window will be deeper than `deepest`.
-  void begin(Kernel& kernel, const Model& model, Index packs, Index deepest, RowSource& source);
-
-  // Pushes each row, and solves its window if stop_at(row) has a place for it. depths_at(row) must
-  // not grow within a block, and differs between lanes only in a tile of one pack.
-  //
-  // If windows count rows and all are reported, at equal steps, `offset_step` may say so.
-  // If not, pushed(row) follows each row.
-  template <class StopAt, class DepthsAt, class Pushed>
-  void sweep(const Rows& rows, Index count, RowSource& source, Report report, Index offset_step,
-             StopAt stop_at, DepthsAt depths_at, Pushed pushed) {
-    for (Index i = 0; i < count;) {
-      const Stop stop = stop_at(i);
-      report.offset = stop.offset, report.next_offset = stop.next_offset;
-      report.last = rows[i];
-      if (stop.next_offset != kNowhere) report.next.first = rows[i + 1];
-      const Index run =
-          offset_step ? slide(rows.from(i), count - i, depths_at(i)[0], report, offset_step) : 0;
-      if (run == 0) {
-        pass(rows.from(i), 1);
-        if (stop.offset != kNowhere || stop.next_offset != kNowhere)
-          solve(depths_at(i), source, report);
-        pushed(i);
-      }
-      i += std::max<Index>(1, run);
-    }
-  }
-  // Rows whose windows are not wanted.
-  void pass(const Rows& rows, Index count);
-  // The window of the last row that was pushed.
+  void push(const Rows& rows, Index count);
+  // The window of the last row that was pushed. See Tails::find for `depths`.
   void solve(const Depths& depths, RowSource& source, const Report& report);
+  // Pushes and solves up to `count` rows, and returns how many. `depth` and `report` are the first
+  // window's. Only for a model that slides(), and for windows that count rows or expand.
+  Index slide(const Rows& rows, Index count, Index depth, RowSource& source, const Report& report,
+              Index offset_step);
 
-  // For a stream, which resumes on any thread and saves the head.
-  void use(Kernel& kernel, const Model& model);
-  // Under decay a state starts with the ticks that its rows span, and the decay over them.
-  enum { kSpan, kSpanDecay, kDecayHeader };
-  Lanes* recent() { return head_.data(); }
-  Lanes* earlier() { return earlier_head_.data(); }  // once there are over kFoldRows
-  Index head_rows() const { return head_rows_; }
-  // Before the two are written from a saved stream.
+  // For a saved stream, whose factors are written to the head after `resume`.
+  const Head& head() const { return head_; }
   void resume(Index head_rows, bool has_extremes);
 
  private:
-  void clear(Lanes* state) const;
-  void notice(const Row& row);
-  Index slide(const Rows& rows, Index count, Index depth, const Report& report, Index offset_step);
-  const Lanes* aged(const Lanes* state, const Lanes* later, Lanes* to) const;
-  void fold(const Lanes* one, const Lanes* other, Lanes* to) const;
-  void fold_head();
-  void sweep_back(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step);
-  const Lanes* suffix(const Depths& depths, RowSource& source);
-  const Lanes* with_second_levels(const Lanes* suffix, bool has_rows, Lanes* whole);
-  const Lanes* factor_of_rows();
-  void solve_whole(const Lanes* window, const Report& report);
-  void refill(const Depths& depths, RowSource& source);
-  const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
+  const Lanes* with_second_levels(const Lanes* tail, const Depths& depths, Lanes* to);
+  const Lanes* middle(const Depths& tail_folds);
+  Index most_rows() const { return deepest_ + head_rows_; }
 
-  Index whole_tail_bytes_, chunk_bytes_;
-  Kernel* kernel_ = nullptr;
   const Model* model_ = nullptr;
-  WindowRows window_;
-  Index packs_ = 0, header_ = 0, size_ = 0, head_rows_ = 0, deepest_ = 0;
-  // A long tail keeps a checkpoint every chunk_ rows, and the suffixes of one chunk at a time:
-  // every batch_th, since the tree reaches the others.
-  Index chunk_ = 0, chunks_ = 0, batch_ = 1;
+  Keeping keeping_{};
+  Index deepest_ = 0, head_rows_ = 0;
+  TileFactors factors_;
+  Head head_;
+  Tails tails_;
   WindowTree tree_;
-  Depths skipped_{};
-  Buffer head_, run_, checkpoints_, suffixes_, scratch_;
-  bool has_extremes_ = false;
-
-  // The second levels: the head's, and the tail's at each multiple of kFoldRows. `middle_` is the
-  // fold of those that the current windows hold.
-  Buffer earlier_head_, later_tails_, middle_;
-  bool has_second_level_ = false, middle_is_stale_ = true;
+  WindowRows window_;
+  Buffer aged_, whole_tails_;
+  // The second levels of head and tail together, and how many folds of each they hold.
+  Buffer middle_;
+  std::pair<Index, Depths> middle_folds_{};
 };
 
 }  // namespace lw

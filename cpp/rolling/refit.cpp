@@ -15,10 +15,9 @@ class Refitter {
     const Outputs& outputs = job_.outputs;
     const Index group = timeline.group_of(position);
     // Its own row, and then those whose resid_oos it gives.
-    Index end = timeline.grouping.edges[group + 1];
-    const bool predicts =
-        outputs.wants(kResidOos) && position + 1 < end && timeline.ends_time(position);
-    end = predicts ? timeline.time_end(position + 1, end) : position + 1;
+    Index end = position + 1;
+    if (outputs.wants(kResidOos))
+      end += timeline.rows_predicted(position, timeline.grouping.edges[group + 1]);
     if (!timeline.keeps_any(position, end)) return;
     timeline.find_slots(position, end - position, end, slots_);
     const Index slot = slots_[0];

@@ -12,6 +12,8 @@ constexpr Index kFewestTileTargets = kLanes - 2;
 constexpr Index kTasksPerThread = 8;
 // Wide tiles read and write long runs of memory, and spread the cost of a shared design.
 constexpr Index kWidestTile = 384;
+// Strips gain from long rows, if those need no copy.
+constexpr Index kWidestBand = 2560;
 // A pass over each window is fast only while the rows stay in cache.
 constexpr Index kWidestReadingTile = 128;
 
@@ -36,7 +38,11 @@ void roll_tiles(const RollingJob& job, Threads threads) {
   // first tile faults in to stay in cache.
   const auto runs = timeline.runs(1024, 1);
   const auto divide_up = [](Index total, Index parts) { return (total + parts - 1) / parts; };
-  Index tiles = divide_up(targets, job.model.reads_windows() ? kWidestReadingTile : kWidestTile);
+  const bool is_band =
+      reads_y_in_place(job) && job.panel.shares_design() && timeline.window <= kFoldRows;
+  Index tiles = divide_up(targets, is_band                     ? kWidestBand
+                                   : job.model.reads_windows() ? kWidestReadingTile
+                                                               : kWidestTile);
   while (Index(runs.size()) * tiles < 4 * threads.count && runs.size() * tiles % threads.count)
     ++tiles;
   const Index width = divide_up(packs_for(targets), tiles) * kLanes;

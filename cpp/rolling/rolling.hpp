@@ -18,8 +18,10 @@ struct RollingJob {
     return model.method != Method::kAuto || model.least_window_weight < 1e-100;
   }
 
-  // Whether each window is the last one moved on by a row, and is reported.
-  bool slides() const { return timeline.keeps_all && !timeline.clock && !outputs.wants(kResidOos); }
+  // Whether each window is the last one moved on by a row, is reported, and suits Kernel::slide.
+  bool slides() const { return model.slides() && timeline.keeps_all && !timeline.clock; }
+  // Whether tiles cross the panel a few rows at a time, so that y and the results stream through.
+  bool goes_in_strips() const { return slides() && !timeline.grouping.order; }
 
   // A window gives the resid_oos of the next time's rows. That is the next row, which the sweeps
   // have at hand, unless rows share times. NextTime then serves them.
@@ -32,6 +34,10 @@ struct RollingJob {
                           ? timeline.time_end(segment.end, timeline.group_end(segment))
                           : segment.end;
     return timeline.keeps_any(segment.edge, end);
+  }
+  // The part of such a segment that must be swept.
+  Segment needed(const Segment& segment) const {
+    return outputs.wants(kResidOos) ? segment : timeline.trimmed(segment);
   }
 };
 

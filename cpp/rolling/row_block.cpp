@@ -9,6 +9,7 @@ namespace {
 constexpr double kSmallest = 1e-120, kLargest = 1e120;
 // Within this bound and its reciprocal, nor does any weight in a rotation.
 constexpr double kExtreme = 1e36;
+constexpr Index kScanAhead = 1024;
 
 // Infinite values are outside, and NaN is not.
 Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
@@ -36,9 +37,9 @@ class Sizes {
 
 Rows RowBlock::rows(Place from) const {
   const Index design_stride = design_packs_ == 1 ? 0 : design_size_;
-  const Rows all{{y_.data() + from.pack, design_.data() + from.pack * design_stride, design_stride,
-                  decay_.data(), any_extreme_},
-                 y_step(),
+  const Rows all{{y_ + from.pack * kLanes, design_.data() + from.pack * design_stride,
+                  design_stride, decay_.data(), any_extreme_},
+                 y_step_,
                  design_packs_ * design_size_,
                  2};
   return all.from(from.row);
@@ -48,13 +49,13 @@ template <class Area>
 [[gnu::flatten]] void RowBlock::load(const Area& area) {
   check_interrupt();
   using Reader = typename Area::Reader;
-  const Reader reader(area, timeline_.grouping, scratch_);
+  const Reader reader(area, job_.timeline.grouping, scratch_);
   const Index rows = size_ = area.rows, packs = packs_ = reader.packs();
   const Index designs = design_packs_ = panel_.shares_design() ? 1 : packs;
   const Index size = design_size_ = panel_.regressors + 1, step = designs * size;
   Lanes *const design = design_.reserve(rows * step), *const decay = decay_.reserve(rows * 2),
-               *const y = y_.reserve(rows * y_step()), *const gaps = gaps_.reserve(packs);
-  any_out_of_range_ = any_extreme_ = false;
+               *const gaps = gaps_.reserve(packs);
+  any_extreme_ = false;
 
   Sizes weights, values;
   if (panel_.weights) {
@@ -77,28 +78,53 @@ template <class Area>
   for (Index row = 0; model_.decays() && row < rows; ++row)
     reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 
-  std::fill_n(gaps, packs, Lanes(0.0));
-  const Index y_step = this->y_step(), design_stride = designs == 1 ? 0 : size;
-  reader.read_column(panel_.y, 0, packs, [&](Index row, Index pack, LanesRef response) {
-    values.add(y[row * y_step + pack] = response);
-    if constexpr (Reader::kMayShareDesign) {
-      const Lanes weight = design[row * step + pack * design_stride];
-      gaps[pack] += only(is_nan(response) && weight > 0.0, Lanes(1.0));
+  const auto is_in_range = [&] {
+    return values.least() * std::sqrt(weights.least() * model_.least_window_weight) >=
+               2 / kExtreme &&
+           values.most() * std::sqrt(weights.most()) <= kExtreme / 2;
+  };
+  const auto check = [&, stride = designs == 1 ? 0 : size](Index row, Index pack, LanesRef y) {
+    values.add(y);
+    if constexpr (Reader::kMayShareDesign)
+      gaps[pack] += only(is_nan(y) && design[row * step + pack * stride] > 0.0, Lanes(1.0));
+  };
+  if (const double* const y = y_ = y_in_place(area)) {
+    const Index y_step = y_step_ = panel_.y.stride[0] / sizeof(double);
+    std::fill_n(gaps, packs, Lanes(0.0));
+    for (Index row = 0; row < rows; ++row) {
+      for (Index pack = 0; pack < packs; ++pack) {
+        __builtin_prefetch(y + row * y_step + pack * kLanes + kScanAhead, 0, 2);
+        check(row, pack, Lanes::load(y + row * y_step + pack * kLanes));
+      }
     }
-  });
-  if (values.least() * std::sqrt(weights.least() * model_.least_window_weight) < 2 / kExtreme ||
-      values.most() * std::sqrt(weights.most()) > kExtreme / 2) {
-    mark_out_of_range();
+    if (is_in_range()) return;
   }
+  const Index y_step = packs | 1;  // odd, so that rows fall in different cache sets
+  Lanes* const y = copied_y_.reserve(rows * y_step);
+  y_ = doubles(y), y_step_ = y_step * kLanes;
+  std::fill_n(gaps, packs, Lanes(0.0));
+  reader.read_column(panel_.y, 0, packs, [&](Index row, Index pack, LanesRef value) {
+    check(row, pack, y[row * y_step + pack] = value);
+  });
+  if (!is_in_range()) mark_out_of_range();
 }
 
 template void RowBlock::load(const Rectangle&);
 template void RowBlock::load(const Strands&);
 
+// Spare lanes then read on into the next row, which the last one lacks.
+const double* RowBlock::y_in_place(const Rectangle& area) const {
+  const bool has_spare_lanes = area.target + packs_ * kLanes > panel_.targets;
+  const bool has_next_row = area.begin + area.rows < panel_.rows &&
+                            panel_.y.stride[0] == panel_.targets * panel_.y.stride[1];
+  if (!reads_y_in_place(job_) || (has_spare_lanes && !has_next_row)) return nullptr;
+  return reinterpret_cast<const double*>(panel_.y.address(area.begin, area.target, 0));
+}
+
 // A group's first row gets a meaningless step, which only ever ages an empty factor.
 std::array<double, 2> RowBlock::decay_at(Index position) {
   if (position == kNowhere) return {0, 1};
-  const double ticks = position > 0 ? timeline_.decay_ticks(position - 1, position) : 1;
+  const double ticks = position > 0 ? job_.timeline.decay_ticks(position - 1, position) : 1;
   if (ticks != last_decay_[0]) last_decay_ = {ticks, std::exp2(-ticks / model_.halflife)};
   return last_decay_;
 }
@@ -119,8 +145,8 @@ std::array<double, 2> RowBlock::decay_at(Index position) {
   std::fill_n(gaps_.data(), packs_, Lanes(0.0));
   for (Index i = 0; i < size_; ++i) {
     for (Index pack = 0; pack < packs_; ++pack) {
-      const Lanes* design = all[i].design + pack * all.first.design_stride;
-      Lanes& y = y_.data()[i * all.y_step + pack];
+      const Lanes* design = all[i].design_of(pack);
+      Lanes& y = copied_y_.data()[i * y_step_ / kLanes + pack];
       const Lanes per_root = 1.0 / sqrt(design[0]);
       const auto leaves = [&](double smallest, double largest) {
         const Lanes low = smallest * per_lightest * per_root, high = largest * per_root;
@@ -132,7 +158,6 @@ std::array<double, 2> RowBlock::decay_at(Index position) {
       const Mask odd = any_extreme_ ? leaves(kSmallest, kLargest) : Mask{};
       y = select(odd, Lanes(kInfinity), select(is_finite(y), y, Lanes(kNaN)));
       gaps_.data()[pack] += only(is_nan(y) && design[0] > 0.0, Lanes(1.0));
-      any_out_of_range_ = any_out_of_range_ || any(odd);
     }
   }
 }

@@ -1,7 +1,8 @@
-// Consecutive rows of a tile, copied from any layout into the form that kernels read.
+// Consecutive rows of a tile, checked and copied from any layout into the form that kernels read.
 #pragma once
 
 #include "rolling/areas.hpp"
+#include "rolling/rolling.hpp"
 #include "support/buffer.hpp"
 
 namespace lw {
@@ -10,10 +11,16 @@ inline Index bytes_of_row(const Panel& panel, Index packs) {
   return (packs + (panel.regressors + 1) * (panel.shares_design() ? 1 : packs)) * sizeof(Lanes);
 }
 
+// Whether y needs no copy, unless some of it is out of range.
+inline bool reads_y_in_place(const RollingJob& job) {
+  const Strided& y = job.panel.y;
+  return job.goes_in_strips() && !y.single && y.stride[1] == sizeof(double) &&
+         y.stride[0] >= kLanes * y.stride[1] && y.stride[0] % sizeof(double) == 0;
+}
+
 class RowBlock {
  public:
-  RowBlock(const Panel& panel, const Timeline& timeline, const Model& model)
-      : panel_(panel), timeline_(timeline), model_(model) {}
+  explicit RowBlock(const RollingJob& job) : job_(job) {}
 
   // `Area` is Rectangle or Strands.
   template <class Area>
@@ -22,23 +29,25 @@ class RowBlock {
   Index size() const { return size_; }
   Rows rows(Place from = {}) const;
 
-  bool any_out_of_range() const { return any_out_of_range_; }
   // For each pack of a rectangle, how many rows with a usable design lack y.
   const Lanes* gaps() const { return gaps_.data(); }
 
  private:
-  Index y_step() const { return packs_ | 1; }  // odd, so that rows fall in different cache sets
+  const double* y_in_place(const Rectangle& area) const;
+  const double* y_in_place(const Strands&) const { return nullptr; }
   std::array<double, 2> decay_at(Index position);
   void mark_unusable_designs();
   void mark_out_of_range();
 
-  const Panel& panel_;
-  const Timeline& timeline_;
-  const Model& model_;
+  const RollingJob& job_;
+  const Panel& panel_ = job_.panel;
+  const Model& model_ = job_.model;
   Index size_ = 0, packs_ = 0, design_packs_ = 0, design_size_ = 0;
-  Buffer y_, design_, decay_, gaps_;
+  const double* y_ = nullptr;
+  Index y_step_ = 0;
+  Buffer copied_y_, design_, decay_, gaps_;
   std::vector<Index> scratch_;
-  bool any_out_of_range_ = false, any_extreme_ = false;
+  bool any_extreme_ = false;
   std::array<double, 2> last_decay_ = {0, 1};
 };
 
@@ -47,9 +56,8 @@ class RowBlock {
 template <class Area>
 class RowCache {
  public:
-  RowCache(const Panel& panel, const Timeline& timeline, const Model& model)
-      : entries_{
-            {{panel, timeline, model}}, {{panel, timeline, model}}, {{panel, timeline, model}}} {}
+  explicit RowCache(const RollingJob& job)
+      : entries_{{RowBlock(job)}, {RowBlock(job)}, {RowBlock(job)}} {}
 
   struct Found {
     const RowBlock& block;

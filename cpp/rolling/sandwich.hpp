@@ -110,7 +110,7 @@ class Sandwich {
         write(report, first + k, k, blanks, effective_rows - rank, factor);
       if (!with_skew_) continue;
       const Lanes skew = skews_[k].moments.skew(fit(k)[kSquaresLeft], fit(k)[kRounding]);
-      RowWriter(report).put(first + k, kResidSkew, 0, skew + fit(k)[kBlank]);
+      RowWriter(report, first + k)(kResidSkew, 0, skew + fit(k)[kBlank]);
     }
   }
 
@@ -147,11 +147,10 @@ class Sandwich {
   void find_lever(const Piece& piece, Index i, Index pack, bool with_alpha, Lever& lever) const {
     const int columns = at_.columns();
     const Row row = piece.rows[i];
-    const Lanes* const x = row.design + pack * row.design_stride;
+    const Lanes* const x = row.design_of(pack);
     D weight = narrow<D>(x[0]);
-    lever.usable = weight > 0.0;
+    lever.usable = RowAdder<Fixed, D, false>::can_use(row, pack);
     if constexpr (!kShared) {
-      lever.usable = lever.usable && row.y[pack] == row.y[pack];
       if (i >= piece.held_by_all) [[unlikely]]
         lever.usable = lever.usable && piece.held > double(i);
     }
@@ -232,26 +231,25 @@ class Sandwich {
     const RingCursor<D> start = cursor;
     for (Index k = 0; k < packs_; ++k) {
       if (!has_fit(k)) continue;
-      const Lanes *const solved = fit(k), *y = piece.rows.first.y + first + k;
+      const Lanes* const solved = fit(k);
       Lanes *const earlier = ring(k), *const crossed = products(k);
       for (int j = 0; j < columns; ++j) sums[j] = scores[j] = 0.0, running[j] = totals(k)[j];
       for (int j = 1; j < columns; ++j) slopes[j] = solved[kCoefficients + j];
       RingCursor<D> place = start;
 
-      for (Index i = 0; i < piece.count; ++i, y += piece.rows.y_step) {
+      for (Index i = 0; i < piece.count; ++i) {
         if constexpr (!kShared) find_lever<Kind, Plain>(piece, i, first, with_alpha, own);
         const Lever& lever = kShared ? levers[i] : own;
         if (kShared && !any(lever.usable)) continue;
-        Lanes residual = (*y - solved[kLevel]) - solved[kOffset];
+        Lanes residual = (piece.rows[i].y_of(first + k) - solved[kLevel]) - solved[kOffset];
         for (int j = 1; j < columns; ++j)
           residual =
               fnma(lever.centred[j], kShared ? slopes[j] : solved[kCoefficients + j], residual);
         if constexpr (!kShared) residual = only(lever.usable, residual);
         if (!Plain && with_skew_) {
           const Lanes relevance = piece.relevance ? piece.relevance[i].factor : Lanes(1.0);
-          const Row row = piece.rows[i];
           skews_[k].add(residual, only(lever.usable, relevance),
-                        row.design[(first + k) * row.design_stride], solved[kSquaresLeft]);
+                        piece.rows[i].design_of(first + k)[0], solved[kSquaresLeft]);
         }
         if constexpr (Kind == kNoErrors) continue;
 #pragma GCC unroll 7
@@ -324,11 +322,9 @@ class Sandwich {
             unit(i) * (sum * factor) * unit(j) + (blanks[i] + blanks[j]);
       }
     }
-    const RowWriter writer(report);
     report_errors(
         Errors<Lanes, Lanes>{at_.regressors(), intercept_, spread, covariance, coefficients},
-        unit_noise<Lanes>(df, fit(k)[kBlank]), *report.outputs,
-        [&](Field field, Index plane, LanesRef value) { writer.put(pack, field, plane, value); });
+        unit_noise<Lanes>(df, fit(k)[kBlank]), *report.outputs, RowWriter(report, pack));
   }
 
   Layout<Fixed> at_;

@@ -20,7 +20,7 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
       kernel_(general_kernel),
       is_in_order_(job.timeline.keeps_all && !job.timeline.grouping.order &&
                    !job.outputs.wants(kResidOos)),
-      cache_(job.panel, job.timeline, job.model),
+      cache_(job),
       next_time_(job) {
   std::array<Index, kFieldCount + 1> first_plane{};
   for (int field = 0; field < kFieldCount; ++field) {
@@ -47,7 +47,7 @@ void StrandSweep::run(const SegmentRun& run) {
   for (Index left = run.count; left > 0;) {
     waiting_.clear();
     for (; left > 0 && waiting_.size() < kLanes * kSegmentsPerLane; --left) {
-      if (job_.reports(segment)) waiting_.push_back(segment);
+      if (job_.reports(segment)) waiting_.push_back(job_.needed(segment));
       segment = job_.timeline.next(segment);
     }
     const Index segments = waiting_.size(), strands = segments * job_.panel.targets;
@@ -114,42 +114,50 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
   // The head comes first, which frees the block of the head before to serve as the tail.
   const Rows rows = cache_.head(head).rows();
-  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, *this);
-  const Index passed = std::clamp<Index>(first_wanted_ - first_step, 0, steps);
-  queue_.pass(rows, passed);
-
-  const auto stop_at = [&](Index later) {
-    const Index i = passed + later;
-    bool wanted = timeline.keeps_all;
-    for (int lane = 0; !wanted && lane < used_; ++lane) {
-      wanted = slots_[lane][i] != kNowhere || (looks_ahead && slots_[lane][i + 1] != kNowhere);
+  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, Keeping::kInCache, *this);
+  Report report{.outputs = &staged_, .targets = kLanes};
+  Index i = std::clamp<Index>(first_wanted_ - first_step, 0, steps), pushed = i;
+  queue_.push(rows, pushed);
+  for (; i < steps; i = std::max(i + 1, pushed)) {
+    bool is_reported = timeline.keeps_all;
+    for (int lane = 0; !is_reported && lane < used_; ++lane)
+      is_reported = slots_[lane][i] != kNowhere || (looks_ahead && slots_[lane][i + 1] != kNowhere);
+    if (!is_reported && !job_.predicts_next_time() && i + 1 < steps) continue;
+    update(depths, first_step + i);
+    report.offset = i * kLanes, report.next_offset = looks_ahead ? i * kLanes : kNowhere;
+    if (job_.slides()) {
+      pushed += queue_.slide(rows.from(i), steps - i, depths[0], *this, report, kLanes);
+      continue;
     }
-    return wanted ? Stop{i * kLanes, looks_ahead ? i * kLanes : kNowhere} : Stop{};
-  };
-  const auto depths_at = [&](Index later) -> const Depths& {
-    // Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
-    for (int lane = 0; lane < (timeline.clock ? used_ : 1); ++lane) {
-      const Segment& segment = tasks_[lane].segment;
-      const Index position = head.lanes[lane].begin + passed + later;
-      depths[lane] = timeline.depth(
-          segment, timeline.clock ? std::min(position, segment.end - 1) : position, depths[lane]);
-    }
-    return timeline.clock ? depths : depths = same_depth(depths[0]);
-  };
-  const auto pushed = [&](Index later) {
-    if (!job_.predicts_next_time()) return;
-    std::array<NextTime::Lane, kLanes> lanes;
-    for (int lane = 0; lane < used_; ++lane) {
-      const Task& task = tasks_[lane];
-      const Index step = first_step + passed + later;
-      if (step < task.end)
-        lanes[lane] = {task.segment.edge + step, timeline.group_end(task.segment), task.target};
-    }
-    next_time_.predict(queue_, depths_at(later), *this, lanes);
-  };
-  queue_.sweep(rows.from(passed), steps - passed, *this, {.outputs = &staged_, .targets = kLanes},
-               job_.slides() ? kLanes : 0, stop_at, depths_at, pushed);
+    queue_.push(rows.from(pushed), i + 1 - pushed);
+    pushed = i + 1;
+    report.last = rows[i];
+    if (looks_ahead) report.next.first = rows[i + 1];
+    if (is_reported) queue_.solve(depths, *this, report);
+    if (job_.predicts_next_time()) predict_next_time(depths, first_step + i);
+  }
   scatter(first_step, steps);
+}
+
+// Counting rows, all lanes can share one depth: a shorter tail is padded with missing rows.
+void StrandSweep::update(Depths& depths, Index step) const {
+  const Timeline& timeline = job_.timeline;
+  for (int lane = 0; lane < (timeline.clock ? used_ : 1); ++lane) {
+    const Segment& segment = tasks_[lane].segment;
+    const Index position =
+        segment.edge + (timeline.clock ? std::min(step, segment.head_rows() - 1) : step);
+    depths[lane] = timeline.depth(segment, position, depths[lane]);
+  }
+  if (!timeline.clock) depths = same_depth(depths[0]);
+}
+
+void StrandSweep::predict_next_time(const Depths& depths, Index step) {
+  std::array<NextTime::Lane, kLanes> lanes;
+  for (int lane = 0; lane < used_; ++lane) {
+    const auto& [segment, target, first, end] = tasks_[lane];
+    if (step < end) lanes[lane] = {segment.edge + step, job_.timeline.group_end(segment), target};
+  }
+  next_time_.predict(queue_, depths, *this, lanes);
 }
 
 void StrandSweep::scatter(Index first_step, Index steps) {

@@ -26,6 +26,8 @@ class StrandSweep final : RowSource {
   Rows rows(const Depths& starts, Index count) override;
   Rows window_rows(Index start, Index count) override;
   void sweep_chunk(Index first_step, Index steps, Depths& depths);
+  void update(Depths& depths, Index step) const;
+  void predict_next_time(const Depths& depths, Index step);
   void scatter(Index first_step, Index steps);
 
   const RollingJob& job_;

@@ -1,6 +1,6 @@
 #include "rolling/stream.hpp"
 
-#include "rolling/tile_sweep.hpp"
+#include "rolling/tile_walk.hpp"
 #include "support/underflow.hpp"
 
 namespace lw {
@@ -11,92 +11,21 @@ constexpr Index kUntimed = std::numeric_limits<Index>::min();  // the time of a 
 
 }  // namespace
 
-// One thread's means of advancing tiles: the same steps as TileSweep's, but able to resume.
-class Stream::Mover {
- public:
-  explicit Mover(const Stream& stream)
-      : stream_(stream),
-        job_(stream.job_),
-        kernel_(make_general_kernel(job_.model)),
-        rows_(job_),
-        next_time_(job_) {}
+// What one thread needs to advance tiles.
+struct Stream::Mover {
+  explicit Mover(const RollingJob& job) : kernel(make_general_kernel(job.model)), walk(job) {}
 
-  // `segment` holds the row before `first`, or else starts there.
-  void move(Tile& tile, Segment segment, Index first) {
-    const FlushToZero flushing(job_.model.has_relevance());
-    const Timeline& timeline = job_.timeline;
-    const Index end = job_.panel.rows, targets = job_.panel.targets;
-    const bool reports = job_.outputs.status, looks_ahead = job_.predicts_next_row();
-    const auto offset = [&](Index position) { return (position - first) * targets + tile.target; };
-    const Report report{.outputs = &job_.outputs, .targets = tile.targets};
-    tile.queue.use(*kernel_, job_.model);
-    rows_.forget();
-    rows_.select(segment, tile.target, tile.targets);
-    if (job_.outputs.wants(kResidOos)) find_first_resid_oos(tile, segment, first);
-
-    for (Index begin = first, count = 0; begin < end; begin += count) {
-      if (begin == segment.end)
-        rows_.select(segment = timeline.next(segment), tile.target, tile.targets);
-      count = std::min(kRowsPerLoad, segment.end - begin);
-      const Rows rows = rows_.head(begin, std::min(count + looks_ahead, end - begin)).rows();
-      Index depth = depth_at(segment, begin);
-      if (timeline.expands() ? begin == first && !stream_.started_ : begin == segment.edge)
-        tile.queue.begin(*kernel_, job_.model, packs_for(tile.targets), depth, rows_);
-      const auto depths_at = [&](Index i) {
-        return same_depth(depth = timeline.depth(segment, begin + i, depth));
-      };
-      tile.queue.sweep(
-          rows, count, rows_, report, reports && job_.slides() ? targets : 0,
-          [&](Index i) {
-            const Index next = begin + i + 1;
-            return Stop{reports ? offset(begin + i) : kNowhere,
-                        looks_ahead && next < end ? offset(next) : kNowhere};
-          },
-          depths_at,
-          [&](Index i) {
-            if (job_.predicts_next_time()) predict_next_time(tile, depths_at(i), begin + i, first);
-          });
-    }
-  }
-
- private:
-  Index depth_at(const Segment& segment, Index position) const {
-    return std::max<Index>(0, segment.edge - job_.timeline.window_start(position, 0));
-  }
-
-  void predict_next_time(Tile& tile, const Depths& depths, Index position, Index first) {
-    next_time_.predict(tile.queue, depths, rows_, position, job_.panel.rows, tile.target,
-                       tile.targets, first);
-  }
-
-  // From the last window of the call before.
-  void find_first_resid_oos(Tile& tile, const Segment& segment, Index first) {
-    if (stream_.started_)
-      return predict_next_time(tile, same_depth(depth_at(segment, first - 1)), first - 1, first);
-    for (Index i = 0, count = job_.timeline.time_end(first, job_.panel.rows) - first; i < count;
-         ++i) {
-      std::fill_n(job_.outputs.plane(kResidOos) + i * job_.panel.targets + tile.target,
-                  tile.targets, kNaN);
-    }
-  }
-
-  const Stream& stream_;
-  const RollingJob& job_;
-  std::unique_ptr<Kernel> kernel_;
-  TileRows rows_;
-  NextTime next_time_;
+  std::unique_ptr<Kernel> kernel;
+  TileWalk walk;
 };
 
 Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
     : job_{{}, timeline, model, {}}, targets_(targets) {
   job_.timeline.grouping = {nullptr, edges_};
-  mover_ = std::make_unique<Mover>(*this);
-  const auto kernel = make_general_kernel(model);
-  const Index width = 4 * general_tile_width(*kernel);
-  for (Index target = 0; target < targets; target += width) {
-    // Every tile stays in memory, so none keeps a whole tail.
-    tiles_.push_back({target, std::min(width, targets - target), WindowQueue(0, 0)});
-  }
+  mover_ = std::make_unique<Mover>(job_);
+  const Index width = 4 * general_tile_width(*mover_->kernel);
+  for (Index target = 0; target < targets; target += width)
+    tiles_.push_back({target, std::min(width, targets - target), {}});
 }
 
 Stream::~Stream() = default;
@@ -108,6 +37,25 @@ void Stream::use(const History& history) {
   edges_[1] = history.panel.rows;
 }
 
+// `segment` holds the row before `first`, or else starts there.
+void Stream::move_tile(Mover& mover, Tile& tile, Segment segment, Index first) const {
+  const FlushToZero flushing(model_.has_relevance());
+  const Timeline& timeline = job_.timeline;
+  TileWalk& walk = mover.walk;
+  tile.queue.use(*mover.kernel);
+  walk.forget();
+  walk.select(segment, tile.target, tile.targets, kRowsPerLoad);
+  if (started_ && job_.outputs.wants(kResidOos)) walk.predict_next_time(tile.queue, first - 1);
+  for (; first < job_.panel.rows; first = segment.end) {
+    if (first == segment.end)
+      walk.select(segment = timeline.next(segment), tile.target, tile.targets, kRowsPerLoad);
+    // Every tile stays in memory, so none keeps many tails.
+    if (timeline.expands() ? !started_ : first == segment.edge)
+      walk.begin(tile.queue, *mover.kernel, Keeping::kLeast, first);
+    walk.walk(tile.queue, first);
+  }
+}
+
 void Stream::move(Index first, Threads threads) {
   const Timeline& timeline = job_.timeline;
   const Index end = job_.panel.rows;
@@ -116,8 +64,8 @@ void Stream::move(Index first, Threads threads) {
   const double columns = model_.regressors + 1;
   threads = threads.for_work(3.0 * (end - first) * targets_ * columns * columns);
   parallel_for(tiles_.size(), threads, [&]() -> Worker {
-    const auto own = threads.count > 1 ? std::make_shared<Mover>(*this) : nullptr;
-    return [&, own](Index task) { (own ? *own : *mover_).move(tiles_[task], segment, first); };
+    const auto own = threads.count > 1 ? std::make_shared<Mover>(job_) : nullptr;
+    return [&, own](Index task) { move_tile(own ? *own : *mover_, tiles_[task], segment, first); };
   });
   while (segment.end < end) segment = timeline.next(segment);
   head_rows_ = end - segment.edge;
@@ -132,12 +80,15 @@ void Stream::advance(const History& history, Index first, const Outputs& outputs
   const bool has_ties = times && first < end && times[first] != kUntimed &&
                         std::adjacent_find(times + first, times + end) != times + end;
   job_.timeline.times = has_ties ? times : nullptr;
+  job_.timeline.keeps_all = true, job_.timeline.skipped_rows = first;
+  assert(started_ || first == 0);
+  if (!started_) blank_first_resid_oos(job_);
   move(first, threads);
 }
 
 void Stream::replay(const History& history, Index first, Threads threads) {
   use(history);
-  job_.outputs = {};
+  job_.outputs = {}, job_.timeline.keeps_all = false;
   const Timeline& timeline = job_.timeline;
   if (!timeline.expands() && history.panel.rows > 0) {
     Segment last = timeline.segment_at(0, 0);

@@ -40,11 +40,12 @@ class Stream {
     Index target, targets;
     WindowQueue queue;
   };
-  class Mover;
+  struct Mover;
 
   void use(const History& history);
+  void move_tile(Mover& mover, Tile& tile, Segment segment, Index first) const;
   void move(Index first, Threads threads);
-  Index header() const { return model_.decays() ? WindowQueue::kDecayHeader : 0; }
+  Index header() const { return model_.decays() ? TileFactors::kDecayHeader : 0; }
   template <class Visit>
   void for_each_quantity(Visit visit);
 

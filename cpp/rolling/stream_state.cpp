@@ -3,7 +3,7 @@
 
 #include "rolling/factor.hpp"
 #include "rolling/stream.hpp"
-#include "rolling/tile_sweep.hpp"
+#include "rolling/tile_walk.hpp"
 
 namespace lw {
 namespace {
@@ -56,7 +56,7 @@ template <class Visit>
 void Stream::for_each_quantity(Visit visit) {
   const At at{model_.regressors};
   const Index stride = at.design_size(model_.decays()) + at.response_size(true);
-  const bool has_earlier = !tiles_.empty() && tiles_[0].queue.head_rows() > kFoldRows;
+  const bool has_earlier = !tiles_.empty() && tiles_[0].queue.head().rows() > kFoldRows;
   for (const auto& quantity : places_of_quantities(model_)) {
     const std::vector<int>& places = quantity.second;
     for (int is_earlier = 0; is_earlier <= has_earlier; ++is_earlier) {
@@ -64,7 +64,8 @@ void Stream::for_each_quantity(Visit visit) {
             [&](auto act) {
               for (Tile& tile : tiles_) {
                 Lanes* const state =
-                    (is_earlier ? tile.queue.earlier() : tile.queue.recent()) + header();
+                    (is_earlier ? tile.queue.head().earlier() : tile.queue.head().recent()) +
+                    header();
                 for (std::size_t k = 0; k < places.size(); ++k) {
                   for (Index i = 0; i < tile.targets; ++i) {
                     act(state[i / kLanes * stride + places[k]][i % kLanes],
@@ -78,14 +79,14 @@ void Stream::for_each_quantity(Visit visit) {
 }
 
 Stream::Saved Stream::save() {
-  Saved saved{{"rows", {tiles_.empty() ? 0 : double(tiles_[0].queue.head_rows())}}};
+  Saved saved{{"rows", {tiles_.empty() ? 0 : double(tiles_[0].queue.head().rows())}}};
   for_each_quantity([&](const std::string& name, std::size_t size, auto walk) {
     std::vector<double>& values = saved[name] = std::vector<double>(size);
     walk([&](double entry, Index index) { values[index] = entry; });
   });
   if (model_.decays() && !tiles_.empty()) {
-    const Lanes* const recent = tiles_[0].queue.recent();
-    saved["span"] = {recent[WindowQueue::kSpan][0], recent[WindowQueue::kSpanDecay][0]};
+    const Lanes* const recent = tiles_[0].queue.head().recent();
+    saved["span"] = {recent[TileFactors::kSpan][0], recent[TileFactors::kSpanDecay][0]};
   }
   return saved;
 }
@@ -93,11 +94,11 @@ Stream::Saved Stream::save() {
 void Stream::load(const Saved& saved) {
   const auto kernel = make_general_kernel(model_);
   const RollingJob no_rows{};
-  TileRows no_tail(no_rows);
+  TileWalk no_tail(no_rows);
   const Index rows = Index(find(saved, "rows", 1)[0]);
   const bool has_extremes = std::ranges::any_of(saved, is_extreme);
   for (Tile& tile : tiles_) {
-    tile.queue.begin(*kernel, model_, packs_for(tile.targets), 0, no_tail);
+    tile.queue.begin(*kernel, model_, packs_for(tile.targets), 0, Keeping::kLeast, no_tail);
     tile.queue.resume(rows, has_extremes);
   }
   for_each_quantity([&](const std::string& name, std::size_t size, auto walk) {
@@ -107,9 +108,8 @@ void Stream::load(const Saved& saved) {
 
   const At at{model_.regressors};
   for (Tile& tile : tiles_) {
-    if (header()) std::ranges::copy(find(saved, "span", header()), tile.queue.recent());
-    for (Lanes* const state :
-         {tile.queue.recent(), rows > kFoldRows ? tile.queue.earlier() : nullptr}) {
+    if (header()) std::ranges::copy(find(saved, "span", header()), tile.queue.head().recent());
+    for (Lanes* const state : {tile.queue.head().recent(), tile.queue.head().earlier()}) {
       for (Index pack = 0; state && pack < packs_for(tile.targets); ++pack) {
         Lanes* const design = state + header() + pack * kernel->state_size(1);
         for (int j = 0; j < at.columns(); ++j)

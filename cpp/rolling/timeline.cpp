@@ -74,6 +74,14 @@ std::vector<SegmentRun> Timeline::runs(Index rows, Index multiple) const {
   return found;
 }
 
+Segment Timeline::trimmed(const Segment& segment) const {
+  if (keeps_all) return segment;
+  const auto first = std::ranges::lower_bound(kept, segment.edge);
+  const Index last = std::ranges::lower_bound(kept, segment.end)[-1];
+  return {std::min(window_start(*first, segment.group), segment.edge), segment.edge, last + 1,
+          segment.group};
+}
+
 bool Timeline::keeps_any(Index begin, Index end) const {
   if (keeps_all) return true;
   const auto first = std::lower_bound(kept.begin(), kept.end(), begin);
@@ -85,8 +93,8 @@ void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index
   end = std::min(end, begin + count);
   if (keeps_all) {
     const Grouping rows = grouping;
-    for (Index position = begin; position < end; ++position)
-      found[position - begin] = rows.row(position);
+    for (Index position = begin, skipped = skipped_rows; position < end; ++position)
+      found[position - begin] = rows.row(position) - skipped;
     return;
   }
   for (auto at = std::lower_bound(kept.begin(), kept.end(), begin); at != kept.end() && *at < end;

@@ -40,6 +40,7 @@ struct Timeline {
   bool keeps_all = true;
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
   const Index* slots = nullptr;  // and the output row of each
+  Index skipped_rows = 0;        // by a stream, which keeps all rows from there on
 
   bool expands() const { return window == 0 && duration == 0; }
   Index group_of(Index position) const;
@@ -51,6 +52,12 @@ struct Timeline {
   Index time_end(Index position, Index end) const;
   // Whether the row after `position`, which must be of its group, has another time.
   bool ends_time(Index position) const { return !times || times[position] != times[position + 1]; }
+  // How many rows the window that ends at `position` gives a resid_oos, in a group that ends at
+  // `end`.
+  Index rows_predicted(Index position, Index end) const {
+    if (position + 1 >= end || !ends_time(position)) return 0;
+    return time_end(position + 1, end) - (position + 1);
+  }
 
   Segment segment_at(Index edge, Index group) const;
   Segment next(const Segment& segment) const;
@@ -69,6 +76,8 @@ struct Timeline {
     return decay_clock ? double(distance(decay_clock[from], decay_clock[to])) : double(to - from);
   }
 
+  // The part of a segment that its kept windows need. It must have one.
+  Segment trimmed(const Segment& segment) const;
   bool keeps_any(Index begin, Index end) const;
   // The output row of each of `count` positions from `begin`, or kNowhere from `end` on.
   void find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const;

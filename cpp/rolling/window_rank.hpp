@@ -8,6 +8,7 @@
 #include "dense/dependence.hpp"
 #include "model/panel.hpp"
 #include "rolling/window_condition.hpp"
+#include "support/triangle_inverse.hpp"
 
 namespace lw {
 
@@ -18,31 +19,32 @@ inline MaskOf<D> determinant_is_safe(const MergedDesign<Fixed, D, Lean>& design,
                                      IsDropped dropped) {
   D bound = tolerance * tolerance * (std::numbers::e * design.at.columns());
   D limit = 1.0;
-  for (int j = 1; j < design.at.columns(); ++j) {
+  for_range<Fixed>(1, design.at.columns(), [&](int j) {
     if (j < design.at.regressors()) {
       bound *= select(dropped(j), D(1.0), design.norm(j) * design.d[j].reciprocal);
     } else {  // without waiting for the last division
       bound *= select(dropped(j), D(1.0), design.norm(j));
       limit = select(dropped(j), D(1.0), design.d[j].value);
     }
-  }
-  return bound > 0.0 && max(D(kVanished), bound) < limit;  // an empty pivot makes the bound 0
+  });
+  const MaskOf<D> is_below = max(D(kVanished), bound) < limit;
+  return Fixed == 1 ? is_below : is_below && bound > 0.0;  // an earlier empty pivot makes it 0
 }
 
 template <int Fixed, class D>
-class WindowRank {
+class WindowRank : public TriangleInverse<Fixed, D> {
  public:
+  using TriangleInverse<Fixed, D>::invert, TriangleInverse<Fixed, D>::covariance;
   using Design = MergedDesign<Fixed, D>;
 
   WindowRank(Layout<Fixed> at, bool intercept)
-      : blank(at.columns()),
+      : TriangleInverse<Fixed, D>(at),
+        blank(at.columns()),
         at_(at),
         intercept_(intercept),
         stages_{Stage(at), Stage(at)},
         constant_(at.columns()),
         norm_(at.columns()),
-        inverse_(at.pairs()),
-        scale_(at.columns()),
         trial_(at),
         is_plain_(at.columns()),
         combinations_(at.pairs()),
@@ -103,25 +105,6 @@ class WindowRank {
     return result;
   }
 
-  // Prepares `inverse` and `covariance`.
-  void invert(const UnitTriangle<Fixed, D>& design) {
-    for (int i = at_.columns() - 1; i >= 0; --i) {
-      scale_[i] = design.d[i].reciprocal;
-      for (int j = i + 1; j < at_.columns(); ++j) {
-        D entry = -design.u(i, j);
-        for (int k = i + 1; k < j; ++k) {
-          entry = fnma(design.u(i, k), inverse_[at_.pair(k, j)], entry);
-        }
-        inverse_[at_.pair(i, j)] = entry;
-      }
-    }
-  }
-
-  // After that: moves them to the intercept at x = -distance, where there is one regressor.
-  void move_intercept(double distance) {
-    inverse_[at_.pair(0, 1)] = inverse_[at_.pair(0, 1)] - distance;
-  }
-
   // A slope of some combination of the regressors that is constant and not zero, or 0 if none is.
   [[gnu::noinline]] D slope_of_constant(int column) const {
     D slope = 0.0;
@@ -138,18 +121,6 @@ class WindowRank {
         lane_of(slope, lane) += only(vector[0] != 0, vector[column]);
     }
     return slope;
-  }
-
-  // Entry (i, j) of the inverse of the unit triangle, for i < j.
-  const D& inverse(int i, int j) const { return inverse_[at_.pair(i, j)]; }
-
-  // Entry (i, j) of the inverse of X'WX, for i <= j.
-  D covariance(int i, int j) const {
-    D entry = i == j ? scale_[j] : scale_[j] * inverse_[at_.pair(i, j)];
-    for (int k = j + 1; k < at_.columns(); ++k) {
-      entry = fma(scale_[k] * inverse_[at_.pair(i, k)], inverse_[at_.pair(j, k)], entry);
-    }
-    return entry;
   }
 
   // After `invert`.
@@ -323,8 +294,6 @@ class WindowRank {
   D tolerance_;
   Stage stages_[2];
   PerColumn<D, Fixed> constant_, norm_;
-  PerPair<D, Fixed> inverse_;  // of u
-  PerColumn<D, Fixed> scale_;  // the inverse of d, or 0
   // Plain dependences: which columns repeat earlier ones, as which combinations of them, the
   // squared lengths of those on unit columns, and their relative uncertainty.
   UnitTriangle<Fixed, D> trial_;

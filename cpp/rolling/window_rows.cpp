@@ -35,4 +35,21 @@ Piece WindowRows::piece(Index skipped) {
   return {rows, count, relevance_.data(), held, least_size_ - skipped};
 }
 
+const Lanes* WindowRows::factor(TileFactors& factors) {
+  Lanes *whole = states_.reserve(3 * factors.size), *both = whole + factors.size;
+  Lanes* const part = both + factors.size;
+  for (Index done = 0; done < size_;) {
+    Lanes* const state = done < kFoldRows ? whole : part;
+    if (done % kFoldRows == 0) factors.cleared(state);
+    const Piece own = piece(done);
+    factors.noticed(own.rows);
+    factors.kernel->add(factors.packs, own.rows, own.count, own.relevance, state, state, 0);
+    done += own.count;
+    if (state == whole || (done % kFoldRows != 0 && done < size_)) continue;
+    factors.fold(whole, part, both);
+    std::swap(whole, both);
+  }
+  return whole;
+}
+
 }  // namespace lw

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "rolling/row_source.hpp"
+#include "rolling/tile_factors.hpp"
 
 namespace lw {
 
@@ -26,6 +26,8 @@ class WindowRows {
   Index size() const { return size_; }
   // `skipped` goes from 0 in steps of kPieceRows. The piece lasts until the next call.
   Piece piece(Index skipped);
+  // Adds each of the rows anew. The state lasts until the next call.
+  const Lanes* factor(TileFactors& factors);
 
  private:
   const Model* model_ = nullptr;
@@ -34,6 +36,7 @@ class WindowRows {
   Lanes sizes_ = 0.0;
   Relevance decayed_{1.0, 0.0};  // of the next row
   std::vector<Relevance> relevance_;
+  Buffer states_;
 };
 
 }  // namespace lw

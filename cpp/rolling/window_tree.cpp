@@ -2,11 +2,10 @@
 
 namespace lw {
 
-void WindowTree::begin(const Model& model, Index packs, Index state_size) {
+void WindowTree::begin(const Model& model, const TileFactors& factors) {
   window_ = model.window;
   batch_ = model.batch();
-  packs_ = packs;
-  size_ = state_size;
+  size_ = factors.size;
   root_ = {};
   states_.reserve((std::bit_width(std::size_t(batch_)) + 1) * size_);
 }
@@ -18,10 +17,10 @@ void WindowTree::note(Index head_rows, const Lanes* head) {
   std::copy_n(head, size_, states_.data());
 }
 
-const Lanes* WindowTree::factor(Kernel& kernel, Index head_rows, const Lanes* tail,
+const Lanes* WindowTree::factor(TileFactors& factors, Index head_rows, const Lanes* tail,
                                 RowSource& source) {
   if (nodes_.empty()) {
-    kernel.fold(packs_, tail, states_.data(), state(0));
+    factors.fold(tail, states_.data(), state(0));
     nodes_.push_back(root_);
   }
   while (nodes_.back().last < head_rows) nodes_.pop_back();
@@ -31,7 +30,6 @@ const Lanes* WindowTree::factor(Kernel& kernel, Index head_rows, const Lanes* ta
     const bool is_earlier = head_rows <= middle;
     const Index count = is_earlier ? last - middle : middle + 1 - first;
     const Rows rows = source.rows(same_depth(is_earlier ? window_ - middle : -first), count);
-    kernel.has_extremes |= rows.first.is_extreme;
     const Lanes* const parent = state(nodes_.size() - 1);
     // The later half is the last to need its parent, and takes its place.
     if (is_earlier) {
@@ -39,7 +37,7 @@ const Lanes* WindowTree::factor(Kernel& kernel, Index head_rows, const Lanes* ta
     } else {
       nodes_.back().first = middle + 1;
     }
-    kernel.add(packs_, rows, count, nullptr, parent, state(nodes_.size() - 1), 0);
+    factors.add_later(rows, count, parent, state(nodes_.size() - 1));
   }
   return state(nodes_.size() - 1);
 }

@@ -6,8 +6,7 @@
 
 #include <vector>
 
-#include "rolling/row_source.hpp"
-#include "support/buffer.hpp"
+#include "rolling/tile_factors.hpp"
 
 namespace lw {
 
@@ -15,11 +14,11 @@ namespace lw {
 // is a multiple of its size.
 class WindowTree {
  public:
-  void begin(const Model& model, Index packs, Index state_size);
+  void begin(const Model& model, const TileFactors& factors);
   // Takes the head after each row.
   void note(Index head_rows, const Lanes* head);
   // `tail` is that of the batch's last window.
-  const Lanes* factor(Kernel& kernel, Index head_rows, const Lanes* tail, RowSource& source);
+  const Lanes* factor(TileFactors& factors, Index head_rows, const Lanes* tail, RowSource& source);
 
  private:
   // Its factor has the rows that the windows from `first` to `last` all hold.
@@ -29,7 +28,7 @@ class WindowTree {
 
   Lanes* state(Index node) const { return states_.data() + (node + 1) * size_; }
 
-  Index window_ = 0, batch_ = 0, packs_ = 0, size_ = 0;
+  Index window_ = 0, batch_ = 0, size_ = 0;
   Node root_{};
   std::vector<Node> nodes_;  // each is the earlier half of the one before
   Buffer states_;            // the root's head, then the factor of each node

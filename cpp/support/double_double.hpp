@@ -26,7 +26,7 @@ inline DoubleDouble<V> exact_sum(const V& a, const V& b) {
 template <class V>
 inline DoubleDouble<V> exact_product(const V& a, const V& b) {
   const V product = a * b;
-  if constexpr (simd::kFused) {
+  if constexpr (kFusesProducts) {
     return {product, fma(a, b, -product)};
   } else {
     // Dekker: halves of 26 bits multiply exactly.
@@ -56,7 +56,7 @@ inline DoubleDouble<V> operator*(const V& a, const DoubleDouble<V>& b) {
 // total += a * b. A fused multiply-add finds at once what the product and its sum rounded away.
 template <class V>
 inline void add_product(DoubleDouble<V>& total, const V& a, const DoubleDouble<V>& b) {
-  if constexpr (!simd::kFused) return total += a * b;
+  if constexpr (!kFusesProducts) return total += a * b;
   const V sum = total.high + a * b.high, negated_share = total.high - sum;
   const V lost = (total.high - (sum + negated_share)) + fma(a, b.high, negated_share);
   total = {sum, total.low + fma(a, b.low, lost)};

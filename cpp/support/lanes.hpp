@@ -10,194 +10,33 @@
 #include <cstring>
 #include <type_traits>
 
-#include "support/numbers.hpp"
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
+#if defined(__AVX512F__)
+#include "support/lanes_avx512.hpp"
+#else
+#include "support/lanes_paired.hpp"
 #endif
 
 namespace lw {
 
-namespace simd {
-
-#if defined(__AVX2__)
-inline constexpr int kWidth = 4;
-#else
-inline constexpr int kWidth = 2;
-#endif
-
-typedef double Vector __attribute__((vector_size(8 * kWidth)));
-// `auto` would drop the alignment, so pointers to this must spell it out.
-typedef double Unaligned __attribute__((vector_size(8 * kWidth), aligned(1)));
-using Bits = decltype(Vector{} < Vector{});
-
-#if defined(__AVX2__)
-inline constexpr bool kFused = true;
-inline Vector fma(Vector a, Vector b, Vector c) { return _mm256_fmadd_pd(a, b, c); }
-inline Vector fnma(Vector a, Vector b, Vector c) { return _mm256_fnmadd_pd(a, b, c); }
-inline Vector sqrt(Vector a) { return _mm256_sqrt_pd(a); }
-inline Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
-inline Vector min(Vector a, Vector b) { return _mm256_min_pd(a, b); }
-inline bool any(Bits mask) { return _mm256_movemask_pd(Vector(mask)) != 0; }
-inline Vector select(Bits mask, Vector a, Vector b) { return _mm256_blendv_pd(b, a, Vector(mask)); }
-inline Vector unless(Bits mask, Vector a) { return _mm256_andnot_pd(Vector(mask), a); }
-#else
-#if defined(__aarch64__)
-inline constexpr bool kFused = true;
-inline Vector fma(Vector a, Vector b, Vector c) { return vfmaq_f64(c, a, b); }
-#else
-inline constexpr bool kFused = false;
-inline Vector fma(Vector a, Vector b, Vector c) { return a * b + c; }
-#endif
-inline Vector fnma(Vector a, Vector b, Vector c) { return fma(-a, b, c); }
-inline Vector sqrt(Vector a) { return Vector{std::sqrt(a[0]), std::sqrt(a[1])}; }
-inline Vector max(Vector a, Vector b) { return a > b ? a : b; }
-inline Vector min(Vector a, Vector b) { return a < b ? a : b; }
-inline bool any(Bits mask) { return (mask[0] | mask[1]) != 0; }
-inline Vector select(Bits mask, Vector a, Vector b) {
-  return Vector((mask & Bits(a)) | (~mask & Bits(b)));
-}
-inline Vector unless(Bits mask, Vector a) { return Vector(~mask & Bits(a)); }
-#endif
-
-inline Vector abs(Vector a) { return Vector(Bits(a) & std::numeric_limits<std::int64_t>::max()); }
-
-template <class Read>
-inline Vector build(Read read, int first) {
-#if defined(__AVX2__)
-  return Vector{read(first), read(first + 1), read(first + 2), read(first + 3)};
-#else
-  return Vector{read(first), read(first + 1)};
-#endif
-}
-
-}  // namespace simd
-
-// Two registers advance together, so that one fills the other's wait for a division.
-inline constexpr int kLanes = 2 * simd::kWidth;
-
-struct Mask {
-  simd::Bits low, high;
-
-  bool operator[](int lane) const {
-    return (lane < simd::kWidth ? low[lane] : high[lane - simd::kWidth]) != 0;
-  }
-};
-
-struct alignas(8 * kLanes) Lanes {
-  simd::Vector low, high;
-
-  Lanes() = default;
-  Lanes(simd::Vector first, simd::Vector second) : low(first), high(second) {}
-  Lanes(double value) : low(value - simd::Vector{}), high(low) {}
-  // Copied by register: compilers may otherwise copy a struct in slower, narrower pieces.
-  Lanes(const Lanes& other) : low(other.low), high(other.high) {}
-  Lanes& operator=(const Lanes& other) {
-    low = other.low;
-    high = other.high;
-    return *this;
-  }
-
-  template <class Read>
-  static Lanes build(Read read) {
-    return {simd::build(read, 0), simd::build(read, simd::kWidth)};
-  }
-  static Lanes load(const void* from) {
-    const simd::Unaligned* halves = static_cast<const simd::Unaligned*>(from);
-    return {halves[0], halves[1]};
-  }
-  void store(double* to) const {
-    simd::Unaligned* halves = reinterpret_cast<simd::Unaligned*>(to);
-    halves[0] = low;
-    halves[1] = high;
-  }
-
-  // `count` is at least 1 and less than kLanes.
-  void store_first(Index count, double* to) const {
-#if defined(__AVX2__)
-    const simd::Bits lane = {0, 1, 2, 3};
-    _mm256_maskstore_pd(to, __m256i(lane < count), low);
-    _mm256_maskstore_pd(to + simd::kWidth, __m256i(lane + simd::kWidth < count), high);
-#else
-    to[0] = low[0];
-    if (count > 1) to[1] = low[1];
-    if (count > 2) to[2] = high[0];
-#endif
-  }
-
-  double& operator[](Index lane) { return reinterpret_cast<double*>(this)[lane]; }
-  double operator[](Index lane) const { return reinterpret_cast<const double*>(this)[lane]; }
-};
-
-using LanesRef = const Lanes&;
-
-inline Lanes operator+(LanesRef a, LanesRef b) { return {a.low + b.low, a.high + b.high}; }
-inline Lanes operator-(LanesRef a, LanesRef b) { return {a.low - b.low, a.high - b.high}; }
-inline Lanes operator*(LanesRef a, LanesRef b) { return {a.low * b.low, a.high * b.high}; }
-inline Lanes operator/(LanesRef a, LanesRef b) { return {a.low / b.low, a.high / b.high}; }
-inline Lanes operator-(LanesRef a) { return {-a.low, -a.high}; }
 inline Lanes& operator+=(Lanes& a, LanesRef b) { return a = a + b; }
 inline Lanes& operator*=(Lanes& a, LanesRef b) { return a = a * b; }
-
-inline Mask operator<(LanesRef a, LanesRef b) { return {a.low < b.low, a.high < b.high}; }
 inline Mask operator>(LanesRef a, LanesRef b) { return b < a; }
-inline Mask operator==(LanesRef a, LanesRef b) { return {a.low == b.low, a.high == b.high}; }
-inline Mask operator!=(LanesRef a, LanesRef b) { return {a.low != b.low, a.high != b.high}; }
-inline Mask operator&&(const Mask& a, const Mask& b) { return {a.low & b.low, a.high & b.high}; }
-inline Mask operator||(const Mask& a, const Mask& b) { return {a.low | b.low, a.high | b.high}; }
-inline Mask operator!(const Mask& a) { return {~a.low, ~a.high}; }
 
-inline bool any(const Mask& mask) { return simd::any(mask.low | mask.high); }
 inline bool any(bool mask) { return mask; }
-
-inline Lanes select(const Mask& mask, LanesRef a, LanesRef b) {
-  return {simd::select(mask.low, a.low, b.low), simd::select(mask.high, a.high, b.high)};
-}
 inline Lanes select(bool mask, LanesRef a, LanesRef b) { return mask ? a : b; }
 inline double select(bool mask, double a, double b) { return mask ? a : b; }
-
-// select(mask, a, 0), in one cheap instruction.
-inline Lanes only(const Mask& mask, LanesRef a) {
-  return {simd::Vector(mask.low & simd::Bits(a.low)), simd::Vector(mask.high & simd::Bits(a.high))};
-}
 inline Lanes only(bool mask, LanesRef a) { return mask ? a : Lanes(0.0); }
 inline double only(bool mask, double a) { return mask ? a : 0.0; }
-
-// select(mask, 0, a)
-inline Lanes unless(const Mask& mask, LanesRef a) {
-  return {simd::unless(mask.low, a.low), simd::unless(mask.high, a.high)};
-}
 inline Lanes unless(bool mask, LanesRef a) { return only(!mask, a); }
 inline double unless(bool mask, double a) { return only(!mask, a); }
 
-// a·b + c
-inline Lanes fma(LanesRef a, LanesRef b, LanesRef c) {
-  return {simd::fma(a.low, b.low, c.low), simd::fma(a.high, b.high, c.high)};
-}
 inline double fma(double a, double b, double c) {
-  return simd::kFused ? std::fma(a, b, c) : a * b + c;
-}
-// c - a·b
-inline Lanes fnma(LanesRef a, LanesRef b, LanesRef c) {
-  return {simd::fnma(a.low, b.low, c.low), simd::fnma(a.high, b.high, c.high)};
+  return kFusesProducts ? std::fma(a, b, c) : a * b + c;
 }
 inline double fnma(double a, double b, double c) { return fma(-a, b, c); }
-
-inline Lanes sqrt(LanesRef a) { return {simd::sqrt(a.low), simd::sqrt(a.high)}; }
 inline double sqrt(double a) { return std::sqrt(a); }
-inline Lanes abs(LanesRef a) { return {simd::abs(a.low), simd::abs(a.high)}; }
 inline double abs(double a) { return std::fabs(a); }
-
-// Both give b where either is NaN.
-inline Lanes max(LanesRef a, LanesRef b) {
-  return {simd::max(a.low, b.low), simd::max(a.high, b.high)};
-}
 inline double max(double a, double b) { return a > b ? a : b; }
-inline Lanes min(LanesRef a, LanesRef b) {
-  return {simd::min(a.low, b.low), simd::min(a.high, b.high)};
-}
 inline double min(double a, double b) { return a < b ? a : b; }
 
 template <class V>
@@ -207,15 +46,6 @@ inline auto is_nan(const V& a) {
 template <class V>
 inline auto is_finite(const V& a) {
   return abs(a) < V(kInfinity);
-}
-
-inline double sum(LanesRef a) {
-  const simd::Vector both = a.low + a.high;
-#if defined(__AVX2__)
-  return (both[0] + both[2]) + (both[1] + both[3]);
-#else
-  return both[0] + both[1];
-#endif
 }
 
 // Of lanes that are not negative.
@@ -231,40 +61,13 @@ inline double smallest(LanesRef values) {
   return least;
 }
 
-// The next double below a positive one, and NaN for 0 or a quiet NaN.
-inline Lanes just_below(LanesRef a) {
-  return {simd::Vector(simd::Bits(a.low) - 1), simd::Vector(simd::Bits(a.high) - 1)};
-}
-
 // The largest that is not above a normal `a`, and 0 for 0.
-inline Lanes power_of_two_below(LanesRef a) {
-  const Lanes exponent = kInfinity;
-  return only({simd::Bits(exponent.low), simd::Bits(exponent.high)}, a);
-}
+inline Lanes power_of_two_below(LanesRef a) { return and_bits(kInfinity, a); }
 inline double power_of_two_below(double a) { return power_of_two_below(Lanes(a))[0]; }
 
 // The int64 of the same value as a whole, non-negative `count`, carried in a double's bits.
-inline Lanes integer_bits(LanesRef count) {
-  const Lanes shift = 0x1p52, shifted = count + shift;
-  return {simd::Vector(simd::Bits(shifted.low) ^ simd::Bits(shift.low)),
-          simd::Vector(simd::Bits(shifted.high) ^ simd::Bits(shift.high))};
-}
+inline Lanes integer_bits(LanesRef count) { return xor_bits(count + 0x1p52, 0x1p52); }
 inline double integer_bits(double count) { return std::bit_cast<double>(std::int64_t(count)); }
-
-// Small whole numbers as bytes, the first lane lowest.
-inline std::uint64_t to_bytes(LanesRef codes) {
-  static_assert(std::endian::native == std::endian::little);
-  std::uint64_t bytes = 0;
-  if (!any(codes != 0.0)) return bytes;
-#if defined(__AVX2__)
-  const __m128i words =
-      _mm_packs_epi32(_mm256_cvttpd_epi32(codes.low), _mm256_cvttpd_epi32(codes.high));
-  bytes = _mm_cvtsi128_si64(_mm_packs_epi16(words, words));
-#else
-  for (int lane = 0; lane < kLanes; ++lane) bytes |= std::uint64_t(codes[lane]) << (8 * lane);
-#endif
-  return bytes;
-}
 
 // Lane access that reads the same for Lanes and for a double, which is one lane.
 template <class V>
@@ -287,6 +90,13 @@ inline V narrow(LanesRef a) {
   } else {
     return a;
   }
+}
+
+// Makes what Lanes::stream wrote visible to other threads.
+inline void finish_streaming() {
+#if defined(__AVX2__)
+  _mm_sfence();
+#endif
 }
 
 // How many Lanes hold `count` doubles.

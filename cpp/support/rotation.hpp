@@ -24,11 +24,11 @@ struct Pivot {
 
   static Pivot of(const D& value) { return {value, only(value > kVanished, 1.0 / value)}; }
 
-  // Grows to `grown`, and returns the share of that which it had before.
-  D grow_to(const D& grown) {
-    const D before = value;
-    *this = of(grown);
-    return fma(before, reciprocal, unless(grown > kVanished, D(1.0)));
+  // Grows to `grown`, and returns `weight` times the share of that which it had before.
+  D grow_to(const D& grown, const D& weight) {
+    const D before = value, inverse = 1.0 / grown;
+    *this = {grown, only(grown > kVanished, inverse)};
+    return select(grown > kVanished, weight * (before * inverse), weight);
   }
 };
 
@@ -40,7 +40,7 @@ struct Rotation {
   void find(Pivot<D>& pivot, D& weight, const D& entry) {
     pull = weight * entry;
     ratio = entry * pivot.reciprocal;
-    weight *= pivot.grow_to(fma(pull, entry, pivot.value));
+    weight = pivot.grow_to(fma(pull, entry, pivot.value), weight);
   }
 
   // Of the pivot, unless that was empty.
@@ -68,11 +68,11 @@ template <class D>
 struct Junction {
   D own_reciprocal, other_reciprocal;
 
-  // Returns the share of the joint pivot that was `pivot`'s.
+  // Returns the weight of the rest of the other's row.
   D find(Pivot<D>& pivot, const Pivot<D>& other) {
     own_reciprocal = pivot.reciprocal;
     other_reciprocal = other.reciprocal;
-    return pivot.grow_to(pivot.value + other.value);
+    return pivot.grow_to(pivot.value + other.value, other.value);
   }
 
   template <class V>

@@ -24,6 +24,18 @@ struct Shape {
   constexpr int pair(int i, int j) const { return above(j) + i; }
 };
 
+// Calls body(i) from `first` to before `end`. A factor stays in registers only where every loop
+// over it is unrolled, which compilers do not see to themselves.
+template <int Fixed, class Body>
+inline void for_range(int first, int end, Body body) {
+  if constexpr (Fixed == kAnyRegressors) {
+    for (int i = first; i < end; ++i) body(i);
+  } else {
+#pragma GCC unroll 64
+    for (int i = first; i < end; ++i) body(i);
+  }
+}
+
 // An array on the stack where the number of regressors is fixed, and on the heap otherwise.
 template <class T, int Fixed, int FixedSize>
 struct SmallArray : std::array<T, FixedSize> {
@@ -63,7 +75,7 @@ struct UnitTriangle {
   // The squared norm of column j about its mean.
   D centred_norm(int j) const {
     D norm = d[j].value;
-    for (int i = 1; i < j; ++i) norm = fma(u(i, j), g[at.pair(i, j)], norm);
+    for_range<Fixed>(1, j, [&](int i) { norm = fma(u(i, j), g[at.pair(i, j)], norm); });
     return norm;
   }
   D norm(int j) const { return fma(d[0].value * u(0, j), u(0, j), centred_norm(j)); }
@@ -71,14 +83,15 @@ struct UnitTriangle {
   // Overwrites z with the coefficients. Those of dropped columns are 0.
   template <class V>
   void back_substitute(V* x) const {
-    int j = at.columns() - 1;
-    for (; j > 1; j -= 2) {  // two columns a pass halve the stores
+    for_range<Fixed>(0, at.regressors() / 2, [&](int pass) {  // two columns a pass halve the stores
+      const int j = at.regressors() - 2 * pass;
       const D *const later = &g[at.above(j)], *const earlier = &g[at.above(j - 1)];
       const V last = x[j] = x[j] * d[j].reciprocal;
       const V next = x[j - 1] = fnma(later[j - 1], last, x[j - 1]) * d[j - 1].reciprocal;
-      for (int i = j - 2; i >= 0; --i) x[i] = fnma(earlier[i], next, fnma(later[i], last, x[i]));
-    }
-    if (j == 1) {
+      for_range<Fixed>(0, j - 1,
+                       [&](int i) { x[i] = fnma(earlier[i], next, fnma(later[i], last, x[i])); });
+    });
+    if (at.regressors() % 2) {
       x[1] *= d[1].reciprocal;
       x[0] = fnma(g[0], x[1], x[0]);
     }

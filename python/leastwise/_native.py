@@ -1,16 +1,22 @@
 """The compiled core that suits this CPU, and how many threads it may use."""
 
-import importlib
+import importlib.util
 import math
 import os
 from typing import TYPE_CHECKING
 
 from . import _core_baseline
 
-_SUPPORTED = ("baseline", "avx2") if _core_baseline.cpu_has_avx2() else ("baseline",)
-_CHOSEN = os.environ.get("LEASTWISE_SIMD") or _SUPPORTED[-1]
-if _CHOSEN not in _SUPPORTED:
-    raise ImportError(f"LEASTWISE_SIMD is {_CHOSEN!r}, but this CPU supports only {_SUPPORTED}")
+_RUNNABLE = _core_baseline.instruction_sets()
+_BUILT = [name for name in _RUNNABLE if importlib.util.find_spec(f"._core_{name}", __package__)]
+_CHOSEN = os.environ.get("LEASTWISE_SIMD") or _BUILT[-1]
+if _CHOSEN not in _RUNNABLE:
+    raise ImportError(f"LEASTWISE_SIMD is {_CHOSEN!r}, but this CPU supports only {_RUNNABLE}")
+if _CHOSEN not in _BUILT:
+    raise ImportError(
+        f"LEASTWISE_SIMD is {_CHOSEN!r}, but this installation has only {_BUILT}. To build them "
+        "all, install from source with the environment variable LEASTWISE_EVERY_SIMD=ON"
+    )
 
 if TYPE_CHECKING:
     from . import _core_baseline as core
@@ -23,12 +29,12 @@ __all__ = ["core", "instruction_set", "thread_count"]
 def instruction_set() -> str:
     """Name the build of the core that is in use.
 
-    It is chosen once, at import. Set ``LEASTWISE_SIMD=baseline`` beforehand to override it.
+    It is chosen once, at import. Set ``LEASTWISE_SIMD`` beforehand to choose another.
 
     Returns
     -------
     str
-        ``"avx2"`` (x86-64 with AVX2 and FMA) or ``"baseline"`` (SSE2, or NEON on Arm).
+        ``"avx512"``, ``"avx2"`` (with FMA) or ``"baseline"`` (SSE2, or NEON on Arm).
     """
     return _CHOSEN
 

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "model/options.hpp"
+#include "model/outputs.hpp"
+
+namespace lw {
+
+// Kernels are unrolled for up to so many regressors. More cost more build time than they save.
+inline constexpr int kMostUnrolled = LEASTWISE_MOST_UNROLLED;
+
+// Rows that are added one by one before a factor folds into a second level. An expanding stream's
+// saved state depends on this.
+inline constexpr Index kFoldRows = 8192;
+
+// The options, and what else decides the form of a factor.
+struct Model : Options {
+  Model() = default;
+  Model(const Options& options, int regressors, double halflife, Index window, FieldSet fields,
+        bool with_weights)
+      : Options(options),
+        regressors(regressors),
+        halflife(halflife),
+        window(window),
+        with_weights(with_weights),
+        with_sse(fields & fields_with(kNeedsSse)),
+        with_statistics(has_statistics(fields) || (x_origin != 0 && (fields & only_field(kAlpha)))),
+        is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))),
+        with_skew(fields & only_field(kResidSkew)),
+        is_restricted(restrictions && !centres_r2),
+        is_quick(regressors > 0 && regressors <= kMostUnrolled && !is_restricted &&
+                 !reads_residuals() && !(x_origin != 0 && with_statistics) && !centres_r2 &&
+                 !(fields & only_fields(kCoefCov, kConditionNumber, kResidOos, kConstant))) {
+    min_obs = max(min_obs, double(fewest_rows(regressors)));
+    for (Index i = 0; window_weights && i < window; ++i) {
+      if (window_weights[i] > 0) least_window_weight = min(least_window_weight, window_weights[i]);
+    }
+  }
+
+  int regressors = 0;
+  double halflife = 0;  // in clock ticks; 0 for no decay
+  Index window = 0;     // in rows; 0 if it expands or has a duration
+  bool with_weights = false, with_sse = false, with_statistics = false;
+  bool is_robust = false, with_skew = false, is_restricted = false;
+  bool is_quick = false;           // whether QuickFit has all of the fields
+  double least_window_weight = 1;  // of those above 0
+
+  bool decays() const { return halflife > 0; }
+  bool has_relevance() const { return decays() || window_weights; }
+  // Whether each window takes a pass over its rows.
+  bool reads_residuals() const { return is_robust || with_skew; }
+  bool reads_windows() const { return reads_residuals() || window_weights; }
+  // Whether Kernel::slide serves it.
+  bool slides() const { return is_quick && !has_relevance(); }
+  // Whether a lean factor does; see Layout.
+  bool is_lean() const { return intercept && !(with_weights || with_statistics || with_sse); }
+  // How many windows share one merge; see WindowTree. It must not depend on the data.
+  Index batch() const {
+    return regressors >= 7 && window > 0 && window <= kFoldRows && !has_relevance() ? 8 : 1;
+  }
+  // A window whose newest usable row is older than this has too few rows.
+  double longest_idle() const { return decays() ? 10 * halflife : kInfinity; }
+};
+
+}  // namespace lw

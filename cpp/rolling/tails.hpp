@@ -1,0 +1,43 @@
+#pragma once
+
+#include "rolling/tile_factors.hpp"
+
+namespace lw {
+
+// The factor of the last `depth` rows of the block before, for any depth. One sweep backwards
+// leaves a *mark* after every chunk of rows. The tails between two marks are found again when
+// needed.
+//
+// As in Head there is a second level: at each multiple of kFoldRows the rows so far fold into the
+// `later` ones, and the mark starts empty.
+class Tails {
+ public:
+  // No depth will be above `deepest`, and each will be a multiple of `batch`. A `chunk` of 0 is the
+  // square root of the number of tails, which takes the least memory.
+  void begin(TileFactors& factors, Index deepest, Index batch, Index chunk, RowSource& source);
+
+  // Without the later rows. Depths must not grow from call to call, and may differ between lanes
+  // only in a tile of one pack. The state lasts until the next call.
+  const Lanes* find(TileFactors& factors, const Depths& depths, RowSource& source);
+  // How many times the rows of such a tail have folded,
+  static Index folds(Index depth) { return (depth - 1) / kFoldRows; }
+  // and the factor of those that have. It may use `mixed`.
+  const Lanes* later(const Depths& folds, Lanes* mixed) const;
+
+  // The mark that a tail is found from, and how many rows it adds to that.
+  const Lanes* mark(Index depth) const { return marks_.data() + chunk_of(depth) * size_; }
+  Index rows_beyond_mark(Index depth) const { return depth - chunk_of(depth) * chunk_; }
+
+ private:
+  // A chunk holds the depths above its mark's, up to that of the next.
+  Index chunk_of(Index depth) const { return (depth - 1 + (depth == 0)) / chunk_; }
+  void refill(TileFactors& factors, const Depths& depths, RowSource& source);
+  const Lanes* pick(const Lanes* states, const Depths& index, Lanes* mixed) const;
+
+  Index size_ = 0, deepest_ = 0, batch_ = 1, chunk_ = 1;
+  Buffer marks_, later_, mixed_;
+  Buffer found_;      // the tails of one chunk,
+  Depths skipped_{};  // whose mark has these depths
+};
+
+}  // namespace lw

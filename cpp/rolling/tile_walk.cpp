@@ -1,0 +1,95 @@
+#include "rolling/tile_walk.hpp"
+
+namespace lw {
+namespace {
+
+constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
+// Results this large would not stay in cache, and start on a cache line.
+constexpr Index kLeastUncachedPlane = 1 << 20;
+
+}  // namespace
+
+Index general_tile_width(const Kernel& kernel) {
+  const Index packs = kGeneralStateBytes / (kernel.state_size(1) * sizeof(Lanes));
+  return std::clamp<Index>(packs * kLanes, kLanes, kGeneralTile);
+}
+
+void TileWalk::select(const Segment& segment, Index target, Index targets, Index step) {
+  segment_ = segment, target_ = target, targets_ = targets, step_ = step;
+}
+
+// With the next row of the group, whose resid_oos the last window may give.
+RowCache<Rectangle>::Found TileWalk::head_block(Index begin) {
+  const Index end = std::min(begin + step_, segment_.end) + job_.predicts_next_row();
+  return cache_.head(area(begin, std::min(end, job_.timeline.group_end(segment_)) - begin));
+}
+
+RowCache<Rectangle>::Found TileWalk::tail_block(Index depth) {
+  const Index end = segment_.edge - (depth - 1) / step_ * step_;
+  const Index begin = std::max(segment_.tail, end - step_);
+  return cache_.other(area(begin, end - begin));
+}
+
+Rows TileWalk::rows(const Depths& starts, Index count) {
+  if (loads_whole_blocks_) tail_block(starts[0]);
+  return cache_.other(area(segment_.edge - starts[0], count)).rows();
+}
+
+Rows TileWalk::window_rows(Index start, Index count) {
+  const Rectangle whole = area(segment_.tail, segment_.end - segment_.tail);
+  const Index row_bytes = bytes_of_row(job_.panel, packs_for(targets_));
+  return cache_.window(area(segment_.edge - start, count), whole, row_bytes).rows();
+}
+
+void TileWalk::begin(WindowQueue& queue, Kernel& kernel, Keeping keeping, Index first) {
+  loads_whole_blocks_ = keeping == Keeping::kMarks;
+  // The head comes first, which frees the block of the head before to serve as the tail.
+  head_block(first);
+  queue.begin(kernel, job_.model, packs_for(targets_), segment_.tail_rows(), keeping, *this);
+}
+
+void TileWalk::predict_next_time(WindowQueue& queue, Index position) {
+  next_time_.predict(queue, same_depth(depth_at(position)), *this, position,
+                     job_.timeline.group_end(segment_), target_, targets_);
+}
+
+void TileWalk::walk(WindowQueue& queue, Index first) {
+  const Timeline& timeline = job_.timeline;
+  const bool looks_ahead = job_.predicts_next_row(), in_strips = job_.goes_in_strips();
+  const Index row_length = job_.panel.targets;
+  const auto offset = [&](Index i) {
+    return slots_[i] == kNowhere ? kNowhere : slots_[i] * row_length + target_;
+  };
+  Report report{.outputs = &job_.outputs, .targets = targets_};
+  report.bypasses_cache = in_strips && row_length % kLanes == 0 && targets_ > kGeneralTile &&
+                          job_.outputs.plane_size >= kLeastUncachedPlane;
+  report.ahead = in_strips ? 8 * kLanes : (targets_ > kGeneralTile ? 1 : 4) * row_length;
+  Index depth = std::min(depth_at(first), segment_.tail_rows());
+
+  for (Index begin = first; begin < segment_.end; begin += step_) {
+    const Rows rows = head_block(begin).rows();
+    const Index count = std::min(step_, segment_.end - begin);
+    timeline.find_slots(begin, count + 1, timeline.group_end(segment_), slots_);
+    for (Index i = 0, pushed = 0; i < count; i = std::max(i + 1, pushed)) {
+      report.offset = offset(i), report.next_offset = looks_ahead ? offset(i + 1) : kNowhere;
+      const bool is_reported = report.offset != kNowhere || report.next_offset != kNowhere;
+      const bool predicts = job_.predicts_next_time() && begin + i + 1 < job_.panel.rows &&
+                            timeline.ends_time(begin + i);
+      if (!is_reported && !predicts && i + 1 < count) continue;
+      depth = timeline.depth(segment_, begin + i, depth);
+      if (in_strips) {
+        pushed += queue.slide(rows.from(i), count - i, depth, *this, report, row_length);
+        continue;
+      }
+      queue.push(rows.from(pushed), i + 1 - pushed);
+      pushed = i + 1;
+      report.last = rows[i];
+      if (report.next_offset != kNowhere) report.next.first = rows[i + 1];
+      if (is_reported) queue.solve(same_depth(depth), *this, report);
+      if (predicts) predict_next_time(queue, begin + i);
+    }
+  }
+  if (report.bypasses_cache) finish_streaming();
+}
+
+}  // namespace lw

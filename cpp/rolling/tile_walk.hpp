@@ -1,0 +1,49 @@
+// Takes the rows of a segment through a queue, with neighbouring targets in the lanes.
+#pragma once
+
+#include "rolling/next_time.hpp"
+
+namespace lw {
+
+// How many targets the general kernel takes through each row: few enough for a state to stay in
+// cache.
+Index general_tile_width(const Kernel& kernel);
+
+class TileWalk final : public RowSource {
+ public:
+  explicit TileWalk(const RollingJob& job) : job_(job), cache_(job), next_time_(job) {}
+
+  // Comes before all else. Rows are loaded `step` at a time.
+  void select(const Segment& segment, Index target, Index targets, Index step);
+  // After the panel has changed.
+  void forget() { cache_.forget(); }
+
+  // From the start of the segment, or for an expanding stream from its row `first`.
+  void begin(WindowQueue& queue, Kernel& kernel, Keeping keeping, Index first);
+  // Pushes the rows from `first` to the segment's end, and reports their windows.
+  void walk(WindowQueue& queue, Index first);
+  // From the window that ends at `position`, which is the queue's last.
+  void predict_next_time(WindowQueue& queue, Index position);
+
+  // The loaded rows from a position of the head, or that hold the tail's row at `depth`.
+  RowCache<Rectangle>::Found head_block(Index begin), tail_block(Index depth);
+
+  Rows rows(const Depths& starts, Index count) override;
+  Rows window_rows(Index start, Index count) override;
+
+ private:
+  Rectangle area(Index begin, Index rows) const { return {begin, rows, target_, targets_}; }
+  Index depth_at(Index position) const {
+    return std::max<Index>(0, segment_.edge - job_.timeline.window_start(position, segment_.group));
+  }
+
+  const RollingJob& job_;
+  RowCache<Rectangle> cache_;
+  NextTime next_time_;
+  Segment segment_{};
+  Index target_ = 0, targets_ = 0, step_ = 0;
+  bool loads_whole_blocks_ = false;
+  std::vector<Index> slots_;
+};
+
+}  // namespace lw
