@@ -29,7 +29,7 @@ file(GLOB eigen_licences ${eigen}/COPYING.*)
 install(FILES ${eigen_licences} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/eigen)
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/dense/*.cpp cpp/restricted/*.cpp cpp/rolling/*.cpp
-     cpp/support/*.cpp)
+     cpp/stream/*.cpp cpp/support/*.cpp)
 file(GLOB bindings cpp/bindings/*.cpp)
 set(kernels cpp/rolling/general_kernel.cpp cpp/rolling/shared_kernel.cpp)
 set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp cpp/dense/triangle_eigen.cpp)

@@ -150,7 +150,7 @@ CASES = [
         at_least=10,
     ),
     case(TABLE, "ols(by=) on 2,500 dates", "statsmodels", cross_sections, at_least=10),
-    case(TABLE, "stream of one target", "NumPy lstsq", one_update, False, at_least=1),
+    case(TABLE, "stream of one target", "NumPy lstsq", one_update, False, at_least=5),
     case(TABLE, "stream of one target, with Timestamps", "NumPy lstsq", one_update, True),
     case(TABLE, "stream of 5,000 targets", "batch", stream, at_most=5),
 ]

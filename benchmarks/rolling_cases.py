@@ -251,7 +251,7 @@ CASES = [
             gaps,
             POLARS,
             targets=768,
-            at_least=5 if gaps else 30,
+            at_least=7 if gaps else 30,
             pause=0.2,
         )
         for k in (10, 20)
@@ -286,9 +286,22 @@ CASES = [
         for k in (1, 3)
     ),
     case(
-        COSTS, "with beta_se and r2, K = 1, gaps", ORDINARY, variant, "with beta_se and r2", 1, True
+        COSTS,
+        "with beta_se and r2, K = 1, gaps",
+        ORDINARY,
+        variant,
+        "with beta_se and r2",
+        1,
+        True,
+        at_most=2,
     ),
-    case(COSTS, "the last window by at, against its rows alone, K = 1", ORDINARY, last_window),
+    case(
+        COSTS,
+        "the last window by at, against its rows alone, K = 1",
+        ORDINARY,
+        last_window,
+        at_most=1.25,
+    ),
     case(COSTS, "ten times the rows, K = 1", ORDINARY, tenfold, rows=10 * ROWS, at_most=1.2),
     case(
         COSTS, "ten times the targets, K = 1", ORDINARY, tenfold, targets=10 * TARGETS, at_most=1.2

@@ -124,7 +124,7 @@ def test_a_refused_update_changes_nothing(lw, change, message):
 
 @pytest.mark.parametrize("window", [20, None])
 def test_an_update_that_fails_midway_is_undone(monkeypatch, window):
-    Y, X = market(200)
+    Y, X = market(2000)  # more rows than the stream has room for
     stream = leastwise.RollingStream(window, min_obs=9)
     stream.extend(Y[:70], X[:70])
     stream.extend(Y[70:75], X[70:75])

@@ -51,8 +51,8 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
                          py::dict& arrays) {
   Outputs outputs{.fields = fields, .plane_size = rows * columns};
   const py::dtype real = py::dtype::of<double>();
-  for (int field = 0; field < kFieldCount; ++field) {
-    if (!outputs.wants(field)) continue;
+  for (FieldSet left = fields; left; left &= left - 1) {
+    const int field = std::countr_zero(left);
     py::array array = allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
                                plane_count(Field(field), regressors, intercept), rows, columns);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
@@ -64,7 +64,8 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays) {
   py::array array = allocate(py::dtype::of<std::int8_t>(), 1, rows, columns);
   outputs.status = static_cast<std::int8_t*>(array.mutable_data());
-  arrays["status"] = array;
+  static PyObject* const name = PyUnicode_InternFromString("status");
+  arrays[py::handle(name)] = array;
 }
 
 }  // namespace lw

@@ -61,7 +61,6 @@ Options read_options(py::handle options) {
       .method = read_method(options.attr("method"_name)),
       .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
-      .centres_r2 = options.attr("centres_r2"_name).cast<bool>(),
       .degree = options.attr("degree"_name).cast<std::optional<int>>(),
       .x_origin = options.attr("x_origin"_name).cast<double>(),
       .restrictions = read_restrictions(options.attr("restrictions"_name)),

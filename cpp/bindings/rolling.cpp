@@ -5,18 +5,13 @@
 namespace lw {
 namespace {
 
-RollingJob read_job(py::handle problem, FieldSet fields) {
+py::dict rolling(py::handle problem, py::handle field_names, int threads) {
+  const FieldSet fields = read_fields(field_names);
   RollingJob job;
   job.panel = read_panel(problem.attr("panel"_name));
   job.timeline = read_timeline(problem.attr("timeline"_name));
   job.model = Model(read_options(problem.attr("options"_name)), job.panel.regressors,
                     job.timeline.halflife, job.timeline.window, fields, bool(job.panel.weights));
-  return job;
-}
-
-py::dict rolling(py::handle problem, py::handle field_names, int threads) {
-  const FieldSet fields = read_fields(field_names);
-  RollingJob job = read_job(problem, fields);
   const Index rows = job.timeline.keeps_all ? job.panel.rows : Index(job.timeline.kept.size());
   py::dict arrays;
   job.outputs = allocate_outputs(fields, job.panel.regressors, job.model.intercept, rows,
@@ -31,10 +26,6 @@ py::dict rolling(py::handle problem, py::handle field_names, int threads) {
 
 }  // namespace
 
-void bind_rolling(py::module_& module) {
-  module.def("rolling", &rolling);
-  module.def("needs_refits",
-             [](py::handle problem) { return read_job(problem, 0).needs_refits(); });
-}
+void bind_rolling(py::module_& module) { module.def("rolling", &rolling); }
 
 }  // namespace lw

@@ -1,6 +1,4 @@
-#include "rolling/stream.hpp"
-
-#include "bindings/records.hpp"
+#include "bindings/stream.hpp"
 
 namespace lw {
 namespace {
@@ -11,73 +9,71 @@ Model keeping_sse(Model model) {
   return model;
 }
 
-// The Python layer holds a lock around every call.
-class BoundStream {
- public:
-  BoundStream(const Panel& panel, const Timeline& timeline, const Options& options, FieldSet fields)
-      : fields_(fields),
-        model_(options, panel.regressors, timeline.halflife, timeline.window, fields, true),
-        targets_(panel.targets),
-        stream_(keeping_sse(model_), timeline, panel.targets),
-        has_clock_(timeline.clock),
-        has_decay_clock_(timeline.decay_clock) {}
-
-  py::dict advance(py::handle kept, Index first, int threads) {
-    const Stream::History history = read_history(kept);
-    const Index rows = history.panel.rows - first;
-    py::dict arrays;
-    Outputs outputs =
-        allocate_outputs(fields_, model_.regressors, model_.intercept, rows, targets_, arrays);
-    allocate_status(rows, targets_, outputs, arrays);
-    {
-      const WithoutGil released;
-      stream_.advance(history, first, outputs, released.threads(threads));
-    }
-    return arrays;
-  }
-
-  void replay(py::handle kept, int threads) {
-    const Stream::History history = read_history(kept);
-    const auto first = kept.attr("counted"_name).cast<Index>();
-    const WithoutGil released;
-    stream_.replay(history, first, released.threads(threads));
-  }
-
-  py::dict save() {
-    py::dict saved;
-    for (const auto& [name, values] : stream_.save()) {
-      saved[py::str(name)] = Contiguous<double>(values.size(), values.data());
-    }
-    return saved;
-  }
-
-  void load(const std::map<std::string, Contiguous<double>>& arrays) {
-    Stream::Saved saved;
-    for (const auto& [name, array] : arrays)
-      saved[name].assign(array.data(), array.data() + array.size());
-    stream_.load(saved);
-  }
-
- private:
-  Stream::History read_history(py::handle kept) const {
-    Stream::History history{read_panel(kept.attr("buffers"_name)), nullptr, nullptr, nullptr};
-    history.panel.rows = kept.attr("rows"_name).cast<Index>();
-    if (has_clock_) history.clock = read_clock(kept.attr("stamps"_name).attr("clock"_name));
-    if (has_decay_clock_)
-      history.decay_clock = read_clock(kept.attr("stamps"_name).attr("decay_clock"_name));
-    if (fields_ & only_field(kResidOos))
-      history.times = read_clock(kept.attr("stamps"_name).attr("times"_name));
-    return history;
-  }
-
-  FieldSet fields_;
-  Model model_;
-  Index targets_;
-  Stream stream_;
-  bool has_clock_, has_decay_clock_;
-};
-
 }  // namespace
+
+BoundStream::BoundStream(const Panel& panel, const Timeline& timeline, const Options& options,
+                         FieldSet fields)
+    : model_(options, panel.regressors, timeline.halflife, timeline.window, fields, true),
+      targets_(panel.targets),
+      stream_(keeping_sse(model_), timeline, panel.targets),
+      has_clock_(timeline.clock),
+      has_decay_clock_(timeline.decay_clock) {}
+
+Outputs BoundStream::allocate(Index rows, py::dict& arrays) const {
+  Outputs outputs =
+      allocate_outputs(model_.fields, model_.regressors, model_.intercept, rows, targets_, arrays);
+  allocate_status(rows, targets_, outputs, arrays);
+  return outputs;
+}
+
+py::dict BoundStream::advance(py::handle kept, Index first, int threads) {
+  const Stream::History history = read_history(kept);
+  py::dict arrays;
+  const Outputs outputs = allocate(history.panel.rows - first, arrays);
+  {
+    const WithoutGil released;
+    stream_.advance(history, first, outputs, released.threads(threads));
+  }
+  return arrays;
+}
+
+void BoundStream::replay(py::handle kept, int threads) {
+  const Stream::History history = read_history(kept);
+  const auto first = kept.attr("counted"_name).cast<Index>();
+  const WithoutGil released;
+  stream_.replay(history, first, released.threads(threads));
+}
+
+py::list BoundStream::save() {
+  py::list sets;
+  for (const Stream::Saved& set : stream_.save()) {
+    py::dict arrays;
+    for (const auto& [name, values] : set)
+      arrays[py::str(name)] = Contiguous<double>(values.size(), values.data());
+    sets.append(arrays);
+  }
+  return sets;
+}
+
+void BoundStream::load(const std::vector<std::map<std::string, Contiguous<double>>>& sets) {
+  std::vector<Stream::Saved> saved;
+  for (const auto& arrays : sets) {
+    Stream::Saved& set = saved.emplace_back();
+    for (const auto& [name, array] : arrays)
+      set[name].assign(array.data(), array.data() + array.size());
+  }
+  stream_.load(saved);
+}
+
+Stream::History BoundStream::read_history(py::handle kept) const {
+  Stream::History history{read_panel(kept.attr("buffers"_name)), nullptr, nullptr, nullptr};
+  history.panel.rows = kept.attr("rows"_name).cast<Index>();
+  const py::object stamps = kept.attr("stamps"_name);
+  if (has_clock_) history.clock = read_clock(stamps.attr("clock"_name));
+  if (has_decay_clock_) history.decay_clock = read_clock(stamps.attr("decay_clock"_name));
+  if (model_.wants(kResidOos)) history.times = read_clock(stamps.attr("times"_name));
+  return history;
+}
 
 void bind_stream(py::module_& module) {
   py::class_<BoundStream>(module, "Stream", py::module_local())
@@ -90,6 +86,7 @@ void bind_stream(py::module_& module) {
       .def("replay", &BoundStream::replay)
       .def("save", &BoundStream::save)
       .def("load", &BoundStream::load);
+  bind_ticker(module);
 }
 
 }  // namespace lw

@@ -19,10 +19,6 @@ struct Options {
   Method method = Method::kAuto;
   bool min_norm = false;                   // singular="min_norm"
   const double* window_weights = nullptr;  // one for each row of the window, or absent
-  // For rolling fits: report kSingular where the regressors span a constant or y does not vary, and
-  // r2 only there. That r2 is also the one of the model without the intercept. A restricted model
-  // has another SSE, so `sse` and `sigma` are then those of y about its mean.
-  bool centres_r2 = false;
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
   // Dates as the one regressor are measured from this day. The reported intercept belongs to day 0.
   double x_origin = 0;
@@ -35,7 +31,7 @@ struct Options {
   // That a fit needs, whatever `min_obs` says.
   int fewest_rows(int regressors, Index group = 0) const {
     const int spared = restrictions ? restrictions_of(group)->spared_rows() : 0;
-    return std::max(1, regressors + (intercept && !centres_r2) - spared);
+    return std::max(1, regressors + intercept - spared);
   }
 };
 

@@ -37,9 +37,10 @@ enum Trait : unsigned {
 };
 
 // The one list of results. Python reads it for `stats=`, the attributes of `Fit` and `to_frame()`.
-// These hidden ones serve tests:
+// Of the hidden ones:
 //   null_vectors, null_slack  under min_norm: Dependence's, with a row of planes for each vector
 //   constant  without an intercept: slopes whose fitted values are constant, or zeros if none are
+//   total     the squares of y, on the scale of `sse`: about its mean, if there is an intercept
 //   times     under HAC: how many distinct times the usable rows have
 // clang-format off
 #define LEASTWISE_FIELDS(FIELD) \
@@ -76,6 +77,7 @@ enum Trait : unsigned {
   FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
   FIELD(kNullSlack,       "null_slack",       kOne,              kOfOls | kHidden | kNeedsDf | kSquare) \
   FIELD(kConstant,        "constant",         kRegressors,       kOfAll | kHidden | kNeedsDf) \
+  FIELD(kTotal,           "total",            kOne,              kHidden | kNeedsSse) \
   FIELD(kTimes,           "times",            kOne,              kOfOls | kHidden) \
   FIELD(kCentred,         "centred",          kOne,              kOfOls | kHidden) \
   FIELD(kClusters,        "clusters",         kTwo,              kOfOls | kHidden)

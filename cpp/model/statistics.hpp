@@ -69,8 +69,9 @@ inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, 
   if (outputs.wants(kConditionNumber)) put(kConditionNumber, 0, fit.condition_number + fit.blank);
   if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
   if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
-  if (outputs.wants(kR2, kR2Adj)) {
+  if (outputs.wants(kR2, kR2Adj, kTotal)) {
     const V total = fit.total + fit.blank;
+    if (outputs.wants(kTotal)) put(kTotal, 0, total * fit.relevance_scale * fit.unit * fit.unit);
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kR2Adj)) {
       put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));

@@ -23,7 +23,7 @@ class FullFit : WindowFit<Fixed, D, false> {
         coefficients_(at_.columns()),
         y_(at_),
         sandwich_(model) {
-    if (model.is_restricted) restriction_ = std::make_unique<WindowRestriction<Fixed, D>>(model);
+    if (model.restrictions) restriction_ = std::make_unique<WindowRestriction<Fixed, D>>(model);
   }
 
   // Of packs that have one design.
@@ -72,7 +72,7 @@ class FullFit : WindowFit<Fixed, D, false> {
              : design_.adopt(head, model_.with_sse, y_);
     if (restriction_) restriction_->stack(design_, y_);
     rank_.apply(design_, y_);
-    const bool with_total = outputs.wants(kR2, kR2Adj, kResidSkew) || model_.centres_r2;
+    const bool with_total = outputs.wants(kR2, kR2Adj, kResidSkew, kTotal);
     Lanes explained = with_total ? this->explained_squares(y_) : Lanes(0.0);
     Lanes blank = this->back_substitute(y_) + spoilage_, total = explained + y_.sse;
     if (restriction_) restriction_->finish(design_, y_, blank);
@@ -86,18 +86,15 @@ class FullFit : WindowFit<Fixed, D, false> {
 
     if (is_dated_) y_.z[0] = fnma(model_.x_origin, y_.z[1], y_.z[0]);
     for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
-    Lanes status = status_;
-    if (model_.centres_r2) status = unless(total + rank_.blank[0] > 0.0, Lanes(kSingular));
     put.put_coefficients(coefficients_.data(), at_);
-    put.put_status(this->status_bytes(y_, blank, status));
+    put.put_status(this->status_bytes(y_, blank, status_));
     if (!model_.with_statistics) return;
     this->report_last_row(y_, report.last, pack, blank + last_blank_, put);
     auto summary = this->summarise(model_.intercept, free_rank(), blank, y_.sse, explained);
     summary.total = total, summary.condition_number = condition_;
-    if (model_.centres_r2 && model_.restrictions)
-      summary.sse = select(total > 0.0, total, Lanes(kNaN)), summary.rank = 1.0;
     report_statistics(summary, outputs, put);
-    if (outputs.wants(kConstant)) report_constant(report, pack);
+    for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
+      put(kConstant, j - 1, rank_.slope_of_constant(j) + blank);
     if (model_.reads_residuals()) sandwich_.note(y_, blank, total);
     if (outputs.wants_errors() && !model_.is_robust) {
       report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
@@ -121,11 +118,6 @@ class FullFit : WindowFit<Fixed, D, false> {
     if (outputs.wants_errors()) rank_.move_intercept(model_.x_origin);
     const D variance = design_.d[1].value * design_.d[0].reciprocal;
     condition_ = condition_of_line<D>(design_.u(0, 1) + model_.x_origin, variance);
-  }
-
-  [[gnu::noinline]] void report_constant(const Report& report, Index pack) const {
-    for (int j = 1; j < at_.columns(); ++j)
-      RowWriter(report, pack)(kConstant, j - 1, rank_.slope_of_constant(j));
   }
 
   [[gnu::noinline]] void find_next_blanks(const Report& report, Index pack) {

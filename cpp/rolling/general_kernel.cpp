@@ -3,7 +3,8 @@
 namespace lw {
 
 std::unique_ptr<Kernel> make_general_kernel(const Model& model) {
-  return make_kernel<Lanes>(model);
+  return model.seeks_constant() ? make_centring_kernel(model, make_kernel<Lanes>)
+                                : make_kernel<Lanes>(model);
 }
 
 }  // namespace lw

@@ -87,4 +87,9 @@ std::unique_ptr<Kernel> make_general_kernel(const Model& model);
 // with a gap in y comes out as kTooFew; every other has the same bits as from the general kernel.
 std::unique_ptr<Kernel> make_shared_kernel(const Model& model);
 
+// For a model that seeks_constant(). Its state is that of two kernels from `make`, one after the
+// other: the model's own, and that of the model with an intercept.
+std::unique_ptr<Kernel> make_centring_kernel(const Model& model,
+                                             decltype(make_general_kernel) make);
+
 }  // namespace lw

@@ -21,16 +21,13 @@ struct Model : Options {
         regressors(regressors),
         halflife(halflife),
         window(window),
+        fields(fields),
         with_weights(with_weights),
         with_sse(fields & fields_with(kNeedsSse)),
         with_statistics(has_statistics(fields) || (x_origin != 0 && (fields & only_field(kAlpha)))),
         is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))),
-        with_skew(fields & only_field(kResidSkew)),
-        is_restricted(restrictions && !centres_r2),
-        is_quick(regressors > 0 && regressors <= kMostUnrolled && !is_restricted &&
-                 !reads_residuals() && !(x_origin != 0 && with_statistics) && !centres_r2 &&
-                 !(fields & only_fields(kCoefCov, kConditionNumber, kResidOos, kConstant))) {
-    min_obs = max(min_obs, double(fewest_rows(regressors)));
+        least_rows(fewest_rows(regressors)) {
+    min_obs = max(min_obs, least_rows);
     for (Index i = 0; window_weights && i < window; ++i) {
       if (window_weights[i] > 0) least_window_weight = min(least_window_weight, window_weights[i]);
     }
@@ -39,18 +36,26 @@ struct Model : Options {
   int regressors = 0;
   double halflife = 0;  // in clock ticks; 0 for no decay
   Index window = 0;     // in rows; 0 if it expands or has a duration
-  bool with_weights = false, with_sse = false, with_statistics = false;
-  bool is_robust = false, with_skew = false, is_restricted = false;
-  bool is_quick = false;           // whether QuickFit has all of the fields
+  FieldSet fields = 0;
+  bool with_weights = false, with_sse = false, with_statistics = false, is_robust = false;
+  double least_rows = 1;           // whatever `min_obs` says
   double least_window_weight = 1;  // of those above 0
 
+  bool wants(auto... any) const { return fields & only_fields(any...); }
   bool decays() const { return halflife > 0; }
   bool has_relevance() const { return decays() || window_weights; }
   // Whether each window takes a pass over its rows.
-  bool reads_residuals() const { return is_robust || with_skew; }
+  bool reads_residuals() const { return is_robust || wants(kResidSkew); }
   bool reads_windows() const { return reads_residuals() || window_weights; }
+  // Whether QuickFit has all of the fields.
+  bool is_quick() const {
+    return regressors > 0 && regressors <= kMostUnrolled && !restrictions && !reads_residuals() &&
+           !(x_origin != 0 && with_statistics) && !wants(kCoefCov, kConditionNumber, kResidOos);
+  }
+  // Whether the results depend on a constant that the regressors may span; see centring.cpp.
+  bool seeks_constant() const { return !intercept && wants(kR2, kR2Adj, kConstant); }
   // Whether Kernel::slide serves it.
-  bool slides() const { return is_quick && !has_relevance(); }
+  bool slides() const { return is_quick() && !has_relevance() && !seeks_constant(); }
   // Whether a lean factor does; see Layout.
   bool is_lean() const { return intercept && !(with_weights || with_statistics || with_sse); }
   // How many windows share one merge; see WindowTree. It must not depend on the data.

@@ -12,7 +12,7 @@ struct WindowRule {
   explicit WindowRule(const Model& model)
       : min_obs(model.min_obs),
         longest_idle(model.longest_idle()),
-        least_relevant(model.window_weights ? model.fewest_rows(model.regressors) : 0),
+        least_relevant(model.window_weights ? model.least_rows : 0),
         has_relevance(model.has_relevance()),
         intercept(model.intercept),
         with_sse(model.with_sse),
@@ -142,6 +142,7 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     const auto summary =
         this->summarise(rule.intercept, double(Fixed + rule.intercept), blank, y.sse, explained);
     report_statistics(summary, put.outputs, put);
+    for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, blank);
     if (!put.outputs.wants_errors()) return;
     report_errors(Errors<D, Lanes>{Fixed, rule.intercept, spread_.data(), nullptr, y.z.data()},
                   summary.noise(), put.outputs, put);

@@ -25,6 +25,7 @@ class Sizes {
     least_ = min(just_below(size), least_);
     most_ = max(size, most_);
   }
+  bool are_within(double low, double high) const { return !any(least_ < low || most_ > high); }
   // As far from 1 as any of them, on either side.
   double least() const { return smallest(least_); }
   double most() const { return largest(most_); }
@@ -74,15 +75,13 @@ template <class Area>
       is_missing = is_missing || is_nan(x);
     });
   }
-  if (any(is_missing) || values.most() == kInfinity) mark_unusable_designs();
+  if (any(is_missing) || !values.are_within(0, std::numeric_limits<double>::max())) mark_unusable_designs();
   for (Index row = 0; model_.decays() && row < rows; ++row)
     reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 
-  const auto is_in_range = [&] {
-    return values.least() * std::sqrt(weights.least() * model_.least_window_weight) >=
-               2 / kExtreme &&
-           values.most() * std::sqrt(weights.most()) <= kExtreme / 2;
-  };
+  const double lightest = (panel_.weights ? weights.least() : 1) * model_.least_window_weight;
+  const double low = 2 / kExtreme / std::sqrt(lightest);
+  const double high = kExtreme / 2 / std::sqrt(panel_.weights ? weights.most() : 1);
   const auto check = [&, stride = designs == 1 ? 0 : size](Index row, Index pack, LanesRef y) {
     values.add(y);
     if constexpr (Reader::kMayShareDesign)
@@ -97,7 +96,7 @@ template <class Area>
         check(row, pack, Lanes::load(y + row * y_step + pack * kLanes));
       }
     }
-    if (is_in_range()) return;
+    if (values.are_within(low, high)) return;
   }
   const Index y_step = packs | 1;  // odd, so that rows fall in different cache sets
   Lanes* const y = copied_y_.reserve(rows * y_step);
@@ -106,7 +105,7 @@ template <class Area>
   reader.read_column(panel_.y, 0, packs, [&](Index row, Index pack, LanesRef value) {
     check(row, pack, y[row * y_step + pack] = value);
   });
-  if (!is_in_range()) mark_out_of_range();
+  if (!values.are_within(low, high)) mark_out_of_range();
 }
 
 template void RowBlock::load(const Rectangle&);

@@ -23,7 +23,7 @@ class Sandwich {
         run_(model.hac_lags + 1),
         intercept_(model.intercept),
         is_weighted_(model.with_weights || model.has_relevance()),
-        with_skew_(model.with_skew),
+        with_skew_(model.wants(kResidSkew)),
         mean_(at_.columns()),
         beyond_mean_(at_.columns()),
         reciprocal_(at_.columns()),

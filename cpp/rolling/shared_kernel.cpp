@@ -3,7 +3,8 @@
 namespace lw {
 
 std::unique_ptr<Kernel> make_shared_kernel(const Model& model) {
-  return make_kernel<double>(model);
+  return model.seeks_constant() ? make_centring_kernel(model, make_kernel<double>)
+                                : make_kernel<double>(model);
 }
 
 }  // namespace lw

@@ -22,23 +22,9 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
                    !job.outputs.wants(kResidOos)),
       cache_(job),
       next_time_(job) {
-  std::array<Index, kFieldCount + 1> first_plane{};
-  for (int field = 0; field < kFieldCount; ++field) {
-    const Index count = plane_count(Field(field), job.model.regressors, job.model.intercept);
-    first_plane[field + 1] = first_plane[field] + (job.outputs.wants(Field(field)) ? count : 0);
-  }
-  const Index planes = std::max<Index>(1, first_plane.back());
+  const Index planes = std::max<Index>(1, staged_.all_planes(job.model, job.outputs.fields));
   chunk_rows_ = std::clamp<Index>(kStagedBytes / (planes * sizeof(Lanes)), 4, 256);
-  Lanes* const memory = staged_planes_.reserve(planes * chunk_rows_);
-  for (int field = 0; field < kFieldCount; ++field) {
-    if (job.outputs.wants(Field(field))) {
-      staged_.data[field] = doubles(memory + first_plane[field] * chunk_rows_);
-    }
-  }
-  staged_.fields = job.outputs.fields;
-  staged_.plane_size = chunk_rows_ * kLanes;
-  staged_status_.resize(staged_.plane_size);
-  staged_.status = staged_status_.data();
+  staged_.reserve(job.model, job.outputs.fields, chunk_rows_);
 }
 
 // Each lane walks along neighbouring segments, so that its head is its next tail.
@@ -196,10 +182,8 @@ void StrandSweep::scatter(Index first_step, Index steps) {
   for (int index = 0; index < kFieldCount; ++index) {
     const Field field = Field(index);
     if (!outputs.wants(field) || (field == kResidOos && !job_.predicts_next_row())) continue;
-    const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
-    for (Index plane = 0; plane < planes; ++plane) {
+    for (Index plane = 0; plane < staged_.planes(job_.model, field); ++plane)
       copy(staged_.plane(field, plane), outputs.plane(field, plane), field == kResidOos);
-    }
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rolling/next_time.hpp"
+#include "rolling/staged_outputs.hpp"
 
 namespace lw {
 
@@ -43,9 +44,7 @@ class StrandSweep final : RowSource {
   NextTime next_time_;
   // Results wait here, lane beside lane, to be copied out one lane at a time.
   Index chunk_rows_;
-  Outputs staged_;
-  Buffer staged_planes_;
-  std::vector<std::int8_t> staged_status_;
+  StagedOutputs staged_;
   std::array<std::vector<Index>, kLanes> slots_;
 };
 

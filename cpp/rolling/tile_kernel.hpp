@@ -106,7 +106,7 @@ class TileKernel final : public Kernel {
 
   void solve(Packs packs, const Window& window, const Report& report) override {
     if constexpr (kIsUnrolled) {
-      if (model_.is_quick && !packs.has_extremes) return solve_quickly(packs, window, report);
+      if (is_quick_ && !packs.has_extremes) return solve_quickly(packs, window, report);
     }
     for_each_design(packs, [&](Index first, Index end) {
       full_fit_.solve({first, end, packs.has_extremes}, places_, window, report);
@@ -245,6 +245,7 @@ class TileKernel final : public Kernel {
   }
 
   Model model_;
+  bool is_quick_ = model_.is_quick();
   Layout<Fixed> at_;
   Index design_size_;
   Places<D> places_;

@@ -14,11 +14,12 @@ from ._inputs.calls import find_window_reader
 from ._inputs.dates import check_family, date_origin, since_origin
 from ._inputs.groups import one_group
 from ._inputs.legend import Legend
-from ._inputs.options import check_feasible, fit_options, read_options
+from ._inputs.options import Options, check_feasible, fit_options, read_options
 from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
 from ._inputs.problem import Panel, Problem, Timeline
-from ._inputs.stream_clock import Lengths, Moment, Stamps, check_later, read_next_moment
+from ._inputs.stream_clock import Lengths, Moment, Stamps, check_later
 from ._inputs.timeline import check_min_obs
+from ._native import core
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import compiled
@@ -36,7 +37,7 @@ class _Turns:
     def __init__(self) -> None:
         self._lock, self._is_taken = threading.RLock(), False
 
-    def run(self, change: Callable[..., Result], *arguments: Any) -> Result:
+    def run(self, change: Callable[[], Result]) -> Result:
         with self._lock:
             if self._is_taken:  # by this thread, for which it would wait for ever
                 raise RuntimeError(
@@ -45,7 +46,7 @@ class _Turns:
                 )
             try:
                 self._is_taken = True
-                return change(*arguments)
+                return change()
             finally:
                 self._is_taken = False
 
@@ -53,9 +54,10 @@ class _Turns:
 class _Routine(NamedTuple):
     """What was found for a row of plain numbers, which holds for the next of those shapes."""
 
-    shapes: tuple[Any, Any]
+    ticker: "core.Ticker"  # takes those rows, without a turn
+    history: History  # before them
     legend: Legend
-    model: Problem
+    options: Options
 
 
 class RollingStream:
@@ -117,7 +119,7 @@ class RollingStream:
     @property
     def last_time(self) -> Any:
         """The time of the latest row that had one, as it was given; None before any."""
-        history = self._history
+        history = self._latest_history()
         return None if history is None or history.last is None else history.last.given
 
     def update(
@@ -141,7 +143,12 @@ class RollingStream:
         Fit
             The window that ends at this row, without a time axis.
         """
-        return self._turns().run(self._update, y_row, x_row, weights, time)
+        routine = self._routine
+        if routine and weights is None and (planes := routine.ticker.take(y_row, x_row, time)):
+            fit: Fit[Any] = object.__new__(Fit)  # its legend is detached already
+            fit._outcome = Outcome(planes, routine.legend, routine.options)
+            return fit
+        return self._in_turn(self._update, y_row, x_row, weights, time)
 
     def extend(self, y: Data, X: Data, weights: Data = None, *, time: Data = None) -> Fit[Any]:
         """Add many rows, for example to warm the stream from history.
@@ -157,7 +164,7 @@ class RollingStream:
         Fit
             The window that ends at each of these rows.
         """
-        return self._turns().run(lambda: self._take(read_rows(y, X, weights, time, self._origin())))
+        return self._in_turn(lambda: self._take(read_rows(y, X, weights, time, self._origin())))
 
     def reindex(self, targets: Data) -> None:
         """Add, drop and reorder targets, on a stream whose targets have names.
@@ -167,7 +174,7 @@ class RollingStream:
         targets : list or index
             Distinct names, which later rows must have. A new one has been missing until now.
         """
-        self._turns().run(self._reindex, targets)
+        self._in_turn(self._reindex, targets)
 
     def revise(self, time: Data, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
         """Replace a row of the current window. The stream is then as if it had always had this one.
@@ -188,12 +195,26 @@ class RollingStream:
         """
         if self._lengths.window is None:
             raise ValueError("an expanding window keeps no rows, so it cannot revise one")
-        return self._turns().run(self._revise, time, y_row, x_row, weights)
+        return self._in_turn(self._revise, time, y_row, x_row, weights)
+
+    def _in_turn(self, change: Callable[..., Result], *arguments: Any) -> Result:
+        def run() -> Result:
+            if routine := self._routine:
+                self._history = self._factors.stop_ticker(routine.ticker, routine.history)
+                self._routine = None
+            return change(*arguments)
+
+        return self._turns().run(run)
 
     def _turns(self) -> _Turns:
         """One for each process: a fork may copy a lock that only the parent's thread can free."""
         known, process = self._turns_by_process, os.getpid()
         return known.get(process) or known.setdefault(process, _Turns())
+
+    def _latest_history(self) -> History | None:
+        """A history never changes, so this needs no turn, and a signal handler may call it."""
+        routine = self._routine
+        return routine.history.after_ticks(*routine.ticker.progress()) if routine else self._history
 
     def _origin(self) -> int | None:
         """That of dates in X, which the first of them set."""
@@ -203,24 +224,13 @@ class RollingStream:
 
     def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
         shapes = plain_shape(y_row), plain_shape(x_row)
-        routine, before = self._routine, self._history
-        if routine and before and routine.shapes == shapes and weights is None:
-            moment = None if time is None else read_next_moment(time, before.last)
-            if moment or time is None:
-                after = before.with_row(y_row, x_row, moment)
-                planes, after = self._factors.advance(before, after, routine.model)
-                fit: Fit[Any] = Fit(Outcome(planes, routine.legend, routine.model.options))
-                self._history = after
-                return fit
         return self._take(read_row(y_row, x_row, weights, time, self._origin()), shapes)
 
     def _reindex(self, targets: Data) -> None:
         history = self._history
         if history is None or (known := history.columns[0]) is None:
             raise ValueError("reindex needs targets with names: first add rows of a frame")
-        history = history.with_targets(*read_targets(targets, known))
-        self._routine = None
-        self._history = history
+        self._history = history.with_targets(*read_targets(targets, known))
 
     def _revise(self, time: Data, y_row: Data, x_row: Data, weights: Data) -> Fit[Any]:
         arrival = read_row(y_row, x_row, weights, time, self._origin())
@@ -288,7 +298,8 @@ class RollingStream:
         self._history = after
         is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
         if is_plain and after.dates in (NUMBERS, UNRECORDED) and not self._lengths.needs_clock:
-            self._routine = _Routine(shapes, legend, model)
+            ticker = self._factors.start_ticker(model, *shapes)
+            self._routine = ticker and _Routine(ticker, after, legend, model.options)
         return fit
 
     def __getstate__(self) -> dict[str, Any]:
@@ -297,8 +308,10 @@ class RollingStream:
             settings[name] = getattr(self._options, name)
         if self._options.restrictions is not None:
             settings |= self._options.restrictions.as_arguments()
-        # A history never changes, so this needs no turn, and a signal handler may call it.
-        return pack(settings, self._regressors, self._history)
+        history, window = self._latest_history(), self._lengths.window
+        if history is not None and isinstance(window, int):
+            history = history.without_spent_rows(Timeline(one_group(0), window))
+        return pack(settings, self._regressors, history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         settings, regressors, history = unpack(state)

@@ -30,7 +30,6 @@ class Options(NamedTuple):
     window_weights: Floats | None = None  # the largest is 1
     threads: int | None = None
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
-    centres_r2: bool = False  # see cpp/model/options.hpp
     x_origin: float = 0.0  # as in Legend
     restrictions: Restrictions | None = None
     min_obs: int = 1

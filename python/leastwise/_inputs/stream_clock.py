@@ -29,16 +29,12 @@ class Moment(NamedTuple):
     has_window_before: bool = True  # whether it keeps all of the window that ends the time before
 
 
-def read_next_moment(time: Any, last: Moment | None) -> Moment | None:
-    """A usual kind of time that plainly follows the last. None leaves it to `Lengths.stamp`."""
-    if type(time) is int:
-        ticks, family = time, "integers"
-    elif instant := container_of(time).read_instant(time):
-        ticks, family = instant[0], DATE_FAMILIES[instant[1]]
-    else:
+def read_instant_like(last: Moment | None, time: Any) -> int | None:
+    """The ticks of a usual date of the last one's kind. None leaves it to `Lengths.stamp`."""
+    if last is None or last.tick != 1 or not (instant := container_of(time).read_instant(time)):
         return None
-    follows = last is None or (family == last.family and last.tick == 1 and ticks > last.ticks)
-    return Moment(time, ticks, family, 1) if follows and abs(ticks) < _NEAR else None
+    ticks, is_zoned = instant
+    return ticks if DATE_FAMILIES[is_zoned] == last.family and abs(ticks) < _NEAR else None
 
 
 class Stamps(NamedTuple):

@@ -2,21 +2,20 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 # Bound now, because users put our lstsq in its place.
 from numpy.linalg import lstsq as _lapack_lstsq
 
-from .._fields import FIELDS, Status
+from .._fields import FIELDS
 from .._inputs.problem import Problem
 from .._inputs.system import System
 from .._native import core, thread_count
 from .._types import Array, Indices, Planes
 
 _PER_ROW = {field.name for field in FIELDS.values() if field.per_row}
-_SQUARES_OF = {"r2": "sse", "r2_adj": "sigma"}
 _field_set = functools.cache(core.field_set)
 
 small_lstsq = core.small_lstsq
@@ -54,43 +53,7 @@ def predict(
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     (y, x, _), options = problem.panel, problem.options
     numbers = y.size * x.shape[2] ** 2 if options.method == "auto" and x.shape[2] else math.inf
-    threads = thread_count(options.threads, numbers)
-    if not options.stats:
-        return core.rolling(problem, fields, threads)
-    return update_factors(lambda own, names: core.rolling(own, names, threads), problem, fields)
-
-
-def update_factors(
-    run: Callable[[Problem, Sequence[str]], Planes], problem: Problem, fields: Sequence[str]
-) -> Planes:
-    """Get `fields` from run(problem, fields).
-
-    Without an intercept the factors give an uncentred r2. Where the regressors span a constant, the
-    model with one has the same fit and the centred r2. Only there is that model solved in full.
-    Its dependence on the intercept also gives the "constant".
-    """
-    options, ratios = problem.options, [name for name in fields if name in _SQUARES_OF]
-    constant = ["constant"] * ("constant" in fields)
-    if options.intercept or not (ratios or constant) or core.needs_refits(problem):
-        return run(problem, fields)
-    # A restricted model has another fit, and takes only the squares of y from there.
-    squares = [_SQUARES_OF[name] for name in ratios] if options.restrictions else []
-    planes = run(problem, [name for name in (*fields, *squares) if name not in constant])
-    with_intercept = options._replace(intercept=True, centres_r2=True)
-    centred = run(problem._replace(options=with_intercept), [*(squares or ratios), *constant])
-    is_centred = centred["status"] == Status.SINGULAR.value
-    if constant:
-        planes["constant"] = centred["constant"]
-        elsewhere = np.where(centred["status"] == Status.OK.value, 0, np.nan)
-        np.copyto(planes["constant"], elsewhere, where=~is_centred)
-    if is_centred.any():
-        is_centred &= planes["status"] != Status.OUT_OF_RANGE.value
-        for name, own in zip(ratios, squares, strict=False):
-            with np.errstate(all="ignore"):
-                centred[name] = 1 - (planes[own] / centred[own]) ** (1 if own == "sse" else 2)
-        for name in ratios:
-            np.copyto(planes[name], centred[name], where=is_centred)
-    return {name: planes[name] for name in (*fields, "status")}
+    return core.rolling(problem, fields, thread_count(options.threads, numbers))
 
 
 def lstsq(system: System) -> tuple[Array, Array, Array, Array]:

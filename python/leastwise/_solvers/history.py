@@ -14,6 +14,8 @@ NUMBERS, UNRECORDED = Dates("numbers"), Dates("unrecorded")
 _ONE = np.ones((1, 1))
 # An expanding window saves its factors this often, so that a failed update can be undone.
 _ROWS_PER_CHECKPOINT = 64
+# In numbers. Making room costs as much as fifty updates of one target.
+_LEAST_ROOM = 4096
 _FOR_ALL_TARGETS = ("rows", "span")
 
 
@@ -58,14 +60,12 @@ class History(NamedTuple):
         all_stamps = _written(self.stamps, (stamps.times, *clocks), rows, self.rows)
         return History(Panel(*buffers), Stamps(*all_stamps), rows.stop, last, *self[4:])
 
-    def with_row(self, y: Any, x: Any, last: Moment | None) -> "History":
-        """`appended` for one unweighted row that needs no clock, and fits the buffers."""
-        buffers, stamps, row, earlier, columns, heads, counted, dates = self
-        all_y, all_x, all_weights = buffers
-        all_y[row], all_x[row], all_weights[row] = y, x, 1.0  # type: ignore[index]
-        stamps[0][row] = UNTIMED if last is None else last[1]
-        fields = buffers, stamps, row + 1, last or earlier, columns, heads, counted, dates
-        return tuple.__new__(History, fields)  # in half the time of History(*fields)
+    def after_ticks(self, rows: int, time: Any, ticks: int) -> "History":
+        """With the rows that a ticker has put in the spare room, and the last time among them."""
+        last = self.last
+        if last is not None and time is not None:
+            last = Moment(time, ticks, last.family, last.tick)
+        return self._replace(rows=rows, last=last)
 
     def revised(self, row: int, panel: Panel) -> "History":
         """It keeps that row's weights unless the panel has any."""
@@ -90,19 +90,27 @@ class History(NamedTuple):
             return last
         return int(np.argmax(times == times[last]))
 
+    def without_spent_rows(self, timeline: Timeline) -> "History":
+        """It keeps the window before the last time, which a correction needs for `resid_oos`."""
+        first = self.window_start(timeline, self.start_of_last_time() - 1)
+        if timeline.window is not None and self.stamps.clock is None:
+            first -= first % timeline.window
+        panel, stamps = self.cut(first)
+        return self._replace(buffers=panel, stamps=stamps, rows=self.rows - first)
+
     def trimmed(self, timeline: Timeline, heads: list[Heads] | None = None) -> "History":
         """Without the rows that are spent, and with room for more.
 
-        It keeps the window before the last time, which a correction needs for `resid_oos`. Given
-        the factors of an expanding window, it keeps one row, for the time since then.
+        Given the factors of an expanding window, it keeps one row, for the time since then.
         """
-        first, most = self.window_start(timeline, self.start_of_last_time() - 1), 2 * self.rows
         if heads is not None:
-            first = self.rows - 1
-        elif timeline.window is not None and self.stamps.clock is None:
-            first, most = first - first % timeline.window, 2 * timeline.window + 2
-        (panel, stamps), rows = self.cut(first), self.rows - first
-        room = _ROWS_PER_CHECKPOINT if heads else max(8, rows + 1, min(most, 2 * rows))
+            (panel, stamps), rows, room = self.cut(self.rows - 1), 1, _ROWS_PER_CHECKPOINT
+        else:
+            panel, stamps, rows = self.without_spent_rows(timeline)[:3]
+            room = max(8, 2 * rows)
+            if timeline.window is not None and self.stamps.clock is None:
+                least = _LEAST_ROOM // (2 + panel.y[0].size + panel.x[0].size)
+                room = max(least, rows + 1, min(room, 2 * timeline.window + 2))
         return self._replace(
             buffers=Panel(*(_moved(part, room) for part in panel)),
             stamps=Stamps(*(_moved(part, room) for part in stamps)),

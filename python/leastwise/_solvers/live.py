@@ -1,12 +1,17 @@
 """A stream's factors on the compiled core."""
 
-from collections.abc import Sequence
+import functools
+from typing import Any
 
+from .._containers import plain_shape
 from .._inputs.problem import Problem
+from .._inputs.stream_clock import read_instant_like
 from .._native import core, thread_count
 from .._types import Planes
-from .compiled import update_factors
 from .history import History
+
+# A ticker keeps the GIL and one thread, so it takes no step that reads more numbers than this.
+_MOST_TICKER_NUMBERS = 500_000
 
 
 class Factors:
@@ -14,45 +19,50 @@ class Factors:
 
     def __init__(self) -> None:
         self._history: History | None = None
-        self._streams: list[core.Stream] = []
-        self._numbers_per_row = 0
+        self._stream: core.Stream | None = None
 
     def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
         """The results for the rows that `after` adds, and the history to keep.
 
         `model` has the options, the lengths of time, and a panel of the right width.
         """
-        streams = self._streams if self._history is before else []
-        self._history, self._streams = None, streams
-        if not streams:
-            self._numbers_per_row = model.panel.y.shape[1] * model.panel.x.shape[2] ** 2
-        first = before.rows
-        threads = thread_count(model.options.threads, (after.rows - first) * self._numbers_per_row)
-        if len(streams) == 1:
-            planes = streams[0].advance(after, first, threads)
-        else:
-            planes = self._advance_each(before, after, model, threads)
+        stream = self._stream if self._history is before else None
+        self._history = None
+        numbers = (after.rows - before.rows) * _numbers_per_row(model)
+        threads = thread_count(model.options.threads, numbers)
+        if stream is None:
+            stream = self._stream = core.Stream(model, model.options.rolling_fields)
+            if before.heads is not None:
+                stream.load(before.heads)
+            stream.replay(after._replace(rows=before.rows), threads)
+        planes = stream.advance(after, before.rows, threads)
         if after.is_full:
             expands = model.timeline.window is None
-            after = after.trimmed(
-                model.timeline, [own.save() for own in streams] if expands else None
-            )
+            after = after.trimmed(model.timeline, stream.save() if expands else None)
         self._history = after
         return planes, after
 
-    def _advance_each(
-        self, before: History, after: History, model: Problem, threads: int
-    ) -> Planes:
-        streams = self._streams
+    def start_ticker(self, model: Problem, y_shape: Any, x_shape: Any) -> "core.Ticker | None":
+        """After `advance`: what takes more rows of these shapes by itself, until `stop_ticker`."""
+        history, window, numbers = self._history, model.timeline.window, _numbers_per_row(model)
+        assert history is not None
+        assert self._stream is not None
+        if numbers > _MOST_TICKER_NUMBERS:
+            return None
+        end = len(history.stamps.times)
+        if window and window * numbers > _MOST_TICKER_NUMBERS:  # a block's first row reads them all
+            end = min(end, history.rows + -history.rows % window)
+        self._history = None
+        read_ticks = functools.partial(read_instant_like, history.last)
+        return core.Ticker(self._stream, history, end, y_shape, x_shape, plain_shape, read_ticks)
 
-        def run(problem: Problem, fields: Sequence[str]) -> Planes:
-            place = int(problem.options.centres_r2)
-            if place == len(streams):
-                streams.append(core.Stream(problem, fields))
-                # A stream from before format 3 may lack the second, which then starts here.
-                if before.heads is not None and place < len(before.heads):
-                    streams[place].load(before.heads[place])
-                streams[place].replay(after._replace(rows=before.rows), threads)
-            return streams[place].advance(after, before.rows, threads)
+    def stop_ticker(self, ticker: "core.Ticker", history: History) -> History:
+        """From the history that it started with, to the one that it leaves."""
+        is_sound = ticker.stop()
+        history = history.after_ticks(*ticker.progress())
+        self._history = history if is_sound else None
+        return history
 
-        return update_factors(run, model, model.options.rolling_fields)
+
+def _numbers_per_row(model: Problem) -> int:
+    return int(model.panel.y.shape[1] * model.panel.x.shape[2] ** 2)

@@ -37,6 +37,9 @@ class Refits:
         planes = rolling(Problem(panel, timeline, model.options), model.options.rolling_fields)
         return planes, after.trimmed(timeline) if after.is_full else after
 
+    def start_ticker(self, *_: object) -> None:
+        """Every row takes the long way."""
+
 
 def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
     panel, timeline = problem.panel, problem.timeline

@@ -2,8 +2,8 @@
 #include <stdexcept>
 
 #include "rolling/factor.hpp"
-#include "rolling/stream.hpp"
 #include "rolling/tile_walk.hpp"
+#include "stream/stream.hpp"
 
 namespace lw {
 namespace {
@@ -53,19 +53,18 @@ bool is_extreme(const Stream::Saved::value_type& quantity) {
 
 // Calls visit(name, size, walk). walk(act) calls act(entry, index) on each number of the quantity.
 template <class Visit>
-void Stream::for_each_quantity(Visit visit) {
+void Stream::for_each_quantity(int set, Index rows, Visit visit) {
   const At at{model_.regressors};
   const Index stride = at.design_size(model_.decays()) + at.response_size(true);
-  const bool has_earlier = !tiles_.empty() && tiles_[0].queue.head().rows() > kFoldRows;
   for (const auto& quantity : places_of_quantities(model_)) {
     const std::vector<int>& places = quantity.second;
-    for (int is_earlier = 0; is_earlier <= has_earlier; ++is_earlier) {
+    for (int is_earlier = 0; is_earlier <= (rows > kFoldRows); ++is_earlier) {
       visit((is_earlier ? "earlier_" : "") + quantity.first, places.size() * targets_,
             [&](auto act) {
               for (Tile& tile : tiles_) {
                 Lanes* const state =
                     (is_earlier ? tile.queue.head().earlier() : tile.queue.head().recent()) +
-                    header();
+                    header() + set * packs_for(tile.targets) * stride;
                 for (std::size_t k = 0; k < places.size(); ++k) {
                   for (Index i = 0; i < tile.targets; ++i) {
                     act(state[i / kLanes * stride + places[k]][i % kLanes],
@@ -78,40 +77,50 @@ void Stream::for_each_quantity(Visit visit) {
   }
 }
 
-Stream::Saved Stream::save() {
-  Saved saved{{"rows", {tiles_.empty() ? 0 : double(tiles_[0].queue.head().rows())}}};
-  for_each_quantity([&](const std::string& name, std::size_t size, auto walk) {
-    std::vector<double>& values = saved[name] = std::vector<double>(size);
-    walk([&](double entry, Index index) { values[index] = entry; });
-  });
+std::vector<Stream::Saved> Stream::save() {
+  const Index rows = tiles_.empty() ? 0 : tiles_[0].queue.head().rows();
+  Saved common{{"rows", {double(rows)}}};
   if (model_.decays() && !tiles_.empty()) {
     const Lanes* const recent = tiles_[0].queue.head().recent();
-    saved["span"] = {recent[TileFactors::kSpan][0], recent[TileFactors::kSpanDecay][0]};
+    common["span"] = {recent[TileFactors::kSpan][0], recent[TileFactors::kSpanDecay][0]};
   }
-  return saved;
+  std::vector<Saved> sets(1 + model_.seeks_constant(), common);
+  for (std::size_t set = 0; set < sets.size(); ++set) {
+    for_each_quantity(set, rows, [&](const std::string& name, std::size_t size, auto walk) {
+      std::vector<double>& values = sets[set][name] = std::vector<double>(size);
+      walk([&](double entry, Index index) { values[index] = entry; });
+    });
+  }
+  return sets;
 }
 
-void Stream::load(const Saved& saved) {
+void Stream::load(const std::vector<Saved>& sets) {
   const auto kernel = make_general_kernel(model_);
-  const RollingJob no_rows{};
-  TileWalk no_tail(no_rows);
-  const Index rows = Index(find(saved, "rows", 1)[0]);
-  const bool has_extremes = std::ranges::any_of(saved, is_extreme);
+  TileWalk no_tail(job_);
+  const auto rows_of = [&](int set) { return Index(find(sets.at(set), "rows", 1)[0]); };
+  bool has_extremes = false;
+  for (const Saved& saved : sets) has_extremes |= std::ranges::any_of(saved, is_extreme);
   for (Tile& tile : tiles_) {
     tile.queue.begin(*kernel, model_, packs_for(tile.targets), 0, Keeping::kLeast, no_tail);
-    tile.queue.resume(rows, has_extremes);
+    tile.queue.resume(rows_of(0), has_extremes);
   }
-  for_each_quantity([&](const std::string& name, std::size_t size, auto walk) {
-    const std::vector<double>& values = find(saved, name, size);
-    walk([&](double& entry, Index index) { entry = values[index]; });
-  });
+  for (int set = 0; set < std::min<int>(sets.size(), 1 + model_.seeks_constant()); ++set) {
+    for_each_quantity(set, std::min(rows_of(0), rows_of(set)),
+                      [&](const std::string& name, std::size_t size, auto walk) {
+                        const std::vector<double>& values = find(sets[set], name, size);
+                        walk([&](double& entry, Index index) { entry = values[index]; });
+                      });
+  }
 
   const At at{model_.regressors};
+  const Index stride = at.design_size(model_.decays()) + at.response_size(true);
   for (Tile& tile : tiles_) {
-    if (header()) std::ranges::copy(find(saved, "span", header()), tile.queue.head().recent());
-    for (Lanes* const state : {tile.queue.head().recent(), tile.queue.head().earlier()}) {
-      for (Index pack = 0; state && pack < packs_for(tile.targets); ++pack) {
-        Lanes* const design = state + header() + pack * kernel->state_size(1);
+    const Head& head = tile.queue.head();
+    if (header()) std::ranges::copy(find(sets[0], "span", header()), head.recent());
+    for (Lanes* const state : {head.recent(), head.earlier()}) {
+      for (Index start = 0; state && start < kernel->state_size(packs_for(tile.targets));
+           start += stride) {
+        Lanes* const design = state + header() + start;
         for (int j = 0; j < at.columns(); ++j)
           at.set_pivot(design, j, Pivot<Lanes>::of(design[at.d(j)]));
         if (header()) design[at.relevant_count()] = design[at.kCount];

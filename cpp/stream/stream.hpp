@@ -9,6 +9,8 @@
 
 namespace lw {
 
+inline constexpr Index kUntimed = std::numeric_limits<Index>::min();  // the time of a row without
+
 class Stream {
  public:
   // `timeline` gives the lengths of the window and the half-life, and nothing else.
@@ -30,10 +32,11 @@ class Stream {
   // Rebuilds the factors, reporting nothing. Those that `load` gave hold the rows before `first`.
   void replay(const History& history, Index first, Threads threads);
 
-  // An expanding window is its head. docs/architecture.md says what each name holds.
+  // An expanding window is its head. docs/architecture.md says what each name holds. A model that
+  // seeks_constant() has two sets of factors, and starts the second anew if it was not saved.
   using Saved = std::map<std::string, std::vector<double>>;
-  Saved save();
-  void load(const Saved& saved);
+  std::vector<Saved> save();
+  void load(const std::vector<Saved>& sets);
 
  private:
   struct Tile {
@@ -47,7 +50,7 @@ class Stream {
   void move(Index first, Threads threads);
   Index header() const { return model_.decays() ? TileFactors::kDecayHeader : 0; }
   template <class Visit>
-  void for_each_quantity(Visit visit);
+  void for_each_quantity(int set, Index rows, Visit visit);
 
   RollingJob job_;
   const Model& model_ = job_.model;

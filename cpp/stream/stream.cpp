@@ -1,4 +1,4 @@
-#include "rolling/stream.hpp"
+#include "stream/stream.hpp"
 
 #include "rolling/tile_walk.hpp"
 #include "support/underflow.hpp"
@@ -7,7 +7,6 @@ namespace lw {
 namespace {
 
 constexpr Index kRowsPerLoad = 32;
-constexpr Index kUntimed = std::numeric_limits<Index>::min();  // the time of a row that has none
 
 }  // namespace
 

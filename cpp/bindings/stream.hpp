@@ -1,0 +1,32 @@
+#pragma once
+
+#include "bindings/records.hpp"
+#include "stream/stream.hpp"
+
+namespace lw {
+
+// The Python layer holds a lock around every call.
+class BoundStream {
+ public:
+  BoundStream(const Panel& panel, const Timeline& timeline, const Options& options,
+              FieldSet fields);
+
+  py::dict advance(py::handle history, Index first, int threads);
+  void replay(py::handle history, int threads);
+  py::list save();
+  void load(const std::vector<std::map<std::string, Contiguous<double>>>& sets);
+
+  Stream::History read_history(py::handle history) const;
+  Outputs allocate(Index rows, py::dict& arrays) const;
+  Stream& stream() { return stream_; }
+
+ private:
+  Model model_;
+  Index targets_;
+  Stream stream_;
+  bool has_clock_, has_decay_clock_;
+};
+
+void bind_ticker(py::module_& module);
+
+}  // namespace lw

@@ -1,0 +1,131 @@
+// A stream's usual update: one unweighted row of plain numbers, shaped like the last. It goes into
+// the spare room of the history's buffers.
+#include <utility>
+
+#include "bindings/stream.hpp"
+
+namespace lw {
+namespace {
+
+// One argument of an update, as up to two axes that end like those of its buffer.
+class PlainValues {
+ public:
+  // False unless it is a number or an array, of floats and of this shape.
+  bool read(py::handle given, const std::vector<Index>& shape, py::handle plain_shape) {
+    if (PyFloat_Check(given.ptr())) {
+      number_ = PyFloat_AS_DOUBLE(given.ptr());
+      values_.data = reinterpret_cast<const char*>(&number_);
+      return shape.empty();
+    }
+    if (plain_shape(given).cast<std::optional<std::vector<Index>>>() != shape) return false;
+    const py::array array = py::array::ensure(given);
+    values_ = {static_cast<const char*>(array.data()), array.itemsize() == sizeof(float)};
+    std::copy_n(array.strides(), shape.size(), values_.stride + 2 - shape.size());
+    owner_ = array;
+    return true;
+  }
+
+  double operator()(Index i, Index j) const { return values_(i, j); }
+
+ private:
+  Strided values_;
+  double number_;
+  py::object owner_;
+};
+
+// Once `take` has looked at the state, it keeps the GIL and runs no Python. So it needs no lock.
+class Ticker {
+ public:
+  // It fills the rows before `end`. plain_shape(values) and read_ticks(date) give None to decline.
+  Ticker(py::object stream, py::object history, Index end, std::vector<Index> y_shape,
+         std::vector<Index> x_shape, py::object plain_shape, py::object read_ticks)
+      : owners_(py::make_tuple(stream, history)),
+        stream_(stream.cast<BoundStream&>()),
+        history_(stream_.read_history(history)),
+        times_(const_cast<Index*>(read_clock(history.attr("stamps").attr("times")))),
+        y_shape_(y_shape),
+        x_shape_(x_shape),
+        plain_shape_(plain_shape),
+        read_ticks_(read_ticks),
+        end_(end) {
+    const py::object last = history.attr("last");
+    if (last.is_none()) return;
+    ticks_ = last.attr("ticks").cast<Index>();
+    counts_integers_ = last.attr("family").cast<std::string>() == "integers";
+  }
+
+  // The results, or None for a row that it leaves to the checks of the Python layer.
+  py::object take(py::handle y_row, py::handle x_row, py::handle time) {
+    PlainValues y, x;
+    const Index ticks = time.is_none() ? kUntimed : read_ticks(time);
+    if (!y.read(y_row, y_shape_, plain_shape_) || !x.read(x_row, x_shape_, plain_shape_))
+      return py::none();
+    py::dict arrays;
+    const Outputs outputs = stream_.allocate(1, arrays);
+
+    Panel& panel = history_.panel;
+    const Index row = panel.rows;
+    if (row >= end_ || (!time.is_none() && ticks <= ticks_)) return py::none();
+    const auto entry = [&](const Strided& buffer, Index target, Index k = 0) -> double& {
+      return *reinterpret_cast<double*>(const_cast<char*>(buffer.address(row, target, k)));
+    };
+    for (Index target = 0; target < panel.targets; ++target) {
+      entry(panel.y, target) = y(0, target), entry(panel.weights, target) = 1;
+      for (int k = 0; k < panel.regressors && (target == 0 || panel.x.stride[1]); ++k)
+        entry(panel.x, target, k) = x(target, k);
+    }
+    times_[row] = ticks;
+
+    Stream::History after = history_;
+    ++after.panel.rows;
+    const Index end = std::exchange(end_, 0);
+    has_failed_ = true;  // if memory runs out
+    stream_.stream().advance(after, row, outputs, {});
+    has_failed_ = false, end_ = end, ++panel.rows;
+    if (!time.is_none()) ticks_ = ticks, time_ = py::reinterpret_borrow<py::object>(time);
+    return arrays;
+  }
+
+  // The history's rows, and the latest time that it took, if any, as given and in ticks.
+  py::tuple progress() const { return py::make_tuple(history_.panel.rows, time_, ticks_); }
+
+  // Returns whether the stream's factors hold exactly those rows.
+  bool stop() {
+    end_ = 0;
+    return !has_failed_;
+  }
+
+ private:
+  // kUntimed for a time of another kind than the last.
+  Index read_ticks(py::handle time) const {
+    if (!PyLong_CheckExact(time.ptr()))
+      return read_ticks_(time).cast<std::optional<Index>>().value_or(kUntimed);
+    int overflows = 0;
+    const Index ticks = PyLong_AsLongLongAndOverflow(time.ptr(), &overflows);
+    return counts_integers_ && !overflows && ticks < kFarthestTicks ? ticks : kUntimed;
+  }
+
+  static constexpr Index kFarthestTicks = Index(1) << 62;
+
+  py::object owners_;
+  BoundStream& stream_;
+  Stream::History history_;
+  Index* times_;
+  std::vector<Index> y_shape_, x_shape_;
+  py::object plain_shape_, read_ticks_, time_ = py::none();
+  Index end_, ticks_ = kUntimed;
+  bool counts_integers_ = false, has_failed_ = false;
+};
+
+}  // namespace
+
+void bind_ticker(py::module_& module) {
+  py::class_<Ticker>(module, "Ticker", py::module_local())
+      .def(py::init<py::object, py::object, Index, std::vector<Index>, std::vector<Index>,
+                    py::object, py::object>())
+      .def("take", &Ticker::take)
+      .def("progress", &Ticker::progress)
+      .def("stop", &Ticker::stop);
+}
+
+}  // namespace lw

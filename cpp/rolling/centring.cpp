@@ -1,0 +1,122 @@
+// Without an intercept r2 is uncentred, unless the regressors span a constant or y is flat. There
+// the model with an intercept has the same fit, and gives the centred r2 and the "constant".
+#include <utility>
+
+#include "rolling/row_writer.hpp"
+#include "rolling/staged_outputs.hpp"
+
+namespace lw {
+namespace {
+
+Model with_intercept(const Model& own) {
+  Options options = own;
+  options.intercept = true, options.restrictions = nullptr, options.x_origin = 0;
+  FieldSet fields = only_fields(kConstant, kTotal) | (own.fields & only_fields(kR2, kR2Adj));
+  if (own.restrictions) fields |= only_fields(kRank, kDfResid);
+  Model model(options, own.regressors, own.halflife, own.window, fields, own.with_weights);
+  model.min_obs = own.min_obs, model.least_rows = own.least_rows;
+  return model;
+}
+
+class CentringKernel final : public Kernel {
+ public:
+  CentringKernel(const Model& model, decltype(make_general_kernel) make)
+      : model_(model),
+        centred_model_(with_intercept(model)),
+        own_(make(model)),
+        centred_(make(centred_model_)) {}
+
+  Index state_size(Index packs) const override {
+    return own_->state_size(packs) + centred_->state_size(packs);
+  }
+  void clear(Packs packs, Lanes* state) const override {
+    both(packs, [&](Kernel& kernel, Index at) { kernel.clear(packs, state + at); });
+  }
+  void add(Packs packs, const Rows& rows, Index count, const Relevance* relevance,
+           const Lanes* from, Lanes* to, Index to_step) override {
+    both(packs, [&](Kernel& kernel, Index at) {
+      kernel.add(packs, rows, count, relevance, from + at, to + at, to_step);
+    });
+  }
+  void age(Packs packs, LanesRef ticks, LanesRef decay, const Lanes* from,
+           Lanes* to) const override {
+    both(packs,
+         [&](Kernel& kernel, Index at) { kernel.age(packs, ticks, decay, from + at, to + at); });
+  }
+  void fold(Packs packs, const Lanes* one, const Lanes* other, Lanes* to) override {
+    both(packs,
+         [&](Kernel& kernel, Index at) { kernel.fold(packs, one + at, other + at, to + at); });
+  }
+  void slide(Packs, const Strip&, Lanes*, const Report&) override { assert(false); }
+
+  void solve(Packs packs, const Window& window, const Report& report) override {
+    own_->solve(packs, window, report);
+    if (report.offset == kNowhere) return;
+    const Index at = own_->state_size(packs.end);
+    Report staging = report;
+    staging.offset = 0, staging.next_offset = kNowhere, staging.ahead = 0;
+    staging.outputs = &centred_fit_, staging.targets = packs.end * kLanes;
+    centred_fit_.reserve(centred_model_, centred_model_.fields, packs.end);
+    centred_->solve(packs, {window.tail + at, window.head + at, window.most_rows, window.has_tail},
+                    staging);
+
+    bool has_own_fit = false;
+    for (Index pack = 0; pack < packs.end; ++pack) {
+      const RowWriter put(report, pack);
+      Mask is_centred = centred_fit_.at(kTotal, pack) == 0.0;
+      for (int j = 0; j < model_.regressors; ++j) {
+        const Lanes slope = centred_fit_.at(kConstant, pack, j);
+        is_centred = is_centred || abs(slope) > 0.0;
+        if (model_.wants(kConstant)) put(kConstant, j, slope);
+      }
+      if (!any(is_centred)) continue;
+      if (model_.restrictions && !std::exchange(has_own_fit, true)) {
+        own_fit_.reserve(model_, model_.fields | only_fields(kSse, kSigma), packs.end);
+        staging.outputs = &own_fit_;
+        own_->solve(packs, window, staging);
+      }
+      for (const Field field : {kR2, kR2Adj}) {
+        if (model_.wants(field)) overwrite(report, pack, field, is_centred);
+      }
+    }
+  }
+
+ private:
+  void both(Packs packs, auto act) const {
+    act(*own_, 0);
+    act(*centred_, own_->state_size(packs.end));
+  }
+
+  // A restricted model has another fit, and takes only the squares of y from the centred one.
+  Lanes centred_ratio(Field field, Index pack) const {
+    if (!model_.restrictions) return centred_fit_.at(field, pack);
+    const Lanes squares = centred_fit_.at(kTotal, pack),
+                total = select(squares > 0.0, squares, kNaN);
+    if (field == kR2) return 1.0 - own_fit_.at(kSse, pack) / total;
+    const Lanes rows = centred_fit_.at(kDfResid, pack) + centred_fit_.at(kRank, pack);
+    const Lanes sigma = own_fit_.at(kSigma, pack);
+    return select(rows > 1.0, 1.0 - sigma / total * sigma * (rows - 1.0), kNaN);
+  }
+
+  void overwrite(const Report& report, Index pack, Field field, const Mask& is_centred) const {
+    const Lanes ratio = centred_ratio(field, pack);
+    for (Index lane = 0; lane < std::min<Index>(kLanes, report.targets - pack * kLanes); ++lane) {
+      const Index offset = report.offset + pack * kLanes + lane;
+      if (is_centred[lane] && report.outputs->status[offset] != kOutOfRange)
+        report.outputs->plane(field)[offset] = ratio[lane];
+    }
+  }
+
+  Model model_, centred_model_;
+  std::unique_ptr<Kernel> own_, centred_;
+  StagedOutputs own_fit_, centred_fit_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> make_centring_kernel(const Model& model,
+                                             decltype(make_general_kernel) make) {
+  return std::make_unique<CentringKernel>(model, make);
+}
+
+}  // namespace lw
