@@ -54,7 +54,7 @@ class CentringKernel final : public Kernel {
     if (report.offset == kNowhere) return;
     const Index at = own_->state_size(packs.end);
     Report staging = report;
-    staging.offset = 0, staging.next_offset = kNowhere, staging.ahead = 0;
+    staging.offset = 0, staging.next_offset = kNowhere, staging.bypasses_cache = false;
     staging.outputs = &centred_fit_, staging.targets = packs.end * kLanes;
     centred_fit_.reserve(centred_model_, centred_model_.fields, packs.end);
     centred_->solve(packs, {window.tail + at, window.head + at, window.most_rows, window.has_tail},

@@ -75,7 +75,8 @@ template <class Area>
       is_missing = is_missing || is_nan(x);
     });
   }
-  if (any(is_missing) || !values.are_within(0, std::numeric_limits<double>::max())) mark_unusable_designs();
+  if (any(is_missing) || !values.are_within(0, std::numeric_limits<double>::max()))
+    mark_unusable_designs();
   for (Index row = 0; model_.decays() && row < rows; ++row)
     reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 
