@@ -99,9 +99,45 @@ class RowAdder {
   // Multiplies the row's weight by `relevance`.
   void add_design(const D* from, D* to, const Row& row, Index pack, bool intercept,
                   const D& relevance = 1.0, bool may_move_origin = true) {
-    const Lanes* const x = row.design_of(pack);
+    from = centre(from, to, row, pack, intercept, relevance, may_move_origin);
+    in_blocks([&]<int Count>(int j) { add_columns<Count, 1>({this}, j, from, to); });
+  }
+
+  // The same for two rows that leave the origin where it is, with half of the loads and stores.
+  void add_designs(RowAdder& second, const D* from, D* to, const Rows& rows, Index pack,
+                   bool intercept) {
+    centre(from, to, rows[0], pack, intercept, 1.0, false);
+    second.centre(to, to, rows[1], pack, intercept, 1.0, false);
+    in_blocks([&]<int Count>(int j) { add_columns<Count, 2>({this, &second}, j, from, to); });
+  }
+
+  // Replays the last add_design on a response.
+  void add_response(const Lanes* from, Lanes* to, const Lanes& y, bool with_sse) const {
+    Lanes origin = from[at_.kResponseOrigin], total = from[at_.z(0)];
+    if (moves_origin_) [[unlikely]]
+      move_origin(y, origin, total);
+    Lanes rest = only(usable_, y - origin);
+    to[at_.kResponseOrigin] = origin;
+    to[at_.z(0)] = centring_.apply(total, rest);
+    for_range<Fixed>(1, at_.columns(),
+                     [&](int i) { to[at_.z(i)] = rotations_[i].apply(from[at_.z(i)], rest); });
+    if (with_sse) to[at_.sse()] = fma(left_ * rest, rest, from[at_.sse()]);
+  }
+
+  // Of the last add_design.
+  D spoiled() const {
+    D growth = centring_.growth();
+    for (int j = 1; j < at_.columns(); ++j) growth *= rotations_[j].growth();
+    return spoilage(weight_, growth);
+  }
+
+ private:
+  // The intercept's part. Returns where the other columns now lie.
+  const D* centre(const D* from, D* to, const Row& row, Index pack, bool intercept,
+                  const D& relevance, bool may_move_origin) {
+    x_ = row.design_of(pack);
     usable_ = can_use(row, pack);
-    D weight = weight_ = only(usable_, narrow<D>(x[0])) * relevance;
+    const D weight = weight_ = only(usable_, narrow<D>(x_[0])) * relevance;
     centring_ = {Lean || intercept ? weight : D(0.0), from[at_.reciprocal(0)]};
     heavier_ = centring_.pull > from[Lean ? at_.count() : at_.kOriginWeight];
     moves_origin_ = may_move_origin && any(heavier_);
@@ -116,76 +152,70 @@ class RowAdder {
       // The division does not wait for y.
       const D inverse = 1.0 / (pivot.value + 1.0);
       pivot = {pivot.value + weight, select(usable_, inverse, pivot.reciprocal)};
-      weight = only(usable_, earlier_weight_ * inverse);
+      left_ = only(usable_, earlier_weight_ * inverse);
     } else {
-      weight = pivot.grow_to(pivot.value + centring_.pull, weight);
+      left_ = pivot.grow_to(pivot.value + centring_.pull, weight);
     }
     at_.set_pivot(to, 0, pivot);
     if (moves_origin_) [[unlikely]] {
       if (from != to) std::copy(from + at_.d(1), from + at_.relevance(), to + at_.d(1));
       for_range<Fixed>(1, at_.columns(), [&](int j) {
         if (!at_.skips(at_.reciprocal(j))) to[at_.reciprocal(j)] = from[at_.reciprocal(j)];
-        move_origin(narrow<D>(x[j]), to[at_.origin(j)] = from[at_.origin(j)], to[at_.g(0, j)]);
+        move_origin(narrow<D>(x_[j]), to[at_.origin(j)] = from[at_.origin(j)], to[at_.g(0, j)]);
       });
       from = to;
     }
-    // An unrolled factor leaves the order to the compiler.
+    return from;
+  }
+
+  // A column is a chain of multiply-adds. Side by side they wait less, and load a rotation once. An
+  // unrolled factor leaves the order to the compiler.
+  void in_blocks(auto add) const {
     const int alone = Fixed == kAnyRegressors ? at_.regressors() % 4 : Fixed;
-    for_range<Fixed>(1, alone + 1, [&](int j) { add_columns<1>(j, from, to, x, weight); });
+    for_range<Fixed>(1, alone + 1, [&](int j) { add.template operator()<1>(j); });
     if constexpr (Fixed == kAnyRegressors) {
-      for (int j = alone + 1; j < at_.columns(); j += 4) add_columns<4>(j, from, to, x, weight);
+      for (int j = alone + 1; j < at_.columns(); j += 4) add.template operator()<4>(j);
     }
-    residual_weight_ = weight;
   }
 
-  // Replays the last add_design on a response.
-  void add_response(const Lanes* from, Lanes* to, const Lanes& y, bool with_sse) const {
-    Lanes origin = from[at_.kResponseOrigin], total = from[at_.z(0)];
-    if (moves_origin_) [[unlikely]]
-      move_origin(y, origin, total);
-    Lanes rest = only(usable_, y - origin);
-    to[at_.kResponseOrigin] = origin;
-    to[at_.z(0)] = centring_.apply(total, rest);
-    for_range<Fixed>(1, at_.columns(),
-                     [&](int i) { to[at_.z(i)] = rotations_[i].apply(from[at_.z(i)], rest); });
-    if (with_sse) to[at_.sse()] = fma(residual_weight_ * rest, rest, from[at_.sse()]);
-  }
-
-  // Of the last add_design.
-  D spoiled() const {
-    D growth = centring_.growth();
-    for (int j = 1; j < at_.columns(); ++j) growth *= rotations_[j].growth();
-    return spoilage(weight_, growth);
-  }
-
- private:
-  // A column is a chain of multiply-adds. Side by side they wait less, and load a rotation once.
-  template <int Count>
-  void add_columns(int j, const D* from, D* to, const Lanes* x, D& weight) {
-    Rotation<D>* const rotations = rotations_.data();
-    D rests[Count];
+  template <int Count, int Height>
+  void add_columns(const std::array<RowAdder*, Height> adders, int j, const D* from, D* to) {
+    D rests[Height][Count], weights[Height];
+    Rotation<D>*rotations[Height], own[Height];
     int tops[Count];
-#pragma GCC unroll 4
-    for (int k = 0; k < Count; ++k) {
-      tops[k] = at_.g(0, j + k);
-      to[at_.origin(j + k)] = from[at_.origin(j + k)];
-      rests[k] = only(usable_, narrow<D>(x[j + k]) - from[at_.origin(j + k)]);
-      to[tops[k]] = centring_.apply(from[tops[k]], rests[k]);
-    }
-    const auto turn = [&](const Rotation<D> rotation, int i, int first) {
-#pragma GCC unroll 4
-      for (int k = first; k < Count; ++k)
-        (to + tops[k])[i] = rotation.apply((from + tops[k])[i], rests[k]);
+    const auto for_rows = [](auto body) { for_range<Height>(0, Height, body); };
+    // Applies `own` to row i of the columns from the `first` on.
+    const auto turn = [&](int i, int first) {
+      for_range<Count>(first, Count, [&](int k) {
+        D entry = (from + tops[k])[i];
+        for_rows([&](int r) { entry = own[r].apply(entry, rests[r][k]); });
+        (to + tops[k])[i] = entry;
+      });
     };
-    for_range<Fixed>(1, j, [&](int i) { turn(rotations[i], i, 0); });
-#pragma GCC unroll 4
-    for (int k = 0; k < Count; ++k) {
+    for_rows([&](int r) {
+      RowAdder& adder = *adders[r];
+      weights[r] = adder.left_, rotations[r] = adder.rotations_.data(), own[r] = adder.centring_;
+      for_range<Count>(0, Count, [&](int k) {
+        tops[k] = at_.g(0, j + k);
+        rests[r][k] = only(adder.usable_, narrow<D>(adder.x_[j + k]) - from[at_.origin(j + k)]);
+        if (r == 0) to[at_.origin(j + k)] = from[at_.origin(j + k)];
+      });
+    });
+    turn(0, 0);
+    for_range<Fixed>(1, j, [&](int i) {
+      for_rows([&](int r) { own[r] = rotations[r][i]; });
+      turn(i, 0);
+    });
+    for_range<Count>(0, Count, [&](int k) {
       Pivot<D> pivot = at_.pivot(from, j + k);
-      Rotation<D> rotation;
-      rotation.find(pivot, weight, rests[k]);
+      for_rows([&](int r) {
+        own[r].find(pivot, weights[r], rests[r][k]);
+        rotations[r][j + k] = own[r];
+      });
       at_.set_pivot(to, j + k, pivot);
-      turn(rotations[j + k] = rotation, j + k, k + 1);
-    }
+      turn(j + k, k + 1);
+    });
+    for_rows([&](int r) { adders[r]->left_ = weights[r]; });
   }
 
   // In the lanes whose new row is the heaviest, measures a column and its sum from that row's
@@ -200,7 +230,8 @@ class RowAdder {
 
   PerColumn<Rotation<D>, Fixed> rotations_;
   Rotation<D> centring_;
-  D weight_, earlier_weight_, residual_weight_;
+  const Lanes* x_;
+  D weight_, earlier_weight_, left_;  // of the row, of those before, and of the rest of the row
   MaskOf<D> usable_, heavier_;
   bool moves_origin_;
 };

@@ -42,11 +42,14 @@ void WindowQueue::resume(Index head_rows, bool has_extremes) {
 void WindowQueue::push(const Rows& rows, Index count) {
   assert(model_ && count >= 0);
   head_rows_ += count;
-  if (model_->window_weights) return;
-  if (model_->batch() == 1) return head_.push(factors_, rows, count);
-  for (Index i = 0; i < count; ++i) {
-    head_.push(factors_, rows.from(i), 1);
-    tree_.note(head_.rows(), head_.recent());
+  if (!model_->window_weights && model_->batch() == 1) head_.push(factors_, rows, count);
+}
+
+// A tree needs the head only at the start of each batch, so the head takes its rows then.
+void WindowQueue::catch_up(Index rows, RowSource& source) {
+  while (head_.rows() < rows) {
+    const Index count = std::min(Strip::kMostRows, rows - head_.rows());
+    head_.push(factors_, source.rows(same_depth(-head_.rows()), count), count);
   }
 }
 
@@ -62,9 +65,11 @@ void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& g
   if (model_->window_weights) {
     window.head = window_.factor(factors_);
   } else if (batch > 1 && depths[0] > 0) {
+    catch_up(tree_.first_of_batch(head_rows_), source);
     const Lanes* const tail = tails_.find(factors_, same_depth(depths[0] / batch * batch), source);
-    window.head = tree_.factor(factors_, head_rows_, tail, source);
+    window.head = tree_.factor(factors_, head_rows_, tail, head_.recent(), source);
   } else {
+    catch_up(head_rows_, source);
     const Lanes* tail = tails_.find(factors_, depths, source);
     if (most_rows() > kFoldRows)
       tail = with_second_levels(tail, depths, whole_tails_.reserve(factors_.size));

@@ -38,6 +38,7 @@ class WindowQueue {
   void resume(Index head_rows, bool has_extremes);
 
  private:
+  void catch_up(Index rows, RowSource& source);
   const Lanes* with_second_levels(const Lanes* tail, const Depths& depths, Lanes* to);
   const Lanes* middle(const Depths& tail_folds);
   Index most_rows() const { return deepest_ + head_rows_; }

@@ -49,6 +49,10 @@ class TileKernel final : public Kernel {
         if ((done += run) == count) return;
       }
     }
+    if constexpr (!kIsUnrolled && !kShared) {
+      if (count > 1 && to_step == 0 && !model_.has_relevance())
+        return add_pairs(packs, rows, count, from, to);
+    }
     add_rows<false>(packs, rows, count, relevance, from, to, to_step);
   }
 
@@ -207,6 +211,29 @@ class TileKernel final : public Kernel {
     }
   }
 
+  [[gnu::flatten, gnu::noinline]] void add_pairs(Packs packs, const Rows& rows, Index count,
+                                                 const Lanes* start, Lanes* to) {
+    for (Index pack = packs.first; pack < packs.end; ++pack) {
+      const Lanes* from = start;
+      for (Index i = 0; i < count; ++i, from = to) {
+        const auto is_heavier = [&](Index row) {
+          return model_.intercept &&
+                 any(rows[row].design_of(pack)[0] > design(from, pack)[at_.kOriginWeight]);
+        };
+        if (i + 1 == count || is_heavier(i) || is_heavier(i + 1)) {
+          add_rows<false>({pack, pack + 1}, rows.from(i), 1, nullptr, from, to, 0);
+          continue;
+        }
+        adder_.add_designs(second_adder_, design(from, pack), design(to, pack), rows.from(i), pack,
+                           model_.intercept);
+        adder_.add_response(response(from, pack), response(to, pack), rows[i].y_of(pack),
+                            model_.with_sse);
+        second_adder_.add_response(response(to, pack), response(to, pack), rows[++i].y_of(pack),
+                                   model_.with_sse);
+      }
+    }
+  }
+
   [[gnu::flatten, gnu::noinline]] void solve_quickly(Packs packs, const Window& window,
                                                      const Report& report) {
     const D tolerance = rank_tolerance(double(window.most_rows));
@@ -249,7 +276,7 @@ class TileKernel final : public Kernel {
   Layout<Fixed> at_;
   Index design_size_;
   Places<D> places_;
-  RowAdder<Fixed, D, false> adder_;
+  RowAdder<Fixed, D, false> adder_, second_adder_ = adder_;
   MergedDesign<Fixed, D> merged_;
   MergedResponse<Fixed> merged_y_;
   FullFit<Fixed, D> full_fit_;

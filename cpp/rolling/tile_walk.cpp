@@ -61,7 +61,9 @@ void TileWalk::walk(WindowQueue& queue, Index first) {
     return slots_[i] == kNowhere ? kNowhere : slots_[i] * row_length + target_;
   };
   Report report{.outputs = &job_.outputs, .targets = targets_};
-  report.bypasses_cache = row_length % kLanes == 0 && job_.outputs.plane_size * (job_.panel.regressors + 1) >= kLeastUncached && job_.outputs.plane_size >= 1 << 12;
+  report.bypasses_cache = row_length % kLanes == 0 &&
+                          job_.outputs.plane_size * (job_.panel.regressors + 1) >= kLeastUncached &&
+                          job_.outputs.plane_size >= 1 << 12;
   report.ahead = in_strips ? 8 * kLanes : (targets_ > kGeneralTile ? 1 : 4) * row_length;
   Index depth = std::min(depth_at(first), segment_.tail_rows());
 

@@ -6,22 +6,15 @@ void WindowTree::begin(const Model& model, const TileFactors& factors) {
   window_ = model.window;
   batch_ = model.batch();
   size_ = factors.size;
-  root_ = {};
-  states_.reserve((std::bit_width(std::size_t(batch_)) + 1) * size_);
-}
-
-void WindowTree::note(Index head_rows, const Lanes* head) {
-  if (head_rows <= root_.last) return;
-  root_ = {head_rows, head_rows + (window_ - head_rows) % batch_};
   nodes_.clear();
-  std::copy_n(head, size_, states_.data());
+  states_.reserve(std::bit_width(std::size_t(batch_)) * size_);
 }
 
 const Lanes* WindowTree::factor(TileFactors& factors, Index head_rows, const Lanes* tail,
-                                RowSource& source) {
-  if (nodes_.empty()) {
-    factors.fold(tail, states_.data(), state(0));
-    nodes_.push_back(root_);
+                                const Lanes* head, RowSource& source) {
+  if (nodes_.empty() || nodes_.front().last < head_rows) {
+    factors.fold(tail, head, state(0));
+    nodes_.assign(1, {first_of_batch(head_rows), last_of_batch(head_rows)});
   }
   while (nodes_.back().last < head_rows) nodes_.pop_back();
   while (nodes_.back().first < nodes_.back().last) {

@@ -15,10 +15,13 @@ namespace lw {
 class WindowTree {
  public:
   void begin(const Model& model, const TileFactors& factors);
-  // Takes the head after each row.
-  void note(Index head_rows, const Lanes* head);
-  // `tail` is that of the batch's last window.
-  const Lanes* factor(TileFactors& factors, Index head_rows, const Lanes* tail, RowSource& source);
+  Index last_of_batch(Index window) const { return window + (window_ - window) % batch_; }
+  Index first_of_batch(Index window) const {
+    return std::max<Index>(1, last_of_batch(window) - batch_ + 1);
+  }
+  // For windows in order. `head` is that of the batch's first window, and `tail` that of its last.
+  const Lanes* factor(TileFactors& factors, Index head_rows, const Lanes* tail, const Lanes* head,
+                      RowSource& source);
 
  private:
   // Its factor has the rows that the windows from `first` to `last` all hold.
@@ -26,12 +29,11 @@ class WindowTree {
     Index first, last;
   };
 
-  Lanes* state(Index node) const { return states_.data() + (node + 1) * size_; }
+  Lanes* state(Index node) const { return states_.data() + node * size_; }
 
   Index window_ = 0, batch_ = 0, size_ = 0;
-  Node root_{};
   std::vector<Node> nodes_;  // each is the earlier half of the one before
-  Buffer states_;            // the root's head, then the factor of each node
+  Buffer states_;            // the factor of each node
 };
 
 }  // namespace lw
