@@ -26,7 +26,7 @@ class Head {
     constexpr Index kSlowState = 1024;
     for (Index done = 0, run; done < count; done += run) {
       if (factors.size > kSlowState) check_interrupt();
-      run = admit(factors, std::min(count - done, Strip::kMostRows));
+      run = admit(factors, std::min(count - done, kLowStrip));
       factors.add_later(rows.from(done), run, recent(), recent());
     }
   }

@@ -42,10 +42,12 @@ struct Window {
   bool has_tail = true;  // if not, `tail` is empty, and a kernel may skip the merge
 };
 
+// How many rows a strip has at most. Low strips let y and the results stream through memory, but
+// add each row a third time; so where every lane finds its own rotations, high ones are faster.
+inline constexpr Index kLowStrip = 32, kHighStrip = 256;
+
 // Consecutive windows, each with one more row in its head and one fewer in its tail.
 struct Strip {
-  static constexpr Index kMostRows = 32;
-
   Rows entering;  // the last row of each window
   Index count;
   Index most_rows;    // that any of them may hold
@@ -64,6 +66,7 @@ class Kernel {
   virtual ~Kernel() = default;
 
   virtual Index state_size(Index packs) const = 0;
+  virtual Index strip_rows() const { return kLowStrip; }
   virtual void clear(Packs packs, Lanes* state) const = 0;
   // Adds `count` rows, each to the state that the one before left, and leaves the states `to_step`
   // apart. If the model has `relevance`, each row needs one.

@@ -7,30 +7,22 @@ namespace {
 
 constexpr Index kAllTailsBytes = 1 << 20, kChunkBytes = 1 << 17;
 
-// How many tails lie between two marks; see Tails::begin.
-Index chunk_for(Keeping keeping, Index tails, Index state_size) {
-  const Index bytes = state_size * sizeof(Lanes);
-  if (keeping == Keeping::kLeast) return 0;
-  if (tails * bytes <= kAllTailsBytes) return tails;
-  if (keeping == Keeping::kMarks) return Strip::kMostRows;
-  return std::max(Index(std::sqrt(double(tails))), kChunkBytes / bytes);
-}
-
 }  // namespace
 
 void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index deepest,
                         Keeping keeping, RowSource& source) {
-  model_ = &model, keeping_ = keeping, deepest_ = deepest, head_rows_ = 0;
+  model_ = &model, deepest_ = deepest, head_rows_ = 0;
   factors_ = TileFactors(kernel, model, packs);
   middle_folds_ = {};
   head_.begin(factors_);
-  if (keeping == Keeping::kMarks &&
-      (deepest > kFoldRows || deepest * factors_.size * Index(sizeof(Lanes)) <= kAllTailsBytes))
-    keeping_ = Keeping::kInCache;
   if (model.window_weights) deepest = 0;  // no tail could serve two windows
-  const Index batch = model.batch();
-  tails_.begin(factors_, deepest, batch, chunk_for(keeping_, deepest / batch, factors_.size),
-               source);
+  const Index batch = model.batch(), tails = deepest / batch, bytes = factors_.size * sizeof(Lanes);
+  const bool all_fit = tails * bytes <= kAllTailsBytes;
+  keeps_marks_ = keeping == Keeping::kMarks && model.window <= kFoldRows &&
+                 (!all_fit || tails <= kernel.strip_rows());
+  Index chunk = Index(std::sqrt(double(tails)));
+  if (keeping != Keeping::kLeast) chunk = all_fit ? tails : std::max(chunk, kChunkBytes / bytes);
+  tails_.begin(factors_, deepest, batch, keeps_marks_ ? kernel.strip_rows() : chunk, source);
   if (batch > 1) tree_.begin(model, factors_);
 }
 
@@ -48,7 +40,7 @@ void WindowQueue::push(const Rows& rows, Index count) {
 // A tree needs the head only at the start of each batch, so the head takes its rows then.
 void WindowQueue::catch_up(Index rows, RowSource& source) {
   while (head_.rows() < rows) {
-    const Index count = std::min(Strip::kMostRows, rows - head_.rows());
+    const Index count = std::min(kLowStrip, rows - head_.rows());
     head_.push(factors_, source.rows(same_depth(-head_.rows()), count), count);
   }
 }
@@ -84,14 +76,14 @@ Index WindowQueue::slide(const Rows& rows, Index count, Index depth, RowSource& 
                          const Report& report, Index offset_step) {
   assert(model_->slides());
   const Index size = factors_.size, beyond_mark = tails_.rows_beyond_mark(depth);
-  count = std::min(count, Strip::kMostRows);
+  count = std::min(count, keeps_marks_ && depth > 0 ? beyond_mark : kLowStrip);
   count = head_.admit(factors_, depth > 0 ? std::min(count, beyond_mark) : count);
   head_rows_ += count;
   Strip strip{factors_.noticed(rows), count, most_rows(), offset_step, tails_.mark(depth)};
   const bool has_second_level = head_.folds() > 0 || Tails::folds(depth) > 0;
   if (depth == 0) {
     if (has_second_level) strip.tail = head_.earlier();
-  } else if (keeping_ == Keeping::kMarks && !has_second_level) {
+  } else if (keeps_marks_) {
     const Rows leaving = source.rows(same_depth(depth), strip.depth = beyond_mark);
     strip.leaving = factors_.noticed(leaving).backwards_from(beyond_mark - 1);
   } else {

@@ -44,7 +44,7 @@ class WindowQueue {
   Index most_rows() const { return deepest_ + head_rows_; }
 
   const Model* model_ = nullptr;
-  Keeping keeping_{};
+  bool keeps_marks_ = false;
   Index deepest_ = 0, head_rows_ = 0;
   TileFactors factors_;
   Head head_;

@@ -6,7 +6,7 @@
 
 namespace lw {
 
-// For rows without relevance or extremes, and runs of at most Strip::kMostRows. A shared design
+// For rows without relevance or extremes, and runs of at most Kernel::strip_rows(). A shared design
 // goes down the rows first, as a group of no packs, and leaves its rotations for the packs to
 // replay.
 template <int Fixed, class D, bool Lean>
@@ -33,7 +33,7 @@ class Slider {
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
   static constexpr Layout<Fixed, Lean> at{};
-  static constexpr Index kKept = kShared ? Strip::kMostRows : 1, kPacksAhead = 8;
+  static constexpr Index kKept = kShared ? kLowStrip : 1, kPacksAhead = 8;
   // As many packs as the registers hold. They share the loads of a row, and fill each other's
   // waits.
   static constexpr int kMostPacks = kPacksInRegisters / (kShared ? 2 * Fixed + 2 : 12 * Fixed);
@@ -163,8 +163,8 @@ class Slider {
     Places<D> places = places_;
     Index tail_step = strip.tail_step;
     if (strip.depth > 0) {
-      find_tails<Count>(pack, strip, tails_);
-      tail = tails_, places = kTailPlaces, tail_step = kTailSize<Count>;
+      find_tails<Count>(pack, strip, tails_.reserve(strip.depth * kTailSize<kGroup>));
+      tail = tails_.data(), places = kTailPlaces, tail_step = kTailSize<Count>;
     }
 
     const Rows rows = strip.entering;
@@ -203,7 +203,7 @@ class Slider {
   Places<D> places_;
   Adder tail_adders_[kKept], head_adders_[kKept];
   Fit fits_[kKept];
-  Lanes tails_[Strip::kMostRows * kTailSize<kGroup>];
+  Buffer tails_;
 };
 
 }  // namespace lw

@@ -4,9 +4,8 @@ namespace lw {
 
 void Tails::begin(TileFactors& factors, Index deepest, Index batch, Index chunk,
                   RowSource& source) {
-  const Index tails = std::max<Index>(1, deepest / batch);
   size_ = factors.size, batch_ = batch, deepest_ = deepest - deepest % batch;
-  chunk_ = batch * std::min(tails, chunk > 0 ? chunk : Index(std::sqrt(double(tails))));
+  chunk_ = batch * std::max<Index>(1, std::min(chunk, deepest / batch));
   if (deepest_ > kFoldRows) chunk_ = std::bit_floor(std::size_t(std::min(chunk_, kFoldRows)));
   skipped_ = same_depth(std::numeric_limits<Index>::max());
 

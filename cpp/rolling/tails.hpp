@@ -12,8 +12,7 @@ namespace lw {
 // `later` ones, and the mark starts empty.
 class Tails {
  public:
-  // No depth will be above `deepest`, and each will be a multiple of `batch`. A `chunk` of 0 is the
-  // square root of the number of tails, which takes the least memory.
+  // No depth will be above `deepest`, and each will be a multiple of `batch`. `chunk` counts tails.
   void begin(TileFactors& factors, Index deepest, Index batch, Index chunk, RowSource& source);
 
   // Without the later rows. Depths must not grow from call to call, and may differ between lanes

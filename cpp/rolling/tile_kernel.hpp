@@ -25,6 +25,8 @@ class TileKernel final : public Kernel {
     return packs * places_.stride + (kShared ? design_size_ : 0);
   }
 
+  Index strip_rows() const override { return kShared ? kLowStrip : kHighStrip; }
+
   void clear(Packs packs, Lanes* state) const override {
     assert(packs.first == 0);
     std::fill_n(state, state_size(packs.end), Lanes(0.0));
@@ -42,7 +44,7 @@ class TileKernel final : public Kernel {
     }
     if constexpr (kIsUnrolled) {
       for (Index done = 0; count > 1 && !model_.has_relevance(); from = to + (done - 1) * to_step) {
-        const Index run = std::min(Strip::kMostRows, count - done);
+        const Index run = std::min(kLowStrip, count - done);
         with_slider([&](auto& slider) {
           slider.add(packs, rows.from(done), run, from, to + done * to_step, to_step);
         });
@@ -118,7 +120,7 @@ class TileKernel final : public Kernel {
   }
 
   void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) override {
-    assert(model_.slides() && strip.count <= Strip::kMostRows && strip.depth <= Strip::kMostRows);
+    assert(model_.slides() && strip.count <= strip_rows() && strip.depth <= strip_rows());
     assert(strip.depth == 0 || strip.depth >= strip.count);
     if constexpr (kIsUnrolled) {
       while (packs.first < packs.end) {

@@ -35,8 +35,7 @@ void TileSweep::run(const Segment& whole, Index target, Index targets) {
 void TileSweep::select(const Segment& segment, Index target, Index targets) {
   const bool copies_little = reads_y_in_place(job_) && job_.panel.shares_design();
   const Index rows = kBlockBytes / bytes_of_row(job_.panel, copies_little ? 1 : packs_for(targets));
-  step_ =
-      std::clamp<Index>(rows > Strip::kMostRows ? rows - rows % Strip::kMostRows : rows, 8, 1024);
+  step_ = std::bit_floor(std::size_t(std::clamp<Index>(rows, 8, 1024)));
   walk_.select(segment, target, targets, step_);
 }
 
