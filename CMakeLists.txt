@@ -51,6 +51,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS --param=max-completely-peeled-insns=20000)
   # On Arm, GCC reports this inside Eigen's own inner product.
   set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -Wno-maybe-uninitialized)
+else()
+  # Clang's `flatten` inlines only direct calls, and a factor stays in registers only if all are.
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -mllvm -inline-threshold=20000)
 endif()
 
 # Each instruction set gets its own module: Eigen built with different flags cannot share a binary.

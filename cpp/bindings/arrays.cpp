@@ -6,10 +6,10 @@ namespace {
 // NumPy owns the memory, which gets huge pages. Large arrays start on a cache line, so that
 // neighbouring tiles share none.
 py::array allocate(const py::dtype& type, Index planes, Index rows, Index columns) {
-  constexpr Index kLine = 64, kSmall = 1 << 12;
+  constexpr Index kLine = 64;
   const double entries = double(planes) * rows * columns;
   const Index size = type.itemsize();
-  if (entries < kSmall) {
+  if (entries < kLeastAlignedPlane) {
     // pybind11's constructor would take as long again, which shows in a small fit's twenty arrays.
     const auto& numpy = py::detail::npy_api::get();
     Py_intptr_t shape[] = {planes, rows, columns};

@@ -131,6 +131,9 @@ constexpr FieldSet fields_with(Trait trait) {
 // Whether the set holds more than the coefficients.
 constexpr bool has_statistics(FieldSet set) { return set >> kNobs; }
 
+// Planes of so many numbers start on a cache line.
+inline constexpr Index kLeastAlignedPlane = 1 << 12;
+
 // Only fields with memory are computed.
 struct Outputs {
   FieldSet fields = 0;

@@ -9,7 +9,8 @@ namespace {
 constexpr double kSmallest = 1e-120, kLargest = 1e120;
 // Within this bound and its reciprocal, nor does any weight in a rotation.
 constexpr double kExtreme = 1e36;
-constexpr Index kScanAhead = 1024;
+// How many packs before their check they are asked from memory.
+constexpr Index kScanAhead = 128;
 
 // Infinite values are outside, and NaN is not.
 Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
@@ -83,17 +84,19 @@ template <class Area>
   const double lightest = (panel_.weights ? weights.least() : 1) * model_.least_window_weight;
   const double low = 2 / kExtreme / std::sqrt(lightest);
   const double high = kExtreme / 2 / std::sqrt(panel_.weights ? weights.most() : 1);
-  const auto check = [&, stride = designs == 1 ? 0 : size](Index row, Index pack, LanesRef y) {
+  const auto check = [&](Index row, Index pack, LanesRef y) {
     values.add(y);
     if constexpr (Reader::kMayShareDesign)
-      gaps[pack] += only(is_nan(y) && design[row * step + pack * stride] > 0.0, Lanes(1.0));
+      gaps[pack] +=
+          only(is_nan(y) && design[row * step + pack * size * (designs > 1)] > 0.0, Lanes(1.0));
   };
   if (const double* const y = y_ = y_in_place(area)) {
     const Index y_step = y_step_ = panel_.y.stride[0] / sizeof(double);
+    const Index ahead = (kScanAhead / packs + 1) * y_step;
     std::fill_n(gaps, packs, Lanes(0.0));
     for (Index row = 0; row < rows; ++row) {
       for (Index pack = 0; pack < packs; ++pack) {
-        __builtin_prefetch(y + row * y_step + pack * kLanes + kScanAhead, 0, 2);
+        __builtin_prefetch(y + row * y_step + pack * kLanes + ahead, 0, 2);
         check(row, pack, Lanes::load(y + row * y_step + pack * kLanes));
       }
     }

@@ -52,7 +52,7 @@ class Slider {
     static constexpr bool kHasDesigns = !kShared || Count == 0;
     static constexpr int kSize = std::max(Count, 1);
 
-    D designs[kHasDesigns ? kSize : 1][kHasDesigns ? at.design_size(false) : 1];
+    D designs[kSize][at.design_size(false)];
     Lanes responses[kSize][at.response_size(!Lean)];
     bool may_move_origin = !Lean;
   };
@@ -68,14 +68,6 @@ class Slider {
     }
     while (pack < packs.end && body.template operator()<1>(pack)) ++pack;
     return pack;
-  }
-
-  // A loop outside of the one over rows would be unrolled too late to keep a group in registers.
-  template <int Count>
-  static void repeat(auto body) {
-    [&]<int... I>(std::integer_sequence<int, I...>) {
-      (body(I), ...);
-    }(std::make_integer_sequence<int, Count>());
   }
 
   // Calls act(entry of the group, entry of the state) on all that the factors use.
@@ -95,7 +87,7 @@ class Slider {
   }
   template <int Count>
   void load(Group<Count>& group, const Lanes* state, Index pack) const {
-    repeat<!Lean * Count>([&](int p) { group.responses[p][at.sse()] = 0.0; });
+    if constexpr (!Lean) repeat<Count>([&](int p) { group.responses[p][at.sse()] = 0.0; });
     pair_entries(group, state, pack, places_, rule_.with_sse,
                  [](auto& own, const auto& entry) { own = entry; });
     // A lean origin is the first usable row.
@@ -113,10 +105,10 @@ class Slider {
   template <int Count>
   static void add_row(Group<Count>& group, Index pack, const Row& row, const WindowRule& rule,
                       Adder& kept) {
-    for_range<Fixed>(0, group.kSize, [&](int p) {
+    repeat<Group<Count>::kSize>([&](int p) {
       Adder own;
       Adder& adder = kShared ? kept : own;
-      if constexpr (group.kHasDesigns)
+      if constexpr (Group<Count>::kHasDesigns)
         adder.add_design(group.designs[p], group.designs[p], row, pack + p, rule.intercept, 1.0,
                          group.may_move_origin);
       if constexpr (Count > 0) {
@@ -179,10 +171,10 @@ class Slider {
     for (Index i = 0; i < count; ++i, tail += tail_step) {
       add_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
       bool is_clear = true;
-      for_range<Fixed>(0, group.kSize, [&](int p) {
+      repeat<Group<Count>::kSize>([&](int p) {
         Fit own;
         Fit& fit = kShared ? fits_[i] : own;
-        if constexpr (group.kHasDesigns)
+        if constexpr (Group<Count>::kHasDesigns)
           is_clear &= fit.prepare(rule, tolerance, places.design(tail, p), group.designs[p],
                                   writer.outputs);
         if constexpr (Count > 0) {

@@ -4,7 +4,7 @@ namespace lw {
 namespace {
 
 constexpr Index kGeneralTile = 32, kGeneralStateBytes = 1 << 15;
-// Results this large would not stay in cache, and start on a cache line.
+// Results this large would not stay in cache.
 constexpr Index kLeastUncached = 1 << 21;
 
 }  // namespace
@@ -61,9 +61,9 @@ void TileWalk::walk(WindowQueue& queue, Index first) {
     return slots_[i] == kNowhere ? kNowhere : slots_[i] * row_length + target_;
   };
   Report report{.outputs = &job_.outputs, .targets = targets_};
-  report.bypasses_cache = row_length % kLanes == 0 &&
-                          job_.outputs.plane_size * (job_.panel.regressors + 1) >= kLeastUncached &&
-                          job_.outputs.plane_size >= 1 << 12;
+  const Index plane = job_.outputs.plane_size;
+  report.bypasses_cache = row_length % kLanes == 0 && plane >= kLeastAlignedPlane &&
+                          plane * (job_.panel.regressors + 1) >= kLeastUncached;
   report.ahead = in_strips ? 8 * kLanes : (targets_ > kGeneralTile ? 1 : 4) * row_length;
   Index depth = std::min(depth_at(first), segment_.tail_rows());
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "support/rotation.hpp"
@@ -24,15 +25,27 @@ struct Shape {
   constexpr int pair(int i, int j) const { return above(j) + i; }
 };
 
-// Calls body(i) from `first` to before `end`. A factor stays in registers only where every loop
-// over it is unrolled, which compilers do not see to themselves.
-template <int Fixed, class Body>
-inline void for_range(int first, int end, Body body) {
+// A factor stays in registers only where every loop over it is unrolled early on, which compilers
+// do not see to themselves. This calls body(i) for each i below `Count`, without a loop.
+template <int Count>
+inline void repeat([[maybe_unused]] auto body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    (body(I), ...);
+  }(std::make_integer_sequence<int, Count>());
+}
+
+// Calls body(i) from `first` to before `end`, which is at most Fixed + 1 unless that is any.
+template <int Fixed>
+inline void for_range(int first, int end, auto body) {
   if constexpr (Fixed == kAnyRegressors) {
     for (int i = first; i < end; ++i) body(i);
   } else {
+#if defined(__clang__)
+    repeat<Fixed + 1>([&](int i) { i >= first&& i < end ? body(i) : void(); });
+#else
 #pragma GCC unroll 64
     for (int i = first; i < end; ++i) body(i);
+#endif
   }
 }
 
