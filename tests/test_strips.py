@@ -1,0 +1,86 @@
+"""Whole panels go in strips, and `at` goes row by row. Neither order may change a bit."""
+
+import numpy as np
+import pytest
+from helpers import assert_same_bits, market, pick
+from numpy.testing import assert_allclose, assert_array_equal
+
+import leastwise as lw
+
+CLASSICAL = ["nobs", "sigma", "r2", "r2_adj", "alpha_t", "beta_se", "fitted", "resid"]
+
+
+def assert_same_as_row_by_row(Y, X, window, **options):
+    rows = np.arange(1, len(Y))
+    whole = lw.rolling_ols(Y, X, window, **options)
+    assert_same_bits(pick(whole, rows), lw.rolling_ols(Y, X, window, at=rows, **options))
+    return whole
+
+
+def assert_fresh_fit(fit, Y, X, window, row, target):
+    rows = np.arange(max(0, row + 1 - window), row + 1)
+    rows = rows[np.isfinite(Y[rows, target])]
+    expected = np.linalg.lstsq(np.c_[np.ones(len(rows)), X[rows]], Y[rows, target], rcond=None)[0]
+    assert_allclose([fit.alpha[row, target], *fit.beta[row, target]], expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("window", [32, 33, 257, 600])
+@pytest.mark.parametrize("gaps", [0, 0.0002, 0.05])
+@pytest.mark.parametrize(("regressors", "stats"), [(1, []), (3, []), (6, []), (2, CLASSICAL)])
+def test_any_height_of_window(window, gaps, regressors, stats):
+    Y, X = market(1300, 131, regressors, gaps)
+    fit = assert_same_as_row_by_row(Y, X, window, min_obs=20, stats=stats)
+    for row, target in (25, 0), (window, 77), (1299, 130):
+        assert_fresh_fit(fit, Y, X, window, row, target)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize("regressors", [4, 5])
+def test_doubtful_and_extreme_rows_within_a_strip(gaps, regressors):
+    Y, X = market(900, 45, regressors, gaps)
+    X[300:420, 1], Y[610, 9], Y[700, 20], Y[801, 44] = 0.5, 1e50, np.inf, 1e200
+    weights = np.where(np.arange(900) % 97 == 0, 5.0, 1.0)
+    fit = assert_same_as_row_by_row(Y, X, 70, min_obs=20, weights=weights, stats=CLASSICAL)
+    assert (fit.status[400] == lw.Status.SINGULAR).all()
+    assert fit.status[850, 43:].tolist() == [lw.Status.OK, lw.Status.OUT_OF_RANGE]
+
+
+def test_y_is_read_in_place_from_any_rows():
+    Y, X = market(500, 45, 1, 0.02)
+    expected = lw.rolling_ols(np.asfortranarray(Y), X, 60, min_obs=30)
+    padded = np.full((1000, 50), np.inf)
+    padded[::2, 2:47] = Y
+    unaligned = np.frombuffer(b"1" + Y.tobytes(), offset=1).reshape(Y.shape)
+    for view in Y, padded[::2, 2:47], unaligned, Y[::-1].copy()[::-1]:
+        assert_same_bits(lw.rolling_ols(view, X, 60, min_obs=30), expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"halflife": 20}, {"intercept": False, "stats": ["r2"]}])
+def test_results_that_bypass_the_cache(options):
+    Y, X = market(1100, 1024, 1, 0.0001)
+    X[500:700] = 0.01
+    fit = lw.rolling_ols(Y, X, 100, min_obs=50, **options)
+    part = lw.rolling_ols(Y[:, -201:], X, 100, min_obs=50, **options)
+    assert_same_bits(pick(fit, np.s_[:, -201:]), part)
+
+
+@pytest.mark.parametrize("window", [50, None])
+@pytest.mark.parametrize("kind", ["none", "integers", "dates", "some"])
+def test_ticks_go_on_past_the_room_that_a_stream_has(window, kind):
+    Y, X = market(2300, 1, 1, 0.02)
+    y, x, steps = Y[:, 0], X[:, 0], np.arange(2300)
+    times = {
+        "none": [None] * 2300,
+        "integers": steps.tolist(),
+        "dates": list(np.datetime64("2000-01-01", "ns") + steps),
+        "some": [step if step % 7 == 3 else None for step in range(2300)],
+    }[kind]
+    stream = lw.RollingStream(window, min_obs=5, stats=["resid_oos"])
+    fits = [stream.update(*row, time=time) for *row, time in zip(y, x, times, strict=True)]
+    batch = lw.rolling_ols(y, x, window, min_obs=5, stats=["resid_oos"])
+    assert_array_equal([fit.beta for fit in fits], batch.beta)
+    assert_array_equal([fit.resid_oos for fit in fits], batch.resid_oos)
+    assert stream.last_time == (times[-1] if kind != "none" else None)
+    if kind != "none":
+        with pytest.raises(ValueError, match="is not after"):
+            stream.update(1.0, 2.0, time=times[-1])
