@@ -35,13 +35,17 @@ set(kernels cpp/rolling/general_kernel.cpp cpp/rolling/shared_kernel.cpp)
 set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp cpp/dense/triangle_eigen.cpp)
 # pybind11's headers take most of a binding file's build time, so they are read once.
 set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+# The same holds for the standard headers and the small files.
+set_source_files_properties(${kernels} ${eigen_users} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 if(LEASTWISE_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${LEASTWISE_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${LEASTWISE_SANITIZE})
-  # Inlining takes most of the build's time.
-  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -fno-inline)
+  # Races do not depend on inlining, which takes most of the build's time.
+  if(LEASTWISE_SANITIZE STREQUAL "thread")
+    add_compile_options(-fno-inline)
+  endif()
 else()
   # -O3 gains these nothing and takes longer to build.
   set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -O2)
@@ -51,7 +55,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS --param=max-completely-peeled-insns=20000)
   # On Arm, GCC reports this inside Eigen's own inner product.
   set_property(SOURCE ${eigen_users} APPEND PROPERTY COMPILE_OPTIONS -Wno-maybe-uninitialized)
-else()
+elseif(NOT LEASTWISE_SANITIZE)
   # Clang's `flatten` inlines only direct calls, and a factor stays in registers only if all are.
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -mllvm -inline-threshold=20000)
 endif()
@@ -62,6 +66,8 @@ function(add_core simd most_unrolled)
   set(name _core_${simd})
   pybind11_add_module(${name} MODULE ${sources})
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_precompile_headers(${name} PRIVATE <functional> <memory> <optional> <span> <string> <vector>
+                                            cpp/support/lanes.hpp)
   target_include_directories(${name} PRIVATE cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${eigen})
   target_compile_definitions(${name} PRIVATE LEASTWISE_MODULE=${name} LEASTWISE_MOST_UNROLLED=${most_unrolled})

@@ -46,7 +46,7 @@ void WindowQueue::catch_up(Index rows, RowSource& source) {
 }
 
 void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& given) {
-  assert(head_rows_ > 0);
+  assert(model_);
   std::optional<Report> with_rows;
   if (model_->reads_windows()) {
     window_.select(*model_, source, depths, head_rows_);

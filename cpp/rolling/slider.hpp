@@ -1,5 +1,5 @@
 // The kernel's work on runs of rows. It takes a few packs at a time down all rows of a run, so that
-// their factors stay in registers, and the tails of their windows in the nearest cache.
+// their factors stay in registers, and the tails of their windows in cache.
 #pragma once
 
 #include "rolling/quick_fit.hpp"

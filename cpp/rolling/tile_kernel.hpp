@@ -36,7 +36,7 @@ class TileKernel final : public Kernel {
 
   [[gnu::noinline]] void add(Packs packs, const Rows& rows, Index count, const Relevance* relevance,
                              const Lanes* from, Lanes* to, Index to_step) override {
-    assert(packs.has_extremes ? !kShared : !rows.first.is_extreme);
+    assert(packs.has_extremes || !rows.first.is_extreme);
     assert(relevance || !model_.has_relevance());
     if constexpr (!kShared) {
       if (packs.has_extremes)
@@ -278,7 +278,7 @@ class TileKernel final : public Kernel {
   Layout<Fixed> at_;
   Index design_size_;
   Places<D> places_;
-  RowAdder<Fixed, D, false> adder_, second_adder_ = adder_;
+  RowAdder<Fixed, D, false> adder_, second_adder_{at_};
   MergedDesign<Fixed, D> merged_;
   MergedResponse<Fixed> merged_y_;
   FullFit<Fixed, D> full_fit_;
