@@ -37,6 +37,17 @@ def test_pages(page, tmp_path, monkeypatch):
         assert (page.parent / link).exists(), link
 
 
+@pytest.mark.parametrize("strip", [1, 8, 40])
+def test_the_method_in_numpy(rng, strip):
+    X, y = rng.normal(size=(100, 2)), rng.normal(size=100)
+    y[rng.random(100) < 0.1] = np.nan
+    found = run_blocks(ROOT / "docs/architecture.md").rolling(y, X, 21, strip)
+    expected = leastwise.rolling_ols(y, X, 21, min_obs=3)
+    assert_allclose(found[20:], np.c_[expected.alpha, expected.beta][20:], rtol=1e-9)
+    used = ~np.isnan(y[-21:])
+    assert_allclose(found[-1], regress(y[-21:][used], X[-21:][used]).params)
+
+
 def test_docstrings():
     modules = pkgutil.walk_packages(leastwise.__path__, "leastwise.")
     names = [module.name for module in modules if "_core" not in module.name]
