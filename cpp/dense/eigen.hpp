@@ -1,7 +1,7 @@
 // Eigen, for the few source files that use it.
 #pragma once
 
-// Eigen's code for AVX-512 takes twice as long to build, and is no faster on our matrices.
+// Eigen stays on AVX2: its code for AVX-512 takes up to twice as long to build.
 #include "support/lanes.hpp"
 #undef __AVX512F__
 

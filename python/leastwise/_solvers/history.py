@@ -14,7 +14,7 @@ NUMBERS, UNRECORDED = Dates("numbers"), Dates("unrecorded")
 _ONE = np.ones((1, 1))
 # An expanding window saves its factors this often, so that a failed update can be undone.
 _ROWS_PER_CHECKPOINT = 64
-# In numbers. Making room costs as much as fifty updates of one target.
+# In numbers. The update that makes room takes the slow path, so it should be rare.
 _LEAST_ROOM = 4096
 _FOR_ALL_TARGETS = ("rows", "span")
 
