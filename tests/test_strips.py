@@ -45,6 +45,20 @@ def test_doubtful_and_extreme_rows_within_a_strip(gaps, regressors):
     assert fit.status[850, 43:].tolist() == [lw.Status.OK, lw.Status.OUT_OF_RANGE]
 
 
+@pytest.mark.parametrize("value", [np.inf, 1e200, 1e-200, 1e50, 1e-50])
+@pytest.mark.parametrize("is_stale", [False, True])
+@pytest.mark.parametrize(("row", "target"), [(3, 0), (290, 17), (399, 44), (899, 31)])
+def test_y_is_checked_where_many_gaps_skip_its_scan(value, is_stale, row, target):
+    Y, X = market(900, 45, 1, 0.1)
+    Y[row, target] = value
+    if is_stale:
+        X[150:430] = 0.5
+    fit = assert_same_as_row_by_row(Y, X, 100, min_obs=2, stats=["sigma"], threads=1)
+    is_refused = value in (1e200, 1e-200)
+    assert (fit.status[row, target] == lw.Status.OUT_OF_RANGE) == is_refused
+    assert (fit.status == lw.Status.OUT_OF_RANGE).sum() == is_refused * min(100, 900 - row)
+
+
 def test_y_is_read_in_place_from_any_rows():
     Y, X = market(500, 45, 1, 0.02)
     expected = lw.rolling_ols(np.asfortranarray(Y), X, 60, min_obs=30)

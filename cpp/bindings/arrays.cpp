@@ -64,8 +64,7 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays) {
   py::array array = allocate(py::dtype::of<std::int8_t>(), 1, rows, columns);
   outputs.status = static_cast<std::int8_t*>(array.mutable_data());
-  static PyObject* const name = PyUnicode_InternFromString("status");
-  arrays[py::handle(name)] = array;
+  arrays["status"_name] = array;
 }
 
 }  // namespace lw

@@ -15,6 +15,19 @@ namespace lw {
 
 namespace py = pybind11;
 
+template <std::size_t Size>
+struct Letters {
+  constexpr Letters(const char (&given)[Size]) { std::copy_n(given, Size, text); }
+  char text[Size];
+};
+
+// A Python string that is made once. Making it for each look-up would show in small calls.
+template <Letters kName>
+py::handle operator""_name() {
+  static PyObject* const interned = PyUnicode_InternFromString(kName.text);
+  return interned;
+}
+
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 using OptionalArray = std::optional<py::array>;

@@ -7,19 +7,6 @@
 
 namespace lw {
 
-template <std::size_t Size>
-struct Letters {
-  constexpr Letters(const char (&given)[Size]) { std::copy_n(given, Size, text); }
-  char text[Size];
-};
-
-// A Python string that is made once. Making it for each look-up would show in small calls.
-template <Letters kName>
-py::handle operator""_name() {
-  static PyObject* const interned = PyUnicode_InternFromString(kName.text);
-  return interned;
-}
-
 Panel read_panel(py::handle panel);
 Options read_options(py::handle options);
 Grouping read_grouping(py::handle grouping);

@@ -47,7 +47,6 @@ class CentringKernel final : public Kernel {
     both(packs,
          [&](Kernel& kernel, Index at) { kernel.fold(packs, one + at, other + at, to + at); });
   }
-  void slide(Packs, const Strip&, Lanes*, const Report&) override { assert(false); }
 
   void solve(Packs packs, const Window& window, const Report& report) override {
     own_->solve(packs, window, report);

@@ -72,8 +72,15 @@ struct Layout : Shape<Fixed> {
 // Where the parts of each pack's factor lie in a state.
 template <class D>
 struct Places {
+  constexpr Places(Index design_entries, Index response_entries)
+      : design_size(packs_for(design_entries * kLanesOf<D>)),
+        stride(response_entries + (kLanesOf<D> > 1) * design_size) {}
+
   Index design_size, stride;
 
+  constexpr Index state_size(Index packs) const {
+    return packs * stride + (kLanesOf<D> == 1) * design_size;
+  }
   template <class Pointer>
   auto design(Pointer* state, Index pack) const {
     using Entry = std::conditional_t<std::is_const_v<Pointer>, const D, D>;

@@ -7,6 +7,7 @@
 
 #include "rolling/model.hpp"
 #include "rolling/rows.hpp"
+#include "support/buffer.hpp"
 
 namespace lw {
 
@@ -33,6 +34,7 @@ struct Report {
   Index ahead = 0;               // from here to results that will be written soon
   bool bypasses_cache = false;   // only where every pack is full and aligned; see Lanes::stream
   WindowRows* window = nullptr;  // where the model reads them
+  Sizes* y_sizes = nullptr;      // if set, the general kernel's `slide` adds each entering y
 };
 
 // The two states whose rows make up a window.
@@ -45,6 +47,9 @@ struct Window {
 // How many rows a strip has at most. Low strips let y and the results stream through memory, but
 // add each row a third time; so where every lane finds its own rotations, high ones are faster.
 inline constexpr Index kLowStrip = 32, kHighStrip = 256;
+
+// Whether strips have registers to spare for checking the range of y; see Report::y_sizes.
+inline constexpr bool kStripsCheckY = kPacksInRegisters > 8;
 
 // Consecutive windows, each with one more row in its head and one fewer in its tail.
 struct Strip {
@@ -78,9 +83,12 @@ class Kernel {
   // The factors of the rows of both, which must be of one moment. `to` is neither.
   virtual void fold(Packs packs, const Lanes* one, const Lanes* other, Lanes* to) = 0;
   virtual void solve(Packs packs, const Window& window, const Report& report) = 0;
-  // The same bits as from `add` and `solve` for each window, in less time. `report` is the first
-  // window's. Only for a model that slides().
-  virtual void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) = 0;
+  // Calls `add` and `solve` for each window. An override gives the same bits in less time. `report`
+  // is the first window's. Only for a model that slides().
+  virtual void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report);
+
+ private:
+  Buffer tails_;
 };
 
 // Every lane has its own design and its own gaps.

@@ -76,8 +76,8 @@ Index WindowQueue::slide(const Rows& rows, Index count, Index depth, RowSource& 
                          const Report& report, Index offset_step) {
   assert(model_->slides());
   const Index size = factors_.size, beyond_mark = tails_.rows_beyond_mark(depth);
-  count = std::min(count, keeps_marks_ && depth > 0 ? beyond_mark : kLowStrip);
-  count = head_.admit(factors_, depth > 0 ? std::min(count, beyond_mark) : count);
+  if (depth > 0) count = std::min(count, beyond_mark);
+  count = head_.admit(factors_, keeps_marks_ && depth > 0 ? count : std::min(count, kLowStrip));
   head_rows_ += count;
   Strip strip{factors_.noticed(rows), count, most_rows(), offset_step, tails_.mark(depth)};
   const bool has_second_level = head_.folds() > 0 || Tails::folds(depth) > 0;

@@ -38,8 +38,7 @@ void roll_tiles(const RollingJob& job, Threads threads) {
   // first tile faults in to stay in cache.
   const auto runs = timeline.runs(1024, 1);
   const auto divide_up = [](Index total, Index parts) { return (total + parts - 1) / parts; };
-  const bool is_band =
-      reads_y_in_place(job) && job.panel.shares_design() && timeline.window <= kFoldRows;
+  const bool is_band = job.copies_little() && timeline.window <= kFoldRows;
   Index tiles = divide_up(targets, is_band                     ? kWidestBand
                                    : job.model.reads_windows() ? kWidestReadingTile
                                                                : kWidestTile);

@@ -22,6 +22,14 @@ struct RollingJob {
   bool slides() const { return model.slides() && timeline.keeps_all && !timeline.clock; }
   // Whether tiles cross the panel a few rows at a time, so that y and the results stream through.
   bool goes_in_strips() const { return slides() && !timeline.grouping.order; }
+  // Whether tiles need no copy of y, unless some of it is out of range.
+  bool reads_y_in_place() const {
+    const Strided& y = panel.y;
+    return goes_in_strips() && !y.single && y.stride[1] == sizeof(double) &&
+           y.stride[0] >= kLanes * y.stride[1] && y.stride[0] % sizeof(double) == 0;
+  }
+  // Whether a wide tile copies no more than a narrow one.
+  bool copies_little() const { return reads_y_in_place() && panel.shares_design(); }
 
   // A window gives the resid_oos of the next time's rows. That is the next row, which the sweeps
   // have at hand, unless rows share times. NextTime then serves them.

@@ -18,23 +18,6 @@ Mask is_outside(LanesRef value, LanesRef low, LanesRef high) {
   return size > high || (size < low && value != 0.0);
 }
 
-// The sizes of some values, leaving out 0 and NaN.
-class Sizes {
- public:
-  void add(LanesRef value) {
-    const Lanes size = abs(value);
-    least_ = min(just_below(size), least_);
-    most_ = max(size, most_);
-  }
-  bool are_within(double low, double high) const { return !any(least_ < low || most_ > high); }
-  // As far from 1 as any of them, on either side.
-  double least() const { return smallest(least_); }
-  double most() const { return largest(most_); }
-
- private:
-  Lanes least_ = 1.0, most_ = 1.0;
-};
-
 }  // namespace
 
 Rows RowBlock::rows(Place from) const {
@@ -48,7 +31,7 @@ Rows RowBlock::rows(Place from) const {
 }
 
 template <class Area>
-[[gnu::flatten]] void RowBlock::load(const Area& area) {
+void RowBlock::load(const Area& area, bool scans_y) {
   check_interrupt();
   using Reader = typename Area::Reader;
   const Reader reader(area, job_.timeline.grouping, scratch_);
@@ -82,8 +65,8 @@ template <class Area>
     reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 
   const double lightest = (panel_.weights ? weights.least() : 1) * model_.least_window_weight;
-  const double low = 2 / kExtreme / std::sqrt(lightest);
-  const double high = kExtreme / 2 / std::sqrt(panel_.weights ? weights.most() : 1);
+  low_ = 2 / kExtreme / std::sqrt(lightest);
+  high_ = kExtreme / 2 / std::sqrt(panel_.weights ? weights.most() : 1);
   const auto check = [&](Index row, Index pack, LanesRef y) {
     values.add(y);
     if constexpr (Reader::kMayShareDesign)
@@ -92,6 +75,7 @@ template <class Area>
   };
   if (const double* const y = y_ = y_in_place(area)) {
     const Index y_step = y_step_ = panel_.y.stride[0] / sizeof(double);
+    if (!scans_y && admits(values)) return;
     const Index ahead = (kScanAhead / packs + 1) * y_step;
     std::fill_n(gaps, packs, Lanes(0.0));
     for (Index row = 0; row < rows; ++row) {
@@ -100,7 +84,7 @@ template <class Area>
         check(row, pack, Lanes::load(y + row * y_step + pack * kLanes));
       }
     }
-    if (values.are_within(low, high)) return;
+    if (admits(values)) return;
   }
   const Index y_step = packs | 1;  // odd, so that rows fall in different cache sets
   Lanes* const y = copied_y_.reserve(rows * y_step);
@@ -109,18 +93,18 @@ template <class Area>
   reader.read_column(panel_.y, 0, packs, [&](Index row, Index pack, LanesRef value) {
     check(row, pack, y[row * y_step + pack] = value);
   });
-  if (!values.are_within(low, high)) mark_out_of_range();
+  if (!admits(values)) mark_out_of_range();
 }
 
-template void RowBlock::load(const Rectangle&);
-template void RowBlock::load(const Strands&);
+template void RowBlock::load(const Rectangle&, bool);
+template void RowBlock::load(const Strands&, bool);
 
 // Spare lanes then read on into the next row, which the last one lacks.
 const double* RowBlock::y_in_place(const Rectangle& area) const {
   const bool has_spare_lanes = area.target + packs_ * kLanes > panel_.targets;
   const bool has_next_row = area.begin + area.rows < panel_.rows &&
                             panel_.y.stride[0] == panel_.targets * panel_.y.stride[1];
-  if (!reads_y_in_place(job_) || (has_spare_lanes && !has_next_row)) return nullptr;
+  if (!job_.reads_y_in_place() || (has_spare_lanes && !has_next_row)) return nullptr;
   return reinterpret_cast<const double*>(panel_.y.address(area.begin, area.target, 0));
 }
 

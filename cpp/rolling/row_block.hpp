@@ -11,20 +11,15 @@ inline Index bytes_of_row(const Panel& panel, Index packs) {
   return (packs + (panel.regressors + 1) * (panel.shares_design() ? 1 : packs)) * sizeof(Lanes);
 }
 
-// Whether y needs no copy, unless some of it is out of range.
-inline bool reads_y_in_place(const RollingJob& job) {
-  const Strided& y = job.panel.y;
-  return job.goes_in_strips() && !y.single && y.stride[1] == sizeof(double) &&
-         y.stride[0] >= kLanes * y.stride[1] && y.stride[0] % sizeof(double) == 0;
-}
-
 class RowBlock {
  public:
   explicit RowBlock(const RollingJob& job) : job_(job) {}
 
-  // `Area` is Rectangle or Strands.
+  // `Area` is Rectangle or Strands. Without `scans_y`, a y that is read in place is neither checked
+  // nor tallied, and results count only if the block `admits` the sizes of y.
   template <class Area>
-  void load(const Area& area);
+  [[gnu::flatten]] void load(const Area& area, bool scans_y = true);
+  bool admits(const Sizes& sizes) const { return sizes.are_within(low_, high_); }
 
   Index size() const { return size_; }
   Rows rows(Place from = {}) const;
@@ -45,6 +40,7 @@ class RowBlock {
   Index size_ = 0, packs_ = 0, design_packs_ = 0, design_size_ = 0;
   const double* y_ = nullptr;
   Index y_step_ = 0;
+  double low_ = 0, high_ = 0;  // values between these are not extreme
   Buffer copied_y_, design_, decay_, gaps_;
   std::vector<Index> scratch_;
   bool any_extreme_ = false;
@@ -71,11 +67,11 @@ class RowCache {
     for (Entry& entry : entries_) entry.area = {};
   }
   // Stays valid until the next call of `head`.
-  Found head(const Area& wanted) {
+  Found head(const Area& wanted, bool scans_y = true) {
     if (const auto place = entries_[head_].area.find(wanted))
       return {entries_[head_].block, *place};
     head_ = 1 - head_;
-    return fetch(entries_[head_], wanted);
+    return fetch(entries_[head_], wanted, scans_y);
   }
   // Stays valid until the next call of either.
   Found other(const Area& wanted) {
@@ -98,10 +94,10 @@ class RowCache {
     Area area{};
   };
 
-  static Found fetch(Entry& entry, const Area& wanted) {
+  static Found fetch(Entry& entry, const Area& wanted, bool scans_y = true) {
     if (const auto place = entry.area.find(wanted)) return {entry.block, *place};
     entry.area = {};
-    entry.block.load(wanted);
+    entry.block.load(wanted, scans_y);
     entry.area = wanted;
     return {entry.block, {}};
   }

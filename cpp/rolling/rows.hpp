@@ -38,6 +38,23 @@ struct Rows {
   Rows backwards_from(Index i) const { return {(*this)[i], -y_step, -design_step, -decay_step}; }
 };
 
+// The sizes of some values, leaving out 0 and NaN.
+class Sizes {
+ public:
+  void add(LanesRef value) {
+    const Lanes size = abs(value);
+    least_ = min(just_below(size), least_);
+    most_ = max(size, most_);
+  }
+  bool are_within(double low, double high) const { return !any(least_ < low || most_ > high); }
+  // As far from 1 as any of them, on either side.
+  double least() const { return smallest(least_); }
+  double most() const { return largest(most_); }
+
+ private:
+  Lanes least_ = 1.0, most_ = 1.0;
+};
+
 // For each lane, a number of rows counted back from the edge of a block.
 using Depths = std::array<Index, kLanes>;
 

@@ -38,11 +38,9 @@ class Slider {
   // waits.
   static constexpr int kMostPacks = kPacksInRegisters / (kShared ? 2 * Fixed + 2 : 12 * Fixed);
   static constexpr int kGroup = kShared && kMostPacks >= 4 ? 4 : kShared || kMostPacks >= 2 ? 2 : 1;
-  static constexpr Index kDesignSize = packs_for(at.design_size(false) * kLanesOf<D>);
-  static constexpr Places<D> kTailPlaces{kDesignSize,
-                                         at.response_size(!Lean) + !kShared * kDesignSize};
+  static constexpr Places<D> kTailPlaces{at.design_size(false), at.response_size(!Lean)};
   template <int Count>
-  static constexpr Index kTailSize = Count * kTailPlaces.stride + kShared * kDesignSize;
+  static constexpr Index kTailSize = kTailPlaces.state_size(Count);
   using Adder = RowAdder<Fixed, D, Lean>;
   using Fit = QuickFit<Fixed, D, Lean>;
 
@@ -168,6 +166,8 @@ class Slider {
     if (Count > 1) writer.assume_full_pack();
     Group<Count> group;
     load(group, head, pack);
+    const bool notes_sizes = kStripsCheckY && !kShared && report.y_sizes;
+    Sizes sizes = notes_sizes ? *report.y_sizes : Sizes();
     for (Index i = 0; i < count; ++i, tail += tail_step) {
       add_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
       bool is_clear = true;
@@ -178,6 +178,7 @@ class Slider {
           is_clear &= fit.prepare(rule, tolerance, places.design(tail, p), group.designs[p],
                                   writer.outputs);
         if constexpr (Count > 0) {
+          if (notes_sizes) sizes.add(rows[i].y_of(pack + p));
           RowWriter put = writer;
           put.advance(p * kLanes);
           fit.finish(rule, places.response(tail, p), group.responses[p], rows[i], pack + p, put);
@@ -188,6 +189,7 @@ class Slider {
       writer.advance(offset_step);
     }
     store(group, head, pack);
+    if (notes_sizes) *report.y_sizes = sizes;
     return true;
   }
 

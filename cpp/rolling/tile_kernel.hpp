@@ -12,8 +12,7 @@ class TileKernel final : public Kernel {
   explicit TileKernel(const Model& model)
       : model_(model),
         at_{model.regressors},
-        design_size_(packs_for(at_.design_size(model.has_relevance()) * kLanesOf<D>)),
-        places_{design_size_, at_.response_size(model.with_sse) + (kShared ? 0 : design_size_)},
+        places_(at_.design_size(model.has_relevance()), at_.response_size(model.with_sse)),
         adder_(at_),
         merged_(at_),
         merged_y_(at_),
@@ -21,10 +20,7 @@ class TileKernel final : public Kernel {
         slider_(model, places_),
         lean_slider_(model, places_) {}
 
-  Index state_size(Index packs) const override {
-    return packs * places_.stride + (kShared ? design_size_ : 0);
-  }
-
+  Index state_size(Index packs) const override { return places_.state_size(packs); }
   Index strip_rows() const override { return kShared ? kLowStrip : kHighStrip; }
 
   void clear(Packs packs, Lanes* state) const override {
@@ -42,20 +38,18 @@ class TileKernel final : public Kernel {
       if (packs.has_extremes)
         return add_rows<true>(packs, rows, count, relevance, from, to, to_step);
     }
-    if constexpr (kIsUnrolled) {
-      for (Index done = 0; count > 1 && !model_.has_relevance(); from = to + (done - 1) * to_step) {
-        const Index run = std::min(kLowStrip, count - done);
-        with_slider([&](auto& slider) {
-          slider.add(packs, rows.from(done), run, from, to + done * to_step, to_step);
-        });
-        if ((done += run) == count) return;
-      }
-    }
+    const bool is_run = count > 1 && !model_.has_relevance();
     if constexpr (!kIsUnrolled && !kShared) {
-      if (count > 1 && to_step == 0 && !model_.has_relevance())
-        return add_pairs(packs, rows, count, from, to);
+      if (is_run && to_step == 0) return add_pairs(packs, rows, count, from, to);
     }
-    add_rows<false>(packs, rows, count, relevance, from, to, to_step);
+    if (!kIsUnrolled || !is_run)
+      return add_rows<false>(packs, rows, count, relevance, from, to, to_step);
+    for (Index done = 0, run; done < count; done += run, from = to + (done - 1) * to_step) {
+      run = std::min(kLowStrip, count - done);
+      with_slider([&](auto& slider) {
+        slider.add(packs, rows.from(done), run, from, to + done * to_step, to_step);
+      });
+    }
   }
 
   void age(Packs packs, LanesRef ticks, LanesRef decay, const Lanes* from,
@@ -122,16 +116,13 @@ class TileKernel final : public Kernel {
   void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) override {
     assert(model_.slides() && strip.count <= strip_rows() && strip.depth <= strip_rows());
     assert(strip.depth == 0 || strip.depth >= strip.count);
-    if constexpr (kIsUnrolled) {
-      while (packs.first < packs.end) {
-        if (!packs.has_extremes)
-          with_slider(
-              [&](auto& slider) { packs.first = slider.slide(packs, strip, head, report); });
-        if (packs.first == packs.end) return;
-        const Index end = kShared ? packs.end : packs.first + 1;
-        slide_row_by_row({packs.first, end, packs.has_extremes}, strip, head, report);
-        packs.first = end;
-      }
+    while (packs.first < packs.end) {
+      if (!packs.has_extremes)
+        with_slider([&](auto& slider) { packs.first = slider.slide(packs, strip, head, report); });
+      if (packs.first == packs.end) return;
+      const Index end = kShared ? packs.end : packs.first + 1;
+      Kernel::slide({packs.first, end, packs.has_extremes}, strip, head, report);
+      packs.first = end;
     }
   }
 
@@ -144,7 +135,9 @@ class TileKernel final : public Kernel {
   };
   template <bool Lean>
   using AnySlider = std::conditional_t<kIsUnrolled, Slider<Fixed, D, Lean>, NoSlider>;
-  void with_slider(auto use) { model_.is_lean() ? use(lean_slider_) : use(slider_); }
+  void with_slider([[maybe_unused]] auto use) {
+    if constexpr (kIsUnrolled) model_.is_lean() ? use(lean_slider_) : use(slider_);
+  }
 
   // Calls body(first, end) for each run of packs with one design.
   static void for_each_design(Packs packs, auto body) {
@@ -254,29 +247,9 @@ class TileKernel final : public Kernel {
     });
   }
 
-  // One design's packs of a strip, at any rank and with any rows.
-  void slide_row_by_row(Packs packs, const Strip& strip, Lanes* head, Report report) {
-    const Lanes* tail = strip.tail;
-    Index step = strip.tail_step;
-    if (strip.depth > 0) {
-      // These packs alone have room, so the states overlap where the others would lie.
-      step = state_size(packs.end - packs.first);
-      Lanes* const found = tails_.reserve(strip.depth * step + state_size(packs.end));
-      add(packs, strip.leaving, strip.depth, nullptr, tail, found + (strip.depth - 1) * step,
-          -step);
-      tail = found;
-    }
-    for (Index i = 0; i < strip.count; ++i, report.offset += strip.offset_step) {
-      report.last = strip.entering[i];
-      add(packs, strip.entering.from(i), 1, nullptr, head, head, 0);
-      solve(packs, {tail + i * step, head, strip.most_rows}, report);
-    }
-  }
-
   Model model_;
   bool is_quick_ = model_.is_quick();
   Layout<Fixed> at_;
-  Index design_size_;
   Places<D> places_;
   RowAdder<Fixed, D, false> adder_, second_adder_{at_};
   MergedDesign<Fixed, D> merged_;
@@ -284,7 +257,6 @@ class TileKernel final : public Kernel {
   FullFit<Fixed, D> full_fit_;
   AnySlider<false> slider_;
   AnySlider<true> lean_slider_;
-  Buffer tails_;
 };
 
 template <class D, int Fixed = kMostUnrolled>

@@ -4,8 +4,12 @@ namespace lw {
 namespace {
 
 constexpr Index kBlockBytes = 2 << 20;
-// Above this share of targets with gaps, the general kernel on all beats repairing them.
-constexpr double kMostRepaired = 0.3;
+
+// Above this share of targets with gaps, the general kernel on all beats repairing them. In strips
+// with few regressors, it is not far behind the shared one.
+double most_repaired(const RollingJob& job) {
+  return job.goes_in_strips() ? std::min(0.3, 0.045 * job.model.regressors) : 0.3;
+}
 
 }  // namespace
 
@@ -14,12 +18,20 @@ TileSweep::TileSweep(const RollingJob& job)
       general_(make_general_kernel(job.model)),
       shared_(job.panel.shares_design() ? make_shared_kernel(job.model) : nullptr),
       walk_(job),
+      sample_(job),
       repairs_(job, *general_) {}
 
 void TileSweep::run(const Segment& whole, Index target, Index targets) {
   if (!job_.reports(whole)) return;
   const Segment segment = job_.needed(whole);
   select(segment, target, targets);
+  // The scan of y waits for memory, while a check inside the kernel costs next to nothing.
+  if (expects_y_in_range_ && starts_with_many_gaps(segment, target, targets)) {
+    walk_.scan_y(false);
+    if (sweep(*general_, segment)) return;
+    expects_y_in_range_ = false;
+  }
+  walk_.scan_y(true);
   if (shared_ && sort_targets(segment, targets)) {
     sweep(*shared_, segment);
     return repair(segment, target);
@@ -33,16 +45,26 @@ void TileSweep::run(const Segment& whole, Index target, Index targets) {
 }
 
 void TileSweep::select(const Segment& segment, Index target, Index targets) {
-  const bool copies_little = reads_y_in_place(job_) && job_.panel.shares_design();
-  const Index rows = kBlockBytes / bytes_of_row(job_.panel, copies_little ? 1 : packs_for(targets));
+  const Index copied_packs = job_.copies_little() ? 1 : packs_for(targets);
+  const Index rows = kBlockBytes / bytes_of_row(job_.panel, copied_packs);
   step_ = std::bit_floor(std::size_t(std::clamp<Index>(rows, 8, 1024)));
   walk_.select(segment, target, targets, step_);
 }
 
-void TileSweep::sweep(Kernel& kernel, const Segment& segment) {
+bool TileSweep::sweep(Kernel& kernel, const Segment& segment) {
   walk_.begin(queue_, kernel, job_.goes_in_strips() ? Keeping::kMarks : Keeping::kInCache,
               segment.edge);
-  walk_.walk(queue_, segment.edge);
+  return walk_.walk(queue_, segment.edge);
+}
+
+// Whether a sixteenth of the head shows that repairs would not pay.
+bool TileSweep::starts_with_many_gaps(const Segment& segment, Index target, Index targets) {
+  const Index rows = std::min(segment.head_rows(), step_) / 16;
+  if (rows < 2) return false;
+  sample_.load(Rectangle{segment.edge, rows, target, targets});
+  const auto is_mixed = [&](double gaps) { return gaps > 0 && gaps < rows; };
+  return std::count_if(doubles(sample_.gaps()), doubles(sample_.gaps()) + targets, is_mixed) >
+         most_repaired(job_) * targets;
 }
 
 // Lists the targets that the shared kernel cannot finish: those that might have a window with a
@@ -67,7 +89,7 @@ bool TileSweep::sort_targets(const Segment& segment, Index targets) {
       const double most_usable = std::min<double>(rows - missing, longest - 1);
       if (counts_rows || most_usable >= job_.model.min_obs) gapped_.push_back(lane);
     }
-    return !block.rows().first.is_extreme && gapped_.size() <= kMostRepaired * targets;
+    return !block.rows().first.is_extreme && gapped_.size() <= most_repaired(job_) * targets;
   };
   // The head comes first, which frees the block of the head before to serve as the tail.
   for (Index begin = segment.edge; begin < segment.end; begin += step_) {

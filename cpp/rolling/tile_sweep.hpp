@@ -15,13 +15,16 @@ class TileSweep {
 
  private:
   void select(const Segment& segment, Index target, Index targets);
+  bool starts_with_many_gaps(const Segment& segment, Index target, Index targets);
   bool sort_targets(const Segment& segment, Index targets);
   void repair(const Segment& segment, Index target);
-  void sweep(Kernel& kernel, const Segment& segment);
+  bool sweep(Kernel& kernel, const Segment& segment);
 
   const RollingJob& job_;
   std::unique_ptr<Kernel> general_, shared_;
   TileWalk walk_;
+  RowBlock sample_;
+  bool expects_y_in_range_ = kStripsCheckY && job_.copies_little();
   WindowQueue queue_;
   StrandSweep repairs_;
   // For each target: its gaps among the rows that were tallied, and at most how many rows of the

@@ -21,7 +21,8 @@ void TileWalk::select(const Segment& segment, Index target, Index targets, Index
 // With the next row of the group, whose resid_oos the last window may give.
 RowCache<Rectangle>::Found TileWalk::head_block(Index begin) {
   const Index end = std::min(begin + step_, segment_.end) + job_.predicts_next_row();
-  return cache_.head(area(begin, std::min(end, job_.timeline.group_end(segment_)) - begin));
+  return cache_.head(area(begin, std::min(end, job_.timeline.group_end(segment_)) - begin),
+                     scans_y_);
 }
 
 RowCache<Rectangle>::Found TileWalk::tail_block(Index depth) {
@@ -53,7 +54,7 @@ void TileWalk::predict_next_time(WindowQueue& queue, Index position) {
                      job_.timeline.group_end(segment_), target_, targets_);
 }
 
-void TileWalk::walk(WindowQueue& queue, Index first) {
+bool TileWalk::walk(WindowQueue& queue, Index first) {
   const Timeline& timeline = job_.timeline;
   const bool looks_ahead = job_.predicts_next_row(), in_strips = job_.goes_in_strips();
   const Index row_length = job_.panel.targets;
@@ -67,8 +68,12 @@ void TileWalk::walk(WindowQueue& queue, Index first) {
   report.ahead = in_strips ? 8 * kLanes : (targets_ > kGeneralTile ? 1 : 4) * row_length;
   Index depth = std::min(depth_at(first), segment_.tail_rows());
 
-  for (Index begin = first; begin < segment_.end; begin += step_) {
-    const Rows rows = head_block(begin).rows();
+  bool is_in_range = true;
+  for (Index begin = first; is_in_range && begin < segment_.end; begin += step_) {
+    const auto head = head_block(begin);
+    const Rows rows = head.rows();
+    Sizes y_sizes;
+    if (!scans_y_) report.y_sizes = &y_sizes;
     const Index count = std::min(step_, segment_.end - begin);
     timeline.find_slots(begin, count + 1, timeline.group_end(segment_), slots_);
     for (Index i = 0, pushed = 0; i < count; i = std::max(i + 1, pushed)) {
@@ -89,8 +94,10 @@ void TileWalk::walk(WindowQueue& queue, Index first) {
       if (is_reported) queue.solve(same_depth(depth), *this, report);
       if (predicts) predict_next_time(queue, begin + i);
     }
+    is_in_range = scans_y_ || head.block.admits(y_sizes);
   }
   if (report.bypasses_cache) finish_streaming();
+  return is_in_range;
 }
 
 }  // namespace lw

@@ -17,11 +17,17 @@ class TileWalk final : public RowSource {
   void select(const Segment& segment, Index target, Index targets, Index step);
   // After the panel has changed.
   void forget() { cache_.forget(); }
+  // Whether the heads' y is checked as it is loaded, or else by the general kernel's `slide`.
+  void scan_y(bool scans) {
+    if (scans && !scans_y_) forget();
+    scans_y_ = scans;
+  }
 
   // From the start of the segment, or for an expanding stream from its row `first`.
   void begin(WindowQueue& queue, Kernel& kernel, Keeping keeping, Index first);
-  // Pushes the rows from `first` to the segment's end, and reports their windows.
-  void walk(WindowQueue& queue, Index first);
+  // Pushes the rows from `first` to the segment's end, and reports their windows. Returns false
+  // if a y that was not scanned is out of range, and the segment must be done again.
+  bool walk(WindowQueue& queue, Index first);
   // From the window that ends at `position`, which is the queue's last.
   void predict_next_time(WindowQueue& queue, Index position);
 
@@ -42,7 +48,7 @@ class TileWalk final : public RowSource {
   NextTime next_time_;
   Segment segment_{};
   Index target_ = 0, targets_ = 0, step_ = 0;
-  bool loads_whole_blocks_ = false;
+  bool loads_whole_blocks_ = false, scans_y_ = true;
   std::vector<Index> slots_;
 };
 

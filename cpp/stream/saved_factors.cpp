@@ -49,13 +49,17 @@ bool is_extreme(const Stream::Saved::value_type& quantity) {
          });
 }
 
+Index pack_stride(const Model& model) {
+  const At at{model.regressors};
+  return at.design_size(model.decays()) + at.response_size(true);
+}
+
 }  // namespace
 
 // Calls visit(name, size, walk). walk(act) calls act(entry, index) on each number of the quantity.
 template <class Visit>
 void Stream::for_each_quantity(int set, Index rows, Visit visit) {
-  const At at{model_.regressors};
-  const Index stride = at.design_size(model_.decays()) + at.response_size(true);
+  const Index stride = pack_stride(model_);
   for (const auto& quantity : places_of_quantities(model_)) {
     const std::vector<int>& places = quantity.second;
     for (int is_earlier = 0; is_earlier <= (rows > kFoldRows); ++is_earlier) {
@@ -113,7 +117,7 @@ void Stream::load(const std::vector<Saved>& sets) {
   }
 
   const At at{model_.regressors};
-  const Index stride = at.design_size(model_.decays()) + at.response_size(true);
+  const Index stride = pack_stride(model_);
   for (Tile& tile : tiles_) {
     const Head& head = tile.queue.head();
     if (header()) std::ranges::copy(find(sets[0], "span", header()), head.recent());
