@@ -30,12 +30,14 @@ install(FILES ${eigen_licences} DESTINATION ${SKBUILD_METADATA_DIR}/licenses/eig
 
 file(GLOB sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/dense/*.cpp cpp/restricted/*.cpp cpp/rolling/*.cpp
      cpp/stream/*.cpp cpp/support/*.cpp)
-file(GLOB bindings cpp/bindings/*.cpp)
 set(kernels cpp/rolling/general_kernel.cpp cpp/rolling/shared_kernel.cpp)
 set(eigen_users cpp/dense/svd.cpp cpp/dense/lstsq_wide.cpp cpp/dense/triangle_eigen.cpp)
-# pybind11's headers take most of a binding file's build time, so they are read once.
-set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
-# The same holds for the standard headers and the small files.
+# Headers take most of a small file's build time, so each folder is compiled as one unit.
+foreach(source ${sources})
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 set_source_files_properties(${kernels} ${eigen_users} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 if(LEASTWISE_SANITIZE)

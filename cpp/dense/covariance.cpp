@@ -7,7 +7,7 @@
 namespace lw {
 namespace {
 
-constexpr Index kPacksPerCheck = 32;
+constexpr Index kPacksPerInterrupt = 32;
 
 // Calls visit(pack, q, leverage), where q holds the pack's rows in the orthonormal basis.
 template <class Visit>
@@ -15,7 +15,7 @@ void for_each_pack(const Design& design, Buffer& scratch, Visit visit) {
   const Index size = design.kept.size();
   Lanes* const q = scratch.reserve(2 * size);
   for (Index pack = 0; pack < design.packs(); ++pack) {
-    if (pack % kPacksPerCheck == kPacksPerCheck - 1) check_interrupt();
+    if (pack % kPacksPerInterrupt == kPacksPerInterrupt - 1) check_interrupt();
     design.orthonormal_rows(pack, q + size, q);
     Lanes squares = 0.0;
     for (Index k = 0; k < size; ++k) squares = fma(design.weights()[pack] * q[k], q[k], squares);
@@ -88,7 +88,7 @@ Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index
   const Index packs = packs_for(count);
   std::fill_n(totals_.reserve(columns * packs), columns * packs, Lanes(0.0));
   for (Index k = 0; k < columns; ++k) {
-    if (packs > kPacksPerCheck) check_interrupt();
+    if (packs > kPacksPerInterrupt) check_interrupt();
     double* const totals = doubles(totals_.data() + k * packs);
     for (Index i = 0; i < sample.count; ++i) totals[places_[i]] += doubles(influence(k))[i];
   }
@@ -103,7 +103,7 @@ Index Covariance::sum_runs(Index columns, Index times) {
   const Index packs = packs_for(runs + 1);
   std::fill_n(influence_.reserve(columns * (stride_ = packs)), columns * packs, Lanes(0.0));
   for (Index k = 0; k < columns; ++k) {
-    if (packs > kPacksPerCheck) check_interrupt();
+    if (packs > kPacksPerInterrupt) check_interrupt();
     double *const so_far = doubles(totals_.data() + k * packs_for(times)), *const sums = doubles(
                                                                                influence(k));
     std::partial_sum(so_far, so_far + times, so_far);
@@ -120,7 +120,7 @@ void Covariance::add_robust(const Design& design, const Sample& sample, const Re
   gross_.assign(count, 0.0);
   const auto add_products = [&](const Lanes* columns, Index stride, Index packs, double factor) {
     for (Index i = 0; i < count; ++i) {
-      if (packs > kPacksPerCheck) check_interrupt();
+      if (packs > kPacksPerInterrupt) check_interrupt();
       for (Index j = i; j < (whole ? count : i + 1); ++j) {
         const double term = factor * dot(columns + i * stride, columns + j * stride, packs);
         matrix[j * count + i] = matrix[i * count + j] += term;

@@ -3,7 +3,7 @@
 namespace lw {
 namespace {
 
-constexpr Index kWidth = 32, kMostRows = 1 << 12, kLine = 64;
+constexpr Index kWidth = 32, kMostTiledRows = 1 << 12, kLine = 64;
 
 template <class Stored>
 void transpose(const Strided& y, const Sample& sample, Index target, Lanes* to, Index stride) {
@@ -32,7 +32,7 @@ Lanes* TargetReader::read(const Panel& panel, const Sample& sample, Index target
   if (target < next_ || target >= end_) {
     const bool are_close = std::abs(panel.y.stride[1]) <= Index(sizeof(double));
     const bool is_tiled =
-        are_close && sample.count <= kMostRows && target + kWidth <= panel.targets;
+        are_close && sample.count <= kMostTiledRows && target + kWidth <= panel.targets;
     first_ = target, end_ = target + (is_tiled ? kWidth : 1);
     Lanes* const to = memory_.reserve((end_ - first_) * stride);
     if (is_tiled) {

@@ -4,11 +4,11 @@ namespace lw {
 namespace {
 
 constexpr int kMostSteps = 200;  // at a multiple root it converges only linearly
-constexpr int kAnySize = 0, kLargestUnrolled = 4;
+constexpr int kAnyOrder = 0, kHighestUnrolled = 4;
 
 template <int Fixed, class D>
 [[gnu::flatten]] D find_largest(D* matrix, int any_size, MaskOf<D> live) {
-  const int size = Fixed == kAnySize ? any_size : Fixed;
+  const int size = Fixed == kAnyOrder ? any_size : Fixed;
   const auto entry = [&](int i, int j) -> D& {
     return matrix[std::max(i, j) * size + std::min(i, j)];
   };
@@ -68,12 +68,12 @@ template <int Fixed, class D>
   return fma(root, mean, mean);
 }
 
-template <int Fixed = kLargestUnrolled, class D>
+template <int Fixed = kHighestUnrolled, class D>
 D by_size(D* matrix, int size, MaskOf<D> live) {
   if constexpr (Fixed > 1) {
     if (size != Fixed) return by_size<Fixed - 1>(matrix, size, live);
   }
-  return find_largest<Fixed == 1 ? kAnySize : Fixed>(matrix, size, live);
+  return find_largest<Fixed == 1 ? kAnyOrder : Fixed>(matrix, size, live);
 }
 
 }  // namespace
