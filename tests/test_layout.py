@@ -12,7 +12,7 @@ from leastwise._fields import FIELDS
 from leastwise._inputs.calls import _SETTINGS
 
 ROOT = Path(leastwise.__file__).parent
-LAYERS = ["_containers", "_inputs", "_solvers", "_results"]
+LAYERS = ["_clocks", "_containers", "_inputs", "_solvers", "_results", "_stream"]
 LIBRARIES = {"pandas", "polars", "pyarrow", "xarray", "dask", "cftime"}
 
 

@@ -133,7 +133,7 @@ def test_an_update_that_fails_midway_is_undone(monkeypatch, window):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr("leastwise._solvers.history.History.trimmed", interrupt)
+        patch.setattr("leastwise._stream.history.History.trimmed", interrupt)
         stream.extend(-Y, X)
     expected = leastwise.rolling_ols(Y, X, window, min_obs=9).beta[75:]
     assert_array_equal(stream.extend(Y[75:], X[75:]).beta, expected)

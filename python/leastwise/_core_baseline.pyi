@@ -4,7 +4,7 @@ from typing import Any
 
 from ._inputs.options import Options
 from ._inputs.problem import Problem
-from ._solvers.history import Heads, History
+from ._stream.history import Heads, History
 from ._types import Array, Floats, Indices, Planes
 
 def instruction_sets() -> list[str]: ...

@@ -5,13 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from ._containers import Axis, Labels
-from ._inputs.checks import check_choice, check_count
-from ._inputs.groups import one_group
+from ._checks import check_choice, check_count
+from ._clocks import Timeline
+from ._containers import Axis
+from ._groups import one_group
 from ._inputs.legend import Legend
 from ._inputs.options import Options
 from ._inputs.panel import read_panel, warn
-from ._inputs.problem import Panel, Problem, Timeline
+from ._inputs.problem import Panel, Problem
+from ._labels import Labels
 from ._results.curve import Curve, Linearised, Source
 from ._results.fit import Fit
 from ._results.outcome import Outcome, fit_once

@@ -10,7 +10,7 @@ from ._containers import Container, Deferred, container_of
 from ._fields import FIELDS
 from ._inputs.calls import read_ols
 from ._inputs.options import read_options
-from ._inputs.stream_clock import Lengths
+from ._inputs.timeline import read_windows
 from ._results.outcome import Outcome
 from ._results.table import is_column, numbers_of
 from ._solvers.chunks import Solver
@@ -29,7 +29,7 @@ def find_query(y: Data, x: Data) -> Container | None:
 
 
 def defer_rolling(query: Container, roll: _Roll, arguments: Mapping[str, Any]) -> Any:
-    Lengths.read(arguments["window"], arguments["halflife"])  # a mistake shows now, at its line
+    read_windows(arguments["window"], arguments["halflife"])  # a mistake shows now, at its line
     stats = read_options(arguments).stats
     arguments, names = {**arguments, "stats": stats}, ["alpha", "beta", "status", *stats]
     fields = _columns(names, is_rolling=True) if "X" in arguments else None

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._clocks import zone_name, zone_rules
 from .._extras import require
-from ._zones import zone_name, zone_rules
 
 _KINDS = {"tuple": tuple, "frozenset": frozenset}
 _CLOCK_PARTS = "year", "month", "day", "hour", "minute", "second", "microsecond"

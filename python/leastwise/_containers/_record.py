@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from .._clocks import NANOSECONDS
+from .._labels import Labels
 from .._types import Array, Indices
-from ._labels import Labels
-from ._times import NANOSECONDS
 
 if TYPE_CHECKING:
     from .numpy import Container

@@ -4,11 +4,10 @@ import functools
 
 import numpy as np
 
+from .._labels import Labels
 from .._types import Array, Data
-from ._labels import Labels
 from ._record import PLAIN, Axis, Column, Record, container_of
-from .numpy import CONTAINER as NUMPY
-from .numpy import Container, as_real, check_real_dtype
+from .numpy import NUMPY, Container, as_real, check_real_dtype
 
 
 class Dask(Container):

@@ -9,11 +9,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from .._clocks import as_instant
 from .._extras import require
+from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
-from ._labels import Labels, Levels, is_null
 from ._record import PLAIN, Axis, Column, Deferred, Record, container_of
-from ._times import as_instant
 
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 _PLAIN_NUMBERS = {float, np.float64, np.float32}
@@ -29,7 +29,7 @@ class Container:
     def read(self, name: str, data: Data) -> Record:
         """Numbers, with all that labels them."""
         values = as_real(name, data)
-        return Record(values, (PLAIN,) * values.ndim, CONTAINER)
+        return Record(values, (PLAIN,) * values.ndim, NUMPY)
 
     def variable_axes(self, data: Data) -> Sequence[Axis]:
         """If it holds several variables, each with dimensions of its own: all of those."""
@@ -42,7 +42,7 @@ class Container:
     def read_array(self, name: str, data: Data) -> Array:
         """For `lstsq`: no labels, the dtype as it is, and any mask kept."""
         values = as_array(name, data)
-        is_nullable = values.dtype == object and self is not CONTAINER
+        is_nullable = values.dtype == object and self is not NUMPY
         return self.read(name, data).values if is_nullable else values
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
@@ -73,7 +73,7 @@ class Container:
             return Column(container_of(data).read_scalar(data), np.squeeze)
         if values.size != len(np.atleast_1d(values)) and not any_shape:
             return None
-        labels = CONTAINER.read_keys(name, values.ravel())[0]
+        labels = NUMPY.read_keys(name, values.ravel())[0]
         return Column(labels, lambda numbers: numbers.reshape(values.shape))
 
     def read_scalars(self, items: Array) -> Labels:
@@ -118,7 +118,7 @@ class Container:
         return self
 
 
-CONTAINER = Container()
+CONTAINER = NUMPY = Container()
 
 
 def is_plain_series(data: Data) -> bool:

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._labels import Labels, Levels, is_null
 from .._types import Array, Data, Indices
-from ._labels import Labels, Levels, is_null
 from ._record import PLAIN, Axis, Column, Record, split_outer
-from .numpy import CONTAINER as NUMPY
-from .numpy import Container, as_real, join_keys, refuse_values
+from .numpy import NUMPY, Container, as_real, join_keys, refuse_values
 
 
 class IndexLabels(Labels):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .._labels import Labels, unused_name
 from .._types import Array, Data, Indices
-from ._labels import Labels, unused_name
 from ._polars_expressions import defer
 from ._record import PLAIN, Axis, Column, Deferred, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values

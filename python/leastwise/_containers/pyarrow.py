@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._labels import Labels
 from .._types import Data, Indices
-from ._labels import Labels
 from ._record import PLAIN, Axis, Column, Record
-from .numpy import CONTAINER as NUMPY
-from .numpy import Container, as_real, join_keys
+from .numpy import NUMPY, Container, as_real, join_keys
 
 _TABLES = (pa.Table, pa.RecordBatch)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from .._labels import Labels, unused_name
 from .._types import Array, Data, Indices
-from ._labels import Labels, unused_name
 from ._record import VARIABLES, Axis, Column, Grid, Record, container_of
 from .numpy import Container, join_keys
 from .pandas import IndexLabels, as_index, as_labels

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, Time, container_of, is_date_text, read_time, time_rank
+from .._clocks import Time, is_date_text, read_time, time_rank
+from .._containers import container_of
+from .._labels import Labels
 
 _ADVICE = {
     "index": "Align them first, as in {name}.reindex({owner}.index)",

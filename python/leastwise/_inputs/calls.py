@@ -5,22 +5,18 @@ from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
-from .._containers import Time, container_of, is_plain_series
+from .._checks import check_count, check_flag
+from .._clocks import Time, Timeline
+from .._containers import container_of, is_plain_series
 from .._fields import FIELDS
-from .checks import check_count, check_flag
+from .._groups import group_rows, one_group
 from .clusters import cluster_by_time, read_clusters
 from .dates import date_origin
-from .groups import group_rows, one_group
 from .legend import Legend
 from .options import Options, fit_options, read_options
 from .order import order_rows
-from .panel import (
-    MOST_ROLLING_REGRESSORS,
-    check_model,
-    read_panel,
-    warn_of_ones,
-)
-from .problem import Panel, Problem, Timeline
+from .panel import MOST_ROLLING_REGRESSORS, check_model, read_panel, warn_of_ones
+from .problem import Panel, Problem
 from .timeline import check_min_obs, read_period, read_timeline
 
 _SERIES_SETTINGS = ("window", "min_obs", "intercept", "method", "threads", "ridge")

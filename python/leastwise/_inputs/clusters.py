@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._containers import Labels, Levels
+from .._groups import Grouping, group_rows, null_rows
+from .._labels import Labels, Levels
 from .._types import Data, Indices
-from .groups import Grouping, group_rows, null_rows
 from .rows import Rows
 
 

@@ -6,7 +6,8 @@ and move the intercept back to 1970.
 
 import numpy as np
 
-from .._containers import NANOSECONDS, Dates, Record, container_of, read_time, time_rank
+from .._clocks import NANOSECONDS, read_time, time_rank
+from .._containers import Dates, Record, container_of
 from .._types import Array, Data
 
 _DAY = NANOSECONDS["d"]

@@ -6,18 +6,9 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from .._containers import (
-    NUMPY,
-    PLAIN,
-    TIME_RANKS,
-    VARIABLES,
-    Axis,
-    Grid,
-    Labels,
-    Levels,
-    Record,
-    time_rank,
-)
+from .._clocks import TIME_RANKS, time_rank
+from .._containers import NUMPY, PLAIN, VARIABLES, Axis, Grid, Record
+from .._labels import Labels, Levels
 from .._types import Array, Indices
 from .agreement import check_same
 

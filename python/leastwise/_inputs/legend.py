@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._containers import Axis, Container, Dates, Grid, Labels
+from .._containers import Axis, Container, Dates, Grid
+from .._labels import Labels
 
 
 @functools.lru_cache(maxsize=16)

@@ -5,12 +5,13 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from .._containers import NUMPY, VARIABLES, Labels, Record
+from .._checks import check_weights
+from .._containers import NUMPY, VARIABLES, Record
+from .._groups import group_keyed_rows
+from .._labels import Labels
 from .._types import Array, Data, Indices
 from .agreement import check_same, comparable, first_difference
-from .checks import check_weights
 from .dims import ONE_ROW, as_one_row, by_position, line_up
-from .groups import group_keyed_rows
 from .legend import Legend
 from .panel import read_record
 from .rows import Rows

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from .._checks import check_choice, check_count, check_flag, check_weights
 from .._containers import container_of
 from .._fields import FIELDS, ROLLING_STATISTICS
 from .._native import core
 from .._types import CovarianceName, Floats, MethodName
-from .checks import check_choice, check_count, check_flag, check_weights
 from .legend import Legend
 from .restrictions import Restrictions, read_restrictions
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .._containers import TIME_RANKS, Axis, Labels, Time, is_whole, read_time, time_rank
+from .._clocks import TIME_RANKS, Time, is_whole, read_time, time_rank
+from .._containers import Axis
+from .._groups import Grouping, group_rows, one_group, sort_within
+from .._labels import Labels
 from .agreement import is_same_column
-from .groups import Grouping, group_rows, one_group, sort_within
 from .rows import Rows
 
 

@@ -6,10 +6,11 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from .._containers import NUMPY, PLAIN, Axis, Grid, Labels, Record, container_of
+from .._checks import check_weights
+from .._containers import NUMPY, PLAIN, Axis, Grid, Record, container_of
+from .._labels import Labels
 from .._types import Array, Data
 from .agreement import Agreement
-from .checks import check_weights
 from .dates import read_regressors
 from .dims import by_position, choose_dim, lay_out, line_up
 from .legend import Legend

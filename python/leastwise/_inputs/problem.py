@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._clocks import Timeline
 from .._types import Array, Indices
-from .groups import Grouping
 from .options import Options
 
 
@@ -32,22 +32,6 @@ class Panel(NamedTuple):
         usable = np.isfinite(self.y[rows]) & np.isfinite(self.x[rows]).all(axis=2)
         usable = usable if self.weights is None else usable & (self.weights[rows] > 0)
         return np.asarray(usable.any(axis=1))
-
-
-class Timeline(NamedTuple):
-    """Which rows each fit holds, and which fits are reported.
-
-    Clocks are indexed by position and never go back in a group. Without one, a tick is a row.
-    """
-
-    grouping: Grouping
-    window: int | None = None  # in ticks of `clock`
-    clock: Indices | None = None
-    halflife: float | None = None  # in ticks of `decay_clock`
-    decay_clock: Indices | None = None
-    times: Indices | None = None  # only for resid_oos, and only where some rows share one
-    kept: Indices | None = None  # the positions to report, ascending; None for all,
-    slots: Indices | None = None  # and the place of each in the results
 
 
 class Problem(NamedTuple):

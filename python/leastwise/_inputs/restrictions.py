@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Labels, Record, container_of, time_rank
+from .._clocks import time_rank
+from .._containers import Record, container_of
+from .._groups import group_keyed_rows
+from .._labels import Labels
 from .._types import Data, Floats
 from .agreement import Agreement, check_same, comparable
-from .groups import group_keyed_rows
 
 LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
 

@@ -5,11 +5,13 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._containers import Axis, Labels, Levels, container_of, time_rank
+from .._checks import LARGEST_COUNT
+from .._clocks import time_rank
+from .._containers import Axis, container_of
+from .._groups import null_rows
+from .._labels import Labels, Levels
 from .._types import Data, Indices
 from .agreement import Agreement
-from .checks import LARGEST_COUNT
-from .groups import null_rows
 from .problem import Panel
 
 

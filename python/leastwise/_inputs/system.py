@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from .._checks import check_weights
 from .._containers import container_of
 from .._types import Array, Data
-from .checks import check_weights
 from .options import Options, read_options
 
 Solution = tuple[Array, Array, Any, Array]

@@ -2,26 +2,45 @@
 
 import math
 import numbers
-from collections.abc import Callable, Mapping
-from fractions import Fraction
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, Time, is_date_text, read_time
+from .._checks import check_count
+from .._clocks import (
+    Span,
+    Time,
+    Timeline,
+    Windows,
+    is_date_text,
+    parse_span,
+    period_ends,
+    read_time,
+    require_time,
+)
+from .._containers import container_of
+from .._labels import Labels
 from .._types import Indices
-from .checks import check_count
-from .clocks import Span, measure, period_ends, read_span
-from .groups import Grouping
 from .order import order_rows
-from .problem import Timeline
 from .rows import Rows
 
 
-def check_halflife(halflife: object) -> float | None:
-    """A half-life in rows."""
-    if halflife is None:
-        return None
+def read_span(name: str, given: object) -> Span | None:
+    """None unless it is a length of time."""
+    value = None if given is None or type(given) is int else container_of(given).read_span(given)
+    return None if value is None else parse_span(name, value, given)
+
+
+def read_windows(window: object, halflife: object) -> Windows:
+    length = read_span("window", window)
+    return Windows(
+        length or (None if window is None else check_count("window", window)),
+        None if halflife is None else read_span("halflife", halflife) or _check_halflife(halflife),
+    )
+
+
+def _check_halflife(halflife: object) -> float:
     if isinstance(halflife, (bool, np.timedelta64)) or not isinstance(halflife, numbers.Real):
         raise TypeError(f"halflife must be a number of rows, not {halflife!r}")
     if not 0 < float(halflife) < math.inf:
@@ -69,49 +88,14 @@ def read_timeline(
     picks = None if at is None or period else rows.read_picks(at)
     grouping, times = order_rows(rows, by, time)
 
-    def time_for(name: str) -> Time:
-        if times is None:
-            given = (
-                "at with dates" if name == "at" and not period else f"{name}={arguments[name]!r}"
-            )
-            raise ValueError(f"{given} needs time=, or an index that holds dates")
-        return times
-
-    window = read_span("window", arguments["window"]) or arguments["window"]
-    halflife = read_span("halflife", arguments["halflife"]) or arguments["halflife"]
-    timeline = measure_lengths(window, halflife, time_for, grouping)
+    timeline = read_windows(arguments["window"], arguments["halflife"]).timeline(times, grouping)
     if isinstance(picks, Labels):
-        picks = _rows_with(picks, time_for("at"), may_lack="in_query" in arguments)
+        picks = _rows_with(picks, require_time("at with dates", times), "in_query" in arguments)
     if period:
-        picks = period_ends(period, time_for("at"), grouping)
+        picks = period_ends(period, require_time(f"at={at!r}", times), grouping)
         picks = picks if rows.keyless is None else np.setdiff1d(picks, rows.keyless)
     if picks is not None:
         positions = grouping.positions_of(picks if period else np.unique(picks))
         slots = np.argsort(positions)
         timeline = timeline._replace(kept=positions[slots], slots=slots)
     return timeline, times, picks
-
-
-def measure_lengths(
-    window: Any, halflife: Any, time_for: Callable[[str], Time], grouping: Grouping
-) -> Timeline:
-    """Each of the two is a Span, or else counts rows."""
-
-    def on_clock(name: str, span: Span) -> tuple[Indices, Fraction]:
-        time = time_for(name)
-        if span.unit == "ns" and time.kind != "integers":
-            # A whole number of ticks gives the same bits whatever the unit that they came in.
-            time = time.in_unit(math.gcd(span.length, time.tick)) or time
-        return measure(name, span, time, grouping)
-
-    clock = decay_clock = None
-    if isinstance(window, Span):
-        clock, ticks = on_clock("window", window)
-        window = min(math.ceil(ticks), 2**64 - 1)
-    elif window is not None:
-        window = check_count("window", window)
-    if isinstance(halflife, Span):
-        decay_clock, halflife = on_clock(
-            "halflife", halflife._replace(on_wall=halflife.unit == "mo")
-        )
-    return Timeline(grouping, window, clock, check_halflife(halflife), decay_clock)

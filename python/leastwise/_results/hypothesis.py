@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Axis, Labels
+from .._containers import Axis
 from .._extras import require
 from .._inputs.agreement import check_same
 from .._inputs.panel import read_record
+from .._labels import Labels
 from .._solvers.chunks import load
 from .._types import Array, Data, Floats, Planes
 from . import inference

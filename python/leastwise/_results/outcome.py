@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Axis, Labels, unused_name
+from .._containers import Axis
 from .._fields import FIELDS
 from .._inputs.legend import Legend
 from .._inputs.options import Options
 from .._inputs.problem import Problem
+from .._labels import Labels, unused_name
 from .._solvers.chunks import Solver, fit_by_chunks
 from .._types import Array, Indices, Planes
 

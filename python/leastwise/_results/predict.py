@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._inputs.checks import check_choice
+from .._checks import check_choice
 from .._inputs.dates import since_origin
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_weights

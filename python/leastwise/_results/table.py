@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Labels, unused_name
 from .._fields import FIELDS, Field
 from .._inputs.agreement import is_same_column
+from .._labels import Labels, unused_name
 from .._solvers.chunks import load
 from .._types import Array, Indices
 from .outcome import Outcome

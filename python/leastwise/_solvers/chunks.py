@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import check_weights
+from .._clocks import Timeline
 from .._extras import require
 from .._fields import FIELDS, plane_count
-from .._inputs.checks import check_weights
-from .._inputs.groups import one_group
-from .._inputs.problem import Panel, Problem, Timeline
+from .._groups import one_group
+from .._inputs.problem import Panel, Problem
 from .._types import Array, Indices, Planes
 from . import compiled
 

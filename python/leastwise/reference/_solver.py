@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._clocks import UNTIMED
 from .._fields import FIELDS, plane_count
-from .._inputs.groups import one_group
+from .._groups import one_group
 from .._inputs.problem import Panel, Problem
-from .._inputs.stream_clock import UNTIMED
-from .._solvers.history import History
+from .._stream.history import History
 from .._types import Array, Indices, Planes
 from ._lstsq import solve_systems as lstsq  # noqa: F401
 from ._regression import SLACK, Regression, is_usable

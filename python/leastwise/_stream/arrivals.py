@@ -5,20 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._containers import PLAIN, Labels, Record, Time, container_of, read_time, time_rank
+from .._clocks import Times, read_time, time_rank
+from .._containers import PLAIN, Record, container_of
+from .._inputs.agreement import Agreement, comparable, first_difference
+from .._inputs.dates import read_regressors
+from .._inputs.dims import ONE_ROW, as_one_row, rank_as_time
+from .._inputs.legend import Legend
+from .._inputs.order import find_dates, order_rows, time_candidates
+from .._inputs.panel import join_records, read_like_y, read_panel, settle
+from .._inputs.problem import Panel
+from .._labels import Labels
 from .._types import Data, Indices
-from .agreement import Agreement, comparable, first_difference
-from .dates import read_regressors
-from .dims import ONE_ROW, as_one_row, rank_as_time
-from .legend import Legend
-from .order import find_dates, order_rows, time_candidates
-from .panel import join_records, read_like_y, read_panel, settle
-from .problem import Panel
-
-
-class Times(NamedTuple):
-    labels: Labels
-    time: Time
 
 
 class Arrival(NamedTuple):

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._containers import Labels
-from .._types import Array, Indices
+from ._labels import Labels
+from ._types import Array, Indices
 
 
 class Grouping(NamedTuple):

@@ -3,13 +3,13 @@
 import datetime
 import re
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._containers import NANOSECONDS, Time, container_of, unit_of
+from .._groups import Grouping
 from .._types import Array, Indices
-from .groups import Grouping
+from .times import NANOSECONDS, Time, unit_of
 
 _PIECE = 2**14
 _DAY = NANOSECONDS["d"]
@@ -30,11 +30,8 @@ class Span(NamedTuple):
         return f"{self.length // NANOSECONDS[unit]}{unit}"
 
 
-def read_span(name: str, given: Any) -> Span | None:
-    """None for what is no length of time."""
-    value = None if given is None or type(given) is int else container_of(given).read_span(given)
-    if value is None:
-        return None
+def parse_span(name: str, value: str | datetime.timedelta | np.timedelta64, given: object) -> Span:
+    """`given` is the argument as the user wrote it, for messages."""
     if isinstance(value, str):
         match = re.fullmatch(r"(\d+)([A-Za-z]+)", value.strip())
         count, unit = (int(match[1]), match[2]) if match else (0, "")

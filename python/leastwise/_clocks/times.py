@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._labels import Labels, is_null
 from .._types import Array, Indices
-from ._labels import Labels, is_null
-from ._zones import wall_ticks, zone_name
+from .zones import wall_ticks, zone_name
 
 _SECOND = 10**9
 NANOSECONDS = {

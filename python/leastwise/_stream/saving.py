@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._containers import Dates, Labels, container_of, from_plain, to_plain, zone_name
+from .._clocks import UNTIMED, Moment, Stamps, zone_name
+from .._containers import Dates, container_of, from_plain, to_plain
 from .._inputs.problem import Panel
-from .._inputs.stream_clock import UNTIMED, Moment, Stamps
+from .._labels import Labels
 from .._types import Array, Floats
 from .history import UNRECORDED, Heads, History
 

@@ -7,26 +7,26 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ._containers import NUMPY, plain_shape
-from ._inputs.agreement import check_same
-from ._inputs.arrivals import Arrival, read_row, read_rows, read_targets
-from ._inputs.calls import find_window_reader
-from ._inputs.dates import check_family, date_origin, since_origin
-from ._inputs.groups import one_group
-from ._inputs.legend import Legend
-from ._inputs.options import Options, check_feasible, fit_options, read_options
-from ._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
-from ._inputs.problem import Panel, Problem, Timeline
-from ._inputs.stream_clock import Lengths, Moment, Stamps, check_later
-from ._inputs.timeline import check_min_obs
-from ._native import core
-from ._results.fit import Fit
-from ._results.outcome import Outcome
-from ._solvers import compiled
-from ._solvers.history import NUMBERS, UNRECORDED, History
-from ._solvers.live import Factors
-from ._solvers.saving import pack, unpack
-from ._types import Data, Halflife, Pair, Window
+from .._clocks import Moment, Stamps, Timeline, check_later, stamp
+from .._containers import NUMPY, plain_shape
+from .._groups import one_group
+from .._inputs.agreement import check_same
+from .._inputs.calls import find_window_reader
+from .._inputs.dates import check_family, date_origin, since_origin
+from .._inputs.legend import Legend
+from .._inputs.options import Options, check_feasible, fit_options, read_options
+from .._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
+from .._inputs.problem import Panel, Problem
+from .._inputs.timeline import check_min_obs, read_windows
+from .._native import core
+from .._results.fit import Fit
+from .._results.outcome import Outcome
+from .._solvers import compiled
+from .._types import Data, Halflife, Pair, Window
+from .arrivals import Arrival, read_row, read_rows, read_targets
+from .factors import Factors
+from .history import NUMBERS, UNRECORDED, History
+from .saving import pack, unpack
 
 Result = TypeVar("Result")
 
@@ -101,7 +101,7 @@ class RollingStream:
         bounds: Pair | None = None,
         threads: int | None = None,
     ) -> None:
-        self._lengths = Lengths.read(window, halflife)
+        self._lengths = read_windows(window, halflife)
         rows = self._lengths.window if isinstance(self._lengths.window, int) else None
         options = self._options = read_options(locals(), check_min_obs(min_obs, rows))
         if window is None and (reader := find_window_reader(options)):
@@ -279,7 +279,7 @@ class RollingStream:
             options = options._replace(x_origin=history.dates.origin_days)
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:
-            timeline, stamps, last = self._lengths.stamp(arrival.times, rows, last)
+            timeline, stamps, last = stamp(self._lengths, arrival.times, rows, last)
         return history, panel, Problem(empty.buffers, timeline, options), stamps, last
 
     def _take(self, arrival: Arrival, shapes: tuple[Any, Any] = (None, None)) -> Fit[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._types import Array
+from ._types import Array
 
 # Any larger count means the same as this one, which cannot overflow in the core.
 LARGEST_COUNT = 2**62

@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from .._containers import plain_shape
+from .._clocks import DATE_FAMILIES, FARTHEST_TICKS, Moment
+from .._containers import container_of, plain_shape
 from .._inputs.problem import Problem
-from .._inputs.stream_clock import read_instant_like
 from .._native import core, thread_count
 from .._types import Planes
 from .history import History
@@ -53,7 +53,7 @@ class Factors:
         if window and window * numbers > _MOST_TICKER_NUMBERS:  # a block's first row reads them all
             end = min(end, history.rows + -history.rows % window)
         self._history = None
-        read_ticks = functools.partial(read_instant_like, history.last)
+        read_ticks = functools.partial(_read_instant_like, history.last)
         return core.Ticker(self._stream, history, end, y_shape, x_shape, plain_shape, read_ticks)
 
     def stop_ticker(self, ticker: "core.Ticker", history: History) -> History:
@@ -66,3 +66,11 @@ class Factors:
 
 def _numbers_per_row(model: Problem) -> int:
     return int(model.panel.y.shape[1] * model.panel.x.shape[2] ** 2)
+
+
+def _read_instant_like(last: Moment | None, time: Any) -> int | None:
+    """The ticks of a usual date of the last one's kind. None leaves it to `stamp`."""
+    if last is None or last.tick != 1 or not (instant := container_of(time).read_instant(time)):
+        return None
+    ticks, is_zoned = instant
+    return ticks if DATE_FAMILIES[is_zoned] == last.family and abs(ticks) < FARTHEST_TICKS else None

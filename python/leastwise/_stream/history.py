@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Dates, Labels
-from .._inputs.problem import Panel, Timeline
-from .._inputs.stream_clock import UNTIMED, Moment, Stamps
+from .._clocks import UNTIMED, Moment, Stamps, Timeline
+from .._containers import Dates
+from .._inputs.problem import Panel
+from .._labels import Labels
 from .._types import Array, Floats, Indices
 
 Heads = dict[str, Floats]

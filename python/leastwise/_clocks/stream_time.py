@@ -1,0 +1,96 @@
+"""A stream's time, which must go on from one call to the next."""
+
+import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._groups import one_group
+from .._labels import Labels
+from .._types import Indices
+from .spans import Span
+from .times import NANOSECONDS, Time
+from .windows import Timeline, Windows
+
+UNTIMED = -(2**63)  # in place of the ticks of a row that has no time
+FARTHEST_TICKS = 2**62  # nanoseconds from 1970 that leave room for more
+
+
+class Moment(NamedTuple):
+    given: Any
+    ticks: int
+    family: str  # as in Time
+    tick: int  # the stream's one unit, in nanoseconds
+    # If it counts days or months: the name of the zone that it began in, or else the latest offset
+    # from UTC in seconds.
+    zone: str | int | None = None
+    has_window_before: bool = True  # whether it keeps all of the window that ends the time before
+
+
+class Times(NamedTuple):
+    labels: Labels
+    time: Time
+
+
+class Stamps(NamedTuple):
+    """For each row, in the stream's unit. The clocks are those of its Timeline."""
+
+    times: Indices
+    clock: Indices | None = None
+    decay_clock: Indices | None = None
+
+
+def stamp(
+    windows: Windows, times: Times | None, rows: int, last: Moment | None
+) -> tuple[Timeline, Stamps, Moment | None]:
+    """The timeline and stamps of new rows, and the time of the last one that has any."""
+    if times is None:
+        return windows.timeline(None, one_group(rows)), Stamps(np.full(rows, UNTIMED)), last
+    time, zone, (window, halflife) = _in_unit_of(times, last), None, windows
+    counts_months = isinstance(halflife, Span) and halflife.unit == "mo"
+    if time.wall is not None and (counts_months or (isinstance(window, Span) and window.on_wall)):
+        time, zone = _in_zone(time, last and last.zone)
+    timeline = windows.timeline(time, one_group(rows))
+    moment = Moment(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick, zone)
+    return timeline, Stamps(time.ticks, timeline.clock, timeline.decay_clock), moment
+
+
+def check_later(times: Labels, ticks: int, last: Moment | None) -> None:
+    if last is not None and ticks <= last.ticks:
+        raise ValueError(
+            f"the time {times[0]} is not after the stream's last_time, {last.given}. Leave out the "
+            "rows that it has had, or correct one with revise()"
+        )
+
+
+def _in_zone(time: Time, zone: str | int | None) -> tuple[Time, str | int]:
+    """On the wall clock that the stream began with; and the `Moment.zone` to go on with."""
+    if isinstance(zone, str) or (zone is None and time.zone is not None):
+        name = str(zone or time.zone)
+        return (time if time.zone == name else time.on_clocks_of(name)), name
+    assert time.wall is not None
+    first, last = ((time.wall() - time.ticks)[[0, -1]] * time.tick // NANOSECONDS["s"]).tolist()
+    # Bare offsets name no zone. Those within an hour of the last are its summer or winter time.
+    if zone is None or (time.zone is None and abs(first - zone) <= 3600):
+        return time, last
+    return time.on_clocks_of(datetime.timezone(datetime.timedelta(seconds=zone))), zone
+
+
+def _in_unit_of(times: Times, last: Moment | None) -> Time:
+    """The first rows set the unit: nanoseconds, unless those could soon overflow."""
+    labels, time = times
+    if last is not None and time.family != last.family:
+        raise ValueError(
+            f"time holds {time.family}, such as {labels[0]}, but the stream has had {last.family}"
+        )
+    if time.kind == "integers":
+        return time
+    reach = max(abs(int(time.ticks[0])), abs(int(time.ticks[-1]))) * time.tick
+    is_near = reach < FARTHEST_TICKS and time.months is None
+    tick = last.tick if last else 1 if is_near or time.tick == 1 else NANOSECONDS["us"]
+    if (converted := time.in_unit(tick)) is None:
+        raise ValueError(
+            f"the time {labels[len(labels) - 1]} is too far from 1970, or too fine, for this "
+            f"stream, which counts in {'nanoseconds' if tick == 1 else 'microseconds'}"
+        )
+    return converted
