@@ -100,7 +100,9 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
   // The head comes first, which frees the block of the head before to serve as the tail.
   const Rows rows = cache_.head(head).rows();
-  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, Keeping::kInCache, *this);
+  const bool is_one_strip = job_.slides() && steps_ <= chunk_rows_;
+  const Keeping keeping = is_one_strip ? Keeping::kMarks : Keeping::kInCache;
+  if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, keeping, *this);
   Report report{.outputs = &staged_, .targets = kLanes};
   Index i = std::clamp<Index>(first_wanted_ - first_step, 0, steps), pushed = i;
   queue_.push(rows, pushed);
