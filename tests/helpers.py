@@ -8,9 +8,9 @@ import textwrap
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from leastwise._fields import FIELDS
+from leastwise import _fields
 
-RESULTS = [name for name, field in FIELDS.items() if not field.is_hidden]
+RESULTS = [field.name for field in _fields.RESULTS]
 COVARIANCES = [{"cov": cov} for cov in ("classical", "HC0", "HC1", "HC2", "HC3")]
 COVARIANCES.append({"cov": "HAC", "hac_lags": 3})
 

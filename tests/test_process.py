@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import long_calls
@@ -48,7 +49,7 @@ def test_a_forked_child_can_use_a_stream_that_a_thread_was_updating():
         stream = lw.RollingStream(100, min_obs=70, stats=["nobs"])
         stream.extend(y[:5], X[:5])
         threading.Thread(target=stream.extend, args=(y, X), daemon=True).start()
-        while not stream._turns()._is_taken:
+        while not stream._locks[os.getpid()].is_held:
             time.sleep(0.001)
         if (child := os.fork()) == 0:
             signal.alarm(60)
@@ -212,8 +213,11 @@ def test_the_demonstration_checks_itself():
     assert printed.endswith("All results agree with NumPy's.")
 
 
+BUILT = [name for name in _native.core.instruction_sets() if find_spec(f"leastwise._core_{name}")]
+
+
 @pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
-@pytest.mark.parametrize("simd", _native._BUILT[:-1])
+@pytest.mark.parametrize("simd", BUILT[:-1])
 def test_the_numerical_tests_pass_on_the_other_builds_too(simd):
     names = "accuracy dependence hard_numbers hypotheses inputs invariants locality lstsq ols"
     names += " pooled properties restrictions rolling scipy stream"
@@ -242,7 +246,7 @@ def test_a_signal_handler_may_call_anything_during_a_fit():
                 seen.append((*map(int, ranks), int(saved.update(y[0], X[0]).nobs[0]), str(error)))
 
         def interrupt():
-            while not stream._turns()._is_taken:
+            while not stream._locks[os.getpid()].is_held:
                 time.sleep(0.001)
             os.kill(os.getpid(), signal.SIGUSR1)
 

@@ -18,6 +18,7 @@ from helpers import assert_same_bits, market, pick, results
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise
+from leastwise._solvers.compiled import Compiled
 
 DATES = pd.date_range("1969-12-20", periods=12, freq="54h")
 DAYS, Y = -12 + 2.25 * np.arange(12), np.random.default_rng(0).uniform(1, 2, 12)
@@ -127,15 +128,15 @@ def test_a_lazy_grid_is_fitted_in_chunks_no_larger_than_its_own(monkeypatch):
     months = pd.date_range("2000", periods=60, freq="MS")
     values = np.random.default_rng(0).normal(size=(60, 100, 200))
     cube = xr.DataArray(values, {"month": months}, ["month", "lat", "lon"])
-    sizes, solve = [], leastwise._solvers.compiled.ols
+    sizes, solve = [], Compiled.ols
 
-    def watched(problem, fields):
+    def watched(solver, problem, fields):
         sizes.append(problem.panel.y.size)
         assert "resid" not in fields
-        return solve(problem, fields)
+        return solve(solver, problem, fields)
 
     eager = leastwise.ols(cube, cube.month, dim="month")
-    monkeypatch.setattr("leastwise._solvers.compiled.ols", watched)
+    monkeypatch.setattr(Compiled, "ols", watched)
     fit = leastwise.ols(cube.chunk(month=10), cube.month, dim="month")
     xr.testing.assert_equal(fit.beta.compute(), eager.beta)
     assert sum(sizes) == cube.size

@@ -5,24 +5,20 @@ namespace {
 
 // NumPy owns the memory, which gets huge pages. Large arrays start on a cache line, so that
 // neighbouring tiles share none.
-py::array allocate(const py::dtype& type, Index planes, Index rows, Index columns) {
+py::array allocate(const py::dtype& type, Index planes, Index rows, Index columns,
+                   Order order = Order::kByRow) {
   constexpr Index kLine = 64;
   const double entries = double(planes) * rows * columns;
   const Index size = type.itemsize();
-  if (entries < kLeastAlignedPlane) {
-    // pybind11's constructor would take as long again, which shows in a small fit's twenty arrays.
-    const auto& numpy = py::detail::npy_api::get();
-    Py_intptr_t shape[] = {planes, rows, columns};
-    PyObject* const array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, type.inc_ref().ptr(),
-                                                        3, shape, nullptr, nullptr, 0, nullptr);
-    if (!array) throw py::error_already_set();
-    return py::reinterpret_steal<py::array>(array);
-  }
   if (entries > 0x1p59) throw std::bad_alloc();
+  const bool by_row = order == Order::kByRow;
+  const std::array shape{planes, rows, columns},
+      strides{rows * columns * size, by_row ? columns * size : size, by_row ? size : rows * size};
+  if (entries < kLeastAlignedPlane) return py::array(type, shape, strides);
   py::array_t<char> memory(planes * rows * columns * size + kLine);
   char* const start = memory.mutable_data();
   const Index skipped = -reinterpret_cast<std::uintptr_t>(start) % kLine;
-  return py::array(type, {planes, rows, columns}, start + skipped, memory);
+  return py::array(type, shape, strides, start + skipped, memory);
 }
 
 py::handle name_of(int field) {
@@ -48,13 +44,14 @@ Strided view(py::handle object, int axes) {
 }
 
 Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index rows, Index columns,
-                         py::dict& arrays) {
+                         py::dict& arrays, Order order) {
   Outputs outputs{.fields = fields, .plane_size = rows * columns};
   const py::dtype real = py::dtype::of<double>();
   for (FieldSet left = fields; left; left &= left - 1) {
     const int field = std::countr_zero(left);
-    py::array array = allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
-                               plane_count(Field(field), regressors, intercept), rows, columns);
+    py::array array =
+        allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
+                 plane_count(Field(field), regressors, intercept), rows, columns, order);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
     arrays[name_of(field)] = array;
   }

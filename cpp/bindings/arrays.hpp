@@ -35,9 +35,12 @@ using OptionalArray = std::optional<py::array>;
 // Axes of length one repeat. None gives an absent view.
 Strided view(py::handle array, int axes);
 
+// How a plane lies in memory.
+enum class Order { kByRow, kByColumn };
+
 // Allocates the fields, each as (plane, rows, columns), and enters them in `arrays`.
 Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index rows, Index columns,
-                         py::dict& arrays);
+                         py::dict& arrays, Order order = Order::kByRow);
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
 
 void bind_rolling(py::module_& module);

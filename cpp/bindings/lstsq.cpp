@@ -100,17 +100,28 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
   return py::make_tuple(x, residuals, ranks, values);
 }
 
-bool is_plain(py::handle object) {
-  static PyObject* const kFloat64 = py::dtype::of<double>().release().ptr();
-  return Py_TYPE(object.ptr()) == py::detail::npy_api::get().PyArray_Type_ &&
-         py::reinterpret_borrow<py::array>(object).dtype().ptr() == kFloat64;
+// Set at import, since a static that runs Python could deadlock on the GIL.
+py::handle ndarray_type, float64_type;
+std::array<py::handle, 64> ranks;  // as NumPy's scalars
+
+bool is_float64_array(py::handle object) {
+  return py::type::handle_of(object).is(ndarray_type) &&
+         py::reinterpret_borrow<py::array>(object).dtype().is(float64_type);
+}
+
+bool are_defaults(py::handle weights, py::handle method, py::handle threads) {
+  return weights.is_none() && method.equal("auto"_name) &&
+         (threads.is_none() || (PyLong_CheckExact(threads.ptr()) && threads > py::int_(0)));
 }
 
 // The whole of a default call on small, tall float64 arrays, where Python's checks would cost more
-// than the solution. Returns None for anything else. `ranks` holds NumPy's scalar for each rank.
+// than the solution. Returns None for anything else.
 py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcond,
-                       const py::tuple& ranks) {
-  if (!is_plain(a_object) || !is_plain(b_object)) return py::none();
+                       py::handle weights, py::handle method, py::handle threads) {
+  if (!is_float64_array(a_object) || !is_float64_array(b_object) ||
+      !are_defaults(weights, method, threads)) {
+    return py::none();
+  }
   const auto a = py::reinterpret_borrow<py::array>(a_object),
              b = py::reinterpret_borrow<py::array>(b_object);
   if (a.ndim() != 2 || b.ndim() < 1 || b.ndim() > 2 || a.shape(0) != b.shape(0)) return py::none();
@@ -142,6 +153,11 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
 }  // namespace
 
 void bind_lstsq(py::module_& module) {
+  const py::module_ numpy = py::module_::import("numpy");
+  ndarray_type = py::object(numpy.attr("ndarray")).release();
+  float64_type = py::dtype::of<double>().release();
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+    ranks[rank] = numpy.attr("int32")(rank).release();
   module.def("lstsq", &lstsq);
   module.def("small_lstsq", &small_lstsq);
   py::register_local_exception_translator([](std::exception_ptr thrown) {

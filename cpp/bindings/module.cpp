@@ -19,25 +19,16 @@ py::list instruction_sets() {
   return names;
 }
 
-py::list describe_fields() {
-  using namespace py::literals;
+// For a test that Python's list agrees: the name, how many numbers a fit has, and three traits.
+py::list describe_fields(Index regressors, bool intercept) {
   py::list fields;
-  for (const auto& [name, extent, traits] : kFields) {
-    const auto has = [traits = traits](Trait trait) { return (traits & trait) != 0; };
-    fields.append(py::dict("name"_a = name, "dtype"_a = has(kCount) ? "int64" : "float64",
-                           "of_rolling"_a = has(kOfRolling), "of_ols"_a = has(kOfOls),
-                           "per_row"_a = has(kPerRow), "by_cov"_a = has(kByCov),
-                           "is_hidden"_a = has(kHidden), "needs_df"_a = has(kNeedsDf),
-                           "reads_rows"_a = has(kReadsRows), "is_square"_a = has(kSquare),
-                           "per_regressor"_a = extent == Extent::kRegressors,
-                           "per_pair"_a = extent == Extent::kCoefficientPairs));
+  for (int field = 0; field < kFieldCount; ++field) {
+    const auto has = [&](Trait trait) { return (kFields[field].traits & trait) != 0; };
+    fields.append(py::make_tuple(kFields[field].name,
+                                 plane_count(Field(field), regressors, intercept), has(kCount),
+                                 has(kPerRow), has(kByCov)));
   }
   return fields;
-}
-
-Index count_planes(py::handle name, Index regressors, bool intercept) {
-  const FieldSet only = read_fields(py::make_tuple(name));
-  return plane_count(Field(std::countr_zero(only)), regressors, intercept);
 }
 
 }  // namespace
@@ -47,9 +38,7 @@ Index count_planes(py::handle name, Index regressors, bool intercept) {
 PYBIND11_MODULE(LEASTWISE_MODULE, module) {
   module.def("instruction_sets", &lw::instruction_sets);
   module.def("describe_fields", &lw::describe_fields);
-  module.def("plane_count", &lw::count_planes);
-  module.def("field_set", &lw::read_fields);
-  module.def("check_options", [](pybind11::handle options) { lw::read_options(options); });
+  module.def("check_feasible", &lw::check_feasible);
   lw::bind_rolling(module);
   lw::bind_stream(module);
   lw::bind_ols(module);

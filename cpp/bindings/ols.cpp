@@ -4,7 +4,8 @@
 namespace lw {
 namespace {
 
-py::dict ols(py::handle problem, FieldSet fields, int threads) {
+py::dict ols(py::handle problem, py::handle field_names, int threads) {
+  const FieldSet fields = read_fields(field_names);
   const Panel panel = read_panel(problem.attr("panel"_name));
   const Options options = read_options(problem.attr("options"_name));
   const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
@@ -16,7 +17,7 @@ py::dict ols(py::handle problem, FieldSet fields, int threads) {
                                      grouping.groups(), panel.targets, arrays);
   allocate_status(grouping.groups(), panel.targets, outputs, arrays);
   const Outputs row_outputs = allocate_outputs(fields & kOfRows, regressors, options.intercept,
-                                               panel.targets, panel.rows, arrays);
+                                               panel.rows, panel.targets, arrays, Order::kByColumn);
   NullTable nulls;
   {
     const WithoutGil released;
@@ -28,13 +29,14 @@ py::dict ols(py::handle problem, FieldSet fields, int threads) {
 }
 
 // With a root among the planes it also finds standard errors.
-Contiguous<double> predict_rows(const std::map<std::string, Contiguous<double>>& planes,
-                                const Contiguous<Index>& null_starts, const py::array& x,
+Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
                                 const std::optional<Contiguous<Index>>& groups, int threads) {
+  std::vector<Contiguous<double>> owners;
   const auto plane = [&](const char* name) {
-    return planes.contains(name) ? planes.at(name).data() : nullptr;
+    return fit.contains(name) ? owners.emplace_back(fit[name]).data() : nullptr;
   };
-  const Contiguous<double>& solutions = planes.at("solution");
+  const Contiguous<double> solutions(fit["solution"]);
+  const Contiguous<Index> null_starts(fit["null_start"]);
   const Solutions fits{.planes = solutions.data(),
                        .shifts = plane("shift"),
                        .null_starts = null_starts.data(),

@@ -12,9 +12,17 @@ std::span<const T> span_of(py::handle object) {
   return {array.data(), std::size_t(array.size())};
 }
 
+// pybind11's cast would keep each string alive, which shows in a small call.
+std::string_view text_of(py::handle string) {
+  Py_ssize_t size = 0;
+  const char* const text = PyUnicode_AsUTF8AndSize(string.ptr(), &size);
+  if (!text) throw py::error_already_set();
+  return {text, std::size_t(size)};
+}
+
 template <class Enumeration>
 Enumeration choose(py::handle name, std::initializer_list<std::string_view> in_order) {
-  const auto found = std::ranges::find(in_order, name.cast<std::string_view>());
+  const auto found = std::ranges::find(in_order, text_of(name));
   if (found == in_order.end()) throw py::key_error(name.cast<std::string>());
   return Enumeration(found - in_order.begin());
 }
@@ -67,6 +75,10 @@ Options read_options(py::handle options) {
   };
 }
 
+void check_feasible(py::handle restrictions) {
+  if (py::array(restrictions.attr("constraints"_name)).size() > 0) read_restrictions(restrictions);
+}
+
 Grouping read_grouping(py::handle grouping) {
   return {span_of<Index>(grouping.attr("order"_name)).data(),
           span_of<Index>(grouping.attr("edges"_name))};
@@ -100,7 +112,7 @@ Method read_method(py::handle name) { return choose<Method>(name, {"auto", "qr",
 FieldSet read_fields(py::handle names) {
   FieldSet set = 0;
   for (const py::handle name : names) {
-    const auto found = std::ranges::find(kFields, name.cast<std::string_view>(), &FieldEntry::name);
+    const auto found = std::ranges::find(kFields, text_of(name), &FieldEntry::name);
     if (found == std::end(kFields)) throw py::key_error(name.cast<std::string>());
     set |= only_field(int(found - kFields));
   }

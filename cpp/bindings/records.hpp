@@ -9,6 +9,8 @@ namespace lw {
 
 Panel read_panel(py::handle panel);
 Options read_options(py::handle options);
+// Throws if no slopes satisfy them.
+void check_feasible(py::handle restrictions);
 Grouping read_grouping(py::handle grouping);
 Clusters read_clusters(py::handle codes);
 const Index* read_clock(py::handle clock);

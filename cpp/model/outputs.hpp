@@ -22,65 +22,62 @@ enum class Extent {
 };
 
 enum Trait : unsigned {
-  kOfRolling = 1,  // rolling fits and streams have it
-  kOfOls = 2,
-  kOfAll = kOfRolling | kOfOls,
-  kPerRow = 4,  // `ols` has it for each row, and other fields for each group
-  kNeedsSse = 8,
-  kByCov = 16,     // it depends on `cov`
-  kHidden = 32,    // users never see it; see dense/prediction.hpp
-  kCount = 64,     // it holds int64
-  kNeedsDf = 128,  // a fit with a ridge or bounds lacks it
-  kError = kNeedsSse | kNeedsDf | kByCov,
-  kReadsRows = 256,  // a rolling fit takes a pass over each window for it, whatever `cov` is
-  kSquare = 512,     // `ols` may leave it for later, as it does `coef_cov`
+  kNone = 0,
+  kPerRow = 1,  // `ols` has it for each row, and other fields for each group
+  kNeedsSse = 2,
+  kByCov = 4,  // it depends on `cov`
+  kCount = 8,  // it holds int64
+  kError = kNeedsSse | kByCov,
 };
 
-// The one list of results. Python reads it for `stats=`, the attributes of `Fit` and `to_frame()`.
-// Of the hidden ones:
+// Python's _fields.py has the same list. docs/results.md describes those up to "leverage", and
+// dense/prediction.hpp those from "solution" to "unmeasured". Of the others:
+//   kept_y, kept_place  a copy of y, and the column of it that holds each target, or -1
 //   null_vectors, null_slack  under min_norm: Dependence's, with a row of planes for each vector
 //   constant  without an intercept: slopes whose fitted values are constant, or zeros if none are
 //   total     the squares of y, on the scale of `sse`: about its mean, if there is an intercept
 //   times     under HAC: how many distinct times the usable rows have
+//   centred   1 where r2 is centred
+//   clusters  how many each of up to two keys has
 // clang-format off
 #define LEASTWISE_FIELDS(FIELD) \
-  FIELD(kAlpha,           "alpha",            kOne,              kOfAll) \
-  FIELD(kBeta,            "beta",             kRegressors,       kOfAll) \
-  FIELD(kNobs,            "nobs",             kOne,              kOfAll | kCount) \
-  FIELD(kRank,            "rank",             kOne,              kOfAll) \
-  FIELD(kDfResid,         "df_resid",         kOne,              kOfAll | kNeedsDf) \
-  FIELD(kSse,             "sse",              kOne,              kOfAll | kNeedsSse) \
-  FIELD(kSigma,           "sigma",            kOne,              kOfAll | kNeedsSse | kNeedsDf) \
-  FIELD(kR2,              "r2",               kOne,              kOfAll | kNeedsSse) \
-  FIELD(kR2Adj,           "r2_adj",           kOne,              kOfAll | kNeedsSse | kNeedsDf) \
-  FIELD(kAlphaSe,         "alpha_se",         kOne,              kOfAll | kError) \
-  FIELD(kBetaSe,          "beta_se",          kRegressors,       kOfAll | kError) \
-  FIELD(kAlphaT,          "alpha_t",          kOne,              kOfAll | kError) \
-  FIELD(kBetaT,           "beta_t",           kRegressors,       kOfAll | kError) \
-  FIELD(kCoefCov,         "coef_cov",         kCoefficientPairs, kOfAll | kError | kSquare) \
-  FIELD(kConditionNumber, "condition_number", kOne,              kOfAll) \
-  FIELD(kResidSkew,       "resid_skew",       kOne,              kOfAll | kNeedsSse | kReadsRows) \
-  FIELD(kFitted,          "fitted",           kOne,              kOfAll | kPerRow) \
-  FIELD(kResid,           "resid",            kOne,              kOfAll | kPerRow) \
-  FIELD(kResidOos,        "resid_oos",        kOne,              kOfRolling) \
-  FIELD(kLeverage,        "leverage",         kOne,              kOfOls | kPerRow) \
-  FIELD(kKeptY,           "kept_y",           kOne,              kOfOls | kHidden | kPerRow) \
-  FIELD(kKeptPlace,       "kept_place",       kOne,              kOfOls | kHidden | kCount) \
-  FIELD(kSolution,        "solution",         kColumnsTwice,     kOfOls | kHidden) \
-  FIELD(kNullStart,       "null_start",       kOne,              kOfOls | kHidden | kCount) \
-  FIELD(kShift,           "shift",            kTwo,              kOfOls | kHidden) \
-  FIELD(kOrigin,          "origin",           kColumns,          kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kRoot,            "root",             kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kFilling,         "filling",          kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kVarianceFloor,   "variance_floor",   kTwo,              kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kUnmeasured,      "unmeasured",       kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kNullSlack,       "null_slack",       kOne,              kOfOls | kHidden | kNeedsDf | kSquare) \
-  FIELD(kConstant,        "constant",         kRegressors,       kOfAll | kHidden | kNeedsDf) \
-  FIELD(kTotal,           "total",            kOne,              kHidden | kNeedsSse) \
-  FIELD(kTimes,           "times",            kOne,              kOfOls | kHidden) \
-  FIELD(kCentred,         "centred",          kOne,              kOfOls | kHidden) \
-  FIELD(kClusters,        "clusters",         kTwo,              kOfOls | kHidden)
+  FIELD(kAlpha,           "alpha",            kOne,              kNone) \
+  FIELD(kBeta,            "beta",             kRegressors,       kNone) \
+  FIELD(kNobs,            "nobs",             kOne,              kCount) \
+  FIELD(kRank,            "rank",             kOne,              kNone) \
+  FIELD(kDfResid,         "df_resid",         kOne,              kNone) \
+  FIELD(kSse,             "sse",              kOne,              kNeedsSse) \
+  FIELD(kSigma,           "sigma",            kOne,              kNeedsSse) \
+  FIELD(kR2,              "r2",               kOne,              kNeedsSse) \
+  FIELD(kR2Adj,           "r2_adj",           kOne,              kNeedsSse) \
+  FIELD(kAlphaSe,         "alpha_se",         kOne,              kError) \
+  FIELD(kBetaSe,          "beta_se",          kRegressors,       kError) \
+  FIELD(kAlphaT,          "alpha_t",          kOne,              kError) \
+  FIELD(kBetaT,           "beta_t",           kRegressors,       kError) \
+  FIELD(kCoefCov,         "coef_cov",         kCoefficientPairs, kError) \
+  FIELD(kConditionNumber, "condition_number", kOne,              kNone) \
+  FIELD(kResidSkew,       "resid_skew",       kOne,              kNeedsSse) \
+  FIELD(kFitted,          "fitted",           kOne,              kPerRow) \
+  FIELD(kResid,           "resid",            kOne,              kPerRow) \
+  FIELD(kResidOos,        "resid_oos",        kOne,              kNone) \
+  FIELD(kLeverage,        "leverage",         kOne,              kPerRow) \
+  FIELD(kKeptY,           "kept_y",           kOne,              kPerRow) \
+  FIELD(kKeptPlace,       "kept_place",       kOne,              kCount) \
+  FIELD(kSolution,        "solution",         kColumnsTwice,     kNone) \
+  FIELD(kNullStart,       "null_start",       kOne,              kCount) \
+  FIELD(kShift,           "shift",            kTwo,              kNone) \
+  FIELD(kOrigin,          "origin",           kColumns,          kNone) \
+  FIELD(kRoot,            "root",             kColumnPairs,      kNone) \
+  FIELD(kFilling,         "filling",          kColumnPairs,      kNone) \
+  FIELD(kVarianceFloor,   "variance_floor",   kTwo,              kNone) \
+  FIELD(kUnmeasured,      "unmeasured",       kColumnPairs,      kNone) \
+  FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kNone) \
+  FIELD(kNullSlack,       "null_slack",       kOne,              kNone) \
+  FIELD(kConstant,        "constant",         kRegressors,       kNone) \
+  FIELD(kTotal,           "total",            kOne,              kNeedsSse) \
+  FIELD(kTimes,           "times",            kOne,              kNone) \
+  FIELD(kCentred,         "centred",          kOne,              kNone) \
+  FIELD(kClusters,        "clusters",         kTwo,              kNone)
 // clang-format on
 
 #define LEASTWISE_ENUMERATOR(field, name, extent, traits) field,

@@ -1,10 +1,12 @@
 """Polynomial, exponential and power-law fits."""
 
 import math
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from ._api import Call, on_solver
 from ._checks import check_choice, check_count
 from ._clocks import Timeline
 from ._containers import Axis
@@ -12,13 +14,12 @@ from ._groups import one_group
 from ._inputs.legend import Legend
 from ._inputs.options import Options
 from ._inputs.panel import read_panel, warn
-from ._inputs.problem import Panel, Problem
+from ._inputs.problem import Panel, Problem, Request
 from ._labels import Labels
 from ._results.curve import Curve, Linearised, Source
 from ._results.fit import Fit
 from ._results.outcome import Outcome, fit_once
-from ._solvers import compiled as solver
-from ._solvers.chunks import Solver
+from ._solvers import Solver
 from ._solvers.exponential import fit_values
 from ._types import Array, Data
 
@@ -27,7 +28,8 @@ HIGHEST_DEGREE = 100
 Space = Literal["log", "linear"]
 
 
-def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Curve:
+@on_solver
+def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Call[Curve]:
     """Fit ``c0 + c1·x + ...``. It works in a shifted ``x``, which may be as far from 0 as dates.
 
     Parameters
@@ -52,20 +54,11 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Cu
     """
     if check_count("degree", degree, 0) > HIGHEST_DEGREE:
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
-    panel, legend, source = _read_points(x, y, weights)
-    used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
-    size = float(np.fmax.reduce(abs(used + legend.x_origin), initial=0, where=np.isfinite(used)))
-    if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
-        raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
-    base = legend.regressor_names[0]
-    names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
-    legend.has_regressors, legend.regressors, legend.columns["X"] = True, Axis(names), names
-    legend.sizes = (*legend.sizes[:2], degree)
-    outcome = _fit(solver.ols, panel, legend, Options(degree=degree, x_origin=legend.x_origin))
-    return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
+    return partial(_fit_polynomial, Request(y, x, weights, Options(), paired=True), degree)
 
 
-def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Curve:
+@on_solver
+def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Call[Curve]:
     """Fit ``c·exp(kx)``.
 
     Parameters
@@ -88,10 +81,13 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "l
     >>> lw.fit_exponential([0, 1, 2], [3, 6, 12]).params.round(4)
     array([3.    , 0.6931])
     """
-    return _fit_growth(solver.ols, "exponential", x, y, weights, space)
+    return partial(
+        _fit_growth, Request(y, x, weights, Options(), paired=True), "exponential", space
+    )
 
 
-def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Curve:
+@on_solver
+def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Call[Curve]:
     """Fit ``c·x^p``.
 
     Parameters
@@ -112,13 +108,26 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log
     >>> print(lw.fit_power_law([1, 2, 3], [2, 8, 18])(10).round(9))
     200.0
     """
-    return _fit_growth(solver.ols, "power law", x, y, weights, space)
+    return partial(_fit_growth, Request(y, x, weights, Options(), paired=True), "power law", space)
 
 
-def _fit_growth(solve: Solver, kind: str, x: Data, y: Data, weights: Data, space: str) -> Curve:
+def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
+    panel, legend, source = _read_points(request)
+    used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
+    size = float(np.fmax.reduce(abs(used + legend.x_origin), initial=0, where=np.isfinite(used)))
+    if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
+        raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
+    base = legend.regressor_names[0]
+    names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
+    legend = _with_regressors(legend, names)._replace(x_names=names)
+    outcome = _fit(solver, panel, legend, Options(degree=degree, x_origin=legend.x_origin))
+    return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
+
+
+def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curve:
     """A power law is an exponential in log(x)."""
     check_choice("space", space, ("log", "linear"))
-    panel, legend, source = _read_points(x, y, weights)
+    panel, legend, source = _read_points(request)
     weighs = _weighs(panel)
     if kind == "power law":
         if legend.dates is not None:
@@ -129,18 +138,18 @@ def _fit_growth(solve: Solver, kind: str, x: Data, y: Data, weights: Data, space
         needed = np.c_[weighs.any(axis=1)] & ~is_zero
         logarithms = np.where(is_zero, -np.inf, _logarithm("x", panel.x[:, 0], needed, legend))
         panel = panel._replace(x=logarithms[:, None])
-        legend.regressors = Axis(Labels.of([f"log({legend.regressor_names[0]})"]))
+        legend = legend._replace(regressors=Axis(Labels.of([f"log({source.names[0]})"])))
     if space == "linear":
-        return _fit_values(solve, kind, panel, legend, source)
+        return _fit_values(solver, kind, panel, legend, source)
     if legend.targets is None:
-        legend.name = f"log({legend.target_names[0]})"
+        legend = legend._replace(name=f"log({legend.target_names[0]})")
     in_logs = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
-    outcome = _fit(solve, in_logs, legend, Options(x_origin=legend.x_origin))
+    outcome = _fit(solver, in_logs, legend, Options(x_origin=legend.x_origin))
     planes = outcome.planes
     return _as_curve(kind, _exp_or_nan(planes["alpha"]), planes["beta"], outcome, source)
 
 
-def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: Source) -> Curve:
+def _fit_values(solver: Solver, kind: str, panel: Panel, legend: Legend, source: Source) -> Curve:
     x, y = panel.x[:, 0].astype(np.float64), panel.y.astype(np.float64)
     is_zero = np.isneginf(x) & (kind == "power law")
     is_used = (np.isfinite(x) | is_zero) & np.isfinite(y) & _weighs(panel)
@@ -148,7 +157,7 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
     with np.errstate(all="ignore"):
         signs = np.sign(np.sum(weights * y, axis=0, where=is_used))
         in_logs = _as_problem(panel._replace(y=np.log(y * signs)), Options())
-        curve = fit_values(x, y, weights, solve(in_logs, ["beta"])["beta"][0, 0])
+        curve = fit_values(x, y, weights, solver.ols(in_logs, ["beta"])["beta"][0, 0])
         constant = np.sign(curve.peak) * _exp_or_nan(
             np.log(abs(curve.peak)) - curve.rate * (curve.place + legend.x_origin)
         )
@@ -165,23 +174,12 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
     design, excess = linearised.design(x)
     is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
-    legend.has_regressors, legend.regressors = True, Axis(names)
-    legend.sizes = (len(y), y.shape[1], 2)
-    outcome = _fit(
-        solve,
-        Panel(
-            np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan),
-            design,
-            panel.weights,
-        ),
-        legend,
-        Options(intercept=False),
-    )
+    target = np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan)
+    legend, options = _with_regressors(legend, names), Options(intercept=False)
+    outcome = _fit(solver, Panel(target, design, panel.weights), legend, options)
     # These describe y, and not what was added to it to make the rate a coefficient.
-    total = solve(
-        _as_problem(Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights), Options()),
-        ["sse", "sigma"],
-    )
+    mean_only = Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights)
+    total = solver.ols(_as_problem(mean_only, Options()), ["sse", "sigma"])
     planes = outcome.planes
     with np.errstate(all="ignore"):
         planes["r2"] = 1 - planes["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
@@ -193,18 +191,19 @@ def _fit_values(solve: Solver, kind: str, panel: Panel, legend: Legend, source: 
     return _as_curve(kind, constant[None, None], curve.rate[None, None], outcome, source)
 
 
-def _read_points(x: Data, y: Data, weights: Data) -> tuple[Panel, Legend, Source]:
-    panel, legend, _ = read_panel(y, x, weights, "x", paired=True)
+def _read_points(request: Request) -> tuple[Panel, Legend, Source]:
+    panel, legend, _ = read_panel(request, "whole")
     if panel.x.shape[1] != 1:
         raise ValueError(f"x must have the shape (T,), not {panel.x.shape[:2]}")
+    names = legend.regressor_names[0], "y" if legend.name is None else legend.name
     # The linear fit's regressors are made from x, so `predict` cannot hold them to its name.
-    legend.fits, legend.columns["X"] = "whole", None
-    y_name = "y" if legend.name is None else legend.name
-    return (
-        panel,
-        legend,
-        Source(panel.x[:, 0, 0].astype(np.float64), (legend.regressor_names[0], y_name)),
-    )
+    legend = legend._replace(x_names=None)
+    return panel, legend, Source(panel.x[:, 0, 0].astype(np.float64), names)
+
+
+def _with_regressors(legend: Legend, names: Labels) -> Legend:
+    sizes = (*legend.sizes[:2], len(names))
+    return legend._replace(has_regressors=True, regressors=Axis(names), sizes=sizes)
 
 
 def _weighs(panel: Panel) -> Array:
@@ -215,8 +214,8 @@ def _as_problem(panel: Panel, options: Options) -> Problem:
     return Problem(panel, Timeline(one_group(len(panel.y))), options)
 
 
-def _fit(solve: Solver, panel: Panel, legend: Legend, options: Options) -> Outcome:
-    return fit_once(solve, _as_problem(panel, options), legend)
+def _fit(solver: Solver, panel: Panel, legend: Legend, options: Options) -> Outcome:
+    return fit_once(solver, _as_problem(panel, options), legend)
 
 
 def _exp_or_nan(logarithms: Array) -> Array:

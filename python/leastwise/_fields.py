@@ -1,9 +1,8 @@
 """What a fit can report."""
 
 import enum
-from typing import NamedTuple
-
-from ._native import core
+from functools import partial
+from typing import Literal, NamedTuple
 
 
 class Status(enum.IntEnum):
@@ -30,36 +29,76 @@ class Status(enum.IntEnum):
 
 
 class Field(NamedTuple):
-    """An entry of the core's list of results. cpp/model/outputs.hpp explains the traits."""
+    """One result of a solver. cpp/model/outputs.hpp has the same list."""
 
     name: str
-    dtype: str
+    extent: str = "one"  # how many numbers a fit has; see plane_count
+    dtype: str = "float64"
+    # `ols` always finds the "fits". It may put off what it has for each of the "rows", and the
+    # large "squares" matrices, and then keeps a "copy" of y to find them from.
+    part: Literal["fits", "rows", "squares", "copy"] = "fits"
     of_rolling: bool = True
     of_ols: bool = True
-    per_row: bool = False
-    by_cov: bool = False
-    is_hidden: bool = False
-    needs_df: bool = False
-    reads_rows: bool = False
-    is_square: bool = False
-    per_regressor: bool = False
-    per_pair: bool = False
+    needs_df: bool = False  # a fit with a ridge or bounds lacks it
+    by_cov: bool = False  # it depends on `cov`
+    reads_rows: bool = False  # a rolling fit takes a pass over each window for it
 
     @property
-    def part(self) -> str:
-        """`ols` may leave the "rows" and the "squares" for later, and then keeps a "copy" of y."""
-        if self.name.startswith("kept_"):
-            return "copy"
-        return "rows" if self.per_row else "squares" if self.is_square else "fits"
+    def per_row(self) -> bool:
+        return self.part == "rows" or self.name == "kept_y"
 
 
-_ALPHA, _BETA, *_OTHERS = (Field(**entry) for entry in core.describe_fields())
-FIELDS = {field.name: field for field in (_ALPHA, _BETA, Field("status", "int8"), *_OTHERS)}
-ROLLING_STATISTICS = tuple(
-    field.name for field in _OTHERS if field.of_rolling and not field.is_hidden
+_error = partial(Field, needs_df=True, by_cov=True)
+_square = partial(Field, part="squares", needs_df=True)
+RESULTS = (
+    Field("alpha"),
+    Field("beta", "regressors"),
+    Field("status", dtype="int8"),
+    Field("nobs", dtype="int64"),
+    Field("rank"),
+    Field("df_resid", needs_df=True),
+    Field("sse"),
+    Field("sigma", needs_df=True),
+    Field("r2"),
+    Field("r2_adj", needs_df=True),
+    _error("alpha_se"),
+    _error("beta_se", "regressors"),
+    _error("alpha_t"),
+    _error("beta_t", "regressors"),
+    _error("coef_cov", "coefficient_pairs", part="squares"),
+    Field("condition_number"),
+    Field("resid_skew", reads_rows=True),
+    Field("fitted", part="rows"),
+    Field("resid", part="rows"),
+    Field("resid_oos", of_ols=False),
+    Field("leverage", part="rows", of_rolling=False),
 )
+# What tests, intervals and predictions need. cpp/model/outputs.hpp says what each holds.
+_INTERNAL = (
+    Field("kept_y", part="copy"),
+    Field("kept_place", dtype="int64", part="copy"),
+    Field("solution", "columns_twice"),
+    Field("null_start", dtype="int64"),
+    Field("shift", "two"),
+    _square("origin", "columns"),
+    _square("root", "column_pairs"),
+    _square("filling", "column_pairs"),
+    _square("variance_floor", "two"),
+    _square("unmeasured", "column_pairs"),
+    _square("null_vectors", "column_pairs"),
+    _square("null_slack"),
+    Field("constant", "regressors", needs_df=True),
+    Field("times"),
+    Field("centred"),
+    Field("clusters", "two"),
+)
+FIELDS = {field.name: field for field in RESULTS + _INTERNAL}
+ROLLING_STATISTICS = tuple(field.name for field in RESULTS[3:] if field.of_rolling)
 
 
 def plane_count(name: str, regressors: int, intercept: bool) -> int:
-    """How many numbers one fit has for a result."""
-    return 1 if name == "status" else core.plane_count(name, regressors, intercept)
+    """How many numbers one fit has for a field. Columns count the intercept even without one."""
+    columns = regressors + 1
+    counts = {"one": 1, "two": 2, "regressors": regressors, "columns": columns}
+    counts |= {"columns_twice": 2 * columns, "column_pairs": columns**2}
+    return counts.get(FIELDS[name].extent, (regressors + intercept) ** 2)

@@ -1,12 +1,9 @@
 """The drop-in for numpy.linalg.lstsq."""
 
-import numpy as np
-
 from ._inputs.system import Solution, read_system
-from ._solvers import compiled as solver
+from ._native import core
+from ._solvers.compiled import solve_systems
 from ._types import Data, MethodName
-
-_RANKS = tuple(np.arange(64, dtype=np.int32))
 
 
 def lstsq(
@@ -61,13 +58,7 @@ def lstsq(
     >>> x
     array([1., 2.])
     """
-    if (
-        weights is None
-        and method == "auto"
-        and (threads is None or (type(threads) is int and threads > 0))
-    ):
-        solution = solver.small_lstsq(a, b, rcond, _RANKS)
-        if solution is not None:
-            return solution
+    if solution := core.small_lstsq(a, b, rcond, weights, method, threads):
+        return solution
     system = read_system(a, b, rcond, weights, method, threads)
-    return system.shape(*solver.lstsq(system))
+    return system.shape(*solve_systems(system))

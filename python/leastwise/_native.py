@@ -3,25 +3,43 @@
 import importlib.util
 import math
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import _core_baseline
 
-_RUNNABLE = _core_baseline.instruction_sets()
-_BUILT = [name for name in _RUNNABLE if importlib.util.find_spec(f"._core_{name}", __package__)]
-_CHOSEN = os.environ.get("LEASTWISE_SIMD") or _BUILT[-1]
-if _CHOSEN not in _RUNNABLE:
-    raise ImportError(f"LEASTWISE_SIMD is {_CHOSEN!r}, but this CPU supports only {_RUNNABLE}")
-if _CHOSEN not in _BUILT:
-    raise ImportError(
-        f"LEASTWISE_SIMD is {_CHOSEN!r}, but this installation has only {_BUILT}. To build them "
-        "all, install from source with the environment variable LEASTWISE_EVERY_SIMD=ON"
-    )
+class _MissingCore:
+    """Lets `leastwise.reference` be imported where the core cannot be."""
+
+    def __init__(self, error: ImportError) -> None:
+        self._error = error
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise ImportError(
+            f"leastwise's compiled core did not load ({self._error}). Install it with pip, or use "
+            "leastwise.reference, which needs only NumPy"
+        ) from self._error
+
+
+def _load_core() -> Any:
+    try:
+        runnable = importlib.import_module("._core_baseline", __package__).instruction_sets()
+    except ImportError as error:
+        return _MissingCore(error)
+    built = [name for name in runnable if importlib.util.find_spec(f"._core_{name}", __package__)]
+    chosen = os.environ.get("LEASTWISE_SIMD") or built[-1]
+    if chosen not in runnable:
+        raise ImportError(f"LEASTWISE_SIMD is {chosen!r}, but this CPU supports only {runnable}")
+    if chosen not in built:
+        raise ImportError(
+            f"LEASTWISE_SIMD is {chosen!r}, but this installation has only {built}. To build them "
+            "all, install from source with the environment variable LEASTWISE_EVERY_SIMD=ON"
+        )
+    return importlib.import_module(f"._core_{chosen}", __package__)
+
 
 if TYPE_CHECKING:
     from . import _core_baseline as core
 else:
-    core = importlib.import_module(f"._core_{_CHOSEN}", __package__)
+    core = _load_core()
 
 __all__ = ["core", "instruction_set", "thread_count"]
 
@@ -36,7 +54,7 @@ def instruction_set() -> str:
     str
         ``"avx512"``, ``"avx2"`` (with FMA) or ``"baseline"`` (SSE2, or NEON on Arm).
     """
-    return _CHOSEN
+    return core.__name__.rpartition("_")[2]
 
 
 def thread_count(requested: int | None, numbers: float = math.inf) -> int:

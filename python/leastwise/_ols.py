@@ -3,39 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
+from functools import partial
+from typing import Any
 
-from ._expressions import defer_ols, find_query
+from ._api import Call, on_solver
+from ._expressions import defer, find_query
 from ._inputs.calls import read_ols
+from ._inputs.options import Options
+from ._inputs.problem import Request
+from ._inputs.restrictions import read_restrictions
 from ._results.fit import Fit
-from ._results.outcome import fit_once
-from ._solvers import compiled as solver
-from ._types import CovarianceName, Data, Expression, Pair
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from ._results.outcome import Outcome, fit_once
+from ._solvers import Solver
+from ._types import CovarianceName, Data, Indices, Pair, SingularName
 
 
-class _Options(TypedDict, total=False):
-    intercept: bool
-    weights: Data
-    time: Data
-    by: Data
-    cov: CovarianceName
-    hac_lags: int | None
-    clusters: Data
-    ridge: Data
-    constraints: Pair | None
-    bounds: Pair | None
-    singular: Literal["nan", "min_norm"]
-    dim: Hashable
-    threads: int | None
-
-
-@overload
-def ols(y: Expression, X: Data, **_: Unpack[_Options]) -> Any: ...
-@overload
-def ols(y: Data, X: Data, **_: Unpack[_Options]) -> Fit[Any]: ...
+@on_solver
 def ols(
     y: Data,
     X: Data,
@@ -50,10 +33,10 @@ def ols(
     ridge: Data = 0,
     constraints: Pair | None = None,
     bounds: Pair | None = None,
-    singular: Literal["nan", "min_norm"] = "nan",
+    singular: SingularName = "nan",
     dim: Hashable = None,
     threads: int | None = None,
-) -> Any:
+) -> Call[Any]:
     """Fit ordinary or weighted least squares, to the digits that float64 input allows.
 
     Rows with NaN, infinity, null or masked entries are left out for the targets that they touch.
@@ -112,7 +95,29 @@ def ols(
     >>> print(fit.alpha, fit.beta, fit.predict(3).round(12))
     1.0 1.2 4.6
     """
-    arguments = locals()
-    if query := find_query(y, X):
-        return defer_ols(query, solver.ols, arguments)
-    return Fit(fit_once(solver.ols, *read_ols(arguments)))
+    options = Options(
+        intercept=intercept,
+        cov=cov,
+        hac_lags=hac_lags,
+        restrictions=read_restrictions(ridge, constraints, bounds),
+        singular=singular,
+        threads=threads,
+    )
+    request = Request(
+        y, X, weights, options.checked(), time=time, by=by, dim=dim, clusters=clusters
+    )
+    return partial(_run, request)
+
+
+def _run(request: Request, solver: Solver) -> Any:
+    if query := find_query(request):
+        fields = request.options.ols_fields("fits")
+        return defer(query, request, solver, _fit_in_query, fields, is_rolling=False)
+    return Fit(fit_once(solver, *read_ols(request)))
+
+
+def _fit_in_query(request: Request, solver: Solver) -> tuple[Outcome, Indices | None]:
+    problem, legend = read_ols(request)
+    planes = solver.ols(problem, problem.options.ols_fields("fits"))
+    places = None if legend.by is None else problem.timeline.grouping.group_of_rows()
+    return Outcome(planes, legend, problem.options), places

@@ -2,63 +2,27 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypedDict, overload
+from collections.abc import Hashable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ._expressions import defer_rolling, find_query
+from ._api import Call, on_solver
+from ._expressions import defer, find_query
 from ._inputs.calls import read_plain_series, read_rolling
+from ._inputs.options import Options
+from ._inputs.problem import Request
+from ._inputs.restrictions import read_restrictions
+from ._inputs.timeline import check_min_obs, read_windows
 from ._results.fit import Fit
 from ._results.outcome import Outcome
-from ._solvers import compiled as solver
-from ._solvers.chunks import Solver, roll_by_chunks
-from ._types import (
-    Array,
-    CovarianceName,
-    Data,
-    Expression,
-    Floats,
-    Halflife,
-    MethodName,
-    Pair,
-    Window,
-)
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+from ._solvers import Solver
+from ._solvers.chunks import Chunked
+from ._types import CovarianceName, Data, Halflife, Indices, MethodName, Pair, Window
 
 
-class _BetaOptions(TypedDict, total=False):
-    min_obs: int | None
-    intercept: bool
-    weights: Data
-    halflife: Halflife
-    window_weights: Data
-    time: Data
-    by: Data
-    at: Data
-    ridge: Data
-    constraints: Pair | None
-    bounds: Pair | None
-    method: MethodName
-    dim: Hashable
-    threads: int | None
-
-
-class _OlsOptions(_BetaOptions, total=False):
-    stats: Iterable[str]
-    cov: CovarianceName
-    hac_lags: int | None
-
-
-@overload
-def rolling_ols(y: Array, X: Array, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Floats]: ...
-@overload
-def rolling_ols(y: Expression, X: Data, window: Window, **_: Unpack[_OlsOptions]) -> Any: ...
-@overload
-def rolling_ols(y: Data, X: Data, window: Window, **_: Unpack[_OlsOptions]) -> Fit[Any]: ...
+@on_solver
 def rolling_ols(
     y: Data,
     X: Data,
@@ -81,7 +45,7 @@ def rolling_ols(
     method: MethodName = "auto",
     dim: Hashable = None,
     threads: int | None = None,
-) -> Any:
+) -> Call[Any]:
     """Regress each target on the regressors, in a window that ends at each row.
 
     NaN, infinity, null and masked entries make a row unusable for the targets that they touch.
@@ -156,16 +120,22 @@ def rolling_ols(
     >>> fit.r2.round(3)
     array([  nan,   nan, 0.98 , 0.991])
     """
-    arguments = locals()
-    roll = functools.partial(_roll, solver.rolling, paired=False)
-    query = find_query(y, X)
-    return Fit(roll(arguments)) if query is None else defer_rolling(query, roll, arguments)
+    windows = read_windows(window, halflife)
+    options = Options(
+        min_obs=check_min_obs(min_obs, windows.rows),
+        intercept=intercept,
+        window_weights=window_weights,
+        stats=stats,
+        cov=cov,
+        hac_lags=hac_lags,
+        restrictions=read_restrictions(ridge, constraints, bounds),
+        method=method,
+        threads=threads,
+    )
+    return partial(_run, Request(y, X, weights, options.checked(), windows, time, by, dim, at))
 
 
-@overload
-def rolling_beta(y: Array, x: Array, window: Window, **_: Unpack[_BetaOptions]) -> Floats: ...
-@overload
-def rolling_beta(y: Data, x: Data, window: Window, **_: Unpack[_BetaOptions]) -> Any: ...
+@on_solver
 def rolling_beta(
     y: Data,
     x: Data,
@@ -185,7 +155,7 @@ def rolling_beta(
     method: MethodName = "auto",
     dim: Hashable = None,
     threads: int | None = None,
-) -> Any:
+) -> Call[Any]:
     """Find the rolling slope of each target on one regressor.
 
     Parameters
@@ -211,20 +181,44 @@ def rolling_beta(
     >>> lw.rolling_beta([1, 4, 9, 16], [1, 2, 3, 4], 2)
     array([nan,  3.,  5.,  7.])
     """
-    arguments = locals()
-    if problem := read_plain_series(arguments):
+    windows = read_windows(window, halflife)
+    options = Options(
+        min_obs=check_min_obs(min_obs, windows.rows),
+        intercept=intercept,
+        window_weights=window_weights,
+        restrictions=read_restrictions(ridge, constraints, bounds),
+        method=method,
+        threads=threads,
+    )
+    request = Request(y, x, weights, options.checked(), windows, time, by, dim, at, paired=True)
+    return partial(_run, request)
+
+
+def _run(request: Request, solver: Solver) -> Any:
+    if request.paired and (problem := read_plain_series(request)):
         return solver.rolling(problem, ("beta",))["beta"].ravel()
-    roll = functools.partial(_roll, solver.rolling, paired=True)
-    query = find_query(y, x)
-    return roll(arguments).shape("beta") if query is None else defer_rolling(query, roll, arguments)
+    if query := find_query(request):
+        fields = None if request.paired else request.options.rolling_fields
+        return defer(query, request, solver, _roll_in_query, fields, is_rolling=True)
+    outcome = _roll(request, solver)
+    return outcome.shape("beta") if request.paired else Fit(outcome)
 
 
-def _roll(solve: Solver, arguments: Mapping[str, Any], paired: bool) -> Outcome:
-    problem, legend = read_rolling(arguments, paired)
-    fields = ("beta",) if paired else problem.options.rolling_fields
-    planes = roll_by_chunks(solve, problem, fields) if legend.is_lazy else solve(problem, fields)
+def _roll(request: Request, solver: Solver) -> Outcome:
+    problem, legend = read_rolling(request)
+    fields = ("beta",) if request.paired else problem.options.rolling_fields
+    planes = (Chunked(solver) if legend.is_lazy else solver).rolling(problem, fields)
     picks = legend.rows.picks
     if picks is not None and (picks[1:] <= picks[:-1]).any():
         slots = np.unique(picks, return_inverse=True)[1]
         planes = {name: values[:, slots] for name, values in planes.items()}
     return Outcome(planes, legend, problem.options)
+
+
+def _roll_in_query(request: Request, solver: Solver) -> tuple[Outcome, Indices | None]:
+    outcome = _roll(request, solver)
+    if outcome.legend.rows.picks is None:
+        return outcome, None
+    places = np.full(outcome.legend.sizes[0], -1)
+    places[outcome.rows] = np.arange(len(outcome.rows))
+    return outcome, places

@@ -19,6 +19,7 @@ Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64"
 Window: TypeAlias = "int | np.integer[Any] | Duration | None"
 Halflife: TypeAlias = "float | Duration | None"
 CovarianceName: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
+SingularName: TypeAlias = Literal["nan", "min_norm"]
 MethodName: TypeAlias = Literal["auto", "qr", "svd"]
 
 

@@ -14,5 +14,5 @@ from .times import (
     read_time,
     time_rank,
 )
-from .windows import Timeline, Windows, require_time
+from .windows import EXPANDING, Timeline, Windows, require_time
 from .zones import zone_name, zone_rules

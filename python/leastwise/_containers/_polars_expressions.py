@@ -1,7 +1,5 @@
 """A fit as a Polars expression, which calls back with whole columns."""
 
-import copy
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,22 +7,17 @@ import polars as pl
 
 from ._record import Deferred
 
-_SINGLE, _SEVERAL = ("y", "x", "weights", "time"), ("X", "by", "clusters")
+_SEVERAL = "X", "by", "clusters"  # the arguments that may be several columns
 _TYPES = {"float64": pl.Float64, "int64": pl.Int64, "int8": pl.Int8}
 
 
 def defer(call: Deferred) -> Any:
-    names = [name for name in (*_SINGLE, *_SEVERAL) if call.arguments.get(name) is not None]
-    names += ["at"] * isinstance(call.arguments.get("at"), pl.Expr)
-    inputs = {name: _as_input(name, call.arguments[name]) for name in names}
-    # The query may run long after the user has changed an array among the options.
-    options = {name: own for name, own in call.arguments.items() if name not in inputs}
-    call = call._replace(arguments=copy.deepcopy(options))
+    inputs = {name: _as_input(name, given) for name, given in call.inputs.items()}
     examples = [] if call.fields is None else [_example(call, inputs["y"], inputs.get("X"))]
     # In any other mode the streaming engine would hand over a part of the rows at a time.
     return pl.map_batches(
         [*examples, *inputs.values()],
-        _evaluator(call, names),
+        lambda columns: _evaluate(call, columns[len(examples) :]),
         pl.self_dtype() if examples else pl.Float64,
         is_elementwise=False,
         returns_scalar=call.is_aggregation,
@@ -64,28 +57,24 @@ def _example(call: Deferred, y: Any, regressors: Any) -> Any:
     the keys of a `group_by` among them.
     """
     parts = []
-    for name, dtype, per_regressor in call.fields or ():
-        if not per_regressor:
-            parts.append(pl.lit(None, _TYPES[dtype]).alias(name))
+    for field in call.fields or ():
+        if field.extent != "regressors":
+            parts.append(pl.lit(None, _TYPES[field.dtype]).alias(field.name))
         elif regressors is not None:
             slopes = regressors.first().struct.unnest().is_null().cast(pl.Float64)
-            parts.append(slopes.name.prefix(f"{name}_"))
+            parts.append(slopes.name.prefix(f"{field.name}_"))
     return pl.struct(parts).alias(y.meta.output_name(raise_if_undetermined=False) or "y")
 
 
-def _evaluator(call: Deferred, names: list[str]) -> Callable[[Any], Any]:
-    def evaluate(columns: Any) -> Any:
-        columns = columns[-len(names) :]
-        rows, given = len(columns[0]), {}
-        for name, column in zip(names, columns, strict=True):
-            if len(column) == 1 != rows and name != "at":  # a literal or an aggregate
-                column = column.new_from_index(0, rows)
-            given[name] = column.struct.unnest() if name in _SEVERAL else column.alias(name)
-        numbers, places = call.evaluate({**call.arguments, **given})
-        results = [pl.Series(title, own, nan_to_null=True) for title, own in numbers.items()]
-        result = results[0] if call.fields is None else pl.DataFrame(results).to_struct()
-        if places is None:
-            return result
-        return result.gather(pl.Series(places).scatter(np.flatnonzero(places < 0), None))
-
-    return evaluate
+def _evaluate(call: Deferred, columns: Any) -> Any:
+    rows, given = len(columns[0]), []
+    for name, column in zip(call.inputs, columns, strict=True):
+        if len(column) == 1 != rows and name != "at":  # a literal or an aggregate
+            column = column.new_from_index(0, rows)
+        given.append(column.struct.unnest() if name in _SEVERAL else column.alias(name))
+    numbers, places = call.evaluate(*given)
+    results = [pl.Series(title, values, nan_to_null=True) for title, values in numbers.items()]
+    result = results[0] if call.fields is None else pl.DataFrame(results).to_struct()
+    if places is None:
+        return result
+    return result.gather(pl.Series(places).scatter(np.flatnonzero(places < 0), None))

@@ -4,15 +4,16 @@ import functools
 import importlib
 import math
 import pkgutil
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .._clocks import NANOSECONDS
+from .._fields import Field
 from .._labels import Labels
-from .._types import Array, Indices
+from .._types import Array, Data, Indices
 
 if TYPE_CHECKING:
     from .numpy import Container
@@ -89,11 +90,10 @@ class Column(NamedTuple):
 class Deferred(NamedTuple):
     """A call on expressions."""
 
-    arguments: Mapping[str, Any]
-    # The name and dtype of each field, and whether each regressor has one. None for one slope.
-    fields: list[tuple[str, str, bool]] | None
-    # From arguments that hold data: columns of results, and each row's place in them or -1.
-    evaluate: Callable[[Mapping[str, Any]], tuple[dict[str, Array], Indices | None]]
+    inputs: dict[str, Data]  # expressions or names of columns, by the argument's name
+    fields: Sequence[Field] | None  # None for one slope
+    # From the inputs' data, in order: columns of results, and each row's place in them or -1.
+    evaluate: Callable[..., tuple[dict[str, Array], Indices | None]]
     is_aggregation: bool
 
 

@@ -1,153 +1,96 @@
-"""The arguments of each kind of call, as a problem for a solver and a legend for its results."""
+"""Each kind of request, as a problem for a solver and a legend for its results."""
 
 import functools
-from collections.abc import Mapping
-from operator import itemgetter
-from typing import Any
 
-from .._checks import check_count, check_flag
-from .._clocks import Time, Timeline
+from .._clocks import Timeline, Windows
 from .._containers import container_of, is_plain_series
-from .._fields import FIELDS
 from .._groups import group_rows, one_group
 from .clusters import cluster_by_time, read_clusters
-from .dates import date_origin
 from .legend import Legend
-from .options import Options, fit_options, read_options
 from .order import order_rows
 from .panel import MOST_ROLLING_REGRESSORS, check_model, read_panel, warn_of_ones
-from .problem import Panel, Problem
-from .timeline import check_min_obs, read_period, read_timeline
-
-_SERIES_SETTINGS = ("window", "min_obs", "intercept", "method", "threads", "ridge")
-_SETTINGS = itemgetter(
-    *_SERIES_SETTINGS,
-    "weights",
-    "halflife",
-    "window_weights",
-    "time",
-    "by",
-    "at",
-    "dim",
-    "constraints",
-    "bounds",
-)
-_HASHABLE = {int, bool, str, type(None)}
+from .problem import Panel, Problem, Request
+from .timeline import read_period, read_timeline, require_min_obs
 
 
-def read_rolling(arguments: Mapping[str, Any], paired: bool) -> tuple[Problem, Legend]:
-    x_name, at = "x" if paired else "X", arguments["at"]
-    data = arguments["y"], arguments[x_name], arguments["weights"]
-    origin = date_origin(check_flag("intercept", arguments["intercept"]))
-    panel, legend, rows = read_panel(*data, x_name, paired, arguments["dim"], True, origin)
-    legend.by, legend.time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])
-    timeline, times, picks = read_timeline(arguments, rows, legend.by, legend.time)
-    window_rows = timeline.window if timeline.clock is None else None
-    min_obs = check_min_obs(arguments["min_obs"], window_rows)
-    options = fit_options(read_options(arguments, min_obs), legend)
+def read_rolling(request: Request) -> tuple[Problem, Legend]:
+    panel, legend, rows = read_panel(request, "row", lazy=True)
+    by, time = rows.read_by(request.by), rows.read_time(request.time)
+    timeline, picks = read_timeline(request, rows, by, time)
+    require_min_obs(request.options)
+    if not (by is None and time is None and picks is None):
+        legend = legend._replace(by=by, time=time, rows=legend.rows._replace(picks=picks))
+    options, at = request.options.for_data(legend), request.at
     check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov == "cluster":
         raise ValueError(
             "cov='cluster' is for ols, and not for a rolling window: fit each window with ols"
         )
-    if times is not None:
-        timeline = _with_ties(timeline, times, options)
-    if timeline.window is None and at is None and (reader := find_window_reader(options)):
+    if timeline.window is None and at is None and options.window_reader:
         raise ValueError(
-            f"{reader} takes a pass over each window, which is quadratic when the "
+            f"{options.window_reader} takes a pass over each window, which is quadratic when the "
             "window expands: choose the rows to report with at="
         )
-    if (weights := options.window_weights) is not None and weights.shape != (window_rows,):
-        if window_rows is None:
+    if (weights := options.window_weights) is not None and weights.shape != (request.windows.rows,):
+        if request.windows.rows is None:
             raise ValueError("window_weights needs a window that is a number of rows")
         raise ValueError(
-            f"window_weights must have one entry for each of the window's {window_rows} rows, "
+            f"window_weights must have one entry for each of the window's {timeline.window} rows, "
             f"not the shape {weights.shape}"
         )
-    if picks is not None:
-        is_labelled = legend.rows.labels is not None or legend.rows.others
-        says_rows = "in_query" in arguments or (is_labelled and legend.container.has_index)
-        if paired and not says_rows and read_period(at):
-            raise ValueError(
-                f"y has no index to say which rows at={at!r} keeps. Use rolling_ols, "
-                "whose result has their positions in .rows"
-            )
-        legend.rows = legend.rows._replace(picks=picks)
+    is_labelled = legend.rows.labels is not None or legend.rows.others
+    says_rows = request.in_query or (is_labelled and legend.container.has_index)
+    if request.paired and not says_rows and read_period(at):
+        raise ValueError(
+            f"y has no index to say which rows at={at!r} keeps. Use rolling_ols, "
+            "whose result has their positions in .rows"
+        )
     if options.intercept:
         warn_of_ones(panel, legend)
     return Problem(panel, timeline, options), legend
 
 
-def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:
-    """For the statistics that must tell a later time from a later row."""
-    has_lags = options.cov == "HAC" and any(FIELDS[name].by_cov for name in options.stats)
-    if not (has_lags or "resid_oos" in options.stats):
-        return timeline
-    ticks, repeats = timeline.grouping.ties(times.ticks)
-    if len(repeats) > 0 and has_lags:
-        raise ValueError(
-            f"a rolling cov='HAC' needs distinct times, but row "
-            f"{timeline.grouping.rows_at(repeats)[0]} repeats one. Name the groups with by=, or "
-            "fit each window with ols(cov='HAC', time=), which sums the rows of each time first"
-        )
-    return timeline._replace(times=ticks) if len(repeats) > 0 else timeline
+def read_plain_series(request: Request) -> Problem | None:
+    """For `rolling_beta` on two unlabelled series, where a legend would cost as much as the fit.
 
-
-def find_window_reader(options: Options) -> str | None:
-    """The argument that needs the residuals of each window."""
-    if options.cov != "classical":
-        return f"cov={options.cov!r}"
-    return next((f"{name} in stats" for name in options.stats if FIELDS[name].reads_rows), None)
-
-
-def read_plain_series(arguments: Mapping[str, Any]) -> Problem | None:
-    """For `rolling_beta`, where nothing has labels: a legend would cost as much as a short fit."""
-    y, x, settings = arguments["y"], arguments["x"], _SETTINGS(arguments)
-    if not (is_plain_series(y) and is_plain_series(x) and len(x) == len(y) > 0):
+    None for any other request.
+    """
+    y, x, weights, options, windows, time, by, dim, at, _, _, _, _ = request
+    has_no_keys = time is by is dim is at is None
+    is_simple = weights is options.window_weights is options.restrictions is None
+    if not (has_no_keys and is_simple and is_plain_series(y) and is_plain_series(x)):
         return None
-    may_be_ones = not abs(x.item(-1) - 1) > 0
-    if may_be_ones or not _HASHABLE.issuperset(map(type, settings)):
+    if not (len(x) == len(y) > 0 and abs(x.item(-1) - 1) > 0):  # x may be all ones
         return None
-    if (checked := _read_settings(*settings)) is None:
-        return None
-    window, options = checked
-    return Problem(
-        Panel(y[:, None], x[:, None, None]), Timeline(one_group(len(y)), window), options
+    timeline = _timeline_of_rows(windows, len(y))
+    return timeline and Problem(Panel(y[:, None], x[:, None, None]), timeline, options)
+
+
+@functools.lru_cache(maxsize=16)
+def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
+    return (
+        windows.timeline(None, one_group(rows))
+        if windows.rows and not windows.needs_clock
+        else None
     )
 
 
-@functools.lru_cache(maxsize=64, typed=True)
-def _read_settings(*settings: Any) -> tuple[int, Options] | None:
-    arguments = dict(zip(_SERIES_SETTINGS, settings, strict=False))
-    window = arguments["window"]
-    if type(window) is not int or any(own is not None for own in settings[len(arguments) :]):
-        return None
-    window = check_count("window", window)
-    options = read_options(arguments, check_min_obs(arguments["min_obs"], window))
-    return None if options.restrictions else (window, options)
-
-
-def read_ols(arguments: Mapping[str, Any]) -> tuple[Problem, Legend]:
-    options = read_options(arguments)
-    data = arguments["y"], arguments["X"], arguments["weights"]
-    lazy = container_of(data[0]).may_be_lazy
-    panel, legend, rows = read_panel(
-        *data, dim=arguments["dim"], lazy=lazy, origin=date_origin(options.intercept)
-    )
+def read_ols(request: Request) -> tuple[Problem, Legend]:
+    options = request.options
+    panel, legend, rows = read_panel(request, "whole", lazy=container_of(request.y).may_be_lazy)
     check_model(panel, options.intercept)
-    by, time = rows.read_by(arguments["by"]), rows.read_time(arguments["time"])
-    clusters = read_clusters(rows, options.cov, arguments["clusters"])
+    by, time = rows.read_by(request.by), rows.read_time(request.time)
+    clusters = read_clusters(rows, options.cov, request.clusters)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
         grouping, times = order_rows(rows, by, time, sorts_index=True)
         if options.cov == "HAC" and times is not None:
             clusters = cluster_by_time(grouping, times.ticks)
     else:
         grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
-    legend.fits = "whole"
     if by is not None:
         grouping = grouping.without(rows.keyless)
-        legend.fits, legend.by = "group", by.take(grouping.first_rows())
+        legend = legend._replace(fits="group", by=by.take(grouping.first_rows()))
     if options.intercept:
         warn_of_ones(panel, legend)
-    return Problem(panel, Timeline(grouping), fit_options(options, legend), clusters), legend
+    return Problem(panel, Timeline(grouping), options.for_data(legend), clusters), legend

@@ -40,11 +40,6 @@ def read_regressors(name: str, data: Data, origin: int | None, any_shape: bool =
     return container_of(numbers).read(name, numbers)._replace(dates=dates)
 
 
-def date_origin(intercept: bool) -> int | None:
-    """The `origin` for a new fit. Only an intercept can take up a shift of the regressor."""
-    return None if intercept else 0
-
-
 def check_family(name: str, given: Dates | None, owner: str, known: Dates | None) -> None:
     """Numbers always pass: beside dates they are days since 1970."""
     if given is not None and (known is None or given.family != known.family):
@@ -60,9 +55,13 @@ def since_origin(days: Array, dates: Dates | None) -> Array:
 
 
 def read_new_regressors(
-    name: str, data: Data, fitted: Dates | None, any_shape: bool = False
+    name: str, data: Data, fitted: Dates | None, shifts: bool, any_shape: bool = False
 ) -> Record:
-    """After a fit on those dates, or on numbers. Numbers stay as they are."""
+    """After a fit on those dates, or on numbers. After dates, numbers are days since 1970,
+    and `shifts` makes them count from the fit's origin, as dates do."""
     record = read_regressors(name, data, fitted.origin if fitted else 0, any_shape)
     check_family(name, record.dates, "the fit was on", fitted)
-    return record._replace(values=np.asarray(record.values))
+    values = np.asarray(record.values)
+    return record._replace(
+        values=values if record.dates or not shifts else since_origin(values, fitted)
+    )

@@ -1,14 +1,16 @@
 """What a call's labels say of its results. The solver never sees it."""
 
-import dataclasses
 import functools
 from collections.abc import Hashable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .._containers import Axis, Container, Dates, Grid
 from .._labels import Labels
+
+# What there is a fit for: each row, each group, the whole sample, or a stream's latest row.
+Fits = Literal["row", "group", "whole", "latest"]
 
 
 @functools.lru_cache(maxsize=16)
@@ -16,8 +18,7 @@ def _default_names(count: int) -> Labels:
     return Labels.of(f"x{j}" for j in range(count))
 
 
-@dataclasses.dataclass(slots=True)
-class Legend:
+class Legend(NamedTuple):
     container: Container
     name: Hashable  # y's
     sizes: tuple[int, int, int]  # of rows, targets and regressors
@@ -25,15 +26,15 @@ class Legend:
     targets: Axis | None  # None where y, and so every result, has no such axis
     regressors: Axis
     has_regressors: bool  # whether beta has an axis of them
-    # The names that any argument gave to the columns of "y" and "X", which later rows must match.
-    columns: dict[str, Labels | None]
+    # The names that any argument gave to the columns of y and X, which later rows must match.
+    y_names: Labels | None
+    x_names: Labels | None
     grid: Grid
-    # What there is a fit for: each row, each group, the whole sample, or a stream's latest row.
-    fits: Literal["row", "group", "whole", "latest"] = "row"
+    dates: Dates | None  # as in X's record
+    is_lazy: bool
+    fits: Fits
     by: Labels | None = None  # of each row, or of each fit if those are groups
     time: Labels | None = None
-    dates: Dates | None = None  # as in X's record
-    is_lazy: bool = False
 
     @property
     def x_origin(self) -> float:
@@ -54,8 +55,9 @@ class Legend:
             return self.regressors.labels
         return _default_names(self.sizes[2]) if self.has_regressors else Labels.of(["x"])
 
-    def detach(self) -> None:
-        """Copy what the user may later change in place. An index is immutable."""
-        self.container = self.container.copy()
-        if self.fits == "row":
-            self.by, self.time = self.by and self.by.copy(), self.time and self.time.copy()
+    def detached(self) -> "Legend":
+        """With copies of what the user may later change in place. An index is immutable."""
+        container, by, time = self.container.copy(), self.by, self.time
+        if container is self.container and by is None and time is None:
+            return self
+        return self._replace(container=container, by=by and by.copy(), time=time and time.copy())

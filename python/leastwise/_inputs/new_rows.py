@@ -1,6 +1,5 @@
 """The arguments of `predict`, checked against the fit."""
 
-import dataclasses
 from collections.abc import Hashable
 
 import numpy as np
@@ -38,9 +37,9 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     else:
         names = axes[-1].labels
         names = None if is_one_row and names is not None and names.is_numbered() else names
-    check_same("columns", "X", names, "the fit", fitted.columns["X"])
+    check_same("columns", "X", names, "the fit", fitted.x_names)
     if x.ndim == 3:
-        check_same("columns", "X", axes[1].labels, "y", fitted.columns["y"])
+        check_same("columns", "X", axes[1].labels, "y", fitted.y_names)
     x = x[:, None] if x.ndim == 2 else x
     if x.shape[1:] not in ((1, regressors), (targets, regressors)):
         raise ValueError(
@@ -59,8 +58,8 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
             raise ValueError(
                 f"by holds {keys[int(is_new.argmax())]!r}, which is not a group of the fit"
             )
-    legend = dataclasses.replace(
-        fitted, container=container, rows=axes[0], fits="whole" if is_one_row else "row"
+    legend = fitted._replace(
+        container=container, rows=axes[0], fits="whole" if is_one_row else "row"
     )
     return x, groups, legend
 
@@ -82,7 +81,7 @@ def read_new_weights(legend: Legend, rows: int, weights: Data) -> Array:
         ("index", "columns"),
         "Xy",
         record.axes,
-        (legend.rows.labels, legend.columns["y"]),
+        (legend.rows.labels, legend.y_names),
         strict=False,
     ):
         check_same(what, "weights", axis.labels, owner, known)
@@ -95,7 +94,7 @@ def _is_one_row(record: Record, fitted: Legend) -> bool:
     axes = [axis for axis in record.axes if axis.dims not in targets]
     if len(axes) != 1:
         return not axes
-    labels, dims, names = axes[0].labels, axes[0].dims, fitted.columns["X"]
+    labels, dims, names = axes[0].labels, axes[0].dims, fitted.x_names
     if dims and dims in (fitted.rows.dims, fitted.regressors.dims, (VARIABLES,)):
         return dims != fitted.rows.dims
     if labels and names and len(labels) == len(names) and not first_difference(labels, names):

@@ -13,8 +13,8 @@ from .._types import Array, Data
 from .agreement import Agreement
 from .dates import read_regressors
 from .dims import by_position, choose_dim, lay_out, line_up
-from .legend import Legend
-from .problem import Panel
+from .legend import Fits, Legend
+from .problem import Panel, Request
 from .rows import Rows
 
 MOST_ROLLING_REGRESSORS = 100
@@ -44,18 +44,8 @@ def settle(name: str, record: Record, lazy: bool = False) -> Record:
     return record
 
 
-def read_panel(
-    y: Data,
-    x: Data,
-    weights: Data,
-    x_name: str = "X",
-    paired: bool = False,
-    dim: Hashable = None,
-    lazy: bool = False,
-    origin: int | None = None,
-) -> tuple[Panel, Legend, Rows]:
-    """`paired` takes the columns of a 2-D x for one regressor of each target. Dates in x count
-    from `origin`, as in `read_regressors`."""
+def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel, Legend, Rows]:
+    (y, x, weights), x_name, dim = request[:3], request.x_name, request.dim
     container = container_of(y)
     if dim is not None and not container.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
@@ -66,15 +56,21 @@ def read_panel(
         targets = settle("y", container.read("y", y), lazy)
     weighing = None if weights is None else read_like_y("weights", weights, dim, lazy)
     regressors = None
-    if paired and axes and container_of(x).variable_axes(x):
+    if request.paired and axes and container_of(x).variable_axes(x):
         regressors = read_like_y(x_name, x, dim, lazy)
-    elif paired or x is not None:
-        regressors = settle(x_name, read_regressors(x_name, x, origin), lazy)
-    return join_records(targets, regressors, weighing, x_name, paired, dim)
+    elif request.paired or x is not None:
+        regressors = settle(x_name, read_regressors(x_name, x, request.x_origin), lazy)
+    return join_records(targets, regressors, weighing, x_name, request.paired, dim, fits)
 
 
 def join_records(
-    y: Record, x: Record | None, weights: Record | None, x_name: str, paired: bool, dim: Hashable
+    y: Record,
+    x: Record | None,
+    weights: Record | None,
+    x_name: str,
+    paired: bool,
+    dim: Hashable,
+    fits: Fits,
 ) -> tuple[Panel, Legend, Rows]:
     grid = _NO_GRID
     if y.container.matches_by_name:
@@ -118,10 +114,10 @@ def join_records(
             raise TypeError("y is a data frame or a series, so the other data cannot be lazy")
         container = NUMPY
     regressors = x.axes[-1] if has_regressors else Axis(Labels.named(x.name))
-    names = {"y": columns.labels, "X": regressors.labels}
-    axes = rows.axis, targets, regressors
-    legend = Legend(container, y.name, panel.sizes, *axes, has_regressors, names, grid)
-    legend.dates, legend.is_lazy = x.dates, is_lazy
+    axes, names = (rows.axis, targets, regressors), (columns.labels, regressors.labels)
+    legend = Legend(
+        container, y.name, panel.sizes, *axes, has_regressors, *names, grid, x.dates, is_lazy, fits
+    )
     rows.panel = panel
     return panel, legend, rows
 

@@ -1,13 +1,41 @@
-"""A checked call in plain arrays, as every solver takes it."""
+"""A call as the user made it, and as every solver takes it."""
 
+from collections.abc import Hashable
 from types import NoneType
 from typing import NamedTuple
 
 import numpy as np
 
-from .._clocks import Timeline
-from .._types import Array, Indices
+from .._clocks import EXPANDING, Timeline, Windows
+from .._types import Array, Data, Indices
 from .options import Options
+
+
+class Request(NamedTuple):
+    """The options and windows are checked. The data are as they were given, and not yet read."""
+
+    y: Data
+    x: Data
+    weights: Data
+    options: Options
+    windows: Windows = EXPANDING
+    time: Data = None
+    by: Data = None
+    dim: Hashable = None
+    at: Data = None
+    clusters: Data = None
+    first_date: int | None = None  # in x, of a stream's earlier rows: nanoseconds since 1970
+    paired: bool = False  # whether x is one regressor, with a column for each target if it is 2-D
+    in_query: bool = False  # whether the data are a query's columns, perhaps of only one group
+
+    @property
+    def x_origin(self) -> int | None:
+        """What dates in x count from. Only an intercept can take up a shift of the regressor."""
+        return self.first_date if self.options.intercept else 0
+
+    @property
+    def x_name(self) -> str:
+        return "x" if self.paired else "X"
 
 
 class Panel(NamedTuple):

@@ -1,6 +1,5 @@
 """`ridge`, `constraints` and `bounds`."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Data, Floats
 from .agreement import Agreement, check_same, comparable
+from .legend import Legend
 
 LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
 
@@ -63,28 +63,25 @@ class Restrictions(NamedTuple):
         table = np.ascontiguousarray(self.constraints.swapaxes(0, 1))
         return self._replace(constraints=table, groups=Agreement("groups", labels), row_labels=None)
 
-    def fitted_to(
-        self, regressors: int, names: Labels | None, groups: Labels | None = None
-    ) -> "Restrictions":
-        """`groups` are the keys of ols(by=)."""
-        sized = self.sized(regressors)
-        check_same("columns", self.columns.owner, self.columns.labels, "X", names)
-        self.check_groups(groups)
-        return sized
+    def for_data(self, legend: Legend) -> "Restrictions | None":
+        """None if they restrict nothing."""
+        sized = self.split_by_keys(legend.by).sized(legend.sizes[2])
+        check_same("columns", self.columns.owner, self.columns.labels, "X", legend.x_names)
+        sized.check_groups(legend.by if legend.fits == "group" else None)
+        return sized if sized.without_df or sized.constraints.size else None
 
     def check_groups(self, groups: Labels | None) -> None:
-        if self.groups is not None:
-            count = len(self.constraints)
-            if groups is None:
-                raise ValueError(
-                    "constraints has an axis of groups or dates, which needs ols with by="
-                )
-            if count not in (1, len(groups)):
-                raise ValueError(
-                    f"constraints is for {count} groups, but by has {len(groups)}: "
-                    "give it one for each key, in their sorted order"
-                )
-            check_same("groups", "constraints", self.groups.labels, "by", groups)
+        """`groups` are the keys of ols(by=)."""
+        if self.groups is None:
+            return
+        if groups is None:
+            raise ValueError("constraints has an axis of groups or dates, which needs ols with by=")
+        if len(self.constraints) not in (1, len(groups)):
+            raise ValueError(
+                f"constraints is for {len(self.constraints)} groups, but by has {len(groups)}: "
+                "give it one for each key, in their sorted order"
+            )
+        check_same("groups", "constraints", self.groups.labels, "by", groups)
 
 
 def _share_keys(labels: Labels, by: Labels | None) -> bool:
@@ -98,9 +95,7 @@ def _share_keys(labels: Labels, by: Labels | None) -> bool:
     return False
 
 
-def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
-    ridge, constraints = arguments.get("ridge", 0), arguments.get("constraints")
-    bounds = arguments.get("bounds")
+def read_restrictions(ridge: Data, constraints: Data, bounds: Data) -> Restrictions | None:
     if constraints is None and bounds is None and type(ridge) in (int, float) and ridge == 0:
         return None
     sizes, columns = dict[str, int](), Agreement("columns")
@@ -133,11 +128,12 @@ def read_restrictions(arguments: Mapping[str, Any]) -> Restrictions | None:
         if (wrong := ~(low < high)).any():
             found = tuple(limits[:, wrong.argmax()].tolist())
             raise ValueError(f"bounds must be (low, high) with each low < high, not {found}")
-    table, groups, row_labels = np.empty((1, 0, 0)), None, None
-    if constraints is not None:
-        table, groups, row_labels = _read_constraints(constraints, columns)
-        sizes["constraints"] = table.shape[2] - 1
-    return Restrictions(penalties, table, limits, sizes, columns, groups, row_labels)
+    if constraints is None:
+        return Restrictions(penalties, np.empty((1, 0, 0)), limits, sizes, columns, None, None)
+    table, groups, row_labels = _read_constraints(constraints, columns)
+    sizes["constraints"] = table.shape[2] - 1
+    restrictions = Restrictions(penalties, table, limits, sizes, columns, groups, row_labels)
+    return restrictions.sized(sizes["constraints"], "constraints")
 
 
 def _check_one_reading(bounds: tuple[Data, Data]) -> None:

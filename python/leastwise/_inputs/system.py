@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 from .._checks import check_weights
 from .._containers import container_of
 from .._types import Array, Data
-from .options import Options, read_options
+from .options import Options
 
 Solution = tuple[Array, Array, Any, Array]
 _DEFAULT = Options()
@@ -60,7 +60,7 @@ class System(NamedTuple):
 
 
 def read_system(
-    a: Data, b: Data, rcond: object, weights: Data, method: object, threads: object
+    a: Data, b: Data, rcond: object, weights: Data, method: str, threads: int | None
 ) -> System:
     is_subclass = type(b) is not np.ndarray and isinstance(b, np.ndarray)
     wrap = b.__array_wrap__ if is_subclass and not isinstance(b, np.ma.MaskedArray) else None
@@ -90,7 +90,9 @@ def read_system(
         b,
         roots,
         cutoff if 0 < cutoff < 1 else EPSILON / 2,  # LAPACK's machine precision
-        _DEFAULT if method == "auto" and threads is None else read_options(locals()),
+        _DEFAULT
+        if method == "auto" and threads is None
+        else Options(method=method, threads=threads).checked(),
         b_is_vectors,
         is_single,
         wrap,

@@ -1,8 +1,8 @@
 """The arguments that say which rows each window holds, and which windows are reported."""
 
+import functools
 import math
 import numbers
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,12 @@ from .._clocks import (
     require_time,
 )
 from .._containers import container_of
+from .._fields import FIELDS
 from .._labels import Labels
 from .._types import Indices
+from .options import Options
 from .order import order_rows
+from .problem import Request
 from .rows import Rows
 
 
@@ -33,11 +36,18 @@ def read_span(name: str, given: object) -> Span | None:
 
 
 def read_windows(window: object, halflife: object) -> Windows:
+    if type(window) is int and halflife is None:
+        return _window_of_rows(window)
     length = read_span("window", window)
     return Windows(
         length or (None if window is None else check_count("window", window)),
         None if halflife is None else read_span("halflife", halflife) or _check_halflife(halflife),
     )
+
+
+@functools.lru_cache(maxsize=16)
+def _window_of_rows(rows: int) -> Windows:
+    return Windows(check_count("window", rows))
 
 
 def _check_halflife(halflife: object) -> float:
@@ -49,14 +59,18 @@ def _check_halflife(halflife: object) -> float:
 
 
 def check_min_obs(min_obs: object, window_rows: int | None) -> int:
+    """0 where it is missing, for `require_min_obs` to refuse once the window itself is checked."""
     if min_obs is None:
-        if window_rows is None:
-            raise ValueError("min_obs is required unless window is a number of rows")
-        return window_rows
+        return window_rows or 0
     count = check_count("min_obs", min_obs)
     if window_rows is not None and count > window_rows:
         raise ValueError(f"min_obs={count} is more than the {window_rows} rows of the window")
     return count
+
+
+def require_min_obs(options: Options) -> None:
+    if options.min_obs == 0:
+        raise ValueError("min_obs is required unless window is a number of rows")
 
 
 def read_period(at: Any) -> Span | None:
@@ -79,18 +93,17 @@ def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
 
 
 def read_timeline(
-    arguments: Mapping[str, Any], rows: Rows, by: Labels | None, time: Labels | None
-) -> tuple[Timeline, Time | None, Indices | None]:
-    """Also returns the rows' time, and the rows that `at` names, in its own order. Results come in
-    ascending order."""
-    at = arguments["at"]
+    request: Request, rows: Rows, by: Labels | None, time: Labels | None
+) -> tuple[Timeline, Indices | None]:
+    """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
+    at, options = request.at, request.options
     period = read_period(at)
     picks = None if at is None or period else rows.read_picks(at)
     grouping, times = order_rows(rows, by, time)
 
-    timeline = read_windows(arguments["window"], arguments["halflife"]).timeline(times, grouping)
+    timeline = request.windows.timeline(times, grouping)
     if isinstance(picks, Labels):
-        picks = _rows_with(picks, require_time("at with dates", times), "in_query" in arguments)
+        picks = _rows_with(picks, require_time("at with dates", times), request.in_query)
     if period:
         picks = period_ends(period, require_time(f"at={at!r}", times), grouping)
         picks = picks if rows.keyless is None else np.setdiff1d(picks, rows.keyless)
@@ -98,4 +111,19 @@ def read_timeline(
         positions = grouping.positions_of(picks if period else np.unique(picks))
         slots = np.argsort(positions)
         timeline = timeline._replace(kept=positions[slots], slots=slots)
-    return timeline, times, picks
+    return timeline if times is None else _with_ties(timeline, times, options), picks
+
+
+def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:
+    """For the statistics that must tell a later time from a later row."""
+    has_lags = options.cov == "HAC" and any(FIELDS[name].by_cov for name in options.stats)
+    if not (has_lags or "resid_oos" in options.stats):
+        return timeline
+    ticks, repeats = timeline.grouping.ties(times.ticks)
+    if len(repeats) > 0 and has_lags:
+        raise ValueError(
+            f"a rolling cov='HAC' needs distinct times, but row "
+            f"{timeline.grouping.rows_at(repeats)[0]} repeats one. Name the groups with by=, or "
+            "fit each window with ols(cov='HAC', time=), which sums the rows of each time first"
+        )
+    return timeline._replace(times=ticks) if len(repeats) > 0 else timeline

@@ -7,16 +7,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._containers import PLAIN, Axis, Record
-from .._inputs.dates import read_new_regressors, since_origin
+from .._inputs.dates import read_new_regressors
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
-from .._solvers import compiled
 from .._solvers.exponential import Exponential
 from .._types import Array, Data, Floats
 from .fit import Fit
 from .outcome import BOUNDS, arrange
 from .plot import plot_curve
-from .predict import predict_bounds, read_noise_weights
+from .predict import evaluate, predict_bounds, read_noise_weights
 
 
 class Linearised(NamedTuple):
@@ -95,7 +94,7 @@ class Curve:
         """
         record, outcome = self._read(x), self.fit._outcome
         axis = record.axes[0] if record.values.ndim == 1 else PLAIN
-        legend = dataclasses.replace(outcome.legend, rows=axis, fits="row")
+        legend = outcome.legend._replace(rows=axis, fits="row")
         noise_weights = read_noise_weights(outcome, legend, record.values.size, kind, weights)
         return self._write(self._bounds(record.values, noise_weights, level), record, [BOUNDS])
 
@@ -122,10 +121,7 @@ class Curve:
 
     def _read(self, x: Data) -> Record:
         dates = self.fit._outcome.legend.dates
-        record = read_new_regressors("x", x, dates, any_shape=True)
-        return (
-            record if record.dates else record._replace(values=since_origin(record.values, dates))
-        )
+        return read_new_regressors("x", x, dates, shifts=True, any_shape=True)
 
     def _points(self, x: Array) -> Floats:
         """As (row, 1)."""
@@ -137,7 +133,7 @@ class Curve:
         points, planes = self._points(x), self.fit._outcome.planes
         if self._source.linearised is not None:
             return self._source.linearised.curve(points)[None]
-        values = compiled.predict(planes, points[..., None], None, None)
+        values = evaluate(self.fit._outcome, points[..., None])
         if self.kind == "polynomial":
             return values
         # Through the logarithm, since c alone may overflow where the curve does not.
@@ -163,7 +159,5 @@ class Curve:
             raise ValueError(
                 f"x must be a number or 1-D for many targets, not {record.values.shape}"
             )
-        as_line = dataclasses.replace(
-            legend, sizes=(0, planes.shape[2], 1), columns={"y": None, "X": None}
-        )
+        as_line = legend._replace(sizes=(0, planes.shape[2], 1), y_names=None, x_names=None)
         return arrange(planes, read_new_rows(as_line, record, None)[2], inner)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 import numpy as np
 
 from .._containers import Axis
-from .._fields import FIELDS, Status
-from .._inputs.dates import read_new_regressors, since_origin
+from .._fields import FIELDS, RESULTS, Status
+from .._inputs.dates import read_new_regressors
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
 from .._inputs.options import why_missing
@@ -69,7 +69,7 @@ class Fit(Generic[Values]):
         def __getattr__(self, statistic: str) -> Values: ...
 
     def __init__(self, outcome: Outcome) -> None:
-        outcome.legend.detach()
+        outcome.legend = outcome.legend.detached()
         self._outcome = outcome
 
     def __getstate__(self) -> dict[str, Any]:
@@ -280,9 +280,7 @@ class Fit(Generic[Values]):
 
     def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Legend]:
         legend = self._outcome.legend
-        record = read_new_regressors("X", x, legend.dates)
-        if record.dates is None and legend.sizes[2] == 1:
-            record = record._replace(values=since_origin(record.values, legend.dates))
+        record = read_new_regressors("X", x, legend.dates, shifts=legend.sizes[2] == 1)
         return read_new_rows(legend, record, by)
 
     def _require_ols(self, method: str) -> None:
@@ -315,6 +313,6 @@ class _Result:
         return value
 
 
-for _field in FIELDS.values():
-    if not (_field.is_hidden or hasattr(Fit, _field.name)):
+for _field in RESULTS:
+    if not hasattr(Fit, _field.name):
         setattr(Fit, _field.name, _Result(_field.name))

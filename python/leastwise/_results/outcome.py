@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,21 @@ from .._inputs.legend import Legend
 from .._inputs.options import Options
 from .._inputs.problem import Problem
 from .._labels import Labels, unused_name
-from .._solvers.chunks import Solver, fit_by_chunks
+from .._solvers import Solver
+from .._solvers.chunks import Chunked
 from .._types import Array, Indices, Planes
 
 BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
 _INFERRED_FROM = {"alpha", "beta", "alpha_se", "beta_se", "coef_cov", "df_resid"}
+
+
+class Sample(NamedTuple):
+    """What a single fit keeps of its problem."""
+
+    solver: Solver
+    edges: Indices  # of its groups, as in Grouping
+    is_weighted: bool = False
+    only_x: Array | None = None  # for plot: the regressor of one fit that has just one
 
 
 @dataclasses.dataclass(slots=True)
@@ -28,10 +38,8 @@ class Outcome:
     planes: Planes
     legend: Legend
     options: Options
-    only_x: Array | None = None  # for plot: the regressor of a single fit that has just one
+    sample: Sample | None = None
     solve_again: Callable[[Sequence[str]], Planes] | None = None  # for the fields left out
-    is_weighted: bool = False
-    edges: Indices | None = None  # of a single fit's groups, as in Grouping
 
     def part(self, name: str) -> Planes:
         """The planes of one `Field.part` of a single fit."""
@@ -59,6 +67,11 @@ class Outcome:
         picks = self.legend.rows.picks
         return np.arange(self.legend.sizes[0]) if picks is None else picks
 
+    @property
+    def single(self) -> Sample:
+        assert self.sample is not None
+        return self.sample
+
     def target_title(self, target: int) -> str:
         """A bare number would say nothing."""
         is_numbered = self.legend.targets is not None and self.legend.targets.labels is None
@@ -71,9 +84,9 @@ class Outcome:
 
     def inner_axes(self, name: str) -> list[Axis]:
         legend, field = self.legend, FIELDS[name]
-        if field.per_regressor and legend.has_regressors:
+        if field.extent == "regressors" and legend.has_regressors:
             return [Axis(legend.regressor_names, legend.regressors.dims, role="regressor")]
-        roles = ("coefficient", "other") if field.per_pair else ()
+        roles = ("coefficient", "other") if field.extent == "coefficient_pairs" else ()
         return [Axis(self.coefficient_names, role=role) for role in roles]
 
     def shape(self, name: str) -> Any:
@@ -89,42 +102,36 @@ class Outcome:
         return "df_resid" in self.planes and name in _INFERRED_FROM
 
 
-def fit_once(solve: Solver, problem: Problem, legend: Legend) -> Outcome:
-    panel, options = problem.panel, problem.options
-    if legend.is_lazy:
-        outcome = Outcome(fit_by_chunks(solve, problem), legend, options)
-    elif not (later := _parts_for_later(problem, legend.sizes[2])):
-        outcome = Outcome(
-            solve(problem, options.ols_fields("fits", "rows", "squares")), legend, options
-        )
+def fit_once(solver: Solver, problem: Problem, legend: Legend) -> Outcome:
+    (panel, timeline, options, _), solve_again = problem, None
+    solver = Chunked(solver) if legend.is_lazy else solver
+    if legend.is_lazy or not (later := _parts_for_later(problem, legend.sizes[2])):
+        planes = solver.ols(problem, options.ols_fields("fits", "rows", "squares"))
     else:
-        planes = solve(
-            problem, options.ols_fields("fits", "copy", *sorted({"rows", "squares"} - later))
-        )
+        now = sorted({"rows", "squares"} - later)
+        planes = solver.ols(problem, options.ols_fields("fits", "copy", *now))
         # The solver's threads copy y as they read it.
         kept = copy.deepcopy(problem._replace(panel=panel._replace(y=panel.y[:0])))
         kept = kept._replace(panel=kept.panel._replace(y=planes.pop("kept_y")[0]))
-        again = _KeptProblem(solve, kept, planes.pop("kept_place")[0, 0])
-        outcome = Outcome(planes, legend, options, solve_again=again)
-    outcome.is_weighted, outcome.edges = panel.weights is not None, problem.timeline.grouping.edges
-    if legend.sizes[2] == 1 and legend.fits == "whole":
-        outcome.only_x = panel.x[:, :, 0].copy()
-    return outcome
+        solve_again = _KeptProblem(solver, kept, planes.pop("kept_place")[0, 0])
+    only_x = panel.x[:, :, 0].copy() if legend.sizes[2] == 1 and legend.fits == "whole" else None
+    sample = Sample(solver, timeline.grouping.edges, panel.weights is not None, only_x)
+    return Outcome(planes, legend, options, sample, solve_again)
 
 
 @dataclasses.dataclass
 class _KeptProblem:
     """Solves for more fields. Each target is at its place in y, or has -1 if it is all missing."""
 
-    solve: Solver
+    solver: Solver
     problem: Problem
     places: Indices
 
     def __call__(self, fields: Sequence[str]) -> Planes:
-        return self.solve(self._whole(), fields)
+        return self.solver.ols(self._whole(), fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial, (self.solve, self._whole())  # other places were never written
+        return functools.partial, (self.solver.ols, self._whole())  # less what was never written
 
     def _whole(self) -> Problem:
         panel = self.problem.panel

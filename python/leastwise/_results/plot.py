@@ -21,7 +21,7 @@ _COEFFICIENTS = ["alpha", "beta", "alpha_se", "beta_se", "df_resid", "clusters",
 
 
 def plot(outcome: Outcome, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
-    legend, only_x = outcome.legend, outcome.only_x
+    legend, only_x = outcome.legend, outcome.sample and outcome.sample.only_x
     if legend.fits == "latest":
         raise TypeError("plot() needs a fit of many rows, and update() returns one")
     n = _find("target", target, legend.target_names)

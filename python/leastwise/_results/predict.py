@@ -7,7 +7,6 @@ from .._inputs.dates import since_origin
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_weights
 from .._inputs.system import EPSILON
-from .._solvers import chunks
 from .._types import Array, Data, Indices
 from . import inference
 from .outcome import Outcome
@@ -15,17 +14,27 @@ from .outcome import Outcome
 
 def predict(outcome: Outcome, x: Array, groups: Indices | None) -> Array:
     """One plane, from regressors as (row, target, regressor) and the group of each row."""
-    planes, options = outcome.planes, outcome.options
-    if options.singular == "min_norm":  # one solution has been chosen, so every row has a value
-        planes = planes | {"null_start": 0 * planes["null_start"]}
-    if options.degree is None or options.degree == 1:
-        return chunks.predict(planes, x, groups, options.threads)
+    planes, degree = outcome.planes, outcome.options.degree
+    if degree is None or degree == 1:
+        return evaluate(outcome, x, groups)
     first, are_powers = find_powers(x, outcome)
     with np.errstate(all="ignore"):
         raw = planes["alpha"] + (np.moveaxis(x, 2, 0) * planes["beta"]).sum(axis=0)
-        return np.where(
-            are_powers, chunks.predict(planes, first, None, options.threads), raw + 0 * raw
-        )
+        return np.where(are_powers, evaluate(outcome, first), raw + 0 * raw)
+
+
+def evaluate(
+    outcome: Outcome, x: Array, groups: Indices | None = None, with_errors: bool = False
+) -> Array:
+    """As `Solver.predict`."""
+    planes, options = outcome.planes, outcome.options
+    names = "solution", "shift", "null_start", "null_records"
+    fit = {name: planes[name] for name in names if name in planes}
+    if with_errors:
+        fit |= outcome.part("squares")
+    elif options.singular == "min_norm":  # one solution has been chosen, so every row has a value
+        fit["null_start"] = 0 * fit["null_start"]
+    return outcome.single.solver.predict(fit, x, groups, options.threads)
 
 
 def find_powers(x: Array, outcome: Outcome) -> tuple[Array, Array]:
@@ -48,7 +57,7 @@ def read_noise_weights(
     """The weights of new readings, or None for an interval of the mean."""
     if check_choice("kind", kind, ("confidence", "prediction")) == "confidence":
         return None
-    if weights is None and outcome.is_weighted:
+    if weights is None and outcome.single.is_weighted:
         raise ValueError(
             "after a weighted fit, kind='prediction' needs the weights of the new rows, "
             "since sigma is the noise at a weight of 1"
@@ -60,8 +69,7 @@ def predict_bounds(
     outcome: Outcome, x: Array, groups: Indices | None, weights: Array | None, level: float
 ) -> Array:
     """The lower plane and the upper. `x` is as the core takes it."""
-    squares = outcome.part("squares")
-    values, errors = chunks.predict(outcome.planes, x, groups, outcome.options.threads, squares)
+    values, errors = evaluate(outcome, x, groups, with_errors=True)
     of_rows = slice(None) if groups is None else groups
     if weights is not None:
         roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)

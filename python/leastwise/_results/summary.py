@@ -103,8 +103,7 @@ def summarise(outcome: Outcome) -> Summary:
     tables = [_tabulate(outcome, corner, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
-    assert outcome.edges is not None
-    if tables and (keyless := outcome.legend.sizes[0] - outcome.edges[-1]):
+    if tables and (keyless := outcome.legend.sizes[0] - outcome.single.edges[-1]):
         tables[-1].notes.append(
             f"Left out of every group for a null key: {_count(keyless, 'row')}."
         )
@@ -144,9 +143,8 @@ def _tabulate(outcome: Outcome, corner: Planes, group: int, target: int) -> _Tab
 
 def _describe_fit(outcome: Outcome, planes: Planes, group: int) -> list[str]:
     options, own = outcome.options, {name: values.ravel() for name, values in planes.items()}
-    model = [_count(own["nobs"][0], "weighted row" if outcome.is_weighted else "row")]
-    assert outcome.edges is not None
-    if left_out := outcome.edges[group + 1] - outcome.edges[group] - own["nobs"][0]:
+    model = [_count(own["nobs"][0], "weighted row" if outcome.single.is_weighted else "row")]
+    if left_out := np.diff(outcome.single.edges)[group] - own["nobs"][0]:
         model[0] += f" ({left_out:,} more left out)"
     model.append(f"rank {own['rank'][0]:.0f}")
     if (restrictions := options.restrictions) is not None:

@@ -1,11 +1,11 @@
 """A fit in long form."""
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
 
-from .._fields import FIELDS, Field
+from .._fields import FIELDS, RESULTS, Field
 from .._inputs.agreement import is_same_column
 from .._labels import Labels, unused_name
 from .._solvers.chunks import load
@@ -55,18 +55,17 @@ def _repeats(key: Labels, known: Labels) -> bool:
     return key.name is not None and key.name == known.name and is_same_column(key, known)
 
 
-def is_column(field: Field, is_rolling: bool) -> bool:
-    return not (field.per_pair or field.is_hidden or (field.per_row and not is_rolling))
+def table_fields(names: Collection[str], is_rolling: bool) -> list[Field]:
+    """Those of the named results that are columns of a table of fits."""
+    fields = (field for field in RESULTS if field.name in names and field.name != "coef_cov")
+    return [field for field in fields if is_rolling or not field.per_row]
 
 
 def numbers_of(outcome: Outcome) -> dict[str, Array]:
-    columns = {}
-    shown = (name for name, field in FIELDS.items() if is_column(field, outcome.is_rolling))
-    for name, planes in load(
-        {own: outcome.planes[own] for own in shown if own in outcome.planes}
-    ).items():
+    columns, fields = {}, table_fields(outcome.planes, outcome.is_rolling)
+    for name, planes in load({field.name: outcome.planes[field.name] for field in fields}).items():
         titles = [name]
-        if FIELDS[name].per_regressor and outcome.legend.has_regressors:
+        if FIELDS[name].extent == "regressors" and outcome.legend.has_regressors:
             titles = [f"{name}_{regressor}" for regressor in outcome.legend.regressor_names.items()]
         for title, plane in zip(titles, planes, strict=True):
             if title in columns:

@@ -1,6 +1,7 @@
 """Fits on Dask arrays. Chunks of targets are independent, and chunks of time overlap."""
 
 import copy
+import dataclasses
 import functools
 import itertools
 import math
@@ -16,78 +17,75 @@ from .._extras import require
 from .._fields import FIELDS, plane_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
+from .._inputs.restrictions import Restrictions
 from .._types import Array, Indices, Planes
-from . import compiled
+from . import Solver
 
-Solver = Callable[[Problem, Sequence[str]], Planes]
+_Solve = Callable[[Problem, Sequence[str]], Planes]
 _LEAST_NUMBERS = 2**17
 
 
-def roll_by_chunks(solve: Solver, problem: Problem, fields: Sequence[str]) -> Planes:
-    da = require("dask.array", "a lazy fit")
-    parts, rest = _align_chunks(da, problem.panel), _without_panel(problem)
-    pieces = []
-    for rows, timeline in _cut_time(rest.timeline, parts[0].chunks[0], "resid_oos" in fields):
-        own = [part[rows].rechunk({0: -1}) for part in parts]
-        solved = _solve_each(da, solve, own, rest._replace(timeline=timeline), fields)
-        reported = rows.stop - rows.start if timeline.kept is None else len(timeline.kept)
-        pieces.append(_pick(da, solved, problem, (*fields, "status"), reported))
-    return {name: da.concatenate([own[name] for own in pieces], axis=1) for name in pieces[0]}
+@dataclasses.dataclass(frozen=True)
+class Chunked:
+    """Runs another solver on each chunk, lazily."""
 
+    solver: Solver
 
-def fit_by_chunks(solve: Solver, problem: Problem) -> Planes:
-    """For `ols`. The larger results have tasks of their own, which run only when needed."""
-    da = require("dask.array", "a lazy fit")
-    parts, rest = _align_chunks(da, problem.panel, joins_time=True), _without_panel(problem)
-    groups, planes = len(problem.timeline.grouping.edges) - 1, dict[str, Array]()
-    for part in "squares", "rows", "fits":
-        fields = problem.options.ols_fields(part)
-        solved = _solve_each(da, solve, parts, rest, fields)
-        count = problem.panel.sizes[0] if part == "rows" else groups
-        planes |= _pick(da, solved, problem, (*fields, *["status"] * (part == "fits")), count)
-    # Each chunk is a table of its own length, which only `predict` reads.
-    nulls = solved.map_blocks(operator.itemgetter("null_records"), meta=np.empty(0))
-    return planes | {"null_records": nulls}
+    def check_feasible(self, restrictions: Restrictions) -> None:
+        self.solver.check_feasible(restrictions)
 
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        da, rest = require("dask.array", "a lazy fit"), self._without_panel(problem)
+        parts, pieces = _align_chunks(da, problem.panel), []
+        for rows, timeline in _cut_time(rest.timeline, parts[0].chunks[0], "resid_oos" in fields):
+            cut = [part[rows].rechunk({0: -1}) for part in parts]
+            tasks = _solve_each(
+                da, self.solver.rolling, cut, rest._replace(timeline=timeline), fields
+            )
+            reported = rows.stop - rows.start if timeline.kept is None else len(timeline.kept)
+            pieces.append(_pick(da, tasks, problem, (*fields, "status"), reported))
+        return {name: da.concatenate([piece[name] for piece in pieces], 1) for name in pieces[0]}
 
-def predict(
-    planes: Planes,
-    x: Array,
-    groups: Indices | None,
-    threads: int | None,
-    squares: Planes | None = None,
-) -> Array:
-    """As compiled.predict, and lazy if the fit is."""
-    if isinstance(planes["status"], np.ndarray):
-        return compiled.predict(planes, x, groups, threads, squares)
-    da, chunks = require("dask.array", "a lazy fit"), planes["status"].chunks[2]
-    given = {name: planes[name] for name in ("solution", "null_start")} | (squares or {})
-    arguments: list[Any] = [planes["null_records"], "n"]
-    arguments += (
-        [np.array(x), None] if x.shape[1] == 1 else [da.from_array(x, (-1, chunks, -1)), "tnk"]
-    )
-    for name, values in given.items():
-        arguments += [values, (name, "g", "n")]
-    task = functools.partial(_predict_chunk, list(given), groups, threads or 1, squares is not None)
-    sizes = {"p": 1 + (squares is not None), "r": len(x)}
-    result: Array = da.blockwise(
-        task, "prn", *arguments, new_axes=sizes, concatenate=True, meta=np.empty((0, 0, 0))
-    )
-    return result
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        """The larger results have tasks of their own, which run only when needed."""
+        da, rest = require("dask.array", "a lazy fit"), self._without_panel(problem)
+        parts, planes = _align_chunks(da, problem.panel, joins_time=True), dict[str, Array]()
+        for part in "squares", "rows", "fits":
+            names = tuple(name for name in fields if FIELDS[name].part == part)
+            tasks = _solve_each(da, self.solver.ols, parts, rest, names)
+            count = len(parts[0]) if part == "rows" else len(rest.timeline.grouping.edges) - 1
+            planes |= _pick(da, tasks, problem, (*names, *["status"] * (part == "fits")), count)
+        # Each chunk is a table of its own length, which only `predict` reads.
+        nulls = tasks.map_blocks(operator.itemgetter("null_records"), meta=np.empty(0))
+        return planes | {"null_records": nulls}
 
+    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+        da, chunks = require("dask.array", "a lazy fit"), fit["solution"].chunks[2]  # type: ignore[attr-defined]
+        is_shared = x.shape[1] == 1
+        arguments = (
+            [np.array(x), None] if is_shared else [da.from_array(x, (-1, chunks, -1)), "tnk"]
+        )
+        for name, values in fit.items():
+            arguments += [values, "n" if name == "null_records" else (name, "g", "n")]
+        task = functools.partial(self._predict_chunk, list(fit), groups, threads or 1)
+        sizes = {"p": 1 + ("root" in fit), "r": len(x)}
+        result: Array = da.blockwise(
+            task, "prn", *arguments, new_axes=sizes, concatenate=True, meta=np.empty((0, 0, 0))
+        )
+        return result
 
-def _predict_chunk(
-    names: list[str],
-    groups: Indices | None,
-    threads: int,
-    with_errors: bool,
-    nulls: Array,
-    x: Array,
-    *parts: Array,
-) -> Array:
-    planes = dict(zip(names, parts, strict=True), null_records=nulls)
-    squares = {name: planes[name] for name in names[2:]} if with_errors else None
-    return compiled.predict(planes, x, groups, threads, squares)
+    def _predict_chunk(
+        self, names: list[str], groups: Indices | None, threads: int, x: Array, *fit: Array
+    ) -> Array:
+        return self.solver.predict(dict(zip(names, fit, strict=True)), x, groups, threads)
+
+    def _without_panel(self, problem: Problem) -> Problem:
+        """A copy, since its clocks may be views of the user's arrays."""
+        if problem.options.restrictions is not None:  # now, and not when a task runs
+            self.check_feasible(problem.options.restrictions)
+        options = problem.options._replace(threads=problem.options.threads or 1)
+        empty = Panel(np.empty(0), np.empty(0))
+        return copy.deepcopy(problem._replace(panel=empty, options=options))
 
 
 def load(planes: Planes) -> Planes:
@@ -98,14 +96,8 @@ def load(planes: Planes) -> Planes:
     return loaded
 
 
-def _without_panel(problem: Problem) -> Problem:
-    """A copy, since its clocks may be views of the user's arrays."""
-    options = problem.options._replace(threads=problem.options.threads or 1)
-    return copy.deepcopy(problem._replace(panel=Panel(np.empty(0), np.empty(0)), options=options))
-
-
 def _solve_each(
-    da: Any, solve: Solver, parts: list[Any], rest: Problem, fields: Sequence[str]
+    da: Any, solve: _Solve, parts: list[Any], rest: Problem, fields: Sequence[str]
 ) -> Any:
     """Each chunk of this array is a dictionary of results."""
     arguments = [own for part in parts for own in (part, "tnk"[: part.ndim])]
@@ -190,7 +182,7 @@ def _cut_time(
     return pieces
 
 
-def _solve_chunk(solve: Solver, rest: Problem, fields: Sequence[str], *parts: Array) -> Planes:
+def _solve_chunk(solve: _Solve, rest: Problem, fields: Sequence[str], *parts: Array) -> Planes:
     panel = Panel(*parts)
     if panel.weights is not None:
         check_weights("a chunk of weights", panel.weights)

@@ -1,6 +1,5 @@
-"""The solver on the compiled core. `reference/_solver.py` has the same functions."""
+"""The solver on the compiled core."""
 
-import functools
 import math
 from collections.abc import Sequence
 
@@ -9,59 +8,43 @@ import numpy as np
 # Bound now, because users put our lstsq in its place.
 from numpy.linalg import lstsq as _lapack_lstsq
 
-from .._fields import FIELDS
 from .._inputs.problem import Problem
+from .._inputs.restrictions import Restrictions
 from .._inputs.system import System
 from .._native import core, thread_count
 from .._types import Array, Indices, Planes
 
-_PER_ROW = {field.name for field in FIELDS.values() if field.per_row}
-_field_set = functools.cache(core.field_set)
 
-small_lstsq = core.small_lstsq
+class Compiled:
+    def check_feasible(self, restrictions: Restrictions) -> None:
+        core.check_feasible(restrictions)
 
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        (y, x, _), options = problem.panel, problem.options
+        numbers = y.size * x.shape[2] ** 2 if options.method == "auto" and x.shape[2] else math.inf
+        return core.rolling(problem, fields, thread_count(options.threads, numbers))
 
-def ols(problem: Problem, fields: Sequence[str]) -> Planes:
-    is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
-    threads = 1 if is_one_fit else thread_count(problem.options.threads)
-    planes = core.ols(problem, _field_set(tuple(fields)), threads)
-    for name in _PER_ROW:
-        if name in planes:
-            planes[name] = planes[name].swapaxes(1, 2)
-    return planes
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
+        threads = 1 if is_one_fit else thread_count(problem.options.threads)
+        return core.ols(problem, fields, threads)
 
-
-def predict(
-    planes: Planes,
-    x: Array,
-    groups: Indices | None,
-    threads: int | None,
-    squares: Planes | None = None,
-) -> Array:
-    """One plane, from regressors as (row, target, regressor) and each row's group. With `squares`
-    there is a second, of standard errors.
-
-    A polynomial takes x alone, and raises it to the powers itself.
-    """
-    needed = {
-        name: planes[name] for name in ("solution", "null_records", "shift") if name in planes
-    }
-    threads = thread_count(threads, len(x) * planes["solution"][:, :1].size / 20)
-    return core.predict(needed | (squares or {}), planes["null_start"], x, groups, threads)
+    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+        numbers = len(x) * fit["solution"][:, :1].size / 20
+        return core.predict(fit, x, groups, thread_count(threads, numbers))
 
 
-def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
-    (y, x, _), options = problem.panel, problem.options
-    numbers = y.size * x.shape[2] ** 2 if options.method == "auto" and x.shape[2] else math.inf
-    return core.rolling(problem, fields, thread_count(options.threads, numbers))
+COMPILED = Compiled()
 
 
-def lstsq(system: System) -> tuple[Array, Array, Array, Array]:
+def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
+    solve = core.lstsq  # first, so that a missing core is an error for every shape
     if _suits_lapack(system):
         return _solve_by_lapack(system)
     threads = thread_count(system.options.threads, system.a.size + system.b.size)
-    arrays = system.a, system.b, system.root_weights
-    return core.lstsq(*arrays, system.rcond, system.options.method, threads)
+    return solve(
+        system.a, system.b, system.root_weights, system.rcond, system.options.method, threads
+    )
 
 
 def _suits_lapack(system: System) -> bool:

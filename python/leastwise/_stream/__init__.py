@@ -1,9 +1,11 @@
 """The live stream. Saved streams name this module, so the class stays in it."""
 
+import functools
+import inspect
 import os
 import threading
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -11,50 +13,67 @@ from .._clocks import Moment, Stamps, Timeline, check_later, stamp
 from .._containers import NUMPY, plain_shape
 from .._groups import one_group
 from .._inputs.agreement import check_same
-from .._inputs.calls import find_window_reader
-from .._inputs.dates import check_family, date_origin, since_origin
+from .._inputs.dates import check_family, since_origin
 from .._inputs.legend import Legend
-from .._inputs.options import Options, check_feasible, fit_options, read_options
+from .._inputs.options import Options
 from .._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
-from .._inputs.problem import Panel, Problem
-from .._inputs.timeline import check_min_obs, read_windows
+from .._inputs.problem import Panel, Problem, Request
+from .._inputs.restrictions import read_restrictions
+from .._inputs.timeline import check_min_obs, read_windows, require_min_obs
 from .._native import core
 from .._results.fit import Fit
 from .._results.outcome import Outcome
-from .._solvers import compiled
-from .._types import Data, Halflife, Pair, Window
+from .._solvers import Solver
+from .._solvers.compiled import COMPILED
+from .._types import Data, Halflife, Pair, Planes, Window
 from .arrivals import Arrival, read_row, read_rows, read_targets
 from .factors import Factors
 from .history import NUMBERS, UNRECORDED, History
 from .saving import pack, unpack
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
-class _Turns:
+class _Lock:
+    def __init__(self) -> None:
+        self.mutex, self.is_held = threading.RLock(), False
+
+
+def _exclusive(
+    method: Callable[Concatenate["RollingStream", Arguments], Result],
+) -> Callable[Concatenate["RollingStream", Arguments], Result]:
     """Lets one call at a time change a stream."""
 
-    def __init__(self) -> None:
-        self._lock, self._is_taken = threading.RLock(), False
-
-    def run(self, change: Callable[[], Result]) -> Result:
-        with self._lock:
-            if self._is_taken:  # by this thread, for which it would wait for ever
+    @functools.wraps(method)
+    def run(
+        stream: "RollingStream", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        # One for each process: a fork may copy a lock that only the parent's thread can free.
+        lock = stream._locks.setdefault(os.getpid(), _Lock())
+        with lock.mutex:
+            if lock.is_held:  # by this thread, for which it would wait for ever
                 raise RuntimeError(
                     "a signal handler cannot change the stream whose call it interrupted. "
                     "It may save or copy it"
                 )
             try:
-                self._is_taken = True
-                return change()
+                lock.is_held = True
+                if routine := stream._routine:
+                    stream._history = stream._factors.stop_ticker(routine.ticker, routine.history)
+                    stream._routine = None
+                return method(stream, *args, **kwargs)
             finally:
-                self._is_taken = False
+                lock.is_held = False
+
+    return run
 
 
 class _Routine(NamedTuple):
     """What was found for a row of plain numbers, which holds for the next of those shapes."""
 
-    ticker: "core.Ticker"  # takes those rows, without a turn
+    ticker: "core.Ticker"  # takes those rows, without the lock
+    take: Callable[[Data, Data, Data], Planes | None]  # its method, which is slow to look up
     history: History  # before them
     legend: Legend
     options: Options
@@ -86,7 +105,8 @@ class RollingStream:
     6.0
     """
 
-    _solver: Any = Factors
+    _solver: Solver = COMPILED
+    _start_factors: Callable[[], Any] = Factors
 
     def __init__(
         self,
@@ -101,20 +121,26 @@ class RollingStream:
         bounds: Pair | None = None,
         threads: int | None = None,
     ) -> None:
-        self._lengths = read_windows(window, halflife)
-        rows = self._lengths.window if isinstance(self._lengths.window, int) else None
-        options = self._options = read_options(locals(), check_min_obs(min_obs, rows))
-        if window is None and (reader := find_window_reader(options)):
+        windows = self._windows = read_windows(window, halflife)
+        options = self._options = Options(
+            min_obs=check_min_obs(min_obs, windows.rows),
+            intercept=intercept,
+            stats=stats,
+            restrictions=read_restrictions(ridge, constraints, bounds),
+            threads=threads,
+        ).checked()
+        require_min_obs(options)
+        if window is None and (reader := options.window_reader):
             raise ValueError(f"{reader} needs each window's rows, which window=None does not keep")
         self._regressors = None  # their names, if the settings have any
         if options.restrictions is not None:
             options.restrictions.split_by_keys(None).check_groups(None)
-            check_feasible(options)
+            self._solver.check_feasible(options.restrictions)
             self._regressors = options.restrictions.columns.labels
         self._history: History | None = None
         self._routine: _Routine | None = None
-        self._factors = self._solver()
-        self._turns_by_process: dict[int, _Turns] = {}
+        self._factors = self._start_factors()
+        self._locks: dict[int, _Lock] = {}
 
     @property
     def last_time(self) -> Any:
@@ -144,12 +170,13 @@ class RollingStream:
             The window that ends at this row, without a time axis.
         """
         routine = self._routine
-        if routine and weights is None and (planes := routine.ticker.take(y_row, x_row, time)):
+        if routine and weights is None and (planes := routine.take(y_row, x_row, time)):
             fit: Fit[Any] = object.__new__(Fit)  # its legend is detached already
             fit._outcome = Outcome(planes, routine.legend, routine.options)
             return fit
-        return self._in_turn(self._update, y_row, x_row, weights, time)
+        return self._update(y_row, x_row, weights, time)
 
+    @_exclusive
     def extend(self, y: Data, X: Data, weights: Data = None, *, time: Data = None) -> Fit[Any]:
         """Add many rows, for example to warm the stream from history.
 
@@ -164,8 +191,9 @@ class RollingStream:
         Fit
             The window that ends at each of these rows.
         """
-        return self._in_turn(lambda: self._take(read_rows(y, X, weights, time, self._origin())))
+        return self._take(read_rows(self._request(y, X, weights, time)))
 
+    @_exclusive
     def reindex(self, targets: Data) -> None:
         """Add, drop and reorder targets, on a stream whose targets have names.
 
@@ -174,8 +202,12 @@ class RollingStream:
         targets : list or index
             Distinct names, which later rows must have. A new one has been missing until now.
         """
-        self._in_turn(self._reindex, targets)
+        history = self._history
+        if history is None or (known := history.columns[0]) is None:
+            raise ValueError("reindex needs targets with names: first add rows of a frame")
+        self._history = history.with_targets(*read_targets(targets, known))
 
+    @_exclusive
     def revise(self, time: Data, y_row: Data, x_row: Data, weights: Data = None) -> Fit[Any]:
         """Replace a row of the current window. The stream is then as if it had always had this one.
 
@@ -193,47 +225,9 @@ class RollingStream:
         Fit
             The current window, without a time axis.
         """
-        if self._lengths.window is None:
+        if self._windows.window is None:
             raise ValueError("an expanding window keeps no rows, so it cannot revise one")
-        return self._in_turn(self._revise, time, y_row, x_row, weights)
-
-    def _in_turn(self, change: Callable[..., Result], *arguments: Any) -> Result:
-        def run() -> Result:
-            if routine := self._routine:
-                self._history = self._factors.stop_ticker(routine.ticker, routine.history)
-                self._routine = None
-            return change(*arguments)
-
-        return self._turns().run(run)
-
-    def _turns(self) -> _Turns:
-        """One for each process: a fork may copy a lock that only the parent's thread can free."""
-        known, process = self._turns_by_process, os.getpid()
-        return known.get(process) or known.setdefault(process, _Turns())
-
-    def _latest_history(self) -> History | None:
-        """A history never changes, so this needs no turn, and a signal handler may call it."""
-        routine = self._routine
-        return routine.history.after_ticks(*routine.ticker.progress()) if routine else self._history
-
-    def _origin(self) -> int | None:
-        """That of dates in X, which the first of them set."""
-        if self._history is not None and self._history.dates is not None:
-            return self._history.dates.origin
-        return date_origin(self._options.intercept)
-
-    def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
-        shapes = plain_shape(y_row), plain_shape(x_row)
-        return self._take(read_row(y_row, x_row, weights, time, self._origin()), shapes)
-
-    def _reindex(self, targets: Data) -> None:
-        history = self._history
-        if history is None or (known := history.columns[0]) is None:
-            raise ValueError("reindex needs targets with names: first add rows of a frame")
-        self._history = history.with_targets(*read_targets(targets, known))
-
-    def _revise(self, time: Data, y_row: Data, x_row: Data, weights: Data) -> Fit[Any]:
-        arrival = read_row(y_row, x_row, weights, time, self._origin())
+        arrival = read_row(self._request(y_row, x_row, weights, time))
         if arrival.times is None:
             raise ValueError("revise needs the time of the row to replace")
         history, panel, model, stamps, _ = self._check(arrival)
@@ -255,11 +249,25 @@ class RollingStream:
         self._history = after
         return fit
 
+    def _latest_history(self) -> History | None:
+        """A history never changes, so this needs no lock, and a signal handler may call it."""
+        routine = self._routine
+        return routine.history.after_ticks(*routine.ticker.progress()) if routine else self._history
+
+    def _request(self, y: Data, x: Data, weights: Data, time: Data) -> Request:
+        dates = self._history and self._history.dates
+        return Request(y, x, weights, self._options, time=time, first_date=dates and dates.origin)
+
+    @_exclusive
+    def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
+        shapes = plain_shape(y_row), plain_shape(x_row)
+        return self._take(read_row(self._request(y_row, x_row, weights, time)), shapes)
+
     def _check(self, arrival: Arrival) -> tuple[History, Panel, Problem, Stamps, Moment | None]:
         """The history with what these rows say of it; and their values, model and times."""
         legend, (rows, targets, regressors) = arrival.legend, arrival.legend.sizes
         check_model(arrival.panel, self._options.intercept, MOST_ROLLING_REGRESSORS)
-        options, empty = fit_options(self._options, legend), History.start(targets, regressors)
+        options, empty = self._options.for_data(legend), History.start(targets, regressors)
         history = self._history or empty._replace(columns=(None, self._regressors))
         if (known := history.buffers.sizes[1:]) != (targets, regressors):
             advice = ". To change the targets, use reindex()" if known[0] != targets else ""
@@ -267,7 +275,7 @@ class RollingStream:
                 f"the stream has {known[0]} targets and {known[1]} regressors, "
                 f"but y has {targets} and X has {regressors}{advice}"
             )
-        names = legend.columns["y"], legend.columns["X"]
+        names = legend.y_names, legend.x_names
         for name, own, earlier in zip("yX", names, history.columns, strict=True):
             check_same("columns", name, own, "the stream", earlier)
         pairs = zip(names, history.columns, strict=True)
@@ -279,14 +287,14 @@ class RollingStream:
             options = options._replace(x_origin=history.dates.origin_days)
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:
-            timeline, stamps, last = stamp(self._lengths, arrival.times, rows, last)
+            timeline, stamps, last = stamp(self._windows, arrival.times, rows, last)
         return history, panel, Problem(empty.buffers, timeline, options), stamps, last
 
     def _take(self, arrival: Arrival, shapes: tuple[Any, Any] = (None, None)) -> Fit[Any]:
         _, legend, times, order = arrival
         before, panel, model, stamps, last = self._check(arrival)
         if len(panel.y) == 0:
-            planes, after = compiled.rolling(model, model.options.rolling_fields), before
+            planes, after = self._solver.rolling(model, model.options.rolling_fields), before
         else:
             if times is not None:
                 check_later(times.labels, int(stamps.times[0]), before.last)
@@ -297,19 +305,19 @@ class RollingStream:
         fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
         self._history = after
         is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
-        if is_plain and after.dates in (NUMBERS, UNRECORDED) and not self._lengths.needs_clock:
+        if is_plain and after.dates in (NUMBERS, UNRECORDED) and not self._windows.needs_clock:
             ticker = self._factors.start_ticker(model, *shapes)
-            self._routine = ticker and _Routine(ticker, after, legend, model.options)
+            self._routine = ticker and _Routine(ticker, ticker.take, after, legend, model.options)
         return fit
 
     def __getstate__(self) -> dict[str, Any]:
-        settings = self._lengths.as_arguments()
-        for name in "min_obs", "intercept", "stats", "threads":
-            settings[name] = getattr(self._options, name)
+        taken = inspect.signature(RollingStream).parameters
+        settings = {name: value for name, value in self._options._asdict().items() if name in taken}
+        settings |= self._windows.as_arguments()
         if self._options.restrictions is not None:
             settings |= self._options.restrictions.as_arguments()
-        history, window = self._latest_history(), self._lengths.window
-        if history is not None and isinstance(window, int):
+        history, window = self._latest_history(), self._windows.rows
+        if history is not None and window is not None:
             history = history.without_spent_rows(Timeline(one_group(0), window))
         return pack(settings, self._regressors, history)
 
@@ -319,7 +327,7 @@ class RollingStream:
         self._regressors, self._history = regressors, history
 
     def __repr__(self) -> str:
-        window, last = self._lengths.as_arguments()["window"], self.last_time
+        window, last = self._windows.as_arguments()["window"], self.last_time
         latest = "" if last is None else f", last_time={last}"
         return f"<RollingStream: window={window!r}, min_obs={self._options.min_obs}{latest}>"
 

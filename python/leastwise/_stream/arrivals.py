@@ -13,7 +13,7 @@ from .._inputs.dims import ONE_ROW, as_one_row, rank_as_time
 from .._inputs.legend import Legend
 from .._inputs.order import find_dates, order_rows, time_candidates
 from .._inputs.panel import join_records, read_like_y, read_panel, settle
-from .._inputs.problem import Panel
+from .._inputs.problem import Panel, Request
 from .._labels import Labels
 from .._types import Data, Indices
 
@@ -25,10 +25,10 @@ class Arrival(NamedTuple):
     order: Indices | None = None  # the row at each position, if they were not in that order
 
 
-def read_rows(y: Data, x: Data, weights: Data, time: Data, origin: int | None) -> Arrival:
-    """Dates in x count from `origin`, as in `read_regressors`."""
-    panel, legend, rows = read_panel(y, x, weights, origin=origin)
-    labels = legend.time = rows.read_time(time)
+def read_rows(request: Request) -> Arrival:
+    panel, legend, rows = read_panel(request, "row")
+    labels = rows.read_time(request.time)
+    legend = legend._replace(time=labels)
     grouping, ticks = order_rows(rows, None, labels)
     if ticks is None or rows.count == 0:
         return Arrival(panel, legend, None)
@@ -60,10 +60,11 @@ def read_one_time(time: Data) -> Times:
     return Times(labels, ticks)
 
 
-def read_row(y_row: Data, x_row: Data, weights: Data, time: Data, origin: int | None) -> Arrival:
+def read_row(request: Request) -> Arrival:
+    (y_row, x_row, weights), time = request[:3], request.time
     records = {"y_row": read_like_y("y_row", y_row, ONE_ROW)}
     if x_row is not None:
-        records["x_row"] = settle("x_row", read_regressors("x_row", x_row, origin))
+        records["x_row"] = settle("x_row", read_regressors("x_row", x_row, request.x_origin))
     if weights is not None:
         records["weights"] = read_like_y("weights", weights, ONE_ROW)
     times = None if time is None else read_one_time(time)
@@ -71,8 +72,7 @@ def read_row(y_row: Data, x_row: Data, weights: Data, time: Data, origin: int | 
         times = read_one_time(date)
     rows = {name: _as_stream_row(name, record) for name, record in records.items()}
     y, x, weighing = rows["y_row"], rows.get("x_row"), rows.get("weights")
-    panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW)
-    legend.fits = "latest"
+    panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW, "latest")
     return Arrival(panel, legend, times)
 
 

@@ -1,35 +1,49 @@
-"""The public functions, on the plain solver. Saved reference streams name this module."""
+"""The public functions on the NumPy solver. Saved reference streams name this module."""
 
-import functools
-import types
-from typing import Any, TypeVar
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
-from .. import _curves, _lstsq, _ols, _rolling, _stream
-from . import _solver
+from .. import _curves, _ols, _rolling, _stream
+from .._api import on_solver
+from .._inputs.system import Solution, read_system
+from .._types import Data, MethodName
+from ._lstsq import solve_systems
+from ._solver import Reference, Refits
 
-Function = TypeVar("Function")
+Function = TypeVar("Function", bound=Callable[..., Any])
+_SOLVER = Reference()
 
 
-def _on_reference(function: Function) -> Function:
-    """The same code, in which the global `solver` is the reference."""
-    own: Any = function
-    names = {**own.__globals__, "solver": _solver}
-    twin: Any = types.FunctionType(own.__code__, names, own.__name__, own.__defaults__)
-    functools.update_wrapper(twin, own)
-    twin.__kwdefaults__, twin.__module__ = own.__kwdefaults__, __name__
-    return twin  # type: ignore[no-any-return]
+def _on_reference(public: Function) -> Function:
+    function = on_solver(inspect.unwrap(public), _SOLVER)
+    function.__module__ = __name__
+    return cast(Function, function)
 
 
 rolling_ols = _on_reference(_rolling.rolling_ols)
 rolling_beta = _on_reference(_rolling.rolling_beta)
 ols = _on_reference(_ols.ols)
-lstsq = _on_reference(_lstsq.lstsq)
 fit_polynomial = _on_reference(_curves.fit_polynomial)
 fit_exponential = _on_reference(_curves.fit_exponential)
 fit_power_law = _on_reference(_curves.fit_power_law)
 
 
+def lstsq(
+    a: Data,
+    b: Data,
+    rcond: float | None = None,
+    *,
+    weights: Data = None,
+    method: MethodName = "auto",
+    threads: int | None = None,
+) -> Solution:
+    """`leastwise.lstsq`, by NumPy's SVD."""
+    system = read_system(a, b, rcond, weights, method, threads)
+    return system.shape(*solve_systems(system))
+
+
 class RollingStream(_stream.RollingStream):
     """`leastwise.RollingStream`, which keeps the window's rows and refits them."""
 
-    _solver = _solver.Refits
+    _solver, _start_factors = _SOLVER, Refits

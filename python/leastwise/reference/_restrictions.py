@@ -39,10 +39,10 @@ class Model(NamedTuple):
         table, pivots = _eliminate(np.c_[self.rows, self.sides], _weakness(sizes, self.ridge))
         return self._replace(rows=table[:, :-1], sides=table[:, -1]), pivots
 
-    def holds(self, coefficients: Array) -> bool:
+    def holds(self, coefficients: Array, share: float = 1e-10) -> bool:
         terms = abs(self.rows) @ abs(coefficients) + abs(self.sides)
         misses = abs(self.rows @ coefficients - self.sides)
-        return bool((misses <= 1e-10 * terms + 1e-14 * terms.sum()).all())
+        return bool((misses <= share * terms + 1e-14 * terms.sum()).all())
 
     def holding(self, columns: Array, values: Array) -> "Model":
         """With a constraint on each of those slopes."""
@@ -63,12 +63,30 @@ class Model(NamedTuple):
     def within_bounds(self, design: Array, y: Array) -> tuple[Array, Array]:
         """The best slopes for these weighted rows, and which of them a bound holds."""
         assert self.bounds is not None
-        sizes = abs(self.rows).max(axis=1, keepdims=True)
-        start = np.clip(0, *self.bounds)
-        start = _walk(
-            self.rows / sizes, self.sides / sizes[:, 0], self.rows[:0], self.bounds, start
-        )[0]
-        return _walk(design, y, self.rows, self.bounds, start)
+        return _walk(design, y, self.rows, self.bounds, self.start())
+
+    def start(self) -> Array:
+        """Slopes within the bounds that come as near to the constraints as any can."""
+        assert self.bounds is not None
+        sizes, nearest_zero = abs(self.rows).max(axis=1, keepdims=True), np.clip(0, *self.bounds)
+        rows, sides = self.rows / sizes, self.sides / sizes[:, 0]
+        return _walk(rows, sides, rows[:0], self.bounds, nearest_zero)[0]
+
+
+def check_feasible(given: Restrictions | None) -> None:
+    if given is None or given.constraints.size == 0:
+        return
+    groups, _, size = given.constraints.shape
+    for group in range(groups):
+        where = f" in the group at position {group}" * (groups > 1)
+        table = np.pad(given.constraints[group], [(0, 0), (1, 0)])
+        table, pivots = _eliminate(table, np.ones(size))
+        if table[pivots == 0, -1].any():
+            raise ValueError(f"constraints contradict each other{where}")
+        model = Model.of(given, group, size)
+        with np.errstate(all="ignore"):
+            if model.bounds is not None and not model.holds(model.start(), 1e-12):
+                raise ValueError(f"no slopes within bounds satisfy constraints{where}")
 
 
 def norms(columns: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Which rows each fit takes, and where its results go. `_solvers/compiled.py` is its twin."""
+"""Which rows each fit takes, and where its results go."""
 
 import itertools
 import math
@@ -11,14 +11,30 @@ from .._clocks import UNTIMED
 from .._fields import FIELDS, plane_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
+from .._inputs.restrictions import Restrictions
 from .._stream.history import History
 from .._types import Array, Indices, Planes
-from ._lstsq import solve_systems as lstsq  # noqa: F401
+from ._prediction import predict_rows
 from ._regression import SLACK, Regression, is_usable
+from ._restrictions import check_feasible
 
 
-def small_lstsq(*_: object) -> None:
-    """The reference takes no short cut."""
+class Reference:
+    """The `Solver` in NumPy."""
+
+    def check_feasible(self, restrictions: Restrictions) -> None:
+        check_feasible(restrictions)
+
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        check_feasible(problem.options.restrictions)
+        return _fit_windows(problem, fields)
+
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+        check_feasible(problem.options.restrictions)
+        return _fit_groups(problem, fields)
+
+    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+        return predict_rows(fit, x, groups)
 
 
 class Refits:
@@ -34,14 +50,14 @@ class Refits:
             kept=kept,
             slots=kept - before.rows,
         )
-        planes = rolling(Problem(panel, timeline, model.options), model.options.rolling_fields)
+        planes = _fit_windows(Problem(panel, timeline, model.options), model.options.rolling_fields)
         return planes, after.trimmed(timeline) if after.is_full else after
 
     def start_ticker(self, *_: object) -> None:
         """Every row takes the long way."""
 
 
-def rolling(problem: Problem, fields: Sequence[str]) -> Planes:
+def _fit_windows(problem: Problem, fields: Sequence[str]) -> Planes:
     panel, timeline = problem.panel, problem.timeline
     positions = np.arange(len(panel.y)) if timeline.kept is None else timeline.kept
     rows = timeline.grouping.rows_at(positions)
@@ -88,7 +104,7 @@ def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regress
     return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
 
 
-def ols(problem: Problem, names: Sequence[str]) -> Planes:
+def _fit_groups(problem: Problem, names: Sequence[str]) -> Planes:
     panel, grouping, options = problem.panel, problem.timeline.grouping, problem.options
     edges, degree = grouping.edges, options.degree
     fields = [FIELDS[name] for name in (*names, "status")]
