@@ -12,12 +12,14 @@ from ._inputs.calls import read_ols
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
+from ._overloads import Ols, returns_as
 from ._results.fit import Fit
 from ._results.outcome import Outcome, fit_once
 from ._solvers import Solver
-from ._types import CovarianceName, Data, Indices, Pair, SingularName
+from ._types import CovarianceName, Data, Indices, Numbers, Pair, SingularName
 
 
+@returns_as(Ols)
 @on_solver
 def ols(
     y: Data,
@@ -30,7 +32,7 @@ def ols(
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
     clusters: Data = None,
-    ridge: Data = 0,
+    ridge: Numbers = 0,
     constraints: Pair | None = None,
     bounds: Pair | None = None,
     singular: SingularName = "nan",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -15,13 +15,25 @@ from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._inputs.timeline import check_min_obs, read_windows
+from ._overloads import RollingBeta, RollingOls, returns_as
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import Solver
 from ._solvers.chunks import Chunked
-from ._types import CovarianceName, Data, Halflife, Indices, MethodName, Pair, Window
+from ._types import (
+    CovarianceName,
+    Data,
+    Halflife,
+    Indices,
+    MethodName,
+    Numbers,
+    Pair,
+    Statistics,
+    Window,
+)
 
 
+@returns_as(RollingOls)
 @on_solver
 def rolling_ols(
     y: Data,
@@ -36,10 +48,10 @@ def rolling_ols(
     time: Data = None,
     by: Data = None,
     at: Data = None,
-    stats: Iterable[str] = (),
+    stats: Statistics = (),
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
-    ridge: Data = 0,
+    ridge: Numbers = 0,
     constraints: Pair | None = None,
     bounds: Pair | None = None,
     method: MethodName = "auto",
@@ -135,6 +147,7 @@ def rolling_ols(
     return partial(_run, Request(y, X, weights, options.checked(), windows, time, by, dim, at))
 
 
+@returns_as(RollingBeta)
 @on_solver
 def rolling_beta(
     y: Data,
@@ -149,7 +162,7 @@ def rolling_beta(
     time: Data = None,
     by: Data = None,
     at: Data = None,
-    ridge: Data = 0,
+    ridge: Numbers = 0,
     constraints: Pair | None = None,
     bounds: Pair | None = None,
     method: MethodName = "auto",

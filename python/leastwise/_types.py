@@ -1,6 +1,7 @@
 """Type aliases."""
 
 import datetime
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -15,17 +16,19 @@ Data: TypeAlias = Any
 Planes: TypeAlias = dict[str, Array]
 
 Pair: TypeAlias = tuple[Data, Data]
+Numbers: TypeAlias = "float | Sequence[float] | _ArrayLike | None"
 Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64"
 Window: TypeAlias = "int | np.integer[Any] | Duration | None"
 Halflife: TypeAlias = "float | Duration | None"
 CovarianceName: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
 SingularName: TypeAlias = Literal["nan", "min_norm"]
 MethodName: TypeAlias = Literal["auto", "qr", "svd"]
+_OfFit = Literal["nobs", "rank", "df_resid", "sse", "sigma", "r2", "r2_adj", "condition_number"]
+_OfCoefficients = Literal["alpha_se", "beta_se", "alpha_t", "beta_t", "coef_cov"]
+_OfResiduals = Literal["resid_skew", "fitted", "resid", "resid_oos"]
+StatisticName: TypeAlias = Literal[_OfFit, _OfCoefficients, _OfResiduals, "all"]
+Statistics: TypeAlias = StatisticName | Iterable[StatisticName]
 
 
-class Expression(Protocol):
-    """A Polars expression, as far as a type checker needs to tell it from data."""
-
-    @property
-    def meta(self) -> Any: ...
-    def over(self, partition_by: Any, /) -> Any: ...
+class _ArrayLike(Protocol):
+    def __array__(self) -> Any: ...

@@ -1,5 +1,6 @@
 """A fit as a Polars expression, which calls back with whole columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ _SEVERAL = "X", "by", "clusters"  # the arguments that may be several columns
 _TYPES = {"float64": pl.Float64, "int64": pl.Int64, "int8": pl.Int8}
 
 
-def defer(call: Deferred) -> Any:
+def defer(call: Deferred) -> pl.Expr:
     inputs = {name: _as_input(name, given) for name, given in call.inputs.items()}
     examples = [] if call.fields is None else [_example(call, inputs["y"], inputs.get("X"))]
     # In any other mode the streaming engine would hand over a part of the rows at a time.
@@ -24,7 +25,7 @@ def defer(call: Deferred) -> Any:
     )
 
 
-def _as_input(name: str, given: Any) -> Any:
+def _as_input(name: str, given: Any) -> pl.Expr:
     items = given if name in _SEVERAL and isinstance(given, (list, tuple)) else [given]
     for item in items:
         if not isinstance(item, (str, pl.Expr)):
@@ -50,7 +51,7 @@ def _as_input(name: str, given: Any) -> Any:
     return pl.struct(columns)
 
 
-def _example(call: Deferred, y: Any, regressors: Any) -> Any:
+def _example(call: Deferred, y: pl.Expr, regressors: pl.Expr | None) -> pl.Expr:
     """One value with the name and type of the result.
 
     Only the query knows which columns a selection has. `pl.dtype_of` would not do, since it counts
@@ -66,7 +67,7 @@ def _example(call: Deferred, y: Any, regressors: Any) -> Any:
     return pl.struct(parts).alias(y.meta.output_name(raise_if_undetermined=False) or "y")
 
 
-def _evaluate(call: Deferred, columns: Any) -> Any:
+def _evaluate(call: Deferred, columns: Sequence[pl.Series]) -> pl.Series:
     rows, given = len(columns[0]), []
     for name, column in zip(call.inputs, columns, strict=True):
         if len(column) == 1 != rows and name != "at":  # a literal or an aggregate

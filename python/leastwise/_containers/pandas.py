@@ -5,22 +5,26 @@ import itertools
 import re
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from .._labels import Labels, Levels, is_null
-from .._types import Array, Data, Indices
+from .._types import Array, Indices
 from ._record import PLAIN, Axis, Column, Record, split_outer
 from .numpy import NUMPY, Container, as_real, join_keys, refuse_values
 
+_Data: TypeAlias = "pd.DataFrame | pd.Series[Any] | pd.Index[Any]"
+
 
 class IndexLabels(Labels):
+    data: "pd.Index[Any]"
+
     @functools.cached_property
     def _decoded(self) -> Any:
         """Times in pandas' own dtypes for them, however they were stored."""
-        index = self.data
+        index: Any = self.data
         if isinstance(index.dtype, pd.CategoricalDtype) and index.categories.dtype.kind != "i":
             index = index.astype(index.categories.dtype)
         if isinstance(index.dtype, pd.ArrowDtype) and index.dtype.kind in "mM":
@@ -110,7 +114,7 @@ class _Level(IndexLabels):
         self._distinct, self._codes, self.name = as_labels(distinct), codes, distinct.name
 
     @functools.cached_property
-    def data(self) -> Any:
+    def data(self) -> Any:  # type: ignore[override]
         return self.take(np.arange(len(self))).data
 
     @property
@@ -124,9 +128,8 @@ class _Level(IndexLabels):
         return None if self._codes[place] < 0 else self._distinct[self._codes[place]]
 
     def take(self, places: Indices) -> Labels:
-        one_level = pd.MultiIndex(
-            [self._distinct.data], [self._codes[places]], verify_integrity=False
-        )
+        codes: Any = self._codes[places]
+        one_level = pd.MultiIndex([self._distinct.data], [codes], verify_integrity=False)
         return IndexLabels(one_level.get_level_values(0).rename(self.name), self.name)
 
     def copy(self) -> Labels:
@@ -148,7 +151,7 @@ class _Level(IndexLabels):
 class _Scalar(Labels):
     """One Timestamp or Timedelta. An index of it would take longer than a stream's update."""
 
-    def __init__(self, item: Any) -> None:
+    def __init__(self, item: pd.Timestamp | pd.Timedelta) -> None:
         super().__init__(np.array([item.asm8]))
         self._item, self.zone = item, getattr(item, "tz", None)
 
@@ -157,7 +160,7 @@ class _Scalar(Labels):
 
 
 class _MultiIndex(Levels):
-    def __init__(self, index: Any) -> None:
+    def __init__(self, index: pd.MultiIndex) -> None:
         self.data, self.name = index.view(), None  # a view has names of its own
 
     @functools.cached_property
@@ -174,7 +177,7 @@ class _MultiIndex(Levels):
         return self
 
 
-def as_labels(index: Any) -> Labels:
+def as_labels(index: "pd.Index[Any]") -> Labels:
     if not isinstance(index, pd.MultiIndex):
         return IndexLabels(index, index.name)
     return _MultiIndex(index)
@@ -192,13 +195,15 @@ def as_index(labels: Labels) -> Any:
     index = pd.Index(
         values.tolist() if values.dtype == object else values, name=labels.name, tupleize_cols=False
     )
-    return index if labels.zone is None else index.tz_localize("UTC").tz_convert(labels.zone)
+    return (
+        index if labels.zone is None else pd.DatetimeIndex(index, tz="UTC").tz_convert(labels.zone)
+    )
 
 
 class Pandas(Container):
     has_index, may_be_lazy = True, False
 
-    def read(self, name: str, data: Data) -> Record:
+    def read(self, name: str, data: _Data) -> Record:
         if isinstance(data, pd.Series):
             axes = (Axis(as_labels(data.index)),)
             return Record(_read_column(name, data), axes, self, data.name, (data.name,))
@@ -213,17 +218,18 @@ class Pandas(Container):
             values = np.array(list(columns)).T
         return Record(values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self)
 
-    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+    def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         if isinstance(data, pd.DataFrame):
             keys = join_keys(name, (column for _, column in data.items()))
         elif hasattr(data, "__len__"):
             keys = as_labels(data if isinstance(data, pd.Index) else pd.Index(data, copy=False))
         else:
             return NUMPY.read_keys(name, data)
-        has_index = isinstance(data, (pd.Series, pd.DataFrame))
-        return keys, Axis(as_labels(data.index)) if has_index else PLAIN
+        return keys, Axis(as_labels(data.index)) if isinstance(
+            data, (pd.Series, pd.DataFrame)
+        ) else PLAIN
 
-    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+    def as_column(self, name: str, data: _Data, any_shape: bool) -> Column | None:
         if not hasattr(data, "__len__"):
             return super().as_column(name, data, any_shape)
         if isinstance(data, pd.DataFrame):
@@ -268,7 +274,7 @@ class Pandas(Container):
 CONTAINER = Pandas()
 
 
-def _read_column(name: str, column: Data) -> Array:
+def _read_column(name: str, column: "pd.Series[Any]") -> Array:
     if isinstance(column.dtype, np.dtype):
         return as_real(name, column.values)
     if not (pd.api.types.is_numeric_dtype(column.dtype) or column.dtype.kind == "b"):
@@ -278,9 +284,9 @@ def _read_column(name: str, column: Data) -> Array:
 
 def _as_frame(values: Array, axes: Sequence[Axis], indexes: list[Any], name: Hashable) -> Any:
     if len(axes) == 1:
-        return pd.Series(values, *indexes, name=name, copy=False)
+        return pd.Series(values, indexes[0], name=name, copy=False)
     if len(axes) == 2:
-        return pd.DataFrame(values, *indexes, copy=False)
+        return pd.DataFrame(values, indexes[0], indexes[1], copy=False)
     outer, inner_axes, parts = split_outer(values, axes)
     inner = indexes[:outer] + indexes[outer + 1 :]
     frames = [_as_frame(part, inner_axes, inner, name) for part in parts]

@@ -8,16 +8,18 @@ import numpy as np
 import polars as pl
 
 from .._labels import Labels, unused_name
-from .._types import Array, Data, Indices
+from .._types import Array, Indices
 from ._polars_expressions import defer
 from ._record import PLAIN, Axis, Column, Deferred, Record, split_outer
 from .numpy import Container, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
-_READ_IN_PLACE = ({pl.Float64}, {pl.Float32})
+_READ_IN_PLACE = ({pl.Float64()}, {pl.Float32()})
 
 
 class SeriesLabels(Labels):
+    data: pl.Series
+
     @property
     def kind(self) -> str:
         dtype = self.data.dtype
@@ -68,26 +70,26 @@ class SeriesLabels(Labels):
 class Polars(Container):
     may_be_lazy = False
 
-    def read(self, name: str, data: Data) -> Record:
-        is_series = isinstance(data, pl.Series)
-        labels = [data.name] if is_series else _as_frame(name, data).columns
-        dtypes = {data.dtype} if is_series else set(data.dtypes)
+    def read(self, name: str, data: pl.Series | pl.DataFrame) -> Record:
+        dtypes = {data.dtype} if isinstance(data, pl.Series) else set(_as_frame(name, data).dtypes)
         if dtypes not in _READ_IN_PLACE:
             for column in _as_frame(name, data):
                 if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
                     refuse_values(f"column {column.name!r} of {name}", column.dtype, column)
             data = data.cast(pl.Float64)
         values = as_real(name, data.to_numpy())
-        if is_series:
+        if isinstance(data, pl.Series):
             return Record(values, (PLAIN,), self, data.name or None)
-        return Record(values, (PLAIN, Axis(Labels.of(labels))), self)
+        return Record(values, (PLAIN, Axis(Labels.of(data.columns))), self)
 
-    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+    def read_keys(self, name: str, data: pl.Series | pl.DataFrame) -> tuple[Labels, Axis]:
         if isinstance(data, pl.Series):
             return SeriesLabels(data, data.name or None), PLAIN
         return join_keys(name, _as_frame(name, data)), PLAIN
 
-    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
+    def as_column(
+        self, name: str, data: pl.Series | pl.DataFrame, any_shape: bool
+    ) -> Column | None:
         if len(titles := _as_frame(name, data).columns) != 1:
             return None
 
@@ -97,10 +99,10 @@ class Polars(Container):
 
         return Column(self.read_keys(name, data)[0], refill)
 
-    def is_expression(self, data: Data) -> bool:
+    def is_expression(self, data: object) -> bool:
         return isinstance(data, pl.Expr)
 
-    def defer(self, call: Deferred) -> Any:
+    def defer(self, call: Deferred) -> pl.Expr:
         return defer(call)
 
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
@@ -129,13 +131,13 @@ class Polars(Container):
 CONTAINER = Polars()
 
 
-def _as_frame(name: str, data: Data) -> Any:
+def _as_frame(name: str, data: pl.Series | pl.DataFrame) -> pl.DataFrame:
     if not isinstance(data, (pl.Series, pl.DataFrame)):
         raise TypeError(f"{name} must be a Polars Series or DataFrame, not {type(data).__name__}")
     return data.to_frame() if isinstance(data, pl.Series) else data
 
 
-def _is_wide(dtype: Any) -> bool:
+def _is_wide(dtype: pl.DataType) -> bool:
     """NumPy has no integers of 128 bits."""
     return str(dtype).endswith("Int128")
 
@@ -144,7 +146,7 @@ def _names(axis: Axis, size: int) -> Sequence[Any]:
     return range(size) if axis.labels is None else axis.labels.items()
 
 
-def _as_series(column: Labels | Array) -> Any:
+def _as_series(column: Labels | Array) -> pl.Series:
     """Null where there is no number: in Polars NaN is above any number, and spoils a mean."""
     if not isinstance(column, Labels):
         return pl.Series(column, nan_to_null=True)
@@ -160,5 +162,5 @@ def _as_series(column: Labels | Array) -> Any:
     if hours and hours.is_integer():
         zone = f"Etc/GMT{-int(hours):+}"  # Polars has no other fixed offsets
     elif isinstance(zone, datetime.tzinfo):
-        zone = pl.Series([datetime.datetime.now(zone)]).dtype.time_zone
+        zone = SeriesLabels(pl.Series([datetime.datetime.now(zone)])).zone
     return series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else series

@@ -36,7 +36,7 @@ class ZonedLabels(Labels):
 
 
 class Arrow(Container):
-    def read(self, name: str, data: Data) -> Record:
+    def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> Record:
         if not isinstance(data, _TABLES):
             return NUMPY.read(name, _as_numpy(data))
         values = np.empty((data.num_columns, data.num_rows))
@@ -61,7 +61,7 @@ class Arrow(Container):
         labels = self.read_keys(name, data)[0]
         if not isinstance(data, _TABLES):
             return Column(labels, np.asarray)
-        return Column(labels, lambda numbers: pa.table([numbers], data.column_names))
+        return Column(labels, lambda numbers: pa.table([pa.array(numbers)], data.column_names))
 
 
 CONTAINER = Arrow()

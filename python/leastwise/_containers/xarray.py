@@ -10,20 +10,22 @@ import numpy as np
 import xarray as xr
 
 from .._labels import Labels, unused_name
-from .._types import Array, Data, Indices
+from .._types import Array, Indices
 from ._record import VARIABLES, Axis, Column, Grid, Record, container_of
 from .numpy import Container, join_keys
 from .pandas import IndexLabels, as_index, as_labels
+
+_Data = xr.DataArray | xr.Dataset | xr.Variable
 
 
 class _Coordinate(IndexLabels):
     """One without an index. It may be large or lazy, and most calls never read it."""
 
-    def __init__(self, variable: Any, name: Hashable) -> None:
+    def __init__(self, variable: xr.Variable, name: Hashable) -> None:
         self._variable, self.name = variable, name
 
     @functools.cached_property
-    def data(self) -> Any:
+    def data(self) -> Any:  # type: ignore[override]
         return self._variable.to_index().rename(self.name)
 
     @property
@@ -39,11 +41,11 @@ class Xarray(Container):
     """All of an argument but its values."""
 
     sizes: dict[Hashable, int]
-    coords: Any
+    coords: xr.Dataset
     ragged: dict[Hashable, tuple[Hashable, ...]] | None = None  # each variable's dimensions
     matches_by_name = has_index = True
 
-    def read(self, name: str, data: Data) -> Record:
+    def read(self, name: str, data: _Data) -> Record:
         if isinstance(data, xr.Variable):
             data = xr.DataArray(data)
         if isinstance(data, xr.Dataset):
@@ -54,12 +56,12 @@ class Xarray(Container):
         container = Xarray(dict(data.sizes), data.coords.to_dataset())
         return Record(values, _axes(data), container, data.name, _stamps(data))
 
-    def variable_axes(self, data: Data) -> Sequence[Axis]:
+    def variable_axes(self, data: _Data) -> Sequence[Axis]:
         if not isinstance(data, xr.Dataset) or len((data := _without_bounds(data)).data_vars) < 2:
             return ()
         return _axes(data)
 
-    def read_variables(self, name: str, data: Data, dim: Hashable) -> Record:
+    def read_variables(self, name: str, data: xr.Dataset, dim: Hashable) -> Record:
         data = _without_bounds(data)
         rows = [dim] if dim in data.dims else []
         data = data[[key for key, own in data.data_vars.items() if {*rows} <= {*own.dims}]]
@@ -87,11 +89,11 @@ class Xarray(Container):
             grid=grid,
         )
 
-    def read_array(self, name: str, data: Data) -> Array:
+    def read_array(self, name: str, data: _Data) -> Array:
         inner = self.read(name, data).values if isinstance(data, xr.Dataset) else data.data
         return container_of(inner).read_array(name, inner)
 
-    def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
+    def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         data = xr.DataArray(data) if isinstance(data, xr.Variable) else data
         if len(data.dims) != 1:
             raise ValueError(f"{name} must lie along one dimension, not {tuple(data.dims)}")
@@ -105,15 +107,16 @@ class Xarray(Container):
             keys = as_labels(index.rename(data.name) if index.nlevels == 1 else index)
         return keys, _axes(data)[0]
 
-    def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
-        is_dataset = isinstance(data, xr.Dataset)
-        arrays = list(data.data_vars.values()) if is_dataset else [xr.DataArray(data)]
+    def as_column(self, name: str, data: _Data, any_shape: bool) -> Column | None:
+        arrays = (
+            [*data.data_vars.values()] if isinstance(data, xr.Dataset) else [xr.DataArray(data)]
+        )
         if len(arrays) != 1 or (array := arrays[0]).ndim > 1:
             return None
 
         def refill(numbers: Array) -> Any:
             made = xr.DataArray(numbers.reshape(array.shape), array.coords, array.dims, array.name)
-            return made.to_dataset() if is_dataset else made
+            return made.to_dataset() if isinstance(data, xr.Dataset) else made
 
         flat = array if array.ndim else array.expand_dims(unused_name("row", array.coords))
         return Column(self.read_keys(name, flat)[0], refill)
@@ -133,7 +136,7 @@ class Xarray(Container):
                     coords = coords.isel({axis.dims[0]: axis.picks}, missing_dims="ignore")
             else:
                 dim, added = _new_dimension(axis, {*own, *coords.variables})
-                coords = coords.drop_vars(dim, errors="ignore").assign_coords(added)
+                coords = coords.drop_vars([dim], errors="ignore").assign_coords(added)
                 sizes[dim] = size
         result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
         result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
@@ -166,10 +169,10 @@ class Xarray(Container):
         )
 
 
-CONTAINER = Xarray({}, None)
+CONTAINER = Xarray({}, xr.Dataset())
 
 
-def _without_bounds(data: Data) -> Any:
+def _without_bounds(data: xr.Dataset) -> xr.Dataset:
     """Less the edges of its cells, which climate files carry, and the coordinates of those."""
     declared = {
         notes.get(role)
@@ -179,35 +182,34 @@ def _without_bounds(data: Data) -> Any:
         if isinstance(notes.get(role), str)
     }
 
-    def is_bounds(key: Hashable, variable: Any) -> bool:
+    def is_bounds(key: Hashable, variable: xr.Variable) -> bool:
         is_named_so = str(key).endswith(("_bnds", "_bounds")) and 2 in variable.shape
         return key in declared or is_named_so or (variable.dtype.kind == "M" and variable.ndim > 1)
 
     return data[[key for key, own in data.data_vars.variables.items() if not is_bounds(key, own)]]
 
 
-def _read_variable(name: str, key: Hashable, variable: Any) -> Array:
+def _read_variable(name: str, key: Hashable, variable: xr.Variable) -> Array:
     return container_of(variable.data).read(f"variable {key!r} of {name}", variable.data).values
 
 
-def _stamps(data: Data) -> tuple[Any, ...]:
+def _stamps(data: xr.DataArray | xr.Dataset) -> tuple[Any, ...]:
     variables = data.coords.variables.values()
     return tuple(own.values[()] for own in variables if not own.ndim and not own.chunks)
 
 
-def _stack_variables(name: str, data: Data) -> Any:
+def _stack_variables(name: str, data: xr.Dataset) -> xr.DataArray:
     if not data.data_vars:
         raise ValueError(f"{name} is a Dataset without variables")
     values = {key: _read_variable(name, key, own) for key, own in data.data_vars.variables.items()}
     return data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
 
 
-def _axes(data: Data) -> tuple[Axis, ...]:
+def _axes(data: xr.DataArray | xr.Dataset) -> tuple[Axis, ...]:
     indexes, coords = data.indexes, data.coords.variables
 
     def axis(dim: Hashable) -> Axis:
-        index = indexes.get(dim)
-        index = index.rename("variable") if dim == VARIABLES else index
+        index = indexes[dim].rename("variable") if dim == VARIABLES else indexes.get(dim)
         named = () if index is None else (dim, *index.names)
         along = (key for key, own in coords.items() if own.dims == (dim,) and key not in named)
         others = tuple(_Coordinate(coords[key], key) for key in along)

@@ -1,20 +1,17 @@
 """The result of a regression."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from .._containers import Axis
-from .._fields import FIELDS, RESULTS, Status
 from .._inputs.dates import read_new_regressors
 from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
-from .._inputs.options import why_missing
 from .._types import Array, Data, Indices
 from . import inference
+from .attributes import Attributes, Values
 from .hypothesis import Test, run_test
 from .outcome import BOUNDS, Outcome, arrange
 from .plot import plot
@@ -22,51 +19,15 @@ from .predict import find_powers, predict, predict_bounds, read_noise_weights
 from .summary import Summary, describe, summarise
 from .table import long_form
 
-Values = TypeVar("Values")
 
-
-class Fit(Generic[Values]):
+class Fit(Attributes[Values]):
     """The results of `rolling_ols`, `ols` or a `RollingStream`.
 
     Each attribute is shaped and labelled like ``y``. `ols` and `RollingStream.update` drop the
     time axis, and ``ols(by=)`` puts the groups in its place. A rolling fit has only the statistics
     that were named in ``stats``. A fit with ``ridge`` or ``bounds`` has no ``df_resid``, ``sigma``,
-    ``r2_adj``, errors, tests or intervals.
-
-    Attributes
-    ----------
-    alpha
-        The intercept; 0 without one.
-    beta
-        The slopes, along one more axis unless ``X`` was 1-D.
-    status
-        Codes of `Status`.
-    nobs, rank, df_resid
-        Usable rows; the design's rank, with the intercept and less any constraints; and their
-        difference.
-    sse, sigma
-        The weighted sum of squared residuals, and ``sqrt(sse / df_resid)``.
-    r2, r2_adj
-        Centred where the columns span a constant, else uncentred. NaN where y does not vary.
-    alpha_se, beta_se, alpha_t, beta_t, coef_cov
-        Standard errors, t statistics and the covariance (intercept first), by ``cov``.
-    fitted, resid
-        Rolling: each row under the fit that ends there. `ols`: every row.
-    resid_oos
-        Rolling only: each row's residual under the fit that ends at its group's previous time.
-    resid_skew
-        The skewness of the fit's own residuals, as ``scipy.stats.skew`` gives it.
-    condition_number
-        Of the weighted design with unit columns. Infinite for a singular fit.
-    leverage
-        `ols` only: the diagonal of the hat matrix.
+    ``r2_adj``, errors, tests or intervals. All but ``status`` and ``nobs`` are float64.
     """
-
-    alpha: Values
-    beta: Values
-    if TYPE_CHECKING:
-        # The statistics become attributes at the end of this file.
-        def __getattr__(self, statistic: str) -> Values: ...
 
     def __init__(self, outcome: Outcome) -> None:
         outcome.legend = outcome.legend.detached()
@@ -74,12 +35,6 @@ class Fit(Generic[Values]):
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_outcome": self._outcome}  # without the results that were shaped from it
-
-    @property
-    def status(self) -> Any:
-        """The `Status` of each fit."""
-        codes = self._outcome.shape("status")
-        return Status(int(codes)) if isinstance(codes, np.integer) else codes
 
     @property
     def rows(self) -> Indices:
@@ -92,7 +47,7 @@ class Fit(Generic[Values]):
         legend = self._outcome.legend
         return legend.by.copy().data if legend.fits == "group" and legend.by is not None else None
 
-    def pvalues(self) -> Values:
+    def pvalues(self) -> Any:
         """Find two-sided p-values from Student's t. Needs SciPy.
 
         A rolling fit needs ``stats=["alpha_se", "beta_se", "df_resid"]``.
@@ -102,10 +57,9 @@ class Fit(Generic[Values]):
         array or frame
             One value for each coefficient along the last axis, the intercept first.
         """
-        planes = inference.p_values(*self._estimates())
-        return self._by_coefficient(planes)
+        return self._by_coefficient(inference.p_values(*self._estimates()))
 
-    def conf_int(self, *, level: float = 0.95) -> Values:
+    def conf_int(self, *, level: float = 0.95) -> Any:
         """Find confidence intervals from Student's t. Needs what `pvalues` needs.
 
         Parameters
@@ -118,8 +72,7 @@ class Fit(Generic[Values]):
         array or frame
             The last two axes are the coefficients, the intercept first, and (lower, upper).
         """
-        planes = inference.intervals(*self._estimates(), level)
-        return self._by_coefficient(planes, BOUNDS)
+        return self._by_coefficient(inference.intervals(*self._estimates(), level), BOUNDS)
 
     def test(self, R: Data = None, r: Data = 0) -> Test:
         """Test ``R @ (alpha, *beta) = r`` by Wald's F, under the fit's ``cov``. Needs SciPy.
@@ -146,7 +99,7 @@ class Fit(Generic[Values]):
         >>> print(f"{test.estimate:.2f} {test.se:.2f} {test.pvalue:.2f}")
         1.20 0.23 0.45
         """
-        self._require(["coef_cov", "df_resid"])
+        self._outcome.require("coef_cov", "df_resid")
         return run_test(self._outcome, R, r)
 
     def predict(self, X: Data, *, by: Data = None) -> Any:
@@ -199,7 +152,7 @@ class Fit(Generic[Values]):
             As from `predict`, with a last axis of (lower, upper).
         """
         self._require_ols("predict_interval")
-        self._require(["df_resid"])
+        self._outcome.require("df_resid")
         outcome = self._outcome
         x, groups, legend = self._read_new_rows(X, by)
         if outcome.options.degree is not None:
@@ -264,20 +217,6 @@ class Fit(Generic[Values]):
     def __repr__(self) -> str:
         return describe(self._outcome)
 
-    def _require(self, names: list[str]) -> None:
-        outcome = self._outcome
-        if all(map(outcome.has, names)):
-            return
-        field = FIELDS[names[0]]
-        if field.needs_df and (cause := outcome.options.without_df):
-            raise AttributeError(why_missing(field.name, cause))
-        if not outcome.is_rolling:
-            raise AttributeError(f"only a rolling fit has {field.name}")
-        if not field.of_rolling:
-            raise AttributeError(f"only a fit from ols has {field.name}")
-        other = "" if field.reads_rows else ", or stats='all'"
-        raise AttributeError(f"this fit lacks {', '.join(names)}: ask with stats={names}{other}")
-
     def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Legend]:
         legend = self._outcome.legend
         record = read_new_regressors("X", x, legend.dates, shifts=legend.sizes[2] == 1)
@@ -289,30 +228,9 @@ class Fit(Generic[Values]):
 
     def _estimates(self) -> tuple[Array, Array, Array]:
         intercept = self._outcome.options.intercept
-        self._require(["alpha_se"] * intercept + ["beta_se", "df_resid"])
+        self._outcome.require(*["alpha_se"] * intercept, "beta_se", "df_resid")
         return inference.estimates(self._outcome.planes, self._outcome.options)
 
-    def _by_coefficient(self, planes: Array, *inner: Axis) -> Values:
+    def _by_coefficient(self, planes: Array, *inner: Axis) -> Any:
         axes = [Axis(self._outcome.coefficient_names, role="coefficient"), *inner]
-        values: Values = arrange(planes, self._outcome.legend, axes)
-        return values
-
-
-class _Result:
-    """An attribute of Fit, which is shaped and labelled when it is first read."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __get__(self, fit: Fit[Any] | None, owner: type) -> Any:
-        if fit is None:
-            return self
-        if self.name not in fit._outcome.planes:
-            fit._require([self.name])
-        value = vars(fit)[self.name] = fit._outcome.shape(self.name)
-        return value
-
-
-for _field in RESULTS:
-    if not hasattr(Fit, _field.name):
-        setattr(Fit, _field.name, _Result(_field.name))
+        return arrange(planes, self._outcome.legend, axes)

@@ -11,7 +11,7 @@ import numpy as np
 from .._containers import Axis
 from .._fields import FIELDS
 from .._inputs.legend import Legend
-from .._inputs.options import Options
+from .._inputs.options import Options, why_missing
 from .._inputs.problem import Problem
 from .._labels import Labels, unused_name
 from .._solvers import Solver
@@ -53,6 +53,22 @@ class Outcome:
 
     def has(self, name: str) -> bool:
         return name in self.planes or name in self.part(FIELDS[name].part)
+
+    def require(self, *names: str) -> None:
+        """Raises AttributeError unless the fit has those fields."""
+        if all(map(self.has, names)):
+            return
+        field = FIELDS[names[0]]
+        if field.needs_df and (cause := self.options.without_df):
+            raise AttributeError(why_missing(field.name, cause))
+        if not self.is_rolling:
+            raise AttributeError(f"only a rolling fit has {field.name}")
+        if not field.of_rolling:
+            raise AttributeError(f"only a fit from ols has {field.name}")
+        other = "" if field.reads_rows else ", or stats='all'"
+        raise AttributeError(
+            f"this fit lacks {', '.join(names)}: ask with stats={list(names)}{other}"
+        )
 
     def plane(self, name: str) -> Array:
         self.has(name)

@@ -4,7 +4,7 @@ import functools
 import inspect
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
@@ -25,7 +25,7 @@ from .._results.fit import Fit
 from .._results.outcome import Outcome
 from .._solvers import Solver
 from .._solvers.compiled import COMPILED
-from .._types import Data, Halflife, Pair, Planes, Window
+from .._types import Data, Halflife, Numbers, Pair, Planes, Statistics, Window
 from .arrivals import Arrival, read_row, read_rows, read_targets
 from .factors import Factors
 from .history import NUMBERS, UNRECORDED, History
@@ -115,8 +115,8 @@ class RollingStream:
         min_obs: int | None = None,
         intercept: bool = True,
         halflife: Halflife = None,
-        stats: Iterable[str] = (),
-        ridge: Data = 0,
+        stats: Statistics = (),
+        ridge: Numbers = 0,
         constraints: Pair | None = None,
         bounds: Pair | None = None,
         threads: int | None = None,
