@@ -32,6 +32,8 @@ template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 using OptionalArray = std::optional<py::array>;
 
+inline py::handle ndarray_type;  // set at import
+
 // Axes of length one repeat. None gives an absent view.
 Strided view(py::handle array, int axes);
 

@@ -101,7 +101,7 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
 }
 
 // Set at import, since a static that runs Python could deadlock on the GIL.
-py::handle ndarray_type, float64_type;
+py::handle float64_type;
 std::array<py::handle, 64> ranks;  // as NumPy's scalars
 
 bool is_float64_array(py::handle object) {
@@ -154,7 +154,6 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
 
 void bind_lstsq(py::module_& module) {
   const py::module_ numpy = py::module_::import("numpy");
-  ndarray_type = py::object(numpy.attr("ndarray")).release();
   float64_type = py::dtype::of<double>().release();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
     ranks[rank] = numpy.attr("int32")(rank).release();

@@ -36,6 +36,7 @@ py::list describe_fields(Index regressors, bool intercept) {
 
 // Built once for each instruction set, under the name that CMake gives.
 PYBIND11_MODULE(LEASTWISE_MODULE, module) {
+  lw::ndarray_type = pybind11::object(pybind11::module_::import("numpy").attr("ndarray")).release();
   module.def("instruction_sets", &lw::instruction_sets);
   module.def("describe_fields", &lw::describe_fields);
   module.def("check_feasible", &lw::check_feasible);

@@ -18,6 +18,7 @@ class BoundStream {
 
   Stream::History read_history(py::handle history) const;
   Outputs allocate(Index rows, py::dict& arrays) const;
+  Index window() const { return model_.window; }
   Stream& stream() { return stream_; }
 
  private:

@@ -7,20 +7,37 @@
 namespace lw {
 namespace {
 
+// The GIL and one thread are kept for a whole update, so none may read more numbers than this.
+constexpr double kMostNumbers = 500'000;
+
+using RowShape = std::optional<std::vector<Index>>;
+
+py::handle float32_type;  // set at import
+
+// Absent unless it is a number or an exact ndarray, of native float64 or float32.
+RowShape shape_of_floats(py::handle given) {
+  const py::handle type = py::type::handle_of(given);
+  if (PyFloat_Check(given.ptr()) || type.is(float32_type)) return std::vector<Index>();
+  if (!type.is(ndarray_type)) return {};
+  if (!py::array_t<double>::check_(given) && !py::array_t<float>::check_(given)) return {};
+  const auto array = py::reinterpret_borrow<py::array>(given);
+  return std::vector<Index>(array.shape(), array.shape() + array.ndim());
+}
+
 // One argument of an update, as up to two axes that end like those of its buffer.
 class PlainValues {
  public:
-  // False unless it is a number or an array, of floats and of this shape.
-  bool read(py::handle given, const std::vector<Index>& shape, py::handle plain_shape) {
+  // False unless it is floats of this shape.
+  bool read(py::handle given, const RowShape& shape) {
+    if (!shape || shape_of_floats(given) != shape) return false;
     if (PyFloat_Check(given.ptr())) {
       number_ = PyFloat_AS_DOUBLE(given.ptr());
       values_.data = reinterpret_cast<const char*>(&number_);
-      return shape.empty();
+      return true;
     }
-    if (plain_shape(given).cast<std::optional<std::vector<Index>>>() != shape) return false;
     const py::array array = py::array::ensure(given);
     values_ = {static_cast<const char*>(array.data()), array.itemsize() == sizeof(float)};
-    std::copy_n(array.strides(), shape.size(), values_.stride + 2 - shape.size());
+    std::copy_n(array.strides(), shape->size(), values_.stride + 2 - shape->size());
     owner_ = array;
     return true;
   }
@@ -36,18 +53,23 @@ class PlainValues {
 // Once `take` has looked at the state, it keeps the GIL and runs no Python. So it needs no lock.
 class Ticker {
  public:
-  // It fills the rows before `end`. plain_shape(values) and read_ticks(date) give None to decline.
-  Ticker(py::object stream, py::object history, Index end, std::vector<Index> y_shape,
-         std::vector<Index> x_shape, py::object plain_shape, py::object read_ticks)
+  // It takes rows of the shapes of these two. read_ticks(date) gives None to decline one.
+  Ticker(py::object stream, py::object history, py::handle y_row, py::handle x_row,
+         py::object read_ticks)
       : owners_(py::make_tuple(stream, history)),
         stream_(stream.cast<BoundStream&>()),
         history_(stream_.read_history(history)),
         times_(const_cast<Index*>(read_clock(history.attr("stamps").attr("times")))),
-        y_shape_(y_shape),
-        x_shape_(x_shape),
-        plain_shape_(plain_shape),
+        y_shape_(shape_of_floats(y_row)),
+        x_shape_(shape_of_floats(x_row)),
         read_ticks_(read_ticks),
-        end_(end) {
+        end_(py::len(history.attr("stamps").attr("times"))) {
+    const Panel& panel = history_.panel;
+    const Index window = stream_.window();
+    const double numbers = double(panel.targets) * panel.regressors * panel.regressors;
+    if (numbers > kMostNumbers) end_ = 0;
+    if (window * numbers > kMostNumbers)  // a block's first row reads all of the block before
+      end_ = std::min(end_, (panel.rows + window - 1) / window * window);
     const py::object last = history.attr("last");
     if (last.is_none()) return;
     ticks_ = last.attr("ticks").cast<Index>();
@@ -58,8 +80,7 @@ class Ticker {
   py::object take(py::handle y_row, py::handle x_row, py::handle time) {
     PlainValues y, x;
     const Index ticks = time.is_none() ? kUntimed : read_ticks(time);
-    if (!y.read(y_row, y_shape_, plain_shape_) || !x.read(x_row, x_shape_, plain_shape_))
-      return py::none();
+    if (!y.read(y_row, y_shape_) || !x.read(x_row, x_shape_)) return py::none();
     py::dict arrays;
     const Outputs outputs = stream_.allocate(1, arrays);
 
@@ -111,8 +132,8 @@ class Ticker {
   BoundStream& stream_;
   Stream::History history_;
   Index* times_;
-  std::vector<Index> y_shape_, x_shape_;
-  py::object plain_shape_, read_ticks_, time_ = py::none();
+  RowShape y_shape_, x_shape_;
+  py::object read_ticks_, time_ = py::none();
   Index end_, ticks_ = kUntimed;
   bool counts_integers_ = false, has_failed_ = false;
 };
@@ -120,9 +141,10 @@ class Ticker {
 }  // namespace
 
 void bind_ticker(py::module_& module) {
+  const py::module_ numpy = py::module_::import("numpy");
+  float32_type = py::object(numpy.attr("float32")).release();
   py::class_<Ticker>(module, "Ticker", py::module_local())
-      .def(py::init<py::object, py::object, Index, std::vector<Index>, std::vector<Index>,
-                    py::object, py::object>())
+      .def(py::init<py::object, py::object, py::handle, py::handle, py::object>())
       .def("take", &Ticker::take)
       .def("progress", &Ticker::progress)
       .def("stop", &Ticker::stop);

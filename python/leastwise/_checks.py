@@ -1,7 +1,9 @@
-"""Checks of single values. Each error names the argument and what was found."""
+"""Checks of single values, and of optional packages. Each error names what was found."""
 
+import importlib
 import numbers
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -43,3 +45,12 @@ def check_weights(name: str, weights: Array) -> None:
         raise ValueError(
             f"{name} must be finite and not negative, but row {place[0]} has {weights[place]}"
         )
+
+
+def require(module: str, purpose: str) -> Any:
+    """Import an optional module, or say what to install."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        raise ImportError(f"{purpose} needs {package}: pip install {package}") from error

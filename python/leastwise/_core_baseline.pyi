@@ -1,5 +1,5 @@
 # Every instruction set's module has this interface.
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ._inputs.problem import Problem
@@ -26,15 +26,7 @@ class Stream:
 
 class Ticker:
     def __init__(
-        self,
-        stream: Stream,
-        history: History,
-        end: int,
-        y_shape: tuple[int, ...],
-        x_shape: tuple[int, ...],
-        plain_shape: Callable[[Any], tuple[int, ...] | None],
-        read_ticks: Callable[[Any], int | None],
-        /,
+        self, stream: object, history: object, y: Any, x: Any, read: object, /
     ) -> None: ...
     def take(self, y_row: object, x_row: object, time: object, /) -> Planes | None: ...
     def progress(self) -> tuple[int, Any, int]: ...

@@ -120,7 +120,9 @@ def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
     base = legend.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     legend = _with_regressors(legend, names)._replace(x_names=names)
-    outcome = _fit(solver, panel, legend, Options(degree=degree, x_origin=legend.x_origin))
+    outcome = fit_once(
+        solver, _as_problem(panel, Options(degree=degree, x_origin=legend.x_origin)), legend
+    )
     return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
 
 
@@ -144,7 +146,7 @@ def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curv
     if legend.targets is None:
         legend = legend._replace(name=f"log({legend.target_names[0]})")
     in_logs = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
-    outcome = _fit(solver, in_logs, legend, Options(x_origin=legend.x_origin))
+    outcome = fit_once(solver, _as_problem(in_logs, Options(x_origin=legend.x_origin)), legend)
     planes = outcome.planes
     return _as_curve(kind, _exp_or_nan(planes["alpha"]), planes["beta"], outcome, source)
 
@@ -176,7 +178,7 @@ def _fit_values(solver: Solver, kind: str, panel: Panel, legend: Legend, source:
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
     target = np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan)
     legend, options = _with_regressors(legend, names), Options(intercept=False)
-    outcome = _fit(solver, Panel(target, design, panel.weights), legend, options)
+    outcome = fit_once(solver, _as_problem(Panel(target, design, panel.weights), options), legend)
     # These describe y, and not what was added to it to make the rate a coefficient.
     mean_only = Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights)
     total = solver.ols(_as_problem(mean_only, Options()), ["sse", "sigma"])
@@ -212,10 +214,6 @@ def _weighs(panel: Panel) -> Array:
 
 def _as_problem(panel: Panel, options: Options) -> Problem:
     return Problem(panel, Timeline(one_group(len(panel.y))), options)
-
-
-def _fit(solver: Solver, panel: Panel, legend: Legend, options: Options) -> Outcome:
-    return fit_once(solver, _as_problem(panel, options), legend)
 
 
 def _exp_or_nan(logarithms: Array) -> Array:

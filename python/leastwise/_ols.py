@@ -6,13 +6,12 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
-from ._api import Call, on_solver
+from ._api import Call, Ols, on_solver, returns_as
 from ._expressions import defer, find_query
 from ._inputs.calls import read_ols
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
-from ._overloads import Ols, returns_as
 from ._results.fit import Fit
 from ._results.outcome import Outcome, fit_once
 from ._solvers import Solver

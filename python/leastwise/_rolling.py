@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ._api import Call, on_solver
+from ._api import Call, RollingBeta, RollingOls, on_solver, returns_as
 from ._expressions import defer, find_query
 from ._inputs.calls import read_plain_series, read_rolling
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._inputs.timeline import check_min_obs, read_windows
-from ._overloads import RollingBeta, RollingOls, returns_as
 from ._results.fit import Fit
 from ._results.outcome import Outcome
 from ._solvers import Solver

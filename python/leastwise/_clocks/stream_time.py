@@ -8,9 +8,8 @@ import numpy as np
 from .._groups import one_group
 from .._labels import Labels
 from .._types import Indices
-from .spans import Span
 from .times import NANOSECONDS, Time
-from .windows import Timeline, Windows
+from .windows import Span, Timeline, Windows
 
 UNTIMED = -(2**63)  # in place of the ticks of a row that has no time
 FARTHEST_TICKS = 2**62  # nanoseconds from 1970 that leave room for more

@@ -22,7 +22,6 @@ _ISO = re.compile(
     r"(\d{4}-\d\d-\d\d)"
     r"(?:[T ](\d\d?)((?::\d\d){0,2}|:\d\d:\d\d\.\d{1,9}) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
 )
-_EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
 DATE_FAMILIES = "dates without a zone", "dates with a zone"
 TIME_RANKS = _DATES, _TEXT, _ELAPSED = 3, 2, 1
 
@@ -71,20 +70,8 @@ def is_date_text(value: object) -> bool:
     return isinstance(value, str) and _ISO.fullmatch(value) is not None
 
 
-def as_instant(item: object) -> tuple[int, bool] | None:
-    """One date of NumPy's or Python's in nanoseconds, and whether it has a zone. Else None."""
-    if type(item) is np.datetime64:
-        tick = _nanoseconds_in(item.dtype)
-        return (int(item.astype(np.int64)) * tick, False) if tick else None
-    if type(item) is datetime.date:
-        return (item.toordinal() - _EPOCH.toordinal()) * NANOSECONDS["d"], False
-    if type(item) is datetime.datetime and item.tzinfo is None:
-        return (item - _EPOCH) // _MICROSECOND * 1000, False
-    return None
-
-
 @functools.lru_cache
-def _nanoseconds_in(dtype: np.dtype[Any]) -> int:
+def nanoseconds_in(dtype: np.dtype[Any]) -> int:
     unit, step = unit_of(dtype)
     return NANOSECONDS.get(unit, 0) * step
 

@@ -1,13 +1,34 @@
-"""Which rows each window holds, and how fast they decay."""
+"""Windows and other lengths of time, and the integer clocks on which they are fixed."""
 
+import datetime
 import math
+import re
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._groups import Grouping
-from .._types import Indices
-from .spans import Span, measure
-from .times import Time
+from .._types import Array, Indices
+from .times import NANOSECONDS, Time, unit_of
+
+_PIECE = 2**14
+_DAY = NANOSECONDS["d"]
+_MONTHS = {"mo": 1, "q": 3, "y": 12}
+
+
+class Span(NamedTuple):
+    length: int
+    unit: str  # "ns", "mo", or "i" for steps of an integer time
+    on_wall: bool  # whether it counts what the clocks read, and not elapsed time
+
+    @property
+    def text(self) -> str:
+        if self.unit != "ns":
+            return f"{self.length}{self.unit}"
+        units = ["d"] if self.on_wall else ["h", "min", "s", "ms", "us", "ns"]
+        unit = next(own for own in units if self.length % NANOSECONDS[own] == 0)
+        return f"{self.length // NANOSECONDS[unit]}{unit}"
 
 
 class Timeline(NamedTuple):
@@ -75,3 +96,91 @@ def _on_clock(
     if name == "halflife":  # days decay by elapsed time, also where clocks are put back
         span = span._replace(on_wall=span.unit == "mo")
     return measure(name, span, time, grouping)
+
+
+def parse_span(name: str, value: str | datetime.timedelta | np.timedelta64, given: object) -> Span:
+    """`given` is the argument as the user wrote it, for messages."""
+    if isinstance(value, str):
+        match = re.fullmatch(r"(\d+)([A-Za-z]+)", value.strip())
+        count, unit = (int(match[1]), match[2]) if match else (0, "")
+        if unit in ("m", "M"):
+            raise ValueError(
+                f"{name}={given!r} is ambiguous: write '{count}min' for minutes "
+                f"or '{count}mo' for months"
+            )
+        unit = unit.lower() if unit in ("D", "W", "Q", "Y", "H") else unit
+    elif isinstance(value, datetime.timedelta):
+        count, unit = value // datetime.timedelta(microseconds=1), "us"
+    else:
+        unit, step = unit_of(value.dtype)
+        count = int(value.astype(np.int64)) * step
+    if unit not in (*NANOSECONDS, *_MONTHS, "i"):
+        units = ", ".join([*NANOSECONDS, *_MONTHS, "i"])
+        raise ValueError(f"{name}={given!r} is not a whole number followed by one of {units}")
+    if count <= 0:
+        raise ValueError(f"{name} must be positive, not {given!r}")
+    count = min(count, 2**128)  # as long as any longer, and safe in a float
+    if unit in _MONTHS:
+        return Span(count * _MONTHS[unit], "mo", True)
+    if unit == "i":
+        return Span(count, "i", False)
+    return Span(count * NANOSECONDS[unit], "ns", isinstance(value, str) and unit in ("d", "w"))
+
+
+def measure(name: str, span: Span, time: Time, grouping: Grouping) -> tuple[Indices, Fraction]:
+    """A clock, by position, on which the span has a fixed length; and that length."""
+    takes = {"integers": ["i"], "timedeltas": ["ns"], "datetimes": ["ns", "mo"]}[time.kind]
+    if span.unit not in takes:
+        wanted = "integers" if span.unit == "i" else "datetimes"
+        hint = "the unit 'i', as in '20i'" if takes == ["i"] else "a unit such as 'd'"
+        raise ValueError(f"this {name} needs a time of {wanted}; for this time, use {hint}")
+    clock = time.wall() if span.on_wall and time.wall else time.ticks
+    if span.unit == "mo":
+        clock = _months(clock, _DAY // time.tick) if time.months is None else time.months
+    clock = grouping.sort(clock)
+    if span.on_wall and time.wall:
+        clock = _standing_still(clock, grouping)
+    return clock, Fraction(span.length, time.tick if span.unit == "ns" else 1)
+
+
+def period_ends(span: Span, time: Time, grouping: Grouping) -> Indices:
+    """Each group's last row in each period of the wall clock. Weeks start on Monday."""
+    is_short = span.unit == "ns" and span.length < _DAY
+    clock, length = measure("at", span._replace(on_wall=not is_short), time, grouping)
+    is_last = np.zeros(len(clock), bool)
+    if is_short and time.wall:
+        offsets = grouping.sort(time.wall()) - clock
+        is_last[:-1], clock = offsets[1:] != offsets[:-1], clock + offsets
+    if span.unit == "ns" and time.kind == "datetimes" and span.length % NANOSECONDS["w"] == 0:
+        clock = clock + 3 * _DAY // time.tick
+    if length > 1:
+        clock = clock * length.denominator // min(length.numerator, np.iinfo(np.int64).max)
+    is_last[:-1] |= clock[1:] != clock[:-1]
+    is_last[grouping.edges[grouping.edges > 0] - 1] = True
+    return np.sort(grouping.rows_at(np.flatnonzero(is_last)))
+
+
+def _standing_still(clock: Indices, grouping: Grouping) -> Indices:
+    """Where clocks are put back, this one waits for them to catch up."""
+    groups = np.unique(np.searchsorted(grouping.edges, grouping.steps_where(np.less, clock)))
+    clock = clock.copy() if len(groups) else clock
+    for begin, end in zip(grouping.edges[groups - 1], grouping.edges[groups], strict=True):
+        np.maximum.accumulate(clock[begin:end], out=clock[begin:end])
+    return clock
+
+
+def _months(ticks: Indices, per_day: int) -> Indices:
+    def months_of(days: Array) -> Indices:
+        return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+    first, last = (ticks.min() // per_day, ticks.max() // per_day) if len(ticks) else (0, 0)
+    if last - first >= len(ticks):
+        return months_of(ticks // per_day)
+    # A long table repeats its dates. A look-up, in pieces that stay in cache, is far faster than
+    # the calendar.
+    calendar, months = months_of(np.arange(first, last + 1)), np.empty_like(ticks)
+    for start in range(0, len(ticks), _PIECE):
+        piece = slice(start, start + _PIECE)
+        days = ticks[piece] if per_day == 1 else ticks[piece] // per_day
+        calendar.take(days - first, out=months[piece], mode="clip")
+    return months

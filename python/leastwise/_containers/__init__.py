@@ -6,4 +6,4 @@ one of that library's objects first arrives.
 
 from ._plain import from_plain, to_plain
 from ._record import PLAIN, VARIABLES, Axis, Dates, Deferred, Grid, Record, container_of
-from .numpy import NUMPY, Container, is_plain_series, plain_shape
+from .numpy import NUMPY, Container, is_plain_series

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import require
 from .._clocks import zone_name, zone_rules
-from .._extras import require
 
 _KINDS = {"tuple": tuple, "frozenset": frozenset}
 _CLOCK_PARTS = "year", "month", "day", "hour", "minute", "second", "microsecond"

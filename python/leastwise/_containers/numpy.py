@@ -9,14 +9,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from .._clocks import as_instant
-from .._extras import require
+from .._checks import require
+from .._clocks import NANOSECONDS, nanoseconds_in
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
 from ._record import PLAIN, Axis, Column, Deferred, Record, container_of
 
+_EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
-_PLAIN_NUMBERS = {float, np.float64, np.float32}
 
 
 class Container:
@@ -86,8 +86,14 @@ class Container:
         return Labels(np.array([item])) if is_typed else Labels.of([item])
 
     def read_instant(self, item: Any) -> tuple[int, bool] | None:
-        """As `as_instant`: a quick reading of the usual kinds of date."""
-        return as_instant(item)
+        """A usual kind of date, quickly: its nanoseconds since 1970, and whether it has a zone."""
+        if type(item) is np.datetime64 and (tick := nanoseconds_in(item.dtype)):
+            return int(item.astype(np.int64)) * tick, False
+        if type(item) is datetime.date:
+            return (item.toordinal() - _EPOCH.toordinal()) * NANOSECONDS["d"], False
+        if type(item) is datetime.datetime and item.tzinfo is None:
+            return (item - _EPOCH) // _MICROSECOND * 1000, False
+        return None
 
     def read_span(self, value: Any) -> Any:
         """A length of time as text or a timedelta, or None for any other value."""
@@ -124,13 +130,6 @@ CONTAINER = NUMPY = Container()
 def is_plain_series(data: Data) -> bool:
     """Whether reading it would find nothing to convert and nothing that labels it."""
     return type(data) is np.ndarray and data.ndim == 1 and data.dtype in _READ_IN_PLACE
-
-
-def plain_shape(data: Data) -> tuple[int, ...] | None:
-    """That of real numbers which NumPy can assign as they are, and which nothing labels."""
-    if type(data) in _PLAIN_NUMBERS:
-        return ()
-    return data.shape if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE else None
 
 
 def join_keys(name: str, columns: Iterable[Data]) -> Labels:

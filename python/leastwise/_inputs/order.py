@@ -1,6 +1,6 @@
 """Which labels are the time, and the order of the rows along it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -56,8 +56,9 @@ def order_rows(
 
 def _check_spelled_dates(rows: Rows, by: Labels | None, grouping: Grouping) -> None:
     """Text such as 03/04/2024 has two readings, so it is never the time. But one must ascend."""
+    keys = () if by is None else by.levels
     for labels in rows.axis.levels:
-        if labels.kind not in "OU" or any(is_same_column(key, labels) for key in _keys_of(by)):
+        if labels.kind not in "OU" or any(is_same_column(key, labels) for key in keys):
             continue
         stalls = []
         for dates in labels.guess_dates():
@@ -75,16 +76,12 @@ def _check_spelled_dates(rows: Rows, by: Labels | None, grouping: Grouping) -> N
                 )
 
 
-def _keys_of(by: Labels | None) -> Sequence[Labels]:
-    return () if by is None else by.levels
-
-
 def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
     """Labels that may be the time, in sets of equal claim and the strongest first.
 
     An index comes before other coordinates of the same kind. A key of `by` is never the time.
     """
-    keys = _keys_of(by)
+    keys = () if by is None else by.levels
     for rank in TIME_RANKS:
         for levels in axis.levels, axis.others:
             dated = (level for level in levels if time_rank(level) == rank)

@@ -28,7 +28,7 @@ def read_record(name: str, data: Data) -> Record:
 def read_like_y(name: str, data: Data, dim: Hashable, lazy: bool = False) -> Record:
     """y, or what pairs with it. The rows lie along `dim`, if its axes have names."""
     container = container_of(data)
-    if container.matches_by_name and container.variable_axes(data):
+    if container.variable_axes(data):
         return settle(name, container.read_variables(name, data, dim), lazy)
     return settle(name, container.read(name, data), lazy)
 
@@ -49,29 +49,22 @@ def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel,
     container = container_of(y)
     if dim is not None and not container.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
-    if axes := container.matches_by_name and container.variable_axes(y):
+    if axes := container.variable_axes(y):
         dim = choose_dim("y", axes, dim)
-        targets = settle("y", container.read_variables("y", y, dim), lazy)
-    else:
-        targets = settle("y", container.read("y", y), lazy)
+    targets = read_like_y("y", y, dim, lazy)
     weighing = None if weights is None else read_like_y("weights", weights, dim, lazy)
     regressors = None
     if request.paired and axes and container_of(x).variable_axes(x):
         regressors = read_like_y(x_name, x, dim, lazy)
     elif request.paired or x is not None:
         regressors = settle(x_name, read_regressors(x_name, x, request.x_origin), lazy)
-    return join_records(targets, regressors, weighing, x_name, request.paired, dim, fits)
+    return join_records(targets, regressors, weighing, request.paired, dim, fits)
 
 
 def join_records(
-    y: Record,
-    x: Record | None,
-    weights: Record | None,
-    x_name: str,
-    paired: bool,
-    dim: Hashable,
-    fits: Fits,
+    y: Record, x: Record | None, weights: Record | None, paired: bool, dim: Hashable, fits: Fits
 ) -> tuple[Panel, Legend, Rows]:
+    x_name = "x_row" if fits == "latest" else "x" if paired else "X"
     grid = _NO_GRID
     if y.container.matches_by_name:
         y, dim, grid = lay_out(y, dim)

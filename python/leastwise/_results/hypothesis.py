@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._checks import require
 from .._containers import Axis
-from .._extras import require
 from .._inputs.agreement import check_same
 from .._inputs.panel import read_record
 from .._labels import Labels
@@ -37,14 +37,6 @@ class Test(NamedTuple):
 Test.__test__ = False  # type: ignore[attr-defined]  # it is no test for pytest to collect
 
 
-class Wald(NamedTuple):
-    estimate: Array
-    se: Array
-    statistic: Array
-    pvalue: Array
-    restrictions: Any  # how many the statistic tests
-
-
 def run_test(outcome: Outcome, left: Data, right: Data) -> Test:
     matrix, inner = _read_left(outcome, left)
     values = np.asarray(read_record("r", right).values, np.float64)
@@ -58,7 +50,7 @@ def run_test(outcome: Outcome, left: Data, right: Data) -> Test:
             outcome, planes=load({own: outcome.plane(own) for own in names})
         )
     is_default = left is None and not values.any()
-    estimate, se, statistic, pvalue, _ = wald(outcome, matrix, values, is_default)
+    (estimate, se, statistic, pvalue), _ = wald(outcome, matrix, values, is_default)
     rows = (arrange(planes, outcome.legend, inner) for planes in (estimate, se))
     return Test(*rows, *(arrange(plane[None], outcome.legend) for plane in (statistic, pvalue)))
 
@@ -107,8 +99,8 @@ def _rank(matrix: Floats) -> int:
     return int(np.linalg.matrix_rank(matrix, 1e-12)) if matrix.size else 0
 
 
-def wald(outcome: Outcome, matrix: Floats, values: Floats, is_default: bool) -> Wald:
-    """`is_default` says that the hypothesis is that all slopes are zero."""
+def wald(outcome: Outcome, matrix: Floats, values: Floats, is_default: bool) -> tuple[Test, Any]:
+    """The unlabelled test, and its number of restrictions. By default all slopes are zero."""
     planes, options = outcome.planes, outcome.options
     with np.errstate(all="ignore"):
         estimate = combine(matrix, inference.coefficients(planes, options.intercept))
@@ -133,7 +125,7 @@ def wald(outcome: Outcome, matrix: Floats, values: Floats, is_default: bool) -> 
             most = planes["times"][0] - 1 if "times" in planes else df
             statistic = np.where(count > most, np.nan, statistic)
         pvalue = require("scipy.special", "test()").fdtrc(count, df, statistic)
-    return Wald(estimate, se, statistic, pvalue, count)
+    return Test(estimate, se, statistic, pvalue), count
 
 
 def _is_identified(planes: Planes, matrix: Floats) -> Array:

@@ -4,7 +4,7 @@ import numbers
 
 import numpy as np
 
-from .._extras import require
+from .._checks import require
 from .._inputs.options import Options
 from .._types import Array, Planes
 
@@ -16,8 +16,7 @@ def coefficients(planes: Planes, intercept: bool, suffix: str = "") -> Array:
 def degrees(planes: Planes) -> Array:
     """Of Student's t."""
     if "times" in planes:
-        least: Array = np.minimum(planes["df_resid"], planes["times"] - 1)
-        return least
+        return np.asarray(np.minimum(planes["df_resid"], planes["times"] - 1))
     if "clusters" not in planes:
         return planes["df_resid"]
     first, second = planes["clusters"][:1], planes["clusters"][1:]  # 0 without a second key
@@ -36,16 +35,14 @@ def estimates(planes: Planes, options: Options) -> tuple[Array, Array, Array]:
 def p_values(values: Array, errors: Array, df: Array) -> Array:
     special = require("scipy.special", "pvalues()")
     with np.errstate(all="ignore"):
-        result: Array = 2 * special.stdtr(df, -abs(values / errors))
-    return result
+        return np.asarray(2 * special.stdtr(df, -abs(values / errors)))
 
 
 def quantiles(df: Array, level: float) -> Array:
     """How many standard errors an interval reaches to either side."""
     if not isinstance(level, numbers.Real) or not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-    result: Array = -require("scipy.special", "an interval").stdtrit(df, (1 - level) / 2)
-    return result
+    return np.asarray(-require("scipy.special", "an interval").stdtrit(df, (1 - level) / 2))
 
 
 def bounds(values: Array, reach: Array) -> Array:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import require
 from .._clocks import as_places, time_rank
 from .._containers import NUMPY
-from .._extras import require
 from .._inputs.new_rows import find_groups
 from .._inputs.order import time_candidates
 from .._labels import Labels

@@ -172,8 +172,9 @@ def _describe_test(single: Outcome) -> list[str]:
     slopes = all_slopes(single)
     if why_untestable(single, slopes):
         return []
-    test, df = wald(single, slopes, np.zeros(1), True), inference.degrees(single.planes).item()
-    count, statistic = np.ravel(test.restrictions)[0], test.statistic.item()
+    test, counts = wald(single, slopes, np.zeros(1), True)
+    count, statistic = np.ravel(counts)[0], test.statistic.item()
+    df = inference.degrees(single.planes).item()
     if not np.isnan(statistic):
         null = "that all slopes are zero" if count == len(slopes) else "against a constant"
         return [f"F({count}, {df:.0f}) {statistic:.6g} {null}, p-value {test.pvalue.item():.4g}"]

@@ -28,7 +28,8 @@ def long_form(outcome: Outcome) -> Any:
             labels = Labels(np.arange(legend.sizes[0]))
         index += _keys("row", labels, rows)
         for key in _keys("group", legend.by, rows) + _keys("time", legend.time, rows):
-            if not any(_repeats(key[1], known) for _, known, _ in index + keys):
+            namesakes = (known for _, known, _ in index + keys if known.name == key[1].name)
+            if key[1].name is None or not any(is_same_column(key[1], known) for known in namesakes):
                 keys.append(key)
     elif legend.fits == "group":
         index += _keys("group", legend.by, fits)
@@ -49,10 +50,6 @@ def long_form(outcome: Outcome) -> Any:
 
 def _keys(default: str, labels: Labels | None, picks: Indices) -> list[_Key]:
     return [] if labels is None else [(default, level, picks) for level in labels.levels]
-
-
-def _repeats(key: Labels, known: Labels) -> bool:
-    return key.name is not None and key.name == known.name and is_same_column(key, known)
 
 
 def table_fields(names: Collection[str], is_rolling: bool) -> list[Field]:

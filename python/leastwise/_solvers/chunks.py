@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_weights
+from .._checks import check_weights, require
 from .._clocks import Timeline
-from .._extras import require
 from .._fields import FIELDS, plane_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem

@@ -5,12 +5,12 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from .._clocks import Moment, Stamps, Timeline, check_later, stamp
-from .._containers import NUMPY, plain_shape
+from .._containers import NUMPY
 from .._groups import one_group
 from .._inputs.agreement import check_same
 from .._inputs.dates import check_family, since_origin
@@ -31,8 +31,7 @@ from .factors import Factors
 from .history import NUMBERS, UNRECORDED, History
 from .saving import pack, unpack
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class _Lock:
@@ -40,15 +39,11 @@ class _Lock:
         self.mutex, self.is_held = threading.RLock(), False
 
 
-def _exclusive(
-    method: Callable[Concatenate["RollingStream", Arguments], Result],
-) -> Callable[Concatenate["RollingStream", Arguments], Result]:
+def _exclusive(method: Method) -> Method:
     """Lets one call at a time change a stream."""
 
     @functools.wraps(method)
-    def run(
-        stream: "RollingStream", /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
+    def run(stream: "RollingStream", *args: Any, **kwargs: Any) -> Any:
         # One for each process: a fork may copy a lock that only the parent's thread can free.
         lock = stream._locks.setdefault(os.getpid(), _Lock())
         with lock.mutex:
@@ -66,7 +61,7 @@ def _exclusive(
             finally:
                 lock.is_held = False
 
-    return run
+    return cast(Method, run)
 
 
 class _Routine(NamedTuple):
@@ -191,7 +186,7 @@ class RollingStream:
         Fit
             The window that ends at each of these rows.
         """
-        return self._take(read_rows(self._request(y, X, weights, time)))
+        return self._take(read_rows(self._request(y, X, weights, time)))[0]
 
     @_exclusive
     def reindex(self, targets: Data) -> None:
@@ -260,8 +255,14 @@ class RollingStream:
 
     @_exclusive
     def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
-        shapes = plain_shape(y_row), plain_shape(x_row)
-        return self._take(read_row(self._request(y_row, x_row, weights, time)), shapes)
+        arrival = read_row(self._request(y_row, x_row, weights, time))
+        fit, history = self._take(arrival)
+        is_simple = weights is None and not self._windows.needs_clock
+        has_numbers = arrival.legend.container is NUMPY and history.dates in (NUMBERS, UNRECORDED)
+        if is_simple and has_numbers and (ticker := self._factors.start_ticker(y_row, x_row)):
+            legend, options = fit._outcome.legend, fit._outcome.options
+            self._routine = _Routine(ticker, ticker.take, history, legend, options)
+        return fit
 
     def _check(self, arrival: Arrival) -> tuple[History, Panel, Problem, Stamps, Moment | None]:
         """The history with what these rows say of it; and their values, model and times."""
@@ -275,13 +276,13 @@ class RollingStream:
                 f"the stream has {known[0]} targets and {known[1]} regressors, "
                 f"but y has {targets} and X has {regressors}{advice}"
             )
-        names = legend.y_names, legend.x_names
-        for name, own, earlier in zip("yX", names, history.columns, strict=True):
-            check_same("columns", name, own, "the stream", earlier)
-        pairs = zip(names, history.columns, strict=True)
-        y_names, x_names = (own if old is None else old for own, old in pairs)
-        if y_names is not history.columns[0] or x_names is not history.columns[1]:
-            history = history._replace(columns=(y_names, x_names))
+        y_names, x_names = history.columns
+        check_same("columns", "y", legend.y_names, "the stream", y_names)
+        check_same("columns", "X", legend.x_names, "the stream", x_names)
+        if y_names is None and legend.y_names is not None:
+            history = history._replace(columns=(y_names := legend.y_names, x_names))
+        if x_names is None and legend.x_names is not None:
+            history = history._replace(columns=(y_names, legend.x_names))
         history, panel = _match_dates(history, arrival)
         if history.dates and history.dates.origin:
             options = options._replace(x_origin=history.dates.origin_days)
@@ -290,7 +291,7 @@ class RollingStream:
             timeline, stamps, last = stamp(self._windows, arrival.times, rows, last)
         return history, panel, Problem(empty.buffers, timeline, options), stamps, last
 
-    def _take(self, arrival: Arrival, shapes: tuple[Any, Any] = (None, None)) -> Fit[Any]:
+    def _take(self, arrival: Arrival) -> tuple[Fit[Any], History]:
         _, legend, times, order = arrival
         before, panel, model, stamps, last = self._check(arrival)
         if len(panel.y) == 0:
@@ -304,11 +305,7 @@ class RollingStream:
             planes = {name: own[:, np.argsort(order)] for name, own in planes.items()}
         fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
         self._history = after
-        is_plain = None not in shapes and legend.container is NUMPY and panel.weights is None
-        if is_plain and after.dates in (NUMBERS, UNRECORDED) and not self._windows.needs_clock:
-            ticker = self._factors.start_ticker(model, *shapes)
-            self._routine = ticker and _Routine(ticker, ticker.take, after, legend, model.options)
-        return fit
+        return fit, after
 
     def __getstate__(self) -> dict[str, Any]:
         taken = inspect.signature(RollingStream).parameters

@@ -72,7 +72,7 @@ def read_row(request: Request) -> Arrival:
         times = read_one_time(date)
     rows = {name: _as_stream_row(name, record) for name, record in records.items()}
     y, x, weighing = rows["y_row"], rows.get("x_row"), rows.get("weights")
-    panel, legend, _ = join_records(y, x, weighing, "x_row", False, ONE_ROW, "latest")
+    panel, legend, _ = join_records(y, x, weighing, False, ONE_ROW, "latest")
     return Arrival(panel, legend, times)
 
 

@@ -4,14 +4,11 @@ import functools
 from typing import Any
 
 from .._clocks import DATE_FAMILIES, FARTHEST_TICKS, Moment
-from .._containers import container_of, plain_shape
+from .._containers import container_of
 from .._inputs.problem import Problem
 from .._native import core, thread_count
-from .._types import Planes
+from .._types import Data, Planes
 from .history import History
-
-# A ticker keeps the GIL and one thread, so it takes no step that reads more numbers than this.
-_MOST_TICKER_NUMBERS = 500_000
 
 
 class Factors:
@@ -28,7 +25,8 @@ class Factors:
         """
         stream = self._stream if self._history is before else None
         self._history = None
-        numbers = (after.rows - before.rows) * _numbers_per_row(model)
+        _, targets, regressors = model.panel.sizes
+        numbers = (after.rows - before.rows) * targets * regressors**2
         threads = thread_count(model.options.threads, numbers)
         if stream is None:
             stream = self._stream = core.Stream(model, model.options.rolling_fields)
@@ -42,19 +40,11 @@ class Factors:
         self._history = after
         return planes, after
 
-    def start_ticker(self, model: Problem, y_shape: Any, x_shape: Any) -> "core.Ticker | None":
-        """After `advance`: what takes more rows of these shapes by itself, until `stop_ticker`."""
-        history, window, numbers = self._history, model.timeline.window, _numbers_per_row(model)
-        assert history is not None
-        assert self._stream is not None
-        if numbers > _MOST_TICKER_NUMBERS:
-            return None
-        end = len(history.stamps.times)
-        if window and window * numbers > _MOST_TICKER_NUMBERS:  # a block's first row reads them all
-            end = min(end, history.rows + -history.rows % window)
-        self._history = None
-        read_ticks = functools.partial(_read_instant_like, history.last)
-        return core.Ticker(self._stream, history, end, y_shape, x_shape, plain_shape, read_ticks)
+    def start_ticker(self, y_row: Data, x_row: Data) -> "core.Ticker":
+        """After `advance`: what takes more rows like this one by itself, until `stop_ticker`."""
+        history, stream, self._history = self._history, self._stream, None
+        read_ticks = functools.partial(_read_instant_like, history and history.last)
+        return core.Ticker(stream, history, y_row, x_row, read_ticks)
 
     def stop_ticker(self, ticker: "core.Ticker", history: History) -> History:
         """From the history that it started with, to the one that it leaves."""
@@ -62,10 +52,6 @@ class Factors:
         history = history.after_ticks(*ticker.progress())
         self._history = history if is_sound else None
         return history
-
-
-def _numbers_per_row(model: Problem) -> int:
-    return int(model.panel.y.shape[1] * model.panel.x.shape[2] ** 2)
 
 
 def _read_instant_like(last: Moment | None, time: Any) -> int | None:

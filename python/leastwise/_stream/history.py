@@ -45,8 +45,9 @@ class History(NamedTuple):
         return self.rows == len(self.stamps.times)
 
     def cut(self, first: int = 0) -> tuple[Panel, Stamps]:
-        rows = slice(first, self.rows)
-        return Panel._make(_map(self.buffers, rows)), Stamps._make(_map(self.stamps, rows))
+        parts: list[Any] = [*self.buffers, *self.stamps]
+        parts = [None if part is None else part[first : self.rows] for part in parts]
+        return Panel(*parts[:3]), Stamps(*parts[3:])
 
     def appended(self, panel: Panel, stamps: Stamps, last: Moment | None) -> "History":
         # Where clocks were put back between two calls, they wait as they do within one.
@@ -57,7 +58,12 @@ class History(NamedTuple):
             for own, kept in zip(stamps[1:], self.stamps[1:], strict=True)
         )
         rows = slice(self.rows, self.rows + len(panel.y))
-        buffers = _written(self.buffers, _weighted(panel), rows, self.rows)
+        buffers = _written(
+            self.buffers,
+            panel if panel.weights is not None else (*panel[:2], _ONE),
+            rows,
+            self.rows,
+        )
         all_stamps = _written(self.stamps, (stamps.times, *clocks), rows, self.rows)
         return History(Panel(*buffers), Stamps(*all_stamps), rows.stop, last, *self[4:])
 
@@ -154,14 +160,6 @@ class History(NamedTuple):
             heads=heads or None,
             counted=self.counted if heads else 0,
         )
-
-
-def _weighted(panel: Panel) -> Panel:
-    return panel if panel.weights is not None else panel._replace(weights=_ONE)
-
-
-def _map(parts: Any, rows: slice) -> list[Any]:
-    return [None if part is None else part[rows] for part in parts]
 
 
 def _moved(part: Any, room: int, width: tuple[int, ...] = ()) -> Any:

@@ -27,10 +27,8 @@ def pack(settings: dict[str, Any], names: Labels | None, history: History | None
     }
     if history is not None:
         (panel, stamps), last = history.cut(), history.last
-        content["rows"], content["stamps"] = (
-            _encode(panel._asdict()),
-            _encode(stamps._asdict(), "<i8"),
-        )
+        content["rows"] = _encode(panel._asdict())
+        content["stamps"] = _encode(stamps._asdict(), "<i8")
         content["last"] = last and last._replace(given=to_plain(last.given))._asdict()
         content["factors"] = history.heads and list(map(_encode, history.heads))
         content["counted"] = history.counted
