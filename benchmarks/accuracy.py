@@ -58,7 +58,7 @@ def nist_table(folder):
         if powers is not None and powers[0] == 0:
             found.append(lw.fit_polynomial(design[:, 1], y, powers[-1]).params)
         # NIST certifies 15 digits.
-        scores = [f"{min(15, *map(digits, own, certified)):.1f}" for own in found]
+        scores = [f"{min(15, *map(digits, estimates, certified)):.1f}" for estimates in found]
         rows.append([path.stem, *scores, ""][: len(solvers) + 2])
     return markdown_table(["Set", *solvers, "`fit_polynomial`"], rows)
 

@@ -22,7 +22,10 @@ def draw_panel(ax: Axes, seconds: dict[str, float], scores: list[dict[str, float
     # Rivals of like speed would overwrite each other's names, so these are spread along the top.
     places = np.linspace(0.04, 0.96, len(slowest_first))
     for library, place in zip(slowest_first, places, strict=True):
-        speed, digits = 1 / seconds[library], [own[library] for own in scores if library in own]
+        speed, digits = (
+            1 / seconds[library],
+            [score[library] for score in scores if library in score],
+        )
         colour = "C1" if library == OURS else "C0"
         ax.plot([speed] * 2, [min(digits), max(digits)], color=colour, alpha=0.3, linewidth=5)
         ax.scatter([speed] * len(digits), digits, color=colour, s=14)

@@ -155,9 +155,11 @@ def _three_slopes(
         for k in range(COEFFICIENTS):
             unit = 1.0 * (k == 0), 1.0 * (k == 1), 1.0 * (k == 2), 1.0 * (k == 3)
             of_y, of_ay, of_by, of_cy = _solve_three(design, unit, min_obs)  # a row of inv(X'X)
-            own = out[k, max(row, start)]
+            results = out[k, max(row, start)]
             for n in range(targets):
-                own[n] = of_y * sum_y[n] + of_ay * sum_ay[n] + of_by * sum_by[n] + of_cy * sum_cy[n]
+                results[n] = (
+                    of_y * sum_y[n] + of_ay * sum_ay[n] + of_by * sum_by[n] + of_cy * sum_cy[n]
+                )
 
 
 @compiled
@@ -171,11 +173,11 @@ def _three_slopes_with_gaps(
         y_in, y_out = y[row], y[row - window] if row - window >= first else no_row
         x_in, x_out = _design_terms(X[row]), _design_terms(X[max(row - window, 0)])
         for number in range(len(tiles)):
-            tile, own = tiles[number], slice(number * TILE, (number + 1) * TILE)
-            own_in, own_out = y_in[own], y_out[own]
-            for n in range(min(len(own_in), TILE)):
-                weight_in, value_in = _weight_and_value(own_in[n])
-                weight_out, value_out = _weight_and_value(own_out[n])
+            tile, columns = tiles[number], slice(number * TILE, (number + 1) * TILE)
+            tile_in, tile_out = y_in[columns], y_out[columns]
+            for n in range(min(len(tile_in), TILE)):
+                weight_in, value_in = _weight_and_value(tile_in[n])
+                weight_out, value_out = _weight_and_value(tile_out[n])
                 # Written out, since a loop over the terms leaves this one scalar.
                 _slide_pair(tile, 0, n, x_in[0:2], weight_in, x_out[0:2], weight_out)
                 _slide_pair(tile, 2, n, x_in[2:4], weight_in, x_out[2:4], weight_out)
@@ -191,7 +193,7 @@ def _three_slopes_with_gaps(
                     tile[(FIRST_COEFFICIENT + k) * TILE + n] = fit[k]
             for k in range(COEFFICIENTS):
                 results, solved = (
-                    out[k, max(row, start), own],
+                    out[k, max(row, start), columns],
                     tile[(FIRST_COEFFICIENT + k) * TILE :],
                 )
                 for n in range(len(results)):

@@ -60,10 +60,10 @@ def seconds(y, X, *names):
     call = {"y": y, "X": X, "window": WINDOW, "min_obs": MIN_OBS}
     changed = set()
     for name in names:
-        own = OPTIONS[name](call)
-        if changed & (own.keys() - {"X"}):
+        added = OPTIONS[name](call)
+        if changed & (added.keys() - {"X"}):
             return np.nan
-        call, changed = call | own, changed | own.keys()
+        call, changed = call | added, changed | added.keys()
     if "cov" in call:
         call.setdefault("stats", ["beta_se"])
     try:

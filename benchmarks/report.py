@@ -65,5 +65,5 @@ def tabulate(cases):
 if __name__ == "__main__":
     cases, cpu = run(sys.argv[1:])
     print(f"{cpu}, two threads on each side unless a table or case says one")
-    for table, own in itertools.groupby(cases, key=lambda case: case["table"]):
-        print(f"\n### {table}\n\n{tabulate(list(own))}")
+    for table, rows in itertools.groupby(cases, key=lambda case: case["table"]):
+        print(f"\n### {table}\n\n{tabulate(list(rows))}")

@@ -115,13 +115,16 @@ def polars_moments(y: np.ndarray, X: np.ndarray, window: int, min_obs: int) -> R
     # In stages, since Polars would compute a repeated rolling expression again.
     moments, betas, alphas = {}, {}, {}
     for target in targets:
-        own, x, pair = pl.col(target), pl.col("x"), target if has_gaps else "all"
+        returns, x, pair = pl.col(target), pl.col("x"), target if has_gaps else "all"
         if has_gaps:
-            own, x = pl.when(x.is_not_null()).then(own), pl.when(own.is_not_null()).then(x)
+            returns, x = (
+                pl.when(x.is_not_null()).then(returns),
+                pl.when(returns.is_not_null()).then(x),
+            )
         mean, variance, beta = f"x_mean_{pair}", f"x_variance_{pair}", f"beta_{target}"
         moments |= {mean: x.rolling_mean(**options), variance: x.rolling_var(**options)}
-        betas[beta] = pl.rolling_cov(own, x, **options) / pl.col(variance)
-        alphas[f"alpha_{target}"] = own.rolling_mean(**options) - pl.col(beta) * pl.col(mean)
+        betas[beta] = pl.rolling_cov(returns, x, **options) / pl.col(variance)
+        alphas[f"alpha_{target}"] = returns.rolling_mean(**options) - pl.col(beta) * pl.col(mean)
     query = frame.lazy().with_columns(**moments).with_columns(**betas).select(*betas, **alphas)
     return Run(query.collect, lambda result: result[list(betas)].to_numpy()[..., None])
 
@@ -143,7 +146,9 @@ def statsmodels_rolling(y, X, window, min_obs):
     design = np.column_stack([np.ones(len(X)), X])
 
     def call():
-        models = (RollingOLS(own, design, window, min_nobs=min_obs, expanding=True) for own in y.T)
+        models = (
+            RollingOLS(target, design, window, min_nobs=min_obs, expanding=True) for target in y.T
+        )
         return [model.fit(params_only=True).params for model in models]
 
     return Run(call, lambda result: np.stack(result, axis=1)[..., 1:])
@@ -163,8 +168,8 @@ def numpy_lstsq_loop(y, X, window, min_obs):
             ends = np.searchsorted(rows, np.arange(len(y)), "right")
             starts = np.searchsorted(rows, np.arange(len(y)) - window, "right")
             for t in np.flatnonzero(ends - starts >= min_obs):
-                own = slice(starts[t], ends[t])
-                coefficients[t, batch] = np.linalg.lstsq(a[own], b[own])[0].T
+                held = slice(starts[t], ends[t])
+                coefficients[t, batch] = np.linalg.lstsq(a[held], b[held])[0].T
         return coefficients
 
     return Run(call, lambda result: result[..., 1:])
@@ -228,7 +233,8 @@ def screamer_beta(y: np.ndarray, X: np.ndarray, window: int, min_obs: int) -> Ru
     series, x = list(np.ascontiguousarray(y.T)), np.ascontiguousarray(X[:, 0])
     beta = screamer.RollingBeta(window)
     return Run(
-        lambda: [beta(own, x) for own in series], lambda result: np.stack(result, axis=1)[..., None]
+        lambda: [beta(target, x) for target in series],
+        lambda result: np.stack(result, axis=1)[..., None],
     )
 
 

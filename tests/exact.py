@@ -117,7 +117,7 @@ def exact_constrained_errors(y, X, constraints):
     influence = (design @ solved[:size, 1:])[:, 1:] ** 2
     df = len(table) - size + (len(solved) - size)
     variances = squares.sum() / df * influence.sum(axis=0), squares @ influence
-    return [own.astype(float) ** 0.5 for own in variances]
+    return [variance.astype(float) ** 0.5 for variance in variances]
 
 
 def exact_bounded(y, X, constraints, low, high):

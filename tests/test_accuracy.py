@@ -32,9 +32,9 @@ def test_rolling_statistics(lw, name, intercept):
     options = {"min_obs": 20, "intercept": intercept, "stats": ["sigma", "beta_se"], "at": ends}
     fit = lw.rolling_ols(y, X, HARD_WINDOW, **options)
     exact = exact_windows(y, X, HARD_WINDOW, ends, intercept=intercept)
-    assert worst_digits(fit.beta, [own.coefficients[-2:] for own in exact]) >= 13.5
-    assert worst_digits(fit.sigma, [own.sigma for own in exact]) >= 13.5
-    assert worst_digits(fit.beta_se, [own.errors[-2:] for own in exact]) >= 13.5
+    assert worst_digits(fit.beta, [truth.coefficients[-2:] for truth in exact]) >= 13.5
+    assert worst_digits(fit.sigma, [truth.sigma for truth in exact]) >= 13.5
+    assert worst_digits(fit.beta_se, [truth.errors[-2:] for truth in exact]) >= 13.5
 
 
 @pytest.mark.parametrize(("regressors", "halflife"), [(1, 4), (3, 20), (7, None), (9, 20)])

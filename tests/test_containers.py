@@ -79,8 +79,8 @@ def run(call, containers, index=None):
 
     def convert(name):
         values, columns = PLAIN[name]
-        own = (index or {}).get(name, DATES)
-        return CONTAINERS[containers.get(name, "numpy")](values, own, columns)
+        rows = (index or {}).get(name, DATES)
+        return CONTAINERS[containers.get(name, "numpy")](values, rows, columns)
 
     return as_plain(call(*map(convert, arguments_of(call))))
 
@@ -102,7 +102,7 @@ def test_lstsq_keeps_masks_and_ignores_labels(container):
     (a, _), (b, _), (weights, _) = plain = [PLAIN[name] for name in ("design", "y", "row_weights")]
     b = np.where([True, False, False], b, 1)
     given = zip((a, b, weights), (DATES, DATES[::-1], DATES), plain, strict=True)
-    found = [CONTAINERS[container](values, index, own[1]) for values, index, own in given]
+    found = [CONTAINERS[container](values, index, columns[1]) for values, index, columns in given]
     expected = lw.lstsq(a, b, weights=weights)[0]
     assert np.isnan(expected).any(axis=0).tolist() == [True, False, False]
     assert_array_equal(lw.lstsq(*found[:2], weights=found[2])[0], expected)

@@ -44,7 +44,7 @@ def test_no_larger_squares_than_from_the_true_parameters(seed):
     )
     peer = optimize.curve_fit(model, x, y, truth, weights**-0.5, maxfev=9999)[0]
     curve = fit(x, y, weights=weights, space="linear")
-    ours, theirs = (weights @ (y - model(x, *own)) ** 2 for own in (curve.params, peer))
+    ours, theirs = (weights @ (y - model(x, *params)) ** 2 for params in (curve.params, peer))
     assert ours <= theirs * (1 + 1e-6 if ours < 1e-12 * weights @ y**2 else 1 + 1e-12)
     assert_allclose(curve(x), model(x, *curve.params), rtol=1e-12)
 
@@ -55,9 +55,9 @@ def test_digits(rng, offset, noise):
     x, y = X + offset, exponential(X, 2, -0.7) + noise * rng.normal(size=30)
     curve = leastwise.fit_exponential(x, y, space="linear")
     with decimal.localcontext(decimal.Context(prec=50)):
-        t, values = (np.array(list(map(decimal.Decimal, own))) for own in (x - offset, y))
+        t, values = (np.array(list(map(decimal.Decimal, column))) for column in (x - offset, y))
         shapes = (
-            np.exp(t * decimal.Decimal(curve.params[1] * own)) for own in (1 - 1e-12, 1 + 1e-12)
+            np.exp(t * decimal.Decimal(curve.params[1] * nudge)) for nudge in (1 - 1e-12, 1 + 1e-12)
         )
         slopes = [(values - e * (e @ values) / (e @ e)) @ (t * e) for e in shapes]
     assert slopes[0] * slopes[1] < 0

@@ -93,7 +93,7 @@ class TestRecipes:
     def test_dimson(self, made):
         peer = regress(made.tech[-252:], made.lags[-252:]).t_test(([0, 1, 1], 1))
         expected = peer.effect.item(), peer.sd.item(), peer.tvalue.item() ** 2, peer.pvalue
-        assert_allclose([own.iloc[-1] for own in made.dimson], expected)
+        assert_allclose([beta.iloc[-1] for beta in made.dimson], expected)
 
     def test_common_month_ends(self, made):
         betas = made.daily.dropna().pivot(index="Date", columns="asset", values="beta")
@@ -111,7 +111,9 @@ class TestRecipes:
         assert_allclose(made.mix.iloc[-1], nnls(rows, np.r_[y - y.mean(), 1e4])[0], atol=1e-8)
 
     def test_risk_model(self, made):
-        y, X = (own.loc["2017-03-01"].astype(float) for own in (made.sized["ret"], made.exposures))
+        y, X = (
+            table.loc["2017-03-01"].astype(float) for table in (made.sized["ret"], made.exposures)
+        )
         levels = np.linalg.lstsq(X, y, rcond=None)[0]
         market = levels @ made.shares
         found = [made.model.alpha.iloc[-1], *made.model.beta.iloc[-1]]
@@ -125,20 +127,20 @@ class TestRecipes:
         assert made.unusual["2000-04-03"]
 
     def test_in_polars(self, made):
-        own = run_blocks(ROOT / "docs/polars.md")
-        beta = own.betas.filter(asset="Utils").sort("dates").collect()["beta"][-1]
+        page = run_blocks(ROOT / "docs/polars.md")
+        beta = page.betas.filter(asset="Utils").sort("dates").collect()["beta"][-1]
         assert_allclose(
             beta, regress(made.excess["Utils"][-60:], made.factors["MktRF"][-60:]).params[1]
         )
-        last = own.exposures.filter(asset="Hlth").sort("dates")[-2]
+        last = page.exposures.filter(asset="Hlth").sort("dates")[-2]
         peer = regress(made.excess["Hlth"]["2012":"2016"], made.factors["2012":"2016"])
         assert_allclose(last["beta_SMB", "sigma"].row(0), [peer.params[2], peer.scale**0.5])
-        assert_allclose(own.premium.row(0), [made.premium.alpha, made.premium.alpha_t])
-        table = own.returns.collect().to_pandas()
+        assert_allclose(page.premium.row(0), [made.premium.alpha, made.premium.alpha_t])
+        table = page.returns.collect().to_pandas()
         groups = np.transpose([table[key].factorize()[0] for key in ("asset", "dates")])
-        peer = sm.OLS(table["ret"], sm.add_constant(table[own.FACTORS]))
+        peer = sm.OLS(table["ret"], sm.add_constant(table[page.FACTORS]))
         peer = peer.fit(cov_type="cluster", cov_kwds={"groups": groups})
-        assert_allclose(own.loadings["beta_se_SMB"], peer.bse["SMB"])
+        assert_allclose(page.loadings["beta_se_SMB"], peer.bse["SMB"])
 
     def test_vasicek(self, made):
         fits = [regress(y[-60:], made.factors["MktRF"][-60:]) for _, y in made.excess.items()]
@@ -173,36 +175,36 @@ class TestRecipes:
 
     def test_live_streams(self, made, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
-        own = run_blocks(ROOT / "docs/streams.md")
+        page = run_blocks(ROOT / "docs/streams.md")
         y, x = made.tech["2018"], made.market["2018"]
-        assert own.latest.index.equals(y.index)
-        assert_allclose(own.latest.iloc[-1], regress(y, x).params[1] * np.array([1, 2]))
-        assert own.latest.iloc[0].isna().tolist() == [False, True]
-        assert own.run_job(own.returns, own.market).empty
-        days = [own.returns[:-2], own.returns[-2:-1].drop(columns="nasdaq"), own.returns[-1:]]
-        last = [own.run_job(day, own.market, tmp_path / "gap.pickle") for day in days][-1]
+        assert page.latest.index.equals(y.index)
+        assert_allclose(page.latest.iloc[-1], regress(y, x).params[1] * np.array([1, 2]))
+        assert page.latest.iloc[0].isna().tolist() == [False, True]
+        assert page.run_job(page.returns, page.market).empty
+        days = [page.returns[:-2], page.returns[-2:-1].drop(columns="nasdaq"), page.returns[-1:]]
+        last = [page.run_job(day, page.market, tmp_path / "gap.pickle") for day in days][-1]
         assert_allclose(last["nasdaq"], regress(*(s.drop(y.index[-2]) for s in (y, x))).params[1])
-        fixed = y - 0.01 * (y.index == own.day)
-        assert_allclose(own.corrected["nasdaq"], regress(fixed, x).params[1])
-        assert_array_equal(list(own.scores.values()), made.z_score)
+        fixed = y - 0.01 * (y.index == page.day)
+        assert_allclose(page.corrected["nasdaq"], regress(fixed, x).params[1])
+        assert_array_equal(list(page.scores.values()), made.z_score)
 
 
 def test_recipes_for_science():
-    own = run_blocks(ROOT / "docs/science.md")
-    peer = regress(own.table["MAR"], (own.years - own.years[0]).dt.days / 3652.5)
+    page = run_blocks(ROOT / "docs/science.md")
+    peer = regress(page.table["MAR"], (page.years - page.years[0]).dt.days / 3652.5)
     peer = peer.get_robustcov_results("HAC", maxlags=3)
-    found = [part.sel(cell="MAR") for part in (own.per_decade, own.error)]
+    found = [part.sel(cell="MAR") for part in (page.per_decade, page.error)]
     assert_allclose(found, [peer.params[1], peer.bse[1]])
-    assert_allclose(own.detrended.sel(cell="MAR"), peer.resid)
+    assert_allclose(page.detrended.sel(cell="MAR"), peer.resid)
 
-    ppm = own.ppm.dropna()
+    ppm = page.ppm.dropna()
     years = (ppm.index - np.datetime64("2002-07-01")).days.to_numpy() / 365
     expected = regress(ppm, np.c_[years, years**2]).get_prediction([1, 0, 0]).conf_int(obs=True)
-    assert_allclose([[own.lower, own.upper]], expected)
+    assert_allclose([[page.lower, page.upper]], expected)
 
     (_, lifetime), covariance = curve_fit(
-        lambda t, c, tau: c * np.exp(-t / tau), own.seconds, own.volts, (5, 8)
+        lambda t, c, tau: c * np.exp(-t / tau), page.seconds, page.volts, (5, 8)
     )
     assert_allclose(
-        [own.lifetime, own.lifetime_error], [lifetime, covariance[1, 1] ** 0.5], rtol=1e-4
+        [page.lifetime, page.lifetime_error], [lifetime, covariance[1, 1] ** 0.5], rtol=1e-4
     )

@@ -81,8 +81,8 @@ def test_ols(lw, table, engine):
     found = table.lazy().group_by("asset").agg(fit).collect(engine=engine).unnest("ret")
     assert_frame_equal(found.sort("asset"), expected, check_exact=True)
     by_row = table.select("asset").join(expected, "asset", maintain_order="left").drop("asset")
-    for own in fit.over("asset"), lw.ols(Y, X, by="asset", clusters="w", **options):
-        assert_frame_equal(run(table, own, engine).struct.unnest(), by_row, check_exact=True)
+    for expression in fit.over("asset"), lw.ols(Y, X, by="asset", clusters="w", **options):
+        assert_frame_equal(run(table, expression, engine).struct.unnest(), by_row, check_exact=True)
 
 
 def test_the_fields_of_a_struct(table):
@@ -120,7 +120,7 @@ def test_rows_that_at_leaves_out_are_null(table, at):
     fit = run(january, leastwise.rolling_ols(Y, X, at=at, **options))
     assert_series_equal(fit.is_not_null(), is_kept, check_names=False)
     some, every = (
-        run(january, leastwise.rolling_beta(Y, "f1", at=own, **options)) for own in (at, None)
+        run(january, leastwise.rolling_beta(Y, "f1", at=picked, **options)) for picked in (at, None)
     )
     assert_series_equal(some, every.set(~is_kept, None))
 

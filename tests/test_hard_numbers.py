@@ -85,7 +85,8 @@ class TestCurves:
 def last_window(y, X, lead, **options):
     """The fit of these rows, with `lead` of them in the window's head."""
     options = {
-        key: np.r_[own[:lead], own] if key == "weights" else own for key, own in options.items()
+        key: np.r_[value[:lead], value] if key == "weights" else value
+        for key, value in options.items()
     }
     y, X = np.r_[y[:lead], y], np.r_[X[:lead], X]
     return leastwise.rolling_ols(y, X, len(y) - lead, at=[-1], stats="all", **options)
@@ -103,7 +104,7 @@ def test_a_coefficient_that_only_light_rows_determine(seed, light, heavy):
     exact = exact_fit(y, X, weights)
     for fit in (
         leastwise.ols(y, X, weights=weights),
-        *(last_window(y, X, seed % 12, weights=weights, method=own) for own in ("qr", "svd")),
+        *(last_window(y, X, seed % 12, weights=weights, method=method) for method in ("qr", "svd")),
     ):
         assert_allclose(coefficients(fit), exact.coefficients, rtol=1e-14)
         assert_allclose(fit.sigma, exact.sigma, rtol=1e-14)
@@ -159,7 +160,7 @@ def test_a_wide_span_is_out_of_range_on_every_path(rng, window):
     stream = leastwise.RollingStream(window, **options)
     stream.extend(Y[:80], x[:80])
     found = pickle.loads(pickle.dumps(stream)).extend(Y[80:], x[80:])
-    assert_same_bits(found, {name: own[80:] for name, own in results(whole).items()})
+    assert_same_bits(found, {name: values[80:] for name, values in results(whole).items()})
 
 
 @pytest.mark.parametrize("options", [{}, {"cov": "HC1"}, {"intercept": False}])

@@ -177,9 +177,9 @@ def test_editing_a_result_changes_nothing_later(lw, rng, wrap):
     single, rolled = lw.ols(y, X, by=by), lw.rolling_ols(y, X, 20, stats="all")
 
     def later():
-        found = [own for fit in (single, rolled) for own in (fit.pvalues(), fit.conf_int())]
+        found = [values for fit in (single, rolled) for values in (fit.pvalues(), fit.conf_int())]
         found += [*single.test(), *rolled.test(), single.predict_interval(X, by=by)]
-        return [np.array(own) for own in found], str(single.summary())
+        return [np.array(values) for values in found], str(single.summary())
 
     before, text = later()
     for fit in single, rolled:
@@ -196,7 +196,7 @@ def test_editing_a_result_changes_nothing_later(lw, rng, wrap):
 def test_results_of_the_default_rolling_call_are_not_copied(rng):
     fit = leastwise.rolling_ols(rng.normal(size=(60, 2)), rng.normal(size=60), 20)
     assert fit.beta.flags.writeable
-    assert np.shares_memory(fit.beta, fit._outcome.planes["beta"])
+    assert np.shares_memory(fit.beta, fit._raw.arrays["beta"])
 
 
 def test_the_summary_counts_the_rows_left_out(lw, rng):

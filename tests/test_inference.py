@@ -105,7 +105,7 @@ def test_hypotheses_and_intervals_equal_those_of_statsmodels(lw, rng, data, cov)
     tests = [fit.test(R, r)]
     if cov != "firm":
         rolled = lw.rolling_ols(y, X, 120, weights=weights, stats="all", at=[-1], **ours)
-        tests.append([own[0] for own in rolled.test(R, r)])
+        tests.append([part[0] for part in rolled.test(R, r)])
     each, joint = peer.t_test((R, r)), peer.f_test((R, r))
     for found in tests:
         expected = each.effect, each.sd, joint.fvalue, joint.pvalue
@@ -152,8 +152,8 @@ def test_singular_fits(lw, data):
     shortest = lw.ols(y, wide, singular="min_norm")
     assert_allclose(shortest.test().se, fit.test().se)
     assert np.isnan(shortest.test().statistic)
-    for own in fit, shortest:
-        assert_allclose(own.predict_interval(wide[:3]), plain.predict_interval(X[:3]))
+    for singular in fit, shortest:
+        assert_allclose(singular.predict_interval(wide[:3]), plain.predict_interval(X[:3]))
 
 
 def test_under_constraints(lw, data):
@@ -205,14 +205,14 @@ def test_labels_groups_and_many_targets():
 def test_a_test_of_lazy_results_and_of_a_deferred_covariance():
     Y, X = market(40, 4)
     eager, lazy = (
-        leastwise.rolling_ols(own, X, 20, stats="all") for own in (Y, da.from_array(Y, 20))
+        leastwise.rolling_ols(targets, X, 20, stats="all") for targets in (Y, da.from_array(Y, 20))
     )
     for found, expected in zip(lazy.test(), eager.test(), strict=True):
         assert isinstance(found, da.Array)
         assert_allclose(found, expected)
     Y, X = market(30, 200, 20)
     fit, alone = leastwise.ols(Y, X), leastwise.ols(Y[:, 7], X)
-    assert "root" not in fit._outcome.planes
+    assert "root" not in fit._raw.arrays
     assert_allclose(fit.predict_interval(X[:2])[:, 7], alone.predict_interval(X[:2]))
 
 

@@ -187,7 +187,7 @@ def test_rolling_beta_takes_one_regressor(lw):
 @pytest.mark.parametrize("name", leastwise.reference.__all__)
 def test_the_reference_has_the_same_signatures(name):
     def parameters(module):
-        own = inspect.signature(getattr(module, name)).parameters.values()
-        return [(parameter.name, parameter.kind, parameter.default) for parameter in own]
+        parameters = inspect.signature(getattr(module, name)).parameters.values()
+        return [(parameter.name, parameter.kind, parameter.default) for parameter in parameters]
 
     assert parameters(leastwise.reference) == parameters(leastwise)

@@ -27,8 +27,10 @@ class Case:
         self.weights = self.choose(None, rng.uniform(0.2, 3, ROWS))
         self.y[rng.random(self.y.shape) < self.choose(0, 0.1)] = np.nan
         self.options = {"intercept": self.choose(True, True, False)}
-        column = self.choose(*["own"] * 3, "repeated", "constant", "lone") if may_depend else "own"
-        if size > 1 and column != "own":
+        column = (
+            self.choose(*["free"] * 3, "repeated", "constant", "lone") if may_depend else "free"
+        )
+        if size > 1 and column != "free":
             lone = np.arange(ROWS) == 40
             self.X[:, -1] = {"repeated": self.X[:, 0], "constant": 2, "lone": lone}[column]
         inside = rng.uniform(0.1, 0.3, size)
@@ -58,7 +60,7 @@ class Case:
     def fit(self, function, rows=slice(None), **options):
         by_row = {"weights": self.weights, "time": self.time, "by": self.by}
         by_row |= {"clusters": options.pop("clusters", None)}
-        by_row = {name: own[rows] for name, own in by_row.items() if own is not None}
+        by_row = {name: values[rows] for name, values in by_row.items() if values is not None}
         return function(self.y[rows], self.X[rows], **self.options, **by_row, **options)
 
     def rescale(self, units):
@@ -67,7 +69,7 @@ class Case:
         if "constraints" in options:
             options["constraints"] = options["constraints"][0] * units, options["constraints"][1]
         if "bounds" in options:
-            options["bounds"] = tuple(own / units for own in options["bounds"])
+            options["bounds"] = tuple(side / units for side in options["bounds"])
         if "ridge" in options:
             options["ridge"] = options["ridge"] * units**2
 
@@ -122,13 +124,15 @@ def test_the_order_within_a_time_changes_nothing(seed):
     rows = np.lexsort([case.rng.random(ROWS), case.time])
     options = case.single_options()
     before, after = (
-        results(case.fit(leastwise.ols, own, **options)) for own in (slice(None), rows)
+        results(case.fit(leastwise.ols, order, **options)) for order in (slice(None), rows)
     )
     for name, values in before.items():
         expected = values[rows] if name in ("fitted", "resid", "leverage") else values
         assert_allclose(after[name], expected, rtol=1e-8, atol=1e-9, err_msg=name)
     options = case.rolling_options(["span", None])
-    before, after = (case.fit(leastwise.rolling_ols, own, **options) for own in (slice(None), rows))
+    before, after = (
+        case.fit(leastwise.rolling_ols, order, **options) for order in (slice(None), rows)
+    )
     assert_allclose(after.resid_oos, before.resid_oos[rows], rtol=1e-8, atol=1e-9)
 
 

@@ -64,7 +64,7 @@ def test_a_null_cluster_in_rows_that_are_left_out(lw, gapped, name):
     other = np.arange(60) % 7
     for ours, clean in (WITH_NULLS[name], KEYS), ([WITH_NULLS[name], other], [KEYS, other]):
         found, expected = (
-            lw.ols(y, X, weights=weights, cov="cluster", clusters=own) for own in (ours, clean)
+            lw.ols(y, X, weights=weights, cov="cluster", clusters=keys) for keys in (ours, clean)
         )
         assert_allclose(found.coef_cov, expected.coef_cov)
 
@@ -114,7 +114,7 @@ def test_the_columns_of_a_list_are_checked_and_may_be_levels():
 def test_matrices_from_formulaic_keep_their_labels(rng):
     table = pd.DataFrame(rng.normal(size=(60, 2)), columns=["y", "p"]).assign(kind=KEYS)
     y, X = formulaic.model_matrix("y ~ p + C(kind)", table)
-    fit, plain = (leastwise.ols(y, own, intercept=False) for own in (X, pd.DataFrame(X)))
+    fit, plain = (leastwise.ols(y, design, intercept=False) for design in (X, pd.DataFrame(X)))
     assert fit.beta.equals(plain.beta)
     assert list(fit.beta.columns) == list(X.columns)
     with pytest.raises(ValueError, match="index of X differs"):

@@ -71,8 +71,8 @@ def test_what_predict_takes_for_one_row():
     fit, single = lw.ols(Y, X), lw.ols(Y, X[["mkt"]])
     row = X.iloc[3]
 
-    def assert_predicts(own, given, rows):
-        found, expected = np.asarray(own.predict(given)), np.asarray(own.fitted[rows])
+    def assert_predicts(model, given, rows):
+        found, expected = np.asarray(model.predict(given)), np.asarray(model.fitted[rows])
         assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
         assert_allclose(found, expected)
 
@@ -85,9 +85,9 @@ def test_what_predict_takes_for_one_row():
         with pytest.raises(ValueError, match="columns of X"):
             fit.predict(given)
     for given in X["smb"], X[["smb"]], pl.from_pandas(X["smb"]), X["smb"].to_xarray():
-        for own in single, lw.ols(Y, X["mkt"]):
+        for model in single, lw.ols(Y, X["mkt"]):
             with pytest.raises(ValueError, match="'smb' against 'mkt'"):
-                own.predict(given)
+                model.predict(given)
 
 
 def test_predict_on_xarray(rng):
@@ -115,7 +115,8 @@ KEYS = {
 @pytest.mark.parametrize("keys", KEYS)
 def test_several_keys(keys):
     expected = {
-        key: np.polyfit(own["mkt"], own["y"], 1)[0] for key, own in TABLE.groupby(["sic", "half"])
+        key: np.polyfit(group["mkt"], group["y"], 1)[0]
+        for key, group in TABLE.groupby(["sic", "half"])
     }
     for y in Y, Y.to_numpy(), pl.from_pandas(Y), Y.to_xarray():
         fit = lw.ols(y, X["mkt"].to_numpy(), by=KEYS[keys])
@@ -195,7 +196,7 @@ def test_polars_holds_null_wherever_there_is_no_number():
 
 @pytest.mark.parametrize(
     "convert",
-    [np.asarray, pl.Series, pa.array, xr.DataArray, lambda own: pd.Series(own, copy=False)],
+    [np.asarray, pl.Series, pa.array, xr.DataArray, lambda values: pd.Series(values, copy=False)],
 )
 def test_a_fit_does_not_change_with_its_inputs(convert):
     by, time, at = np.arange(12) % 2, DAYS.to_numpy().copy(), np.arange(4, 12)

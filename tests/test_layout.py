@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import leastwise
-from leastwise._fields import FIELDS, RESULTS, plane_count
+from leastwise._fields import FIELDS, RESULTS, value_count
 from leastwise._native import core
 
 ROOT = Path(leastwise.__file__).parent
-LAYERS = ["_clocks", "_containers", "_inputs", "_solvers", "_results", "_stream"]
+LAYERS = ["_clocks", "_adapters", "_inputs", "_solvers", "_results", "_stream"]
 LIBRARIES = {"pandas", "polars", "pyarrow", "xarray", "dask", "cftime"}
 
 
@@ -27,12 +27,12 @@ def test_imports_go_one_way_and_only_adapters_know_a_library(layer):
         elif isinstance(node, ast.Constant):
             names = {node.value}
         assert not names & set(LAYERS[LAYERS.index(layer) + 1 :])
-        assert layer == "_containers" or not names & LIBRARIES
+        assert layer == "_adapters" or not names & LIBRARIES
 
 
 def test_the_core_has_the_same_fields():
     expected = [
-        (name, plane_count(name, 5, False), field.dtype == "int64", field.per_row, field.by_cov)
+        (name, value_count(name, 5, False), field.dtype == "int64", field.per_row, field.by_cov)
         for name, field in FIELDS.items()
         if name != "status"
     ]

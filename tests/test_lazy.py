@@ -119,8 +119,8 @@ def test_xarray_comes_back_in_kind(named, chunks):
 
 def test_xarray_axes_are_matched_by_name(lw, named):
     y, x, Y, X = named
-    own = (x.sel(factor="sun", drop=True) * y["lon"]).transpose("lon", "time")
-    slopes = lw.rolling_beta(y, own, "2mo", min_obs=9, at="1mo")
+    per_cell = (x.sel(factor="sun", drop=True) * y["lon"]).transpose("lon", "time")
+    slopes = lw.rolling_beta(y, per_cell, "2mo", min_obs=9, at="1mo")
     assert list(slopes["time"].dt.day) == [31, 29, 31, 29]
     assert_allclose(slopes.sel(lat=10, lon=3)[-1], np.polyfit(3 * X[60:, 0], Y[60:, 2], 1)[0])
     datasets = lw.rolling_ols(xr.Dataset({"u": y, "v": -y}), x.to_dataset("factor"), 100).beta

@@ -70,10 +70,10 @@ def test_any_mix_of_calls_equals_the_batch(seed):
             stream.reindex(names)
         elif step == "revise" and window is not None:
             wrong = max(0, row - 1 - choose(0, 0, 1, 3, 8, 40))
-            own = leastwise.rolling_ols(
+            so_far = leastwise.rolling_ols(
                 np.ones(row), None, window, min_obs=1, time=times[:row], stats=["nobs"]
             )
-            held = times[row - own.nobs[-1] : row]
+            held = times[row - so_far.nobs[-1] : row]
             is_revisable = (held == times[wrong]).sum() == 1
             new = rng.normal(size=len(names)), rng.normal(size=regressors), choose(None, 2.0)
             if not is_revisable:
@@ -86,16 +86,19 @@ def test_any_mix_of_calls_equals_the_batch(seed):
             assert_same_bits(stream.revise(times[wrong], *new), pick(batch(row), -1))
         elif step == "add":
             end = times.searchsorted(times[min(rows, row + choose(1, 1, 1, 4, 30)) - 1], "right")
-            own = None if rng.random() < 0.8 else rng.uniform(1, 2, (end - row, len(names)))
-            weights[row:end, names] = 1 if own is None else own
+            new_weights = None if rng.random() < 0.8 else rng.uniform(1, 2, (end - row, len(names)))
+            weights[row:end, names] = 1 if new_weights is None else new_weights
             if end == row + 1 and row > 0:
                 fit = stream.update(
-                    Y[row, names], X[row], None if own is None else own[0], time=times[row]
+                    Y[row, names],
+                    X[row],
+                    None if new_weights is None else new_weights[0],
+                    time=times[row],
                 )
                 assert_same_bits(fit, pick(batch(end), -1))
             else:
                 y = xr.DataArray(Y[row:end, names], {"asset": names}, ["time", "asset"])
-                fit = stream.extend(y, X[row:end], own, time=times[row:end])
+                fit = stream.extend(y, X[row:end], new_weights, time=times[row:end])
                 assert_same_bits(fit, pick(batch(end), np.s_[row:]))
             row = end
 
@@ -142,7 +145,7 @@ def test_plain_rows_with_dates_are_stamped_as_a_batch_of_them_is(as_given):
     at_once.extend(Y, X, time=times)
     assert one_by_one.last_time == times[-1]
     for time in times[4:]:
-        assert_same_bits(*(own.revise(time, Y[0], X[0]) for own in (one_by_one, at_once)))
+        assert_same_bits(*(stream.revise(time, Y[0], X[0]) for stream in (one_by_one, at_once)))
     is_zoned = getattr(times[0], "tzinfo", None) is not None
     refused = {
         "not after": times[-1],
@@ -177,8 +180,8 @@ TIMES = {
     ],
     "nanoseconds": [pd.Timestamp(10**18 + tick, tz="Asia/Tokyo") for tick in range(3)],
     "folds": [
-        dt.datetime(2024, 11, 3, 1, *own, tzinfo=NEW_YORK, fold=fold)
-        for own, fold in (((0,), 0), ((40,), 0), ((20,), 1))
+        dt.datetime(2024, 11, 3, 1, *minutes, tzinfo=NEW_YORK, fold=fold)
+        for minutes, fold in (((0,), 0), ((40,), 0), ((20,), 1))
     ],
     "offsets": [pd.Timestamp(f"2024-01-0{day} 10:00+05:30") for day in (1, 2, 3)],
     "periods": list(pd.period_range("2024-01", periods=3, freq="M")),
@@ -299,7 +302,7 @@ def test_an_interrupted_correction_is_undone(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr("leastwise._stream.Outcome", interrupt)
+        patch.setattr("leastwise._stream.RawFit", interrupt)
         stream.revise(DAYS[18], [1, 2, 3], 4)
     assert_array_equal(stream.extend(y[20:], x[20:]).beta, leastwise.rolling_beta(y, x, 9)[20:])
 

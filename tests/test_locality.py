@@ -88,11 +88,13 @@ def test_other_groups(data, options, targets, rng):
     options["min_obs"] = 12
     whole = lw.rolling_ols(Y[:, targets], X, by=by, **options)
     for rows in (by == key for key in range(4)):
-        own = {
+        cut_options = {
             key: value[rows] if key in ("weights", "time") else value
             for key, value in options.items()
         }
-        assert_same_bits(lw.rolling_ols(Y[rows][:, targets], X[rows], **own), pick(whole, rows))
+        assert_same_bits(
+            lw.rolling_ols(Y[rows][:, targets], X[rows], **cut_options), pick(whole, rows)
+        )
 
 
 @pytest.mark.parametrize("window", [3000, "9000i", 8193, 20_000, "60000i", None])

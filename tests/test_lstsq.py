@@ -233,13 +233,13 @@ def test_a_stack_in_lanes_with_hard_problems_among_easy_ones(rng, shape, dtype):
     stacked = leastwise.lstsq(a, b, weights=weights)
     roots = np.sqrt(weights)[..., None]
     for i in set(range(21)) - {9}:
-        own = np.nan_to_num(a[i]) * roots[i], b[i] * roots[i]
-        x, _, rank, values = np.linalg.lstsq(*own, rcond=None)
+        system = np.nan_to_num(a[i]) * roots[i], b[i] * roots[i]
+        x, _, rank, values = np.linalg.lstsq(*system, rcond=None)
         assert stacked[2][i] == rank
         assert_allclose(stacked[0][i], x, rtol=1e-9, atol=1e-13 * abs(x).max())
         assert_allclose(stacked[3][i], values, rtol=0, atol=1e-14 * values[0])
-        squares = ((own[1] - own[0] @ x) ** 2).sum(axis=0)
-        assert_allclose(stacked[1][i], squares, rtol=1e-9, atol=1e-12 * (own[1] ** 2).sum())
+        squares = ((system[1] - system[0] @ x) ** 2).sum(axis=0)
+        assert_allclose(stacked[1][i], squares, rtol=1e-9, atol=1e-12 * (system[1] ** 2).sum())
     assert np.isnan(stacked[0][9, :, 0]).all()
     assert np.isfinite(stacked[0][9, :, 1]).all()
     for found, expected in zip(

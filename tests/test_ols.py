@@ -88,9 +88,9 @@ def test_groups_are_fitted_apart_in_key_order(lw, rng):
     fit = lw.ols(Y, X, by=by)
     assert_array_equal(fit.groups, ["b", "m", "q"])
     for number, key in enumerate(fit.groups):
-        own = lw.ols(Y[by == key], X[by == key])
-        assert_allclose(fit.beta_se[number], own.beta_se)
-        assert_allclose(fit.resid[by == key], own.resid)
+        alone = lw.ols(Y[by == key], X[by == key])
+        assert_allclose(fit.beta_se[number], alone.beta_se)
+        assert_allclose(fit.resid[by == key], alone.resid)
     assert_allclose(fit.predict(X, by=by), fit.fitted)
     assert lw.ols(Y[:0], X[:0], by=by[:0]).beta.shape == (0, 2, 2)
 
@@ -118,9 +118,9 @@ def test_a_covariance_larger_than_the_data_is_found_when_it_is_read(lw, errors):
     saved = pickle.dumps(fit)
     Y[:], X[:] = 0, 0
     assert len(saved) < 90 * 31**2 * 8 / 2
-    for own in fit, pickle.loads(saved):
-        assert_allclose(own.beta_se[[0, 89]], [one.beta_se for one in alone], rtol=1e-13)
-        assert_array_equal(own.coef_cov[[0, 89]], [one.coef_cov for one in alone])
+    for copy in fit, pickle.loads(saved):
+        assert_allclose(copy.beta_se[[0, 89]], [one.beta_se for one in alone], rtol=1e-13)
+        assert_array_equal(copy.coef_cov[[0, 89]], [one.coef_cov for one in alone])
 
 
 def test_predict_knows_each_groups_and_each_targets_dependence(lw, rng):

@@ -136,7 +136,7 @@ def test_dependences_with_gaps(name, intercept, rng):
     X[70:] = rng.normal(size=(20, X.shape[1])) * X.std(axis=0) + X.mean(axis=0)
     Y = market(90, 10, gaps=0.1)[0]
     options = {"window": 40, "min_obs": 25, "intercept": intercept, "stats": "all", "cov": "HC1"}
-    whole, expected = (own.rolling_ols(Y, X, **options) for own in (lw, lw.reference))
+    whole, expected = (module.rolling_ols(Y, X, **options) for module in (lw, lw.reference))
     early = {name: values[:70] for name, values in results(expected).items()}
     for field, values in early.items():
         found = getattr(whole, field)[:70]
@@ -155,7 +155,7 @@ def test_condition_numbers(regressors, closeness):
     Y, X = market(70, 9, regressors, gaps=0.1)
     X = X[:, :1] * (closeness < 1) + closeness * X
     options = {"window": 40, "min_obs": 25, "stats": ["condition_number"]}
-    found, expected = (own.rolling_ols(Y, X, **options) for own in (lw, lw.reference))
+    found, expected = (module.rolling_ols(Y, X, **options) for module in (lw, lw.reference))
     assert_allclose(found.condition_number, expected.condition_number, rtol=1e-13 / closeness)
 
 
@@ -163,7 +163,9 @@ def test_condition_numbers_of_all_but_orthogonal_columns(rng):
     signs = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
     X = np.tile(signs, (6, 1)) + 10.0 ** -np.arange(24)[:, None] * rng.normal(size=(24, 3))
     options = {"window": 4, "stats": ["condition_number"]}
-    found, expected = (own.rolling_ols(np.arange(24), X, **options) for own in (lw, lw.reference))
+    found, expected = (
+        module.rolling_ols(np.arange(24), X, **options) for module in (lw, lw.reference)
+    )
     assert_allclose(found.condition_number, expected.condition_number, rtol=1e-14)
 
 

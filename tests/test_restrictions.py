@@ -217,12 +217,12 @@ def test_digits(name, kind):
     fit = leastwise.rolling_ols(y, X, HARD_WINDOW, min_obs=20, weights=weights, at=ends, **options)
     for beta, end in zip(fit.beta, ends, strict=True):
         rows = slice(end + 1 - HARD_WINDOW, end + 1)
-        data, own = (y[rows], X[rows]), None if weights is None else weights[rows]
-        single, equalities = leastwise.ols(*data, weights=own, **options).beta, options
+        data, row_weights = (y[rows], X[rows]), None if weights is None else weights[rows]
+        single, equalities = leastwise.ols(*data, weights=row_weights, **options).beta, options
         if kind == "bounds":
             held = np.isin(single, given[kind])
             equalities = {"constraints": (np.eye(size)[held], single[held])}
-        exact = exact_restricted(*data, own, **equalities)
+        exact = exact_restricted(*data, row_weights, **equalities)
         assert digits(beta, exact) >= wanted - 0.5
         assert digits(single, exact) >= 15
 
@@ -271,8 +271,8 @@ def test_locality_streams_and_chunks(kind, timing):
     options = {"min_obs": 12, "stats": ["all", "resid_skew"], **KINDS[kind], **timing}
     fit = leastwise.rolling_ols(Y, X, 25, **options)
     few = [
-        own.rolling_ols(Y[:, 16:18], X, 25, at=np.s_[::3], **options)
-        for own in (leastwise, leastwise.reference)
+        module.rolling_ols(Y[:, 16:18], X, 25, at=np.s_[::3], **options)
+        for module in (leastwise, leastwise.reference)
     ]
     assert_close(*few, 1e-9)
     for target in 3, 17:

@@ -34,8 +34,12 @@ def test_any_mix_of_updates_and_saves_equals_the_batch(rng, window, options, tar
         end = min(170, row + rng.choice([0, 1, 1, 1, 1, 1, 3, 40]))
         rows = row if end == row + 1 else slice(row, end)
         # The design is shared, and unweighted, for as long as it can be.
-        own = Y[rows], X[rows, 0] if end <= 100 else X[rows], None if end <= 60 else weights[rows]
-        fit = stream.update(*own) if end == row + 1 else stream.extend(*own)
+        arguments = (
+            Y[rows],
+            X[rows, 0] if end <= 100 else X[rows],
+            None if end <= 60 else weights[rows],
+        )
+        fit = stream.update(*arguments) if end == row + 1 else stream.extend(*arguments)
         expected = {name: values[rows] for name, values in batch.items()}
         assert_same_bits(fit, expected)
         if rng.random() < 0.2:

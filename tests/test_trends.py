@@ -114,8 +114,8 @@ def test_ols_on_dask_is_lazy_and_the_same(lw, options):
         assert "lazy" in repr(lazy)
     assert_same_bits(lazy, eager)
     assert_array_equal(predicted, eager.predict(X, **by))
-    own = np.stack([X] * 7, axis=1)
-    assert_array_equal(lazy.predict(own, **by), eager.predict(own, **by))
+    per_target = np.stack([X] * 7, axis=1)
+    assert_array_equal(lazy.predict(per_target, **by), eager.predict(per_target, **by))
     assert lazy.summary() == eager.summary()
     assert lazy.to_frame().equals(eager.to_frame())
     if "bounds" not in options:
@@ -166,7 +166,7 @@ def test_the_rows_of_a_large_fit_are_found_when_they_are_read(by, dtype):
     Y[:, ::3], Y[:, 100:900], Y[::7, 1::50] = np.nan, np.nan, np.inf
     Y, some = Y.astype(dtype), [0, 1, 2, 3, 500, 2000, 2001, 3998, 3999]
     fit, expected = leastwise.ols(Y, X, by=by, threads=3), leastwise.ols(Y[:, some], X, by=by)
-    assert "resid" not in fit._outcome.planes
+    assert "resid" not in fit._raw.arrays
     Y[:], X[:] = 0, 0
     found = results(pickle.loads(pickle.dumps(fit)))
     for name, values in pick(expected, ...).items():

@@ -1,6 +1,6 @@
 #include "dense/lstsq.hpp"
 
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 #include "dense/lstsq_lanes.hpp"
 
 namespace lw {
@@ -79,11 +79,11 @@ py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& roo
         for (Index begin = task * task_size; begin < end; begin += step) {
           for (Index lane = 0; lane < step; ++lane) {
             const Index i = std::min(begin + lane, end - 1);  // the last one fills spare lanes
-            System& own = systems[lane];
-            own.a.data = system.a.data + a_stack.offset(i);
-            own.b.data = system.b.data + b_stack.offset(i);
+            System& shifted = systems[lane];
+            shifted.a.data = system.a.data + a_stack.offset(i);
+            shifted.b.data = system.b.data + b_stack.offset(i);
             if (root_weights)
-              own.root_weights.data = system.root_weights.data + weight_stack.offset(i);
+              shifted.root_weights.data = system.root_weights.data + weight_stack.offset(i);
             solutions[lane] = {first.x + i * x_size, first.residuals + i * system.sides,
                                first.singular_values + i * value_count};
           }

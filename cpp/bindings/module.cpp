@@ -1,6 +1,6 @@
 #include <bit>
 
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 
 namespace lw {
 namespace {

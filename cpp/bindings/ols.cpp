@@ -1,4 +1,4 @@
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 #include "dense/regression.hpp"
 
 namespace lw {
@@ -24,7 +24,7 @@ py::dict ols(py::handle problem, py::handle field_names, int threads) {
     fit_groups(panel, grouping, clusters, options, outputs, row_outputs, nulls,
                released.threads(threads));
   }
-  arrays["null_records"_name] = Contiguous<double>(nulls.records().size(), nulls.records().data());
+  arrays["null_table"_name] = Contiguous<double>(nulls.entries().size(), nulls.entries().data());
   return arrays;
 }
 
@@ -40,10 +40,10 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
   const Solutions fits{.planes = solutions.data(),
                        .shifts = plane("shift"),
                        .null_starts = null_starts.data(),
-                       .null_records = plane("null_records"),
+                       .null_table = plane("null_table"),
                        .origins = plane("origin"),
                        .roots = plane("root"),
-                       .fillings = plane("filling"),
+                       .meats = plane("meat"),
                        .floors = plane("variance_floor"),
                        .unmeasured = plane("unmeasured"),
                        .groups = solutions.shape(1),

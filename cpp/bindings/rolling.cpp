@@ -1,6 +1,6 @@
 #include "rolling/rolling.hpp"
 
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 
 namespace lw {
 namespace {

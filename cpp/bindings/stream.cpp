@@ -86,7 +86,7 @@ void bind_stream(py::module_& module) {
       .def("replay", &BoundStream::replay)
       .def("save", &BoundStream::save)
       .def("load", &BoundStream::load);
-  bind_ticker(module);
+  bind_fast_updater(module);
 }
 
 }  // namespace lw

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 #include "stream/stream.hpp"
 
 namespace lw {
@@ -28,6 +28,6 @@ class BoundStream {
   bool has_clock_, has_decay_clock_;
 };
 
-void bind_ticker(py::module_& module);
+void bind_fast_updater(py::module_& module);
 
 }  // namespace lw

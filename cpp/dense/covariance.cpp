@@ -29,7 +29,7 @@ double dot(const Lanes* a, const Lanes* b, Index packs) {
   return total.value();
 }
 
-double least_move(const Design& design) { return least_move_of_lone_row(design.rounding); }
+double least_move(const Design& design) { return least_move_at_leverage_one(design.rounding); }
 
 }  // namespace
 
@@ -51,10 +51,10 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals,
     Lanes pull = design.weights()[pack] * residuals[pack];
     if (kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3) {
       const Lanes room = 1.0 - leverage;
-      const Mask is_lone = !(room > design.rounding);
-      pull = unless(is_lone, pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room));
-      for (int lane = 0; any(is_lone) && lane < kLanes; ++lane) {
-        for (Index k = 0; is_lone[lane] && k < size; ++k)
+      const Mask is_leverage_one = !(room > design.rounding);
+      pull = unless(is_leverage_one, pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room));
+      for (int lane = 0; any(is_leverage_one) && lane < kLanes; ++lane) {
+        for (Index k = 0; is_leverage_one[lane] && k < size; ++k)
           lone_rows_.push_back(q[k][lane] * design.root_weights()[pack][lane]);
       }
     }
@@ -187,7 +187,7 @@ void Covariance::of_coefficients(const Design& design, const Sample& sample, con
     double& variance = matrix[i * count + i];
     if (variance < cluster_floor(design, fit) * squares + 16 * kEpsilon * gross_[i])
       variance = kNaN;
-    // A row of leverage 1 has no residual to measure its noise by.
+    // A row of leverage 1 has a residual of 0, which says nothing of its variance.
     bool is_moved = false;
     for (std::size_t at = 0; !is_moved && at < lone_rows_.size(); at += size)
       is_moved = abs(times_row(i, &lone_rows_[at])) > least_move(design) * std::sqrt(squares);

@@ -54,7 +54,7 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       sample.copy(from, target, k, first, rows, doubles(to + begin));
     };
     if (panel.weights) copy(panel.weights, 0, weights);
-    for (int j = 1; j < given; ++j) copy(panel.x, j - 1, own_column(j));
+    for (int j = 1; j < given; ++j) copy(panel.x, j - 1, mutable_column(j));
     for (Index i = begin; i < end; ++i) {
       Lanes weight = panel.weights ? weights[i] : Lanes(1.0);
       Mask good = weight > 0.0 && is_finite(y[i]);
@@ -62,9 +62,10 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       if (sample.relevance) weight *= sample.relevance_of(i);
       usable[i] = only(good, Lanes(1.0));
       weights[i] = only(good, weight);
-      const Mask weighs = weights[i] > 0.0;
-      own_column(0)[i] = only(weighs, Lanes(1.0));
-      for (int j = 1; any(!weighs) && j < given; ++j) own_column(j)[i] = only(weighs, column(j)[i]);
+      const Mask has_weight = weights[i] > 0.0;
+      mutable_column(0)[i] = only(has_weight, Lanes(1.0));
+      for (int j = 1; any(!has_weight) && j < given; ++j)
+        mutable_column(j)[i] = only(has_weight, column(j)[i]);
     }
   }
   count_rows(sample);
@@ -79,8 +80,8 @@ void Design::raise_to_powers() {
     u = {u.high * column(0)[i], u.low * column(0)[i]};
     DoubleDouble<Lanes> power = u;
     for (int j = 1; j < columns_; ++j, power = normalised(power * u)) {
-      own_column(j)[i] = power.high;
-      own_column(columns_ + j)[i] = power.low;
+      mutable_column(j)[i] = power.high;
+      mutable_column(columns_ + j)[i] = power.low;
     }
   }
 }
@@ -136,7 +137,7 @@ void Design::scale_weights() {
   for (int j = 1; faint > 0 && j < columns_; ++j) {
     Mask held{};
     for (Index i = 0; i < packs_; ++i) held = held || (weights[i] > faint && column(j)[i] != 0.0);
-    if (!any(held)) std::fill_n(own_column(j), packs_, Lanes(0.0));
+    if (!any(held)) std::fill_n(mutable_column(j), packs_, Lanes(0.0));
   }
 }
 
@@ -148,8 +149,8 @@ void Design::scale(const Restrictions* restrictions) {
   for (int j = 1; j < columns_; ++j) {
     const double penalty =
         restrictions ? std::ldexp(std::sqrt(restrictions->ridge[j]), -root_weight_exponent) : 0;
-    exponents[j] = scale_column(own_column(j), roots, packs_, penalty);
-    if (degree_) divide_by_power_of_two(own_column(columns_ + j), packs_, exponents[j]);
+    exponents[j] = scale_column(mutable_column(j), roots, packs_, penalty);
+    if (degree_) divide_by_power_of_two(mutable_column(columns_ + j), packs_, exponents[j]);
     if (intercept_) origin[j] = doubles(column(j))[heaviest_row];
   }
 }

@@ -104,7 +104,7 @@ class Design {
   enum { kUsable, kWeights, kRootWeights, kFirstColumn };
 
   Lanes* vector(Index index) const { return memory_.data() + index * stride_; }
-  Lanes* own_column(int j) const { return vector(kFirstColumn + j); }
+  Lanes* mutable_column(int j) const { return vector(kFirstColumn + j); }
   void count_rows(const Sample& sample);
   void raise_to_powers();
   void scale_weights();

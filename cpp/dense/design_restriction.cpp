@@ -20,32 +20,33 @@ void Design::read_triangle(const Triangle& from, UnitTriangle<kAnyRegressors, do
 }
 
 void Design::restrict(Restrictions scaled) {
-  Restricted& own = restricted.emplace(std::move(scaled));
+  Restricted& restriction = restricted.emplace(std::move(scaled));
   UnitTriangle<kAnyRegressors, double> stacked({columns_ - 1});
   read_triangle(all_, stacked, nullptr);
-  own.stacking.add_rows(own.given, stacked);
+  restriction.stacking.add_rows(restriction.given, stacked);
 
   const int first = !intercept_;
-  own.r.assign(Index(columns_) * columns_, 0.0);
-  if (intercept_) std::copy_n(all_.data(), columns_, own.r.data());
+  restriction.r.assign(Index(columns_) * columns_, 0.0);
+  if (intercept_) std::copy_n(all_.data(), columns_, restriction.r.data());
   for (int i = 1; i < columns_; ++i) {
     const double root = stacked.d[i].reciprocal > 0 ? std::sqrt(stacked.d[i].value) : 0;
     for (int j = i; j < columns_; ++j)
-      own.r[Index(i - first) * columns_ + j - first] = j == i ? root : root * stacked.u(i, j);
+      restriction.r[Index(i - first) * columns_ + j - first] =
+          j == i ? root : root * stacked.u(i, j);
   }
-  find_rank(own.r.data());
-  invert(own.r.data());
+  find_rank(restriction.r.data());
+  invert(restriction.r.data());
   project();
 }
 
 void Design::project() {
-  Restricted& own = *restricted;
-  const auto& constraints = own.stacking.constraints.rows;
+  Restricted& restriction = *restricted;
+  const auto& constraints = restriction.stacking.constraints.rows;
   const Index size = kept.size();
-  own.whole_t = t;
-  own.normals = OrthogonalRows<kAnyRegressors, double>({int(size)});
-  std::ranges::fill(own.normals.metric, 1.0);
-  own.normals.assign(constraints.count(), [&](int c, double* row) {
+  restriction.whole_t = t;
+  restriction.normals = OrthogonalRows<kAnyRegressors, double>({int(size)});
+  std::ranges::fill(restriction.normals.metric, 1.0);
+  restriction.normals.assign(constraints.count(), [&](int c, double* row) {
     check_interrupt();
     for (Index i = intercept_; i < size; ++i) {
       const double entry = constraints.row(c)[kept[i]];
@@ -56,14 +57,14 @@ void Design::project() {
   std::vector<double> row(size + 1);
   for (Index i = 0; i < size; ++i) {
     for (Index k = 0; k < size; ++k)
-      row[k + 1] = unless(own.given.is_pinned(kept[i]), t[i * size + k]);
-    own.normals.remove(row.data());
+      row[k + 1] = unless(restriction.given.is_pinned(kept[i]), t[i * size + k]);
+    restriction.normals.remove(row.data());
     std::copy_n(row.data() + 1, size, &t[i * size]);
   }
-  for (Index k = 0; own.stacking.constraints.is_graded() && k < size; ++k) {
+  for (Index k = 0; restriction.stacking.constraints.is_graded() && k < size; ++k) {
     row.assign(columns_, 0.0);
     for (Index i = 0; i < size; ++i) row[kept[i]] = t[i * size + k];
-    own.stacking.constraints.substitute(row.data(), false);
+    restriction.stacking.constraints.substitute(row.data(), false);
     for (Index i = 0; i < size; ++i) t[i * size + k] = row[kept[i]];
   }
   t_is_triangular = false;

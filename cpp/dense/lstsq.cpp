@@ -218,12 +218,12 @@ void LeastSquares::write(const Solution& solution) const {
   for (Index side = 0; side < sides; ++side) {
     const int b_exponent = exponents_.empty() ? 0 : exponents_[1 + side];
     // A side that is not finite leaves a residual that is not.
-    const double blank = 0 * solution.residuals[side];
-    solution.residuals[side] = unscaled(solution.residuals[side], 2 * b_exponent) + blank;
+    const double nan_mask = 0 * solution.residuals[side];
+    solution.residuals[side] = unscaled(solution.residuals[side], 2 * b_exponent) + nan_mask;
     for (Index i = 0; i < system_.columns; ++i) {
       for (Index part = 0; part < parts_; ++part) {
         solution.x[(i * sides + side) * parts_ + part] =
-            unscaled(x_[(i * parts_ + part) * sides + side], b_exponent - a_exponent) + blank;
+            unscaled(x_[(i * parts_ + part) * sides + side], b_exponent - a_exponent) + nan_mask;
       }
     }
   }

@@ -8,8 +8,9 @@
 
 namespace lw {
 
-// As a share of the largest singular value, and some times what is typical. Within a block, the
-// roundings of a constant column or a dummy all lean one way. Those of the blocks do not.
+// A bound on that rounding, as a share of the largest singular value. It is several times the
+// usual. Within a block, the roundings of a constant column or a dummy all lean one way. Those of
+// the blocks do not.
 double LeastSquares::rounding_of_factor() const {
   if (rows_ <= columns_) return 0;
   const double blocks = double(rows_) / Triangle::kBlockRows;

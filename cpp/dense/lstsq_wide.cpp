@@ -38,11 +38,11 @@ Index LeastSquares::solve_wide(double* residuals) {
   Eigen::Map<RowMajor> x(x_.data(), columns_, sides);
   for (Index i = blocks.size() - 1; i >= 0 && sides > 0; --i) {
     check_interrupt();
-    const Index rows = blocks[i].rows(), own = i == 0 ? rows : rows - size;
+    const Index rows = blocks[i].rows(), new_rows = i == 0 ? rows : rows - size;
     Eigen::MatrixXd turned = Eigen::MatrixXd::Zero(rows, sides);
     turned.topRows(size) = z;
     turned.applyOnTheLeft(blocks[i].householderQ());
-    x.middleRows(i * block, own) = turned.bottomRows(own);
+    x.middleRows(i * block, new_rows) = turned.bottomRows(new_rows);
     z = turned.topRows(size);
   }
   return rank;

@@ -6,24 +6,24 @@ namespace lw {
 
 Index NullTable::add(const Dependence& dependence, const std::vector<int>& exponents) {
   const std::lock_guard lock(mutex_);
-  const Index start = records_.size();
-  records_.insert(records_.end(), {dependence.slack, double(dependence.null_vectors.size())});
+  const Index start = entries_.size();
+  entries_.insert(entries_.end(), {dependence.slack, double(dependence.null_vectors.size())});
   for (const std::vector<double>& vector : dependence.null_vectors) {
-    records_.push_back(double(vector.size() - std::ranges::count(vector, 0.0)));
+    entries_.push_back(double(vector.size() - std::ranges::count(vector, 0.0)));
     for (std::size_t j = 0; j < vector.size(); ++j) {
       if (vector[j] == 0) continue;
-      records_.insert(records_.end(), {double(j), std::ldexp(vector[j], -exponents[j])});
+      entries_.insert(entries_.end(), {double(j), std::ldexp(vector[j], -exponents[j])});
     }
   }
   return start;
 }
 
-bool NullTable::determines(const double* record, const DesignRow& row) {
-  const double slack = *record++;
-  for (Index vectors = Index(*record++); vectors > 0; --vectors) {
+bool NullTable::determines(const double* entry, const DesignRow& row) {
+  const double slack = *entry++;
+  for (Index vectors = Index(*entry++); vectors > 0; --vectors) {
     NullProduct<double> product;
-    for (Index entries = Index(*record++); entries > 0; --entries, record += 2) {
-      product.add(row[int(record[0])] * record[1]);
+    for (Index terms = Index(*entry++); terms > 0; --terms, entry += 2) {
+      product.add(row[int(entry[0])] * entry[1]);
     }
     if (product.strays(slack)) return false;
   }
@@ -49,7 +49,7 @@ template <class V>
   const V value = select(is_finite(total.high), total.rounded(), V(kNaN));
   for (int lane = 0; lane < kLanesOf<V>; ++lane) {
     const Index nulls = fits.null_starts[fit + lane];
-    const bool is_known = nulls == 0 || NullTable::determines(fits.null_records + nulls, entries);
+    const bool is_known = nulls == 0 || NullTable::determines(fits.null_table + nulls, entries);
     to[lane] = is_known ? lane_of(value, lane) : kNaN;
   }
 }
@@ -67,7 +67,7 @@ double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector
   for (const double entry : q) unit = max(unit, abs(entry));
   for (double& entry : q) entry /= unit;
   const double squares = std::inner_product(q.begin(), q.end(), q.begin(), 0.0);
-  if (!fits.fillings) return std::sqrt(squares) * unit;
+  if (!fits.meats) return std::sqrt(squares) * unit;
 
   const auto times_q = [&](const double* matrix, Index i) {
     double total = 0;
@@ -76,7 +76,7 @@ double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector
   };
   for (Index i = 0; i < columns; ++i) {
     if (fits.unmeasured && abs(times_q(fits.unmeasured, i)) > std::sqrt(squares)) return kNaN;
-    variance += q[i] * times_q(fits.fillings, i);
+    variance += q[i] * times_q(fits.meats, i);
   }
   if (variance < fits.floors[fit] * squares) variance = fits.floors[plane + fit];
   return std::sqrt(variance) * unit;

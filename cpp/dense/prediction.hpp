@@ -40,25 +40,27 @@ struct DesignRow {
   }
 };
 
-// The null vectors of many fits in one array. Only their nonzero entries are kept, and once for all
-// targets that share a design. A fit's record is its slack and its number of vectors, and then for
-// each vector, its number of entries and their columns and values. The first record has no vectors.
+// The null vectors of many fits in one array. Only their nonzero terms are kept, and once for all
+// targets that share a design. A fit's entry is its slack (see NullProduct) and its number of
+// vectors, and then for each vector, how many nonzero terms it has, and their columns and values.
+// The first entry has no vectors.
 class NullTable {
  public:
-  // Returns where the record starts. Column j of the design was divided by 2^exponents[j].
+  // Returns where the entry starts. Column j of the design was divided by 2^exponents[j].
   Index add(const Dependence& dependence, const std::vector<int>& exponents);
-  const std::vector<double>& records() const { return records_; }
+  const std::vector<double>& entries() const { return entries_; }
 
-  static bool determines(const double* record, const DesignRow& row);
+  static bool determines(const double* entry, const DesignRow& row);
 
  private:
   std::mutex mutex_;
-  std::vector<double> records_{0, 0};
+  std::vector<double> entries_{0, 0};
 };
 
 // The planes that `ols` left for this, each of (group, target).
 //
-// The variance at a row x is q·filling·q', for q = (x - origin)·root. Without a filling it is q·q'.
+// The variance at a row x is q·meat·q', for q = (x - origin)·root and the meat of a sandwich
+// covariance. For the classical covariance it is q·q'.
 // From `coef_cov` it would lose twice the digits that a level or a near dependence costs.
 //
 // A robust variance below floor·q·q' is only rounding. It is then the second plane of the floor:
@@ -69,8 +71,8 @@ struct Solutions {
   const double* planes;  // kSolution
   const double* shifts;  // kShift, or absent
   const Index* null_starts;
-  const double* null_records;
-  const double *origins, *roots, *fillings, *floors, *unmeasured;  // each may be absent
+  const double* null_table;
+  const double *origins, *roots, *meats, *floors, *unmeasured;  // each may be absent
   Index groups, targets;
   int columns;
 

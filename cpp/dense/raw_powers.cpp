@@ -5,7 +5,7 @@
 
 namespace lw {
 
-// Replaces coefficients_, spread_ and matrix_. Its errors are classical.
+// Replaces coefficients_, errors_ and matrix_. Its errors are classical.
 void Regression::convert_to_raw_powers() {
   const int columns = design_.columns();
   const Index size = design_.kept.size();
@@ -21,17 +21,17 @@ void Regression::convert_to_raw_powers() {
     const auto entry = [&](int j) {
       return std::ldexp(mixing[k * columns + j], -design_.exponents[j]);
     };
-    const double blank = design_.dependence.determines(entry) ? 0 : kNaN;
-    double norm = blank;
+    const double nan_mask = design_.dependence.determines(entry) ? 0 : kNaN;
+    double norm = nan_mask;
     for (Index b = 0; b < size; ++b) {
-      double& total = noise[k * size + b] = blank;
+      double& total = noise[k * size + b] = nan_mask;
       for (Index a = 0; a < size; ++a) total += entry(design_.kept[a]) * design_.g[a * size + b];
       norm = std::hypot(norm, total);
       total = std::ldexp(total, y_exponent_ + exponent(k));
     }
-    spread_[k] = std::ldexp(norm, y_exponent_ + exponent(k));
+    errors_[k] = std::ldexp(norm, y_exponent_ + exponent(k));
     const double coefficient = std::ldexp(expanded[k].high, exponent(k));
-    coefficients_[k] = fma(coefficient, 0.0, coefficient) + blank;  // NaN if it overflowed
+    coefficients_[k] = fma(coefficient, 0.0, coefficient) + nan_mask;  // NaN if it overflowed
   }
   for (Index i = 0; i < Index(matrix_.size()); ++i) {
     const double *one = &noise[i / columns * size], *other = &noise[i % columns * size];

@@ -43,7 +43,7 @@ void Refinement::solve(const Design& design, const Lanes* y) {
   if (design.restricted) settle_constraints(design);
 }
 
-// Finds the level of y, and in plain doubles the gradient at a flat line.
+// Finds the level of y, and in float64 the gradient at a flat line.
 void Refinement::start(const Design& design, const Lanes* y) {
   const Index packs = design.packs(), size = design.kept.size();
   const Lanes* const weights = design.weights();
@@ -245,7 +245,7 @@ void Refinement::adopt_residuals(const Design& design, const Lanes* y,
   total = y_squares, explained = total - sse;
 }
 
-// The last step is so small that plain doubles bring the residuals up to date.
+// The last step is so small that float64 can bring the residuals up to date.
 void Refinement::finish(const Design& design, const Lanes* y) {
   const Index packs = design.packs();
   Lanes* const residuals = residuals_.data();

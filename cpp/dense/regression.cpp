@@ -17,7 +17,7 @@ void Regression::load(Index target) {
   Lanes* const present = present_.reserve(packs);
   target_ = target;
   is_empty_ =
-      loaded_ && std::none_of(y, y + packs, [](LanesRef own) { return any(is_finite(own)); });
+      loaded_ && std::none_of(y, y + packs, [](LanesRef pack) { return any(is_finite(pack)); });
   if (is_empty_) return;
   const auto presence = [&](Index i) { return only(is_finite(y[i]), Lanes(1.0)); };
   if (loaded_ && panel_.shares_design()) {
@@ -55,9 +55,10 @@ void Regression::solve(bool enough) {
   Lanes* const y = y_;
   const Lanes* const weights = design_.weights();
   const Index packs = design_.packs();
-  // Where every row weighs and none can have underflowed, only the padding is left out.
-  const bool all_weigh = design_.weighted_rows == sample_.count && !design_.has_wide_weights;
-  for (Index i = all_weigh ? packs - 1 : 0; i < packs; ++i) y[i] = only(weights[i] > 0.0, y[i]);
+  // Where every row has weight and none can have underflowed, only the padding is left out.
+  const bool all_have_weight = design_.weighted_rows == sample_.count && !design_.has_wide_weights;
+  for (Index i = all_have_weight ? packs - 1 : 0; i < packs; ++i)
+    y[i] = only(weights[i] > 0.0, y[i]);
   y_exponent_ = scale_column(y, design_.root_weights(), packs);
   y_unit_ = std::ldexp(1.0, y_exponent_);
   status_ = kOutOfRange;
@@ -101,9 +102,9 @@ void Regression::round_solution(std::vector<double>& rounded) const {
 double Regression::squared_terms() const {
   double total = 0;
   for (std::size_t k = design_.intercept(); k < design_.kept.size(); ++k) {
-    const double slope = refinement_.coefficients[k].high, spread = slope * design_.norms[k];
+    const double slope = refinement_.coefficients[k].high, varying = slope * design_.norms[k];
     const double level = slope * design_.origin[design_.kept[k]] * design_.norms[0];
-    total += spread * spread + level * level;
+    total += varying * varying + level * level;
   }
   return total;
 }

@@ -71,7 +71,7 @@ class Regression {
   Readout find_readout();
   void find_errors(bool whole);
   bool is_undetermined(int column) const;
-  void blank_undetermined();
+  void mask_undetermined();
   void convert_to_raw_powers();
 
   const Panel& panel_;
@@ -97,7 +97,7 @@ class Regression {
   Status status_ = kTooFew;
   // Over all columns, in true units. `solution_` has zeros for the dropped columns.
   std::vector<DoubleDouble<double>> solution_;
-  std::vector<double> coefficients_, spread_, matrix_, leverage_, root_;
+  std::vector<double> coefficients_, errors_, matrix_, leverage_, root_;
   // Where G will not do, a Readout with a row for every column, each over a power of two.
   std::vector<double> readout_;
   std::vector<int> readout_exponents_;

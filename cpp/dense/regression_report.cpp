@@ -63,7 +63,7 @@ void Regression::find_errors(bool whole) {
     covariance_.of_coefficients(design_, sample_, refinement_, readout, whole, readout_matrix_);
   for (Index a = 0; a < count; ++a) {
     const Index i = column(a);
-    spread_[i] = std::ldexp(std::sqrt(readout_matrix_[a * count + a]), exponent(a));
+    errors_[i] = std::ldexp(std::sqrt(readout_matrix_[a * count + a]), exponent(a));
     for (Index b = 0; whole && b < count; ++b) {
       const int shift = exponent(a) + exponent(b);
       const double entry = readout_matrix_[a * count + b];
@@ -92,7 +92,7 @@ void Regression::report_root(const Outputs& outputs, Index offset, double noise)
     for (Index k = 0; k < columns; ++k)
       outputs.plane(kRoot, i * columns + k)[offset] = noise * root_[i * columns + k];
   }
-  if (!outputs.wants(kFilling)) return;
+  if (!outputs.wants(kMeat)) return;
 
   if (has_fit()) covariance_.find_meat(design_, sample_, refinement_, meat_);
   const auto put_square = [&](Field field, const std::vector<double>& square) {
@@ -103,7 +103,7 @@ void Regression::report_root(const Outputs& outputs, Index offset, double noise)
       }
     }
   };
-  put_square(kFilling, meat_.matrix);
+  put_square(kMeat, meat_.matrix);
   if (outputs.wants(kUnmeasured)) put_square(kUnmeasured, meat_.unmeasured);
   outputs.plane(kVarianceFloor, 0)[offset] = has_fit() ? meat_.floor : 0;
   outputs.plane(kVarianceFloor, 1)[offset] = has_fit() ? meat_.below_floor : 0;
@@ -126,11 +126,11 @@ bool Regression::is_undetermined(int column) const {
   return true_null_vector(0)[0] != 0;
 }
 
-void Regression::blank_undetermined() {
+void Regression::mask_undetermined() {
   const Index columns = design_.columns();
   for (Index j = 0; j < columns; ++j) {
     if (!is_undetermined(j)) continue;
-    coefficients_[j] = spread_[j] = kNaN;
+    coefficients_[j] = errors_[j] = kNaN;
     for (Index i = 0; !matrix_.empty() && i < columns; ++i)
       matrix_[i * columns + j] = matrix_[j * columns + i] = kNaN;
   }
@@ -145,7 +145,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
   const bool with_errors = has_fit() && outputs.wants_errors();
   const bool undetermined = status_ == kSingular && !options_.min_norm;
   const bool whole = outputs.wants(kCoefCov);
-  spread_.assign(columns, 0.0);
+  errors_.assign(columns, 0.0);
   matrix_.assign(whole ? columns * columns : 0, 0.0);
   round_solution(coefficients_);
   if (options_.x_origin != 0 && !design_.has_powers()) {
@@ -159,7 +159,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
     if (has_fit()) convert_to_raw_powers();
   } else {
     if (with_errors) find_errors(whole);
-    if (undetermined) blank_undetermined();
+    if (undetermined) mask_undetermined();
   }
 
   outputs.status[offset] = status_;
@@ -180,27 +180,27 @@ void Regression::report(const Outputs& outputs, Index offset) {
     put(kClusters, way, with_errors ? covariance_.cluster_counts[way] : kNaN);
   put(kTimes, 0, with_errors ? covariance_.cluster_counts[0] : kNaN);
   if (outputs.wants(kResidSkew)) put(kResidSkew, 0, has_fit() ? skew() : kNaN);
-  const Summary<double, double> summary{
+  const FitSums<double, double> sums{
       .centred = design_.spans_constant,
       .nobs = nobs(),
       .effective_rows = design_.effective_rows,
       .relevance_scale = design_.relevance_scale,
       .rank = design_.rank,
       .condition_number = design_.condition_number,
-      .blank = has_fit() ? 0 : kNaN,
+      .nan_mask = has_fit() ? 0 : kNaN,
       .sse = refinement_.sse,
       .explained = refinement_.explained,
       .total = refinement_.total,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
-  report_statistics(summary, outputs, put);
+  report_statistics(sums, outputs, put);
   const double noise = covariance_.is_robust()
-                           ? unit_noise(summary.effective_rows - summary.rank, summary.blank)
-                           : summary.noise();
+                           ? unit_noise(sums.effective_rows - sums.rank, sums.nan_mask)
+                           : sums.noise();
   // The minimum norm is a convention, so a t statistic of it would test nothing.
   for (int j = 0; is_minimised() && j < columns; ++j) {
     if (is_undetermined(j)) coefficients_[j] = kNaN;
   }
-  report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, spread_.data(),
+  report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, errors_.data(),
                                        matrix_.data(), coefficients_.data()},
                 noise, outputs, put);
   if (outputs.wants(kRoot)) report_root(outputs, offset, noise);

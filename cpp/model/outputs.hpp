@@ -1,4 +1,5 @@
-// What a fit can report, and where it goes: one plane of (slot, target) for each number.
+// What a fit can report, and where it goes: a *plane* for each number of a fit. That is a 2-D
+// array with a column for each target, and a row (a *slot*) for each window or group.
 #pragma once
 
 #include <array>
@@ -68,7 +69,7 @@ enum Trait : unsigned {
   FIELD(kShift,           "shift",            kTwo,              kNone) \
   FIELD(kOrigin,          "origin",           kColumns,          kNone) \
   FIELD(kRoot,            "root",             kColumnPairs,      kNone) \
-  FIELD(kFilling,         "filling",          kColumnPairs,      kNone) \
+  FIELD(kMeat,         "meat",          kColumnPairs,      kNone) \
   FIELD(kVarianceFloor,   "variance_floor",   kTwo,              kNone) \
   FIELD(kUnmeasured,      "unmeasured",       kColumnPairs,      kNone) \
   FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kNone) \

@@ -13,7 +13,7 @@ D per_degree(const D& df) {
 // A row of leverage 1 moves a coefficient if its noise is over this share of the coefficient's.
 // `rounding` bounds the relative error of solving with the design.
 template <class D>
-D least_move_of_lone_row(const D& rounding) {
+D least_move_at_leverage_one(const D& rounding) {
   return min(rounding, D(1e-6));
 }
 
@@ -25,26 +25,26 @@ D condition_of_line(const D& mean, const D& variance) {
 
 // A solved fit. D is the type of what depends on the design alone, V of the rest.
 template <class D, class V>
-struct Summary {
+struct FitSums {
   bool centred;  // whether `explained` is measured from the mean
   D nobs;
   D effective_rows;
   D relevance_scale;  // makes the relevance factors sum to `effective_rows`
   D rank;
   D condition_number;
-  V blank;  // 0, or NaN where there is no fit
+  V nan_mask;  // 0, or NaN where there is no fit
   V sse;
   V explained, total;  // of y's squares. One is NaN, or both are 0, where y does not vary
   double unit;         // of the residuals behind these three, whose true size might overflow
 
   // Of one row, in that unit.
-  V noise() const { return sqrt((sse + blank) * per_degree(effective_rows - rank)); }
+  V noise() const { return sqrt((sse + nan_mask) * per_degree(effective_rows - rank)); }
 };
 
 // For errors that include the noise already: 1, or NaN where there is none to measure.
 template <class V>
-V unit_noise(const V& df, const V& blank) {
-  return select(df > 0.0, V(1.0), V(kNaN)) + blank;
+V unit_noise(const V& df, const V& nan_mask) {
+  return select(df > 0.0, V(1.0), V(kNaN)) + nan_mask;
 }
 
 // Columns count from the intercept's, 0, whether or not the model has one.
@@ -52,25 +52,26 @@ template <class D, class V>
 struct Errors {
   int regressors;
   bool intercept;
-  const D* spread;      // root of the diagonal of `covariance`; NaN where not identified
-  const D* covariance;  // (column, column), for a noise of 1
+  const D* standard_errors;  // root of the diagonal of `covariance`; NaN where not identified
+  const D* covariance;       // (column, column), for a noise of 1
   const V* coefficients;
 };
 
 // Calls put(field, plane, value) for each wanted statistic that belongs to neither a row nor `cov`.
 template <class D, class V, class Put>
-inline void report_statistics(const Summary<D, V>& fit, const Outputs& outputs, const Put& put) {
+inline void report_statistics(const FitSums<D, V>& fit, const Outputs& outputs, const Put& put) {
   const D df = fit.effective_rows - fit.rank, per_df = per_degree(df);
-  const V sse = fit.sse + fit.blank;
+  const V sse = fit.sse + fit.nan_mask;
 
   if (outputs.wants(kNobs)) put(kNobs, 0, V(integer_bits(fit.nobs)));
-  if (outputs.wants(kRank)) put(kRank, 0, fit.rank + fit.blank);
-  if (outputs.wants(kDfResid)) put(kDfResid, 0, df + fit.blank);
-  if (outputs.wants(kConditionNumber)) put(kConditionNumber, 0, fit.condition_number + fit.blank);
+  if (outputs.wants(kRank)) put(kRank, 0, fit.rank + fit.nan_mask);
+  if (outputs.wants(kDfResid)) put(kDfResid, 0, df + fit.nan_mask);
+  if (outputs.wants(kConditionNumber))
+    put(kConditionNumber, 0, fit.condition_number + fit.nan_mask);
   if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
   if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
   if (outputs.wants(kR2, kR2Adj, kTotal)) {
-    const V total = fit.total + fit.blank;
+    const V total = fit.total + fit.nan_mask;
     if (outputs.wants(kTotal)) put(kTotal, 0, total * fit.relevance_scale * fit.unit * fit.unit);
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kR2Adj)) {
@@ -84,12 +85,12 @@ template <class D, class V, class Put>
 inline void report_errors(const Errors<D, V>& fit, const V& noise, const Outputs& outputs,
                           const Put& put) {
   if (outputs.wants(kAlphaSe, kAlphaT)) {
-    const V error = fit.intercept ? noise * fit.spread[0] : V(kNaN);
+    const V error = fit.intercept ? noise * fit.standard_errors[0] : V(kNaN);
     if (outputs.wants(kAlphaSe)) put(kAlphaSe, 0, error);
     if (outputs.wants(kAlphaT)) put(kAlphaT, 0, fit.coefficients[0] / error);
   }
   for (int j = 1; j <= fit.regressors; ++j) {
-    const V error = noise * fit.spread[j];
+    const V error = noise * fit.standard_errors[j];
     if (outputs.wants(kBetaSe)) put(kBetaSe, j - 1, error);
     if (outputs.wants(kBetaT)) put(kBetaT, j - 1, fit.coefficients[j] / error);
   }

@@ -216,9 +216,9 @@ void BoundedFit<V>::snap() {
     for (int c = 0; constraints_.is_graded() && c < given_->constraints(); ++c) {
       const MaskOf<V> is_pivot = constraints_.is_pivot(c, j);
       if (!any(is_pivot)) continue;
-      V own = 0.0;
-      for (int k = 1; k < columns_; ++k) own += abs(constraints_.equation(c)[k] * slopes_[k]);
-      terms = select(is_pivot, own, terms), reach = select(is_pivot, V(1.0), reach);
+      V size = 0.0;
+      for (int k = 1; k < columns_; ++k) size += abs(constraints_.equation(c)[k] * slopes_[k]);
+      terms = select(is_pivot, size, terms), reach = select(is_pivot, V(1.0), reach);
     }
     for (const double bound : {given_->low[j], given_->high[j]}) {
       const MaskOf<V> is_near = abs(slopes_[j] - bound) * reach < 8 * kEpsilon * terms;

@@ -95,13 +95,15 @@ class Constraints {
 
   // Each lane has its own pivots, so this is done one lane at a time.
   [[gnu::noinline]] void solve_for_pivots(const Restrictions& given) {
-    std::vector<double> own(equations_.size()), weakness(at_.columns());
+    std::vector<double> one_lane(equations_.size()), weakness(at_.columns());
     for (int lane = 0; lane < kLanesOf<D>; ++lane) {
       if (!lane_of(graded_, lane)) continue;
       for (int j = 1; j < at_.columns(); ++j) weakness[j] = sqrt(lane_of(rows.metric[j], lane));
-      for (std::size_t at = 0; at < own.size(); ++at) own[at] = lane_of(equations_[at], lane);
-      const std::vector<int> pivots = eliminate(own, weakness);
-      for (std::size_t at = 0; at < own.size(); ++at) lane_of(equations_[at], lane) = own[at];
+      for (std::size_t at = 0; at < one_lane.size(); ++at)
+        one_lane[at] = lane_of(equations_[at], lane);
+      const std::vector<int> pivots = eliminate(one_lane, weakness);
+      for (std::size_t at = 0; at < one_lane.size(); ++at)
+        lane_of(equations_[at], lane) = one_lane[at];
       for (int c = 0; c < given.constraints(); ++c) lane_of(pivots_[c], lane) = pivots[c];
     }
     orthogonalise();

@@ -16,12 +16,12 @@ class OrthogonalRows {
     if (count != count_) [[unlikely]]
       resize(count);
     for (int c = 0; c < count; ++c) {
-      D* const own = entries_.data() + c * at_.columns();
-      fill(c, own);
-      for (int e = 0; e < c; ++e) mixing_[c * count + e] = remove(e, own);
+      D* const entries = entries_.data() + c * at_.columns();
+      fill(c, entries);
+      for (int e = 0; e < c; ++e) mixing_[c * count + e] = remove(e, entries);
       // What rounding left of an earlier row may be large beside the rest.
-      for (int e = 0; e < c; ++e) mixing_[c * count + e] += remove(e, own);
-      weights_[c] = Pivot<D>::of(dot(c, own)).reciprocal;
+      for (int e = 0; e < c; ++e) mixing_[c * count + e] += remove(e, entries);
+      weights_[c] = Pivot<D>::of(dot(c, entries)).reciprocal;
     }
   }
 
@@ -31,9 +31,9 @@ class OrthogonalRows {
 
   template <class V>
   V dot(int c, const V* vector) const {
-    const D* const own = row(c);
+    const D* const entries = row(c);
     V total = 0.0;
-    for (int j = 1; j < at_.columns(); ++j) total = fma(metric[j] * own[j], vector[j], total);
+    for (int j = 1; j < at_.columns(); ++j) total = fma(metric[j] * entries[j], vector[j], total);
     return total;
   }
 
@@ -69,9 +69,9 @@ class OrthogonalRows {
   }
 
   D remove(int c, D* vector) const {
-    const D* const own = row(c);
+    const D* const entries = row(c);
     const D along = dot(c, vector) * weights_[c];
-    for (int j = 1; j < at_.columns(); ++j) vector[j] = fnma(along, own[j], vector[j]);
+    for (int j = 1; j < at_.columns(); ++j) vector[j] = fnma(along, entries[j], vector[j]);
     return along;
   }
 

@@ -37,18 +37,19 @@ std::vector<int> eliminate(std::span<double> equations, std::span<const double> 
   for (const double value : equations) table.push_back({value, abs(value)});
   std::vector<int> pivots(count);
   for (int i = 0; i < count; ++i) {
-    const Entry* const own = &table[std::size_t(i) * columns];
+    const Entry* const pivot_row = &table[std::size_t(i) * columns];
     int& pivot = pivots[i];
     double most = 0;
     for (int j = 1; j < columns; ++j) {
-      if (const double size = abs(own[j].value) * weakness[j]; size > most) most = size, pivot = j;
+      if (const double size = abs(pivot_row[j].value) * weakness[j]; size > most)
+        most = size, pivot = j;
     }
     for (int k = 0; pivot > 0 && k < count; ++k) {
       Entry* const other = &table[std::size_t(k) * columns];
-      const double multiple = other[pivot].value / own[pivot].value;
+      const double multiple = other[pivot].value / pivot_row[pivot].value;
       for (int j = 0; k != i && multiple != 0 && j < columns; ++j) {
-        other[j] = {other[j].value - multiple * own[j].value,
-                    max(other[j].size, abs(multiple) * own[j].size)};
+        other[j] = {other[j].value - multiple * pivot_row[j].value,
+                    max(other[j].size, abs(multiple) * pivot_row[j].size)};
         if (abs(other[j].value) <= kRounding * other[j].size) other[j].value = 0;
       }
     }

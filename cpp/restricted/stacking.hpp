@@ -42,7 +42,7 @@ class Stacking {
   }
 
   // Of the last rows that were added; see rotation.hpp.
-  [[gnu::noinline]] D spoilage_of(const Restrictions& given) const {
+  [[gnu::noinline]] D underflow_of(const Restrictions& given) const {
     D result = 0.0;
     for (int i = 1; i < given.columns + given.constraints(); ++i) {
       const bool is_penalty = i < given.columns;
@@ -50,7 +50,7 @@ class Stacking {
       D growth = 1.0;
       for (int j = is_penalty ? i : 1; j < given.columns; ++j)
         growth *= rotations_[i * given.columns + j].growth();
-      result += spoilage(
+      result += underflow(
           is_penalty ? D(given.ridge[i]) : constraints.rows.weight(i - given.columns), growth);
     }
     return result;

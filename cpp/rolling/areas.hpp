@@ -41,7 +41,7 @@ class Rectangle::Reader {
 
   // Gives each lane of `to` the pair that value_at(position) returns.
   template <class ValueAt>
-  void spread(Index row, ValueAt value_at, Lanes* to) const {
+  void fill_lanes(Index row, ValueAt value_at, Lanes* to) const {
     std::ranges::copy(value_at(area_.begin + row), to);
   }
 
@@ -104,12 +104,12 @@ struct Strands {
     const Index skipped = part.lanes[0].begin - lanes[0].begin;
     if (part.used > used || skipped < 0 || skipped + part.rows > rows) return std::nullopt;
     for (int lane = 0; lane < part.used; ++lane) {
-      const Strand &own = lanes[lane], &other = part.lanes[lane];
+      const Strand &loaded = lanes[lane], &other = part.lanes[lane];
       const auto within = [&](Index at) {
         return std::clamp(at, other.begin, other.begin + part.rows);
       };
-      if (own.target != other.target || own.begin + skipped != other.begin ||
-          within(own.first) != within(other.first) || within(own.end) != within(other.end)) {
+      if (loaded.target != other.target || loaded.begin + skipped != other.begin ||
+          within(loaded.first) != within(other.first) || within(loaded.end) != within(other.end)) {
         return std::nullopt;
       }
     }
@@ -151,7 +151,7 @@ class Strands::Reader {
   }
 
   template <class ValueAt>
-  void spread(Index row, ValueAt value_at, Lanes* to) const {
+  void fill_lanes(Index row, ValueAt value_at, Lanes* to) const {
     const Mask present = has_row(row);
     for (int lane = 0; lane < kLanes; ++lane) {
       const auto values = value_at(present[lane] ? begins_[lane] + row : kNowhere);

@@ -8,13 +8,13 @@
 namespace lw {
 namespace {
 
-Model with_intercept(const Model& own) {
-  Options options = own;
+Model with_intercept(const Model& given) {
+  Options options = given;
   options.intercept = true, options.restrictions = nullptr, options.x_origin = 0;
-  FieldSet fields = only_fields(kConstant, kTotal) | (own.fields & only_fields(kR2, kR2Adj));
-  if (own.restrictions) fields |= only_fields(kRank, kDfResid);
-  Model model(options, own.regressors, own.halflife, own.window, fields, own.with_weights);
-  model.min_obs = own.min_obs, model.least_rows = own.least_rows;
+  FieldSet fields = only_fields(kConstant, kTotal) | (given.fields & only_fields(kR2, kR2Adj));
+  if (given.restrictions) fields |= only_fields(kRank, kDfResid);
+  Model model(options, given.regressors, given.halflife, given.window, fields, given.with_weights);
+  model.min_obs = given.min_obs, model.least_rows = given.least_rows;
   return model;
 }
 
@@ -23,11 +23,11 @@ class CentringKernel final : public Kernel {
   CentringKernel(const Model& model, decltype(make_general_kernel) make)
       : model_(model),
         centred_model_(with_intercept(model)),
-        own_(make(model)),
+        uncentred_(make(model)),
         centred_(make(centred_model_)) {}
 
   Index state_size(Index packs) const override {
-    return own_->state_size(packs) + centred_->state_size(packs);
+    return uncentred_->state_size(packs) + centred_->state_size(packs);
   }
   void clear(Packs packs, Lanes* state) const override {
     both(packs, [&](Kernel& kernel, Index at) { kernel.clear(packs, state + at); });
@@ -49,9 +49,9 @@ class CentringKernel final : public Kernel {
   }
 
   void solve(Packs packs, const Window& window, const Report& report) override {
-    own_->solve(packs, window, report);
+    uncentred_->solve(packs, window, report);
     if (report.offset == kNowhere) return;
-    const Index at = own_->state_size(packs.end);
+    const Index at = uncentred_->state_size(packs.end);
     Report staging = report;
     staging.offset = 0, staging.next_offset = kNowhere, staging.bypasses_cache = false;
     staging.outputs = &centred_fit_, staging.targets = packs.end * kLanes;
@@ -59,7 +59,7 @@ class CentringKernel final : public Kernel {
     centred_->solve(packs, {window.tail + at, window.head + at, window.most_rows, window.has_tail},
                     staging);
 
-    bool has_own_fit = false;
+    bool has_uncentred_fit = false;
     for (Index pack = 0; pack < packs.end; ++pack) {
       const RowWriter put(report, pack);
       Mask is_centred = centred_fit_.at(kTotal, pack) == 0.0;
@@ -69,10 +69,10 @@ class CentringKernel final : public Kernel {
         if (model_.wants(kConstant)) put(kConstant, j, slope);
       }
       if (!any(is_centred)) continue;
-      if (model_.restrictions && !std::exchange(has_own_fit, true)) {
-        own_fit_.reserve(model_, model_.fields | only_fields(kSse, kSigma), packs.end);
-        staging.outputs = &own_fit_;
-        own_->solve(packs, window, staging);
+      if (model_.restrictions && !std::exchange(has_uncentred_fit, true)) {
+        uncentred_fit_.reserve(model_, model_.fields | only_fields(kSse, kSigma), packs.end);
+        staging.outputs = &uncentred_fit_;
+        uncentred_->solve(packs, window, staging);
       }
       for (const Field field : {kR2, kR2Adj}) {
         if (model_.wants(field)) overwrite(report, pack, field, is_centred);
@@ -82,8 +82,8 @@ class CentringKernel final : public Kernel {
 
  private:
   void both(Packs packs, auto act) const {
-    act(*own_, 0);
-    act(*centred_, own_->state_size(packs.end));
+    act(*uncentred_, 0);
+    act(*centred_, uncentred_->state_size(packs.end));
   }
 
   // A restricted model has another fit, and takes only the squares of y from the centred one.
@@ -91,9 +91,9 @@ class CentringKernel final : public Kernel {
     if (!model_.restrictions) return centred_fit_.at(field, pack);
     const Lanes squares = centred_fit_.at(kTotal, pack),
                 total = select(squares > 0.0, squares, kNaN);
-    if (field == kR2) return 1.0 - own_fit_.at(kSse, pack) / total;
+    if (field == kR2) return 1.0 - uncentred_fit_.at(kSse, pack) / total;
     const Lanes rows = centred_fit_.at(kDfResid, pack) + centred_fit_.at(kRank, pack);
-    const Lanes sigma = own_fit_.at(kSigma, pack);
+    const Lanes sigma = uncentred_fit_.at(kSigma, pack);
     return select(rows > 1.0, 1.0 - sigma / total * sigma * (rows - 1.0), kNaN);
   }
 
@@ -107,8 +107,8 @@ class CentringKernel final : public Kernel {
   }
 
   Model model_, centred_model_;
-  std::unique_ptr<Kernel> own_, centred_;
-  StagedOutputs own_fit_, centred_fit_;
+  std::unique_ptr<Kernel> uncentred_, centred_;
+  StagedOutputs uncentred_fit_, centred_fit_;
 };
 
 }  // namespace

@@ -132,10 +132,10 @@ class RowAdder {
   }
 
   // Of the last add_design.
-  D spoiled() const {
+  D underflowed() const {
     D growth = centring_.growth();
     for (int j = 1; j < at_.columns(); ++j) growth *= rotations_[j].growth();
-    return spoilage(weight_, growth);
+    return underflow(weight_, growth);
   }
 
  private:
@@ -188,20 +188,21 @@ class RowAdder {
   template <int Count, int Height>
   void add_columns(const std::array<RowAdder*, Height> adders, int j, const D* from, D* to) {
     D rests[Height][Count], weights[Height];
-    Rotation<D>*rotations[Height], own[Height];
+    Rotation<D>*rotations[Height], current[Height];
     int tops[Count];
     const auto for_rows = [](auto body) { for_range<Height>(0, Height, body); };
-    // Applies `own` to row i of the columns from the `first` on.
+    // Applies `current` to row i of the columns from the `first` on.
     const auto turn = [&](int i, int first) {
       for_range<Count>(first, Count, [&](int k) {
         D entry = (from + tops[k])[i];
-        for_rows([&](int r) { entry = own[r].apply(entry, rests[r][k]); });
+        for_rows([&](int r) { entry = current[r].apply(entry, rests[r][k]); });
         (to + tops[k])[i] = entry;
       });
     };
     for_rows([&](int r) {
       RowAdder& adder = *adders[r];
-      weights[r] = adder.left_, rotations[r] = adder.rotations_.data(), own[r] = adder.centring_;
+      weights[r] = adder.left_, rotations[r] = adder.rotations_.data(),
+      current[r] = adder.centring_;
       for_range<Count>(0, Count, [&](int k) {
         tops[k] = at_.g(0, j + k);
         rests[r][k] = only(adder.usable_, narrow<D>(adder.x_[j + k]) - from[at_.origin(j + k)]);
@@ -210,14 +211,14 @@ class RowAdder {
     });
     turn(0, 0);
     for_range<Fixed>(1, j, [&](int i) {
-      for_rows([&](int r) { own[r] = rotations[r][i]; });
+      for_rows([&](int r) { current[r] = rotations[r][i]; });
       turn(i, 0);
     });
     for_range<Count>(0, Count, [&](int k) {
       Pivot<D> pivot = at_.pivot(from, j + k);
       for_rows([&](int r) {
-        own[r].find(pivot, weights[r], rests[r][k]);
-        rotations[r][j + k] = own[r];
+        current[r].find(pivot, weights[r], rests[r][k]);
+        rotations[r][j + k] = current[r];
       });
       at_.set_pivot(to, j + k, pivot);
       turn(j + k, k + 1);

@@ -18,7 +18,7 @@ class FullFit : WindowFit<Fixed, D, false> {
         model_(model),
         rule_(model),
         rank_(at_, model.intercept),
-        spread_(at_.columns()),
+        errors_(at_.columns()),
         covariance_(at_.columns() * at_.columns()),
         coefficients_(at_.columns()),
         y_(at_),
@@ -34,7 +34,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     for (Index pack = packs.first; pack < packs.end; ++pack)
       finish(places.response(window.tail, pack), places.response(window.head, pack), report, pack);
     if (model_.reads_residuals() && report.offset != kNowhere)
-      sandwich_.report(report, packs.first, rank_.blank.data(), rows_, effective_rows_,
+      sandwich_.report(report, packs.first, rank_.nan_mask.data(), rows_, effective_rows_,
                        free_rank());
   }
 
@@ -45,16 +45,17 @@ class FullFit : WindowFit<Fixed, D, false> {
     this->count_rows(rule_, tail, head);
     has_tail_ = has_tail;
     merges() ? design_.merge(tail, head) : design_.adopt(head);
-    spoilage_ = has_extremes && merges() ? design_.spoilage_of(head) : D(0.0);
-    if (restriction_) spoilage_ += restriction_->stack(design_, has_extremes);
+    underflow_ = has_extremes && merges() ? design_.underflow_of(head) : D(0.0);
+    if (restriction_) underflow_ += restriction_->stack(design_, has_extremes);
     rank_.settle(design_, !too_few_, rank_tolerance(effective_rows_));
     if (restriction_) restriction_->prepare(design_, rank_);
-    if (!model_.intercept) rank_.blank[0] = 0.0;
+    if (!model_.intercept) rank_.nan_mask[0] = 0.0;
     status_ = only(rank_.rank < double(at_.regressors() + model_.intercept), D(kSingular));
-    if (report.next_offset != kNowhere && rank_.any_singular()) find_next_blanks(report, pack);
+    if (report.next_offset != kNowhere && rank_.any_singular()) find_next_nan_masks(report, pack);
     if (report.offset == kNowhere) return;
 
-    if (outputs.wants(kFitted, kResid)) last_blank_ = row_blank(report.last, pack, uses_last_row());
+    if (outputs.wants(kFitted, kResid))
+      last_nan_mask_ = row_nan_mask(report.last, pack, uses_last_row());
     if (outputs.wants(kConditionNumber, kResidSkew) || outputs.wants_errors())
       rank_.invert(design_);
     if (outputs.wants(kConditionNumber)) condition_ = rank_.condition_number(design_, !too_few_);
@@ -62,7 +63,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     if (outputs.wants_errors() && (!model_.is_robust || sandwich_.is_by_leverage()))
       prepare_errors(outputs);
     if (model_.reads_residuals())
-      sandwich_.prepare(design_, rank_, restriction_.get(), spread_.data(), has_extremes);
+      sandwich_.prepare(design_, rank_, restriction_.get(), errors_.data(), has_extremes);
   }
 
   void finish(const Lanes* tail, const Lanes* head, const Report& report, Index pack) {
@@ -74,32 +75,33 @@ class FullFit : WindowFit<Fixed, D, false> {
     rank_.apply(design_, y_);
     const bool with_total = outputs.wants(kR2, kR2Adj, kResidSkew, kTotal);
     Lanes explained = with_total ? this->explained_squares(y_) : Lanes(0.0);
-    Lanes blank = this->back_substitute(y_) + spoilage_, total = explained + y_.sse;
-    if (restriction_) restriction_->finish(design_, y_, blank);
+    Lanes nan_mask = this->back_substitute(y_) + underflow_, total = explained + y_.sse;
+    if (restriction_) restriction_->finish(design_, y_, nan_mask);
     if (restriction_ && with_total) {
       total = restriction_->total();
       explained = (total = select(total > 0.0, total, Lanes(kNaN))) - y_.sse;
     }
 
-    if (report.next_offset != kNowhere) predict_next(report, pack, blank);
+    if (report.next_offset != kNowhere) predict_next(report, pack, nan_mask);
     if (report.offset == kNowhere) return;
 
     if (is_dated_) y_.z[0] = fnma(model_.x_origin, y_.z[1], y_.z[0]);
-    for (int j = 0; j < at_.columns(); ++j) coefficients_[j] = y_.z[j] + (blank + rank_.blank[j]);
+    for (int j = 0; j < at_.columns(); ++j)
+      coefficients_[j] = y_.z[j] + (nan_mask + rank_.nan_mask[j]);
     put.put_coefficients(coefficients_.data(), at_);
-    put.put_status(this->status_bytes(y_, blank, status_));
+    put.put_status(this->status_bytes(y_, nan_mask, status_));
     if (!model_.with_statistics) return;
-    this->report_last_row(y_, report.last, pack, blank + last_blank_, put);
-    auto summary = this->summarise(model_.intercept, free_rank(), blank, y_.sse, explained);
-    summary.total = total, summary.condition_number = condition_;
-    report_statistics(summary, outputs, put);
+    this->report_last_row(y_, report.last, pack, nan_mask + last_nan_mask_, put);
+    auto sums = this->fit_sums(model_.intercept, free_rank(), nan_mask, y_.sse, explained);
+    sums.total = total, sums.condition_number = condition_;
+    report_statistics(sums, outputs, put);
     for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
-      put(kConstant, j - 1, rank_.slope_of_constant(j) + blank);
-    if (model_.reads_residuals()) sandwich_.note(y_, blank, total);
+      put(kConstant, j - 1, rank_.slope_of_constant(j) + nan_mask);
+    if (model_.reads_residuals()) sandwich_.note(y_, nan_mask, total);
     if (outputs.wants_errors() && !model_.is_robust) {
-      report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, spread_.data(),
+      report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, errors_.data(),
                                      covariance_.data(), coefficients_.data()},
-                    summary.noise(), outputs, put);
+                    sums.noise(), outputs, put);
     }
   }
 
@@ -114,24 +116,24 @@ class FullFit : WindowFit<Fixed, D, false> {
 
   // To where dates count from; see Options::x_origin.
   [[gnu::noinline]] void move_intercept(const Outputs& outputs) {
-    rank_.blank[0] += rank_.blank[1];
+    rank_.nan_mask[0] += rank_.nan_mask[1];
     if (outputs.wants_errors()) rank_.move_intercept(model_.x_origin);
     const D variance = design_.d[1].value * design_.d[0].reciprocal;
     condition_ = condition_of_line<D>(design_.u(0, 1) + model_.x_origin, variance);
   }
 
-  [[gnu::noinline]] void find_next_blanks(const Report& report, Index pack) {
-    next_blanks_.resize(report.next_count);
+  [[gnu::noinline]] void find_next_nan_masks(const Report& report, Index pack) {
+    next_nan_masks_.resize(report.next_count);
     for (Index i = 0; i < report.next_count; ++i)
-      next_blanks_[i] = row_blank(report.next[i], pack, false);
+      next_nan_masks_[i] = row_nan_mask(report.next[i], pack, false);
   }
 
-  void predict_next(const Report& report, Index pack, LanesRef blank) const {
+  void predict_next(const Report& report, Index pack, LanesRef nan_mask) const {
     double* to = report.outputs->plane(kResidOos) + report.next_offset + pack * kLanes;
     Row row = report.next.first;
     for (Index i = 0;; row = report.next[i], to += report.targets) {
-      Lanes above = this->above_origin(y_, row, pack) + blank;
-      if (rank_.any_singular()) above += next_blanks_[i];
+      Lanes above = this->above_origin(y_, row, pack) + nan_mask;
+      if (rank_.any_singular()) above += next_nan_masks_[i];
       RowWriter(report, pack).store(this->residual(y_, row, pack, above), to);
       if (++i == report.next_count) return;
     }
@@ -144,21 +146,21 @@ class FullFit : WindowFit<Fixed, D, false> {
       return restriction_ ? restriction_->covariance(design_, i, j) : rank_.covariance(i, j);
     };
     for (int j = outputs.wants(kAlphaSe, kAlphaT, kCoefCov) ? 0 : 1; j < columns; ++j) {
-      spread_[j] = sqrt(covariance(j, j)) + rank_.blank[j];
+      errors_[j] = sqrt(covariance(j, j)) + rank_.nan_mask[j];
     }
     for (int i = 0; outputs.wants(kCoefCov) && i < columns; ++i) {
       for (int j = i; j < columns; ++j) {
         covariance_[i * columns + j] = covariance_[j * columns + i] =
-            covariance(i, j) + (rank_.blank[i] + rank_.blank[j]);
+            covariance(i, j) + (rank_.nan_mask[i] + rank_.nan_mask[j]);
       }
     }
   }
 
   // NaN where a singular fit does not determine the row's value. It does for the rows it used.
-  D row_blank(const Row& row, Index pack, bool in_window) const {
+  D row_nan_mask(const Row& row, Index pack, bool in_window) const {
     if (!rank_.any_singular()) return 0.0;
-    const D blank = rank_.blank_unless_determined(row.design_of(pack), rows_);
-    return in_window ? unless(RowAdder<Fixed, D, false>::can_use(row, pack), blank) : blank;
+    const D nan_mask = rank_.nan_unless_determined(row.design_of(pack), rows_);
+    return in_window ? unless(RowAdder<Fixed, D, false>::can_use(row, pack), nan_mask) : nan_mask;
   }
 
   Layout<Fixed> at_;
@@ -166,9 +168,9 @@ class FullFit : WindowFit<Fixed, D, false> {
   WindowRule rule_;
   bool has_tail_ = true, is_dated_ = model_.x_origin != 0;
   WindowRank<Fixed, D> rank_;
-  D status_ = 0.0, spoilage_ = 0.0, condition_ = 0.0, last_blank_ = 0.0;
-  PerColumn<D, Fixed> spread_;
-  std::vector<D> covariance_, next_blanks_;
+  D status_ = 0.0, underflow_ = 0.0, condition_ = 0.0, last_nan_mask_ = 0.0;
+  PerColumn<D, Fixed> errors_;
+  std::vector<D> covariance_, next_nan_masks_;
   PerColumn<Lanes, Fixed> coefficients_;
   MergedResponse<Fixed> y_;
   Sandwich<Fixed, D> sandwich_;

@@ -92,14 +92,14 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
   }
 
   // Of the last merge.
-  D spoilage_of(const D* head) const {
+  D underflow_of(const D* head) const {
     D result = 0.0;
     for (int row = 0; row < at.columns(); ++row) {
       const D weight = head[at.d(row)];
-      D growth = fma(weight, junctions_[row].own_reciprocal, D(1.0));
+      D growth = fma(weight, junctions_[row].kept_reciprocal, D(1.0));
       for (int i = row + 1; i < at.columns(); ++i)
         growth *= merging_.rotations[at.pair(row, i)].growth();
-      result += spoilage(weight, growth);
+      result += underflow(weight, growth);
     }
     return result;
   }
@@ -132,7 +132,7 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
   template <class V>
   V merge_means(const V* tail, const V* head, int origin_at, int sum_at, V& merged_origin,
                 V& merged_offset) const {
-    const V tail_mean = tail[sum_at] * junctions_[0].own_reciprocal;
+    const V tail_mean = tail[sum_at] * junctions_[0].kept_reciprocal;
     const V head_mean = head[sum_at] * junctions_[0].other_reciprocal;
     const V gap = (head[origin_at] - tail[origin_at]) + (head_mean - tail_mean);
     merged_origin = select(head_is_heavier_, head[origin_at], tail[origin_at]);

@@ -43,6 +43,7 @@ struct Model : Options {
 
   bool wants(auto... any) const { return fields & only_fields(any...); }
   bool decays() const { return halflife > 0; }
+  // Whether a row counts for more in some windows than in others.
   bool has_relevance() const { return decays() || window_weights; }
   // Whether each window takes a pass over its rows.
   bool reads_residuals() const { return is_robust || wants(kResidSkew); }
@@ -56,7 +57,7 @@ struct Model : Options {
   bool seeks_constant() const { return !intercept && wants(kR2, kR2Adj, kConstant); }
   // Whether Kernel::slide serves it.
   bool slides() const { return is_quick() && !has_relevance() && !seeks_constant(); }
-  // Whether a lean factor does; see Layout.
+  // Whether the smaller, *lean* factor is enough; see Layout.
   bool is_lean() const { return intercept && !(with_weights || with_statistics || with_sse); }
   // How many windows share one merge; see WindowTree. It must not depend on the data.
   Index batch() const {

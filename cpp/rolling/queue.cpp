@@ -18,11 +18,11 @@ void WindowQueue::begin(Kernel& kernel, const Model& model, Index packs, Index d
   if (model.window_weights) deepest = 0;  // no tail could serve two windows
   const Index batch = model.batch(), tails = deepest / batch, bytes = factors_.size * sizeof(Lanes);
   const bool all_fit = tails * bytes <= kAllTailsBytes;
-  keeps_marks_ = keeping == Keeping::kMarks && model.window <= kFoldRows &&
-                 (!all_fit || tails <= kernel.strip_rows());
+  keeps_checkpoints_ = keeping == Keeping::kCheckpoints && model.window <= kFoldRows &&
+                       (!all_fit || tails <= kernel.strip_rows());
   Index chunk = Index(std::sqrt(double(tails)));
   if (keeping != Keeping::kLeast) chunk = all_fit ? tails : std::max(chunk, kChunkBytes / bytes);
-  tails_.begin(factors_, deepest, batch, keeps_marks_ ? kernel.strip_rows() : chunk, source);
+  tails_.begin(factors_, deepest, batch, keeps_checkpoints_ ? kernel.strip_rows() : chunk, source);
   if (batch > 1) tree_.begin(model, factors_);
 }
 
@@ -53,7 +53,7 @@ void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& g
     with_rows.emplace(given).window = &window_;
   }
   const Index header = factors_.header, batch = model_->batch();
-  Window window{tails_.mark(0), nullptr, most_rows(), false};
+  Window window{tails_.checkpoint(0), nullptr, most_rows(), false};
   if (model_->window_weights) {
     window.head = window_.factor(factors_);
   } else if (batch > 1 && depths[0] > 0) {
@@ -75,17 +75,18 @@ void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& g
 Index WindowQueue::slide(const Rows& rows, Index count, Index depth, RowSource& source,
                          const Report& report, Index offset_step) {
   assert(model_->slides());
-  const Index size = factors_.size, beyond_mark = tails_.rows_beyond_mark(depth);
-  if (depth > 0) count = std::min(count, beyond_mark);
-  count = head_.admit(factors_, keeps_marks_ && depth > 0 ? count : std::min(count, kLowStrip));
+  const Index size = factors_.size, beyond_checkpoint = tails_.rows_beyond_checkpoint(depth);
+  if (depth > 0) count = std::min(count, beyond_checkpoint);
+  count =
+      head_.admit(factors_, keeps_checkpoints_ && depth > 0 ? count : std::min(count, kLowStrip));
   head_rows_ += count;
-  Strip strip{factors_.noticed(rows), count, most_rows(), offset_step, tails_.mark(depth)};
+  Strip strip{factors_.noticed(rows), count, most_rows(), offset_step, tails_.checkpoint(depth)};
   const bool has_second_level = head_.folds() > 0 || Tails::folds(depth) > 0;
   if (depth == 0) {
     if (has_second_level) strip.tail = head_.earlier();
-  } else if (keeps_marks_) {
-    const Rows leaving = source.rows(same_depth(depth), strip.depth = beyond_mark);
-    strip.leaving = factors_.noticed(leaving).backwards_from(beyond_mark - 1);
+  } else if (keeps_checkpoints_) {
+    const Rows leaving = source.rows(same_depth(depth), strip.depth = beyond_checkpoint);
+    strip.leaving = factors_.noticed(leaving).backwards_from(beyond_checkpoint - 1);
   } else {
     strip.tail = tails_.find(factors_, same_depth(depth), source);
     strip.tail_step = -size;

@@ -1,5 +1,6 @@
 // A tile's window as a queue made of two stacks: a Head, which takes each new row, and the Tails of
-// the block before. A window's factor is the merge of the head and one tail.
+// the block before (timeline.hpp explains blocks). A window's factor is the merge of the head and
+// one tail.
 #pragma once
 
 #include "rolling/head.hpp"
@@ -11,9 +12,9 @@ namespace lw {
 
 // What is kept of the tails. No choice changes a bit.
 enum class Keeping {
-  kInCache,  // as many as fit
-  kLeast,    // as few as give each window a constant cost
-  kMarks,    // only one for each strip, from which the kernel finds the others, unless all fit
+  kInCache,      // as many as fit
+  kLeast,        // as few as give each window a constant cost
+  kCheckpoints,  // only one for each strip, from which the kernel finds the others, unless all fit
 };
 
 // Each block starts with `begin`. The model, the kernel and the source must outlast their use.
@@ -44,7 +45,7 @@ class WindowQueue {
   Index most_rows() const { return deepest_ + head_rows_; }
 
   const Model* model_ = nullptr;
-  bool keeps_marks_ = false;
+  bool keeps_checkpoints_ = false;
   Index deepest_ = 0, head_rows_ = 0;
   TileFactors factors_;
   Head head_;

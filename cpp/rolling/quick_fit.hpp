@@ -59,13 +59,13 @@ class WindowFit {
   }
 
   // `status` is that of the lanes that have a fit.
-  std::uint64_t status_bytes(const Response& y, LanesRef blank, LanesRef status) const {
-    if (!any(is_nan(blank))) [[likely]]
+  std::uint64_t status_bytes(const Response& y, LanesRef nan_mask, LanesRef status) const {
+    if (!any(is_nan(nan_mask))) [[likely]]
       return to_bytes(status);
     Lanes failure = select(too_few_, Lanes(kTooFew), Lanes(kOutOfRange));
     // Only a shared design lets a gap in y come this far.
     if constexpr (kLanesOf<D> == 1) failure = select(is_nan(y.offset), Lanes(kTooFew), failure);
-    return to_bytes(select(is_nan(blank), failure, status));
+    return to_bytes(select(is_nan(nan_mask), failure, status));
   }
 
   // The fit at a row, measured from y's origin so that a high level costs the residual no digits.
@@ -80,18 +80,18 @@ class WindowFit {
   static Lanes residual(const Response& y, const Row& row, Index pack, LanesRef above) {
     return finite_or_nan((row.y_of(pack) - y.origin) - above);
   }
-  void report_last_row(const Response& y, const Row& last, Index pack, LanesRef blank,
+  void report_last_row(const Response& y, const Row& last, Index pack, LanesRef nan_mask,
                        const RowWriter& put) const {
     if (!put.outputs.wants(kFitted, kResid)) return;
-    const Lanes above = above_origin(y, last, pack) + blank;
+    const Lanes above = above_origin(y, last, pack) + nan_mask;
     if (put.outputs.wants(kFitted)) put(kFitted, 0, finite_or_nan(y.origin + above));
     if (put.outputs.wants(kResid)) put(kResid, 0, residual(y, last, pack, above));
   }
 
-  Summary<D, Lanes> summarise(bool intercept, const D& rank, LanesRef blank, LanesRef sse,
-                              LanesRef explained) const {
+  FitSums<D, Lanes> fit_sums(bool intercept, const D& rank, LanesRef nan_mask, LanesRef sse,
+                             LanesRef explained) const {
     return {intercept, rows_, effective_rows_, relevance_scale_, rank, 0.0,
-            blank,     sse,   explained,       explained + sse,  1.0};
+            nan_mask,  sse,   explained,       explained + sse,  1.0};
   }
 
   MergedDesign<Fixed, D, Lean> design_;
@@ -106,19 +106,19 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
   using WindowFit<Fixed, D, Lean>::design_, WindowFit<Fixed, D, Lean>::too_few_;
 
  public:
-  QuickFit() : WindowFit<Fixed, D, Lean>(at), spread_(at.columns()) {}
+  QuickFit() : WindowFit<Fixed, D, Lean>(at), errors_(at.columns()) {}
 
   // Returns false, for FullFit to take over, where the rank is in doubt.
   bool prepare(const WindowRule& rule, const D& tolerance, const D* tail, const D* head,
                const Outputs& outputs) {
     this->count_rows(rule, tail, head);
     design_.merge(tail, head);
-    for (D& spread : spread_) spread = 0.0;
+    for (D& error : errors_) error = 0.0;
     if (!Lean && outputs.wants_errors()) {
       TriangleInverse<Fixed, D> inverse(at);
       inverse.invert(design_);
-      if (outputs.wants(kAlphaSe, kAlphaT)) spread_[0] = sqrt(inverse.covariance(0, 0));
-      for (int j = 1; j < at.columns(); ++j) spread_[j] = sqrt(inverse.covariance(j, j));
+      if (outputs.wants(kAlphaSe, kAlphaT)) errors_[0] = sqrt(inverse.covariance(0, 0));
+      for (int j = 1; j < at.columns(); ++j) errors_[j] = sqrt(inverse.covariance(j, j));
     }
     return !any(!too_few_ && !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
@@ -129,27 +129,27 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     MergedResponse<Fixed> y(at);
     design_.merge(tail, head, !Lean && rule.with_sse, y);
     const Lanes explained = this->explained_squares(y);
-    Lanes blank = only(too_few_, D(kNaN));
-    y.z[Fixed] += blank;  // and so all coefficients
+    Lanes nan_mask = only(too_few_, D(kNaN));
+    y.z[Fixed] += nan_mask;  // and so all coefficients
     // Nothing overflows without extremes, so only a gap in y adds to that.
     const Lanes with_gaps = this->back_substitute(y);
-    if constexpr (kLanesOf<D> == 1) blank = with_gaps;
+    if constexpr (kLanesOf<D> == 1) nan_mask = with_gaps;
     put.put_coefficients(y.z.data(), at);
     static_assert(kOk == 0);
-    put.put_status(kLanesOf<D> > 1 && !any(too_few_) ? 0 : this->status_bytes(y, blank, kOk));
+    put.put_status(kLanesOf<D> > 1 && !any(too_few_) ? 0 : this->status_bytes(y, nan_mask, kOk));
     if (Lean || !rule.with_statistics) return;
-    this->report_last_row(y, last, pack, blank, put);
-    const auto summary =
-        this->summarise(rule.intercept, double(Fixed + rule.intercept), blank, y.sse, explained);
-    report_statistics(summary, put.outputs, put);
-    for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, blank);
+    this->report_last_row(y, last, pack, nan_mask, put);
+    const auto sums =
+        this->fit_sums(rule.intercept, double(Fixed + rule.intercept), nan_mask, y.sse, explained);
+    report_statistics(sums, put.outputs, put);
+    for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, nan_mask);
     if (!put.outputs.wants_errors()) return;
-    report_errors(Errors<D, Lanes>{Fixed, rule.intercept, spread_.data(), nullptr, y.z.data()},
-                  summary.noise(), put.outputs, put);
+    report_errors(Errors<D, Lanes>{Fixed, rule.intercept, errors_.data(), nullptr, y.z.data()},
+                  sums.noise(), put.outputs, put);
   }
 
  private:
-  PerColumn<D, Fixed> spread_;
+  PerColumn<D, Fixed> errors_;
 };
 
 }  // namespace lw

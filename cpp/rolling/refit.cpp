@@ -73,7 +73,7 @@ void refit(const RollingJob& job, Threads threads) {
   const Timeline& timeline = job.timeline;
   const Index targets = job.panel.targets,
               tiles = (targets + kTargetsPerTask - 1) / kTargetsPerTask;
-  blank_first_resid_oos(job);
+  fill_first_resid_oos(job);
 
   // Where only some rows are kept, their resid_oos needs the window that ends the time before.
   std::vector<Index> positions;

@@ -61,7 +61,7 @@ void roll_tiles(const RollingJob& job, Threads threads) {
 
 }  // namespace
 
-void blank_first_resid_oos(const RollingJob& job) {
+void fill_first_resid_oos(const RollingJob& job) {
   if (!job.outputs.wants(kResidOos)) return;
   const Grouping& grouping = job.timeline.grouping;
   std::vector<Index> slots;
@@ -79,7 +79,7 @@ void blank_first_resid_oos(const RollingJob& job) {
 void roll(const RollingJob& job, Threads threads) {
   const Panel& panel = job.panel;
   if (panel.rows == 0 || panel.targets == 0) return;
-  blank_first_resid_oos(job);
+  fill_first_resid_oos(job);
   const double columns = panel.regressors + 1;
   threads = threads.for_work(double(panel.rows) * panel.targets * columns * columns);
   (panel.targets < kFewestTileTargets ? roll_strands : roll_tiles)(job, threads);

@@ -56,6 +56,6 @@ void roll(const RollingJob& job, Threads threads);
 void refit(const RollingJob& job, Threads threads);
 
 // No fit ends before a group's first time, so nothing else writes the resid_oos of its rows.
-void blank_first_resid_oos(const RollingJob& job);
+void fill_first_resid_oos(const RollingJob& job);
 
 }  // namespace lw

@@ -62,7 +62,7 @@ void RowBlock::load(const Area& area, bool scans_y) {
   if (any(is_missing) || !values.are_within(0, std::numeric_limits<double>::max()))
     mark_unusable_designs();
   for (Index row = 0; model_.decays() && row < rows; ++row)
-    reader.spread(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
+    reader.fill_lanes(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 
   const double lightest = (panel_.weights ? weights.least() : 1) * model_.least_window_weight;
   low_ = 2 / kExtreme / std::sqrt(lightest);

@@ -1,4 +1,4 @@
-// Rows of a tile, in the form that kernels read.
+// Rows of a tile (some neighbouring targets), in the form that kernels read.
 #pragma once
 
 #include <array>
@@ -7,13 +7,14 @@
 
 namespace lw {
 
-// How much a row counts in a window, and how many ticks old it is there.
+// How much a row counts in a window, by decay and `window_weights`, and how many ticks old it is
+// there.
 struct Relevance {
   Lanes factor, age;
 };
 
 // An unusable design has weight 0. A missing y is NaN. An out-of-range row has an infinite y, which
-// spoils the fits that hold it and no others.
+// gives kOutOfRange to the fits that hold it, and to no others.
 struct Row {
   const double* y = nullptr;      // in whole packs, at any alignment
   const Lanes* design = nullptr;  // the weight, then the regressors

@@ -1,7 +1,7 @@
 // Robust errors and the residuals' skewness, from a solved window and one pass over its rows.
 //
 // A row's *score* is how far its residual moves each coefficient. Summing the products of these,
-// and not forming the sandwich's filling first, lets nothing cancel.
+// and not forming the sandwich's meat first, lets nothing cancel.
 #pragma once
 
 #include "model/moments.hpp"
@@ -61,14 +61,14 @@ class Sandwich {
       for (int k = j + 1; k < columns; ++k)
         gain_[at_.pair(j, k)] = design.d[j].value * rank.inverse(j, k) * reciprocal_[k];
       if (is_by_leverage())
-        least_move_[j] = least_move_of_lone_row(rounding_) * classical_errors[j];
+        least_move_[j] = least_move_at_leverage_one(rounding_) * classical_errors[j];
       if (with_skew_) norm_[j] = sqrt(j == 0 ? design.d[0].value : design.norm(j));
     }
     fits_.clear();
   }
 
   // Takes the solved response of the design's next pack.
-  [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef blank, LanesRef total) {
+  [[gnu::noinline]] void note(const MergedResponse<Fixed>& y, LanesRef nan_mask, LanesRef total) {
     Lanes offset = y.offset;
     for (int j = 1; j < at_.columns(); ++j) offset = fnma(beyond_mean_[j], y.z[j], offset);
     Lanes terms = total;
@@ -77,13 +77,13 @@ class Sandwich {
       terms = fma(term, term, terms);
     }
     const Lanes rounding = rounding_squares(total, terms, at_.columns());
-    for (const Lanes& entry : {blank, y.origin, offset, y.sse, rounding}) fits_.push_back(entry);
+    for (const Lanes& entry : {nan_mask, y.origin, offset, y.sse, rounding}) fits_.push_back(entry);
     for (const Lanes& coefficient : y.z) fits_.push_back(coefficient);
   }
 
-  // For the packs that were noted, of which the first is `first`. `blanks` are WindowRank's.
-  [[gnu::noinline]] void report(const Report& report, Index first, const D* blanks, const D& rows,
-                                const D& effective_rows, const D& rank) {
+  // For the packs that were noted, of which the first is `first`. `nan_masks` are WindowRank's.
+  [[gnu::noinline]] void report(const Report& report, Index first, const D* nan_masks,
+                                const D& rows, const D& effective_rows, const D& rank) {
     const Outputs& outputs = *report.outputs;
     is_whole_ = outputs.wants(kCoefCov);
     with_alpha_ = intercept_ && outputs.wants(kAlphaSe, kAlphaT, kCoefCov);
@@ -94,7 +94,8 @@ class Sandwich {
     bool has_any_fit = false;
     for (Index k = 0; k < packs_; ++k) has_any_fit = has_any_fit || has_fit(k);
 
-    while (kShared && levers_.size() < WindowRows::kPieceRows) levers_.emplace_back(at_.columns());
+    while (kShared && row_terms_.size() < WindowRows::kPieceRows)
+      row_terms_.emplace_back(at_.columns());
     RingCursor<D> cursor(slots_, at_.columns());
     for (Index done = 0; has_any_fit && done < report.window->size();
          done += WindowRows::kPieceRows) {
@@ -107,21 +108,21 @@ class Sandwich {
     for (Index k = 0; k < packs_; ++k) {
       if (slots_ && has_fit(k)) close_runs(k, cursor, rows);
       if (kind_ != CovarianceKind::kClassical)
-        write(report, first + k, k, blanks, effective_rows - rank, factor);
+        write(report, first + k, k, nan_masks, effective_rows - rank, factor);
       if (!with_skew_) continue;
       const Lanes skew = skews_[k].moments.skew(fit(k)[kSquaresLeft], fit(k)[kRounding]);
-      RowWriter(report, first + k)(kResidSkew, 0, skew + fit(k)[kBlank]);
+      RowWriter(report, first + k)(kResidSkew, 0, skew + fit(k)[kNanMask]);
     }
   }
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
-  enum { kBlank, kLevel, kOffset, kSquaresLeft, kRounding, kCoefficients };
+  enum { kNanMask, kLevel, kOffset, kSquaresLeft, kRounding, kCoefficients };
   enum Form { kNoErrors, kSquares, kByLeverage, kLagged };
 
-  // What a row's design says of its scores.
-  struct Lever {
-    explicit Lever(int columns) : centred(columns), influence(columns) {
+  // The parts of a row's scores that do not depend on y.
+  struct RowTerms {
+    explicit RowTerms(int columns) : centred(columns), influence(columns) {
       for (int j = 0; j < columns; ++j) centred[j] = influence[j] = 0.0;
     }
 
@@ -133,7 +134,7 @@ class Sandwich {
 
   Index fit_size() const { return kCoefficients + at_.columns(); }
   const Lanes* fit(Index k) const { return fits_.data() + k * fit_size(); }
-  bool has_fit(Index k) const { return any(!is_nan(fit(k)[kBlank])); }
+  bool has_fit(Index k) const { return any(!is_nan(fit(k)[kNanMask])); }
 
   // For each pack: the sums of squared scores, their running totals, the ring, and the sums of
   // products.
@@ -143,90 +144,91 @@ class Sandwich {
   Lanes* ring(Index k) const { return totals(k) + at_.columns(); }
   Lanes* products(Index k) const { return ring(k) + slots_ * at_.columns(); }
 
-  template <Form Kind, bool Plain>
-  void find_lever(const Piece& piece, Index i, Index pack, bool with_alpha, Lever& lever) const {
+  template <Form Kind, bool SlopesOnly>
+  void find_terms(const Piece& piece, Index i, Index pack, bool with_alpha, RowTerms& terms) const {
     const int columns = at_.columns();
     const Row row = piece.rows[i];
     const Lanes* const x = row.design_of(pack);
     D weight = narrow<D>(x[0]);
-    lever.usable = RowAdder<Fixed, D, false>::can_use(row, pack);
+    terms.usable = RowAdder<Fixed, D, false>::can_use(row, pack);
     if constexpr (!kShared) {
       if (i >= piece.held_by_all) [[unlikely]]
-        lever.usable = lever.usable && piece.held > double(i);
+        terms.usable = terms.usable && piece.held > double(i);
     }
     if (piece.relevance) weight *= narrow<D>(piece.relevance[i].factor);
     for (int j = 1; j < columns; ++j)
-      lever.centred[j] = only(lever.usable, narrow<D>(x[j]) - mean_[j]);
+      terms.centred[j] = only(terms.usable, narrow<D>(x[j]) - mean_[j]);
 
     if constexpr (Kind == kNoErrors) return;
     // The row's part in each column that the earlier ones leave.
-    auto& q = lever.influence;
+    auto& q = terms.influence;
     for (int j = 1; j < columns; ++j) {
-      q[j] = lever.centred[j] - beyond_mean_[j];
+      q[j] = terms.centred[j] - beyond_mean_[j];
       for (int k = 1; k < j; ++k) q[j] = fnma(u_[at_.pair(k, j)], q[k], q[j]);
     }
-    if constexpr (!Plain) {
+    if constexpr (!SlopesOnly) {
       if (restriction_) restriction_->normals().remove(q.data());
     }
-    MaskOf<D> is_lone{};
+    MaskOf<D> is_leverage_one{};
     if constexpr (Kind == kByLeverage) {
       D leverage = reciprocal_[0];
       for (int j = 1; j < columns; ++j) leverage = fma(q[j], q[j] * reciprocal_[j], leverage);
       const D room = fnma(weight, leverage, D(1.0));
       const MaskOf<D> has_room = room > rounding_;
-      const D per_room = only(lever.usable && has_room, 1.0 / room);
-      is_lone = lever.usable && !has_room;
-      lever.inflation = kind_ == CovarianceKind::kHc3 ? per_room * per_room : per_room;
+      const D per_room = only(terms.usable && has_room, 1.0 / room);
+      is_leverage_one = terms.usable && !has_room;
+      terms.inflation = kind_ == CovarianceKind::kHc3 ? per_room * per_room : per_room;
     }
     for (int j = 0; j < columns; ++j) {
       if (j == 0 && !with_alpha) continue;
       D influence = j == 0 ? D(1.0) : q[j];
       for (int k = j + 1; k < columns; ++k) influence = fma(gain_[at_.pair(j, k)], q[k], influence);
-      lever.influence[j] = is_scaled_ ? influence * scale_[j] * weight : influence;
+      terms.influence[j] = is_scaled_ ? influence * scale_[j] * weight : influence;
     }
-    if constexpr (!Plain) {
-      if (restriction_ && restriction_->constraints().is_graded()) substitute(lever);
+    if constexpr (!SlopesOnly) {
+      if (restriction_ && restriction_->constraints().is_graded()) substitute(terms);
     }
-    if (Kind == kByLeverage && any(is_lone)) [[unlikely]] {
+    if (Kind == kByLeverage && any(is_leverage_one)) [[unlikely]] {
       // A row of leverage 1 has no residual to measure its noise by.
       for (int j = !with_alpha; j < columns; ++j) {
-        const auto moves = abs(lever.influence[j]) * unit(j) > least_move_[j] * sqrt(weight);
-        lever.influence[j] = select(is_lone && moves, D(kNaN), lever.influence[j]);
+        const auto moves = abs(terms.influence[j]) * unit(j) > least_move_[j] * sqrt(weight);
+        terms.influence[j] = select(is_leverage_one && moves, D(kNaN), terms.influence[j]);
       }
     }
   }
 
-  // What turns a Lever's influence into the true one.
+  // What turns RowTerms::influence into the true one.
   D unit(int j) const {
     if (restriction_ && restriction_->given().is_pinned(j)) return 0.0;
     return is_scaled_ ? reciprocal_[j] / scale_[j] : reciprocal_[j];
   }
 
   // Finds the influence on the pivots of graded constraints from that on the other slopes.
-  [[gnu::noinline]] void substitute(Lever& lever) const {
+  [[gnu::noinline]] void substitute(RowTerms& terms) const {
     const Constraints<Fixed, D>& constraints = restriction_->constraints();
     PerColumn<D, Fixed> moves(at_.columns());
-    for (int j = 1; j < at_.columns(); ++j) moves[j] = lever.influence[j] * unit(j);
+    for (int j = 1; j < at_.columns(); ++j) moves[j] = terms.influence[j] * unit(j);
     constraints.substitute(moves.data(), false);
     for (int j = 1; j < at_.columns(); ++j) {
-      lever.influence[j] =
-          select(constraints.is_pivot(j) && unit(j) > 0.0, moves[j] / unit(j), lever.influence[j]);
+      terms.influence[j] =
+          select(constraints.is_pivot(j) && unit(j) > 0.0, moves[j] / unit(j), terms.influence[j]);
     }
   }
 
-  // A `Plain` pass finds only the errors of unrestricted slopes, and its sums fit in registers.
-  template <Form Kind, bool Plain>
+  // A `SlopesOnly` pass finds only the errors of unrestricted slopes, and its sums fit in
+  // registers.
+  template <Form Kind, bool SlopesOnly>
   [[gnu::flatten, gnu::noinline]] void pass(const Piece& given, Index first,
                                             RingCursor<D>& cursor) {
     const Piece piece = given;
     const int columns = at_.columns();
-    const bool with_alpha = !Plain && with_alpha_, is_whole = !Plain && is_whole_;
-    Lever own(columns);
+    const bool with_alpha = !SlopesOnly && with_alpha_, is_whole = !SlopesOnly && is_whole_;
+    RowTerms local_terms(columns);
     if constexpr (kShared) {
       for (Index i = 0; i < piece.count; ++i)
-        find_lever<Kind, Plain>(piece, i, 0, with_alpha, levers_[i]);
+        find_terms<Kind, SlopesOnly>(piece, i, 0, with_alpha, row_terms_[i]);
     }
-    const Lever* const levers = levers_.data();
+    const RowTerms* const all_terms = row_terms_.data();
     PerColumn<Lanes, Fixed> slopes(columns), scores(columns), sums(columns), running(columns);
     const RingCursor<D> start = cursor;
     for (Index k = 0; k < packs_; ++k) {
@@ -238,37 +240,38 @@ class Sandwich {
       RingCursor<D> place = start;
 
       for (Index i = 0; i < piece.count; ++i) {
-        if constexpr (!kShared) find_lever<Kind, Plain>(piece, i, first, with_alpha, own);
-        const Lever& lever = kShared ? levers[i] : own;
-        if (kShared && !any(lever.usable)) continue;
+        if constexpr (!kShared)
+          find_terms<Kind, SlopesOnly>(piece, i, first, with_alpha, local_terms);
+        const RowTerms& terms = kShared ? all_terms[i] : local_terms;
+        if (kShared && !any(terms.usable)) continue;
         Lanes residual = (piece.rows[i].y_of(first + k) - solved[kLevel]) - solved[kOffset];
         for (int j = 1; j < columns; ++j)
           residual =
-              fnma(lever.centred[j], kShared ? slopes[j] : solved[kCoefficients + j], residual);
-        if constexpr (!kShared) residual = only(lever.usable, residual);
-        if (!Plain && with_skew_) {
+              fnma(terms.centred[j], kShared ? slopes[j] : solved[kCoefficients + j], residual);
+        if constexpr (!kShared) residual = only(terms.usable, residual);
+        if (!SlopesOnly && with_skew_) {
           const Lanes relevance = piece.relevance ? piece.relevance[i].factor : Lanes(1.0);
-          skews_[k].add(residual, only(lever.usable, relevance),
+          skews_[k].add(residual, only(terms.usable, relevance),
                         piece.rows[i].design_of(first + k)[0], solved[kSquaresLeft]);
         }
         if constexpr (Kind == kNoErrors) continue;
 #pragma GCC unroll 7
         for (int j = 0; j < columns; ++j) {
           if (j == 0 && !with_alpha) continue;
-          scores[j] = lever.influence[j] * residual;
+          scores[j] = terms.influence[j] * residual;
           if constexpr (Kind == kLagged) {
             running[j] += scores[j];
-            scores[j] = running[j] - place.exchange(earlier, j, running[j], lever.usable);
-            if constexpr (!kShared) scores[j] = only(lever.usable, scores[j]);
+            scores[j] = running[j] - place.exchange(earlier, j, running[j], terms.usable);
+            if constexpr (!kShared) scores[j] = only(terms.usable, scores[j]);
           }
-          const Lanes inflated = Kind == kByLeverage ? scores[j] * lever.inflation : scores[j];
+          const Lanes inflated = Kind == kByLeverage ? scores[j] * terms.inflation : scores[j];
           sums[j] = fma(inflated, scores[j], sums[j]);
           for (int other = 0; is_whole && other < j; ++other) {
             Lanes& sum = crossed[at_.pair(other, j)];
             sum = fma(inflated, scores[other], sum);
           }
         }
-        if constexpr (Kind == kLagged) place.advance(lever.usable);
+        if constexpr (Kind == kLagged) place.advance(terms.usable);
       }
       for (int j = 0; j < columns; ++j) squares(k)[j] += sums[j], totals(k)[j] = running[j];
       cursor = place;
@@ -308,23 +311,23 @@ class Sandwich {
     }
   }
 
-  void write(const Report& report, Index pack, Index k, const D* blanks, const D& df,
+  void write(const Report& report, Index pack, Index k, const D* nan_masks, const D& df,
              const D& factor) {
     const int columns = at_.columns();
-    Lanes *const spread = results_.reserve((2 + is_whole_ * columns) * columns),
-                 *const coefficients = spread + columns, *const covariance = coefficients + columns;
+    Lanes *const errors = results_.reserve((2 + is_whole_ * columns) * columns),
+                 *const coefficients = errors + columns, *const covariance = coefficients + columns;
     for (int j = 0; j < columns; ++j) {
       coefficients[j] = fit(k)[kCoefficients + j];
-      spread[j] = sqrt(squares(k)[j] * factor) * unit(j) + blanks[j];
+      errors[j] = sqrt(squares(k)[j] * factor) * unit(j) + nan_masks[j];
       for (int i = 0; is_whole_ && i <= j; ++i) {
         const Lanes sum = i == j ? squares(k)[j] : products(k)[at_.pair(i, j)];
         covariance[i * columns + j] = covariance[j * columns + i] =
-            unit(i) * (sum * factor) * unit(j) + (blanks[i] + blanks[j]);
+            unit(i) * (sum * factor) * unit(j) + (nan_masks[i] + nan_masks[j]);
       }
     }
     report_errors(
-        Errors<Lanes, Lanes>{at_.regressors(), intercept_, spread, covariance, coefficients},
-        unit_noise<Lanes>(df, fit(k)[kBlank]), *report.outputs, RowWriter(report, pack));
+        Errors<Lanes, Lanes>{at_.regressors(), intercept_, errors, covariance, coefficients},
+        unit_noise<Lanes>(df, fit(k)[kNanMask]), *report.outputs, RowWriter(report, pack));
   }
 
   Layout<Fixed> at_;
@@ -341,7 +344,7 @@ class Sandwich {
   PerColumn<D, Fixed> least_move_;  // of each coefficient, by a row of leverage 1 and weight 1
   PerPair<D, Fixed> u_, gain_;      // the second leads from q to the influence
   D rounding_ = 0.0;                // a leverage this near 1 is 1
-  std::vector<Lever> levers_;
+  std::vector<RowTerms> row_terms_;
   const WindowRestriction<Fixed, D>* restriction_ = nullptr;
   // Of its packs.
   Index packs_ = 0, slots_ = 0;

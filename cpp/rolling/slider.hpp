@@ -1,14 +1,15 @@
-// The kernel's work on runs of rows. It takes a few packs at a time down all rows of a run, so that
-// their factors stay in registers, and the tails of their windows in cache.
+// The kernel's fast path, for a run of rows or a Strip of windows. It takes a few packs at a time
+// down all rows of a run, so that their factors stay in registers, and the tails of their windows
+// in cache.
 #pragma once
 
 #include "rolling/quick_fit.hpp"
 
 namespace lw {
 
-// For rows without relevance or extremes, and runs of at most Kernel::strip_rows(). A shared design
-// goes down the rows first, as a group of no packs, and leaves its rotations for the packs to
-// replay.
+// For rows without decay, window weights or extreme values, and runs of at most
+// Kernel::strip_rows(). A shared design goes down the rows first, as a group of no packs, and
+// leaves its rotations for the packs to replay.
 template <int Fixed, class D, bool Lean>
 class Slider {
  public:
@@ -87,7 +88,7 @@ class Slider {
   void load(Group<Count>& group, const Lanes* state, Index pack) const {
     if constexpr (!Lean) repeat<Count>([&](int p) { group.responses[p][at.sse()] = 0.0; });
     pair_entries(group, state, pack, places_, rule_.with_sse,
-                 [](auto& own, const auto& entry) { own = entry; });
+                 [](auto& local, const auto& entry) { local = entry; });
     // A lean origin is the first usable row.
     repeat<Group<Count>::kHasDesigns * Group<Count>::kSize>(
         [&](int p) { group.may_move_origin |= any(group.designs[p][at.count()] == 0.0); });
@@ -95,7 +96,7 @@ class Slider {
   template <int Count>
   void store(Group<Count>& group, Lanes* state, Index pack) const {
     pair_entries(group, state, pack, places_, rule_.with_sse,
-                 [](const auto& own, auto& entry) { entry = own; });
+                 [](const auto& local, auto& entry) { entry = local; });
     for (int p = 0; p < group.kHasDesigns * group.kSize; ++p)
       at.complete(places_.design(state, pack + p));
   }
@@ -104,8 +105,8 @@ class Slider {
   static void add_row(Group<Count>& group, Index pack, const Row& row, const WindowRule& rule,
                       Adder& kept) {
     repeat<Group<Count>::kSize>([&](int p) {
-      Adder own;
-      Adder& adder = kShared ? kept : own;
+      Adder local_adder;
+      Adder& adder = kShared ? kept : local_adder;
       if constexpr (Group<Count>::kHasDesigns)
         adder.add_design(group.designs[p], group.designs[p], row, pack + p, rule.intercept, 1.0,
                          group.may_move_origin);
@@ -142,7 +143,7 @@ class Slider {
     for (Index i = 0; i < depth; ++i) {
       add_row(group, pack, rows[i], rule, tail_adders_[i * kShared]);
       pair_entries(group, tails + (depth - 1 - i) * kTailSize<Count>, 0, kTailPlaces, true,
-                   [](const auto& own, auto& entry) { entry = own; });
+                   [](const auto& local, auto& entry) { entry = local; });
     }
   }
 
@@ -172,8 +173,8 @@ class Slider {
       add_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
       bool is_clear = true;
       repeat<Group<Count>::kSize>([&](int p) {
-        Fit own;
-        Fit& fit = kShared ? fits_[i] : own;
+        Fit local_fit;
+        Fit& fit = kShared ? fits_[i] : local_fit;
         if constexpr (Group<Count>::kHasDesigns)
           is_clear &= fit.prepare(rule, tolerance, places.design(tail, p), group.designs[p],
                                   writer.outputs);

@@ -39,8 +39,8 @@ void StrandSweep::run(const SegmentRun& run) {
     const Index segments = waiting_.size(), strands = segments * job_.panel.targets;
     for (Index turn = 0, turns = packs_for(strands); turn < turns; ++turn) {
       for (Index i = turn; i < strands; i += turns) {
-        const Segment& own = waiting_[i % segments];
-        add({own, i / segments, 0, own.head_rows()});
+        const Segment& chosen = waiting_[i % segments];
+        add({chosen, i / segments, 0, chosen.head_rows()});
       }
       flush();
     }
@@ -101,7 +101,7 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
   // The head comes first, which frees the block of the head before to serve as the tail.
   const Rows rows = cache_.head(head).rows();
   const bool is_one_strip = job_.slides() && steps_ <= chunk_rows_;
-  const Keeping keeping = is_one_strip ? Keeping::kMarks : Keeping::kInCache;
+  const Keeping keeping = is_one_strip ? Keeping::kCheckpoints : Keeping::kInCache;
   if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, keeping, *this);
   Report report{.outputs = &staged_, .targets = kLanes};
   Index i = std::clamp<Index>(first_wanted_ - first_step, 0, steps), pushed = i;

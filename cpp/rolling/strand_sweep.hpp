@@ -1,5 +1,5 @@
-// Sweeps with unrelated work in each lane: blocks of one long series, groups of a long table, or
-// the few targets of a tile that have gaps.
+// Sweeps with unrelated work, a *strand*, in each SIMD lane: blocks of one long series, groups of a
+// long table, or the few targets of a tile that have gaps.
 #pragma once
 
 #include "rolling/next_time.hpp"

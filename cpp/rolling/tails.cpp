@@ -10,15 +10,16 @@ void Tails::begin(TileFactors& factors, Index deepest, Index batch, Index chunk,
   skipped_ = same_depth(std::numeric_limits<Index>::max());
 
   const Index last = chunk_of(deepest_);
-  Lanes* mark = factors.cleared(marks_.reserve((last + 1) * size_));
+  Lanes* checkpoint = factors.cleared(checkpoints_.reserve((last + 1) * size_));
   Lanes* later = nullptr;
   if (folds(deepest_) > 0) later = factors.cleared(later_.reserve((folds(deepest_) + 1) * size_));
-  for (Index depth = chunk_; depth <= last * chunk_; depth += chunk_, mark += size_) {
-    factors.add_earlier(source.rows(same_depth(depth), chunk_), chunk_, mark, mark + size_, 0);
+  for (Index depth = chunk_; depth <= last * chunk_; depth += chunk_, checkpoint += size_) {
+    factors.add_earlier(source.rows(same_depth(depth), chunk_), chunk_, checkpoint,
+                        checkpoint + size_, 0);
     if (depth % kFoldRows != 0) continue;
-    factors.fold(later, mark + size_, later + size_);
+    factors.fold(later, checkpoint + size_, later + size_);
     later += size_;
-    factors.kernel->clear(factors.packs, mark + size_ + factors.header);
+    factors.kernel->clear(factors.packs, checkpoint + size_ + factors.header);
   }
 }
 
@@ -48,7 +49,7 @@ void Tails::refill(TileFactors& factors, const Depths& depths, RowSource& source
     count = std::max(count, depths[lane] - skipped_[lane]);
   }
   Lanes* state = found_.reserve((chunk_ / batch_ + 1) * size_);
-  std::copy_n(pick(marks_.data(), chunks, mixed_.reserve(size_)), size_, state);
+  std::copy_n(pick(checkpoints_.data(), chunks, mixed_.reserve(size_)), size_, state);
   if (count == 0) return;
   for (int lane = 0; lane < kLanes; ++lane) starts[lane] = skipped_[lane] + count;
   const Rows rows = source.rows(starts, count);

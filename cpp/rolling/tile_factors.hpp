@@ -24,7 +24,7 @@ class TileFactors {
     return state;
   }
 
-  // Every row must pass through this on its way to the kernel.
+  // Notes whether any value is extreme. Every row must pass through this on its way to the kernel.
   const Rows& noticed(const Rows& rows) {
     packs.has_extremes |= rows.first.is_extreme;
     return rows;

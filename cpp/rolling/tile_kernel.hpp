@@ -100,7 +100,7 @@ class TileKernel final : public Kernel {
                      response(to, pack));
       }
       if (!kShared && packs.has_extremes) [[unlikely]]
-        spoil(to, first, merged.spoilage_of(b));
+        mark_underflow(to, first, merged.underflow_of(b));
     });
   }
 
@@ -162,9 +162,9 @@ class TileKernel final : public Kernel {
   }
 
   // As a row that is out of range does.
-  void spoil(Lanes* state, Index pack, const D& spoilage) const {
+  void mark_underflow(Lanes* state, Index pack, const D& underflow) const {
     Lanes& sum = response(state, pack)[at_.z(0)];
-    sum = select(is_nan(spoilage), Lanes(kNaN), sum);
+    sum = select(is_nan(underflow), Lanes(kNaN), sum);
   }
 
   void count_relevance(const D* from, D* to, MaskOf<D> usable, const Relevance& relevance) const {
@@ -201,7 +201,7 @@ class TileKernel final : public Kernel {
           adder.add_response(places.response(from, pack), places.response(to, pack), row.y_of(pack),
                              rule.with_sse);
         }
-        if constexpr (HasExtremes) spoil(to, first, adder.spoiled());
+        if constexpr (HasExtremes) mark_underflow(to, first, adder.underflowed());
       });
     }
   }

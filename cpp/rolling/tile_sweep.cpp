@@ -52,7 +52,7 @@ void TileSweep::select(const Segment& segment, Index target, Index targets) {
 }
 
 bool TileSweep::sweep(Kernel& kernel, const Segment& segment) {
-  walk_.begin(queue_, kernel, job_.goes_in_strips() ? Keeping::kMarks : Keeping::kInCache,
+  walk_.begin(queue_, kernel, job_.goes_in_strips() ? Keeping::kCheckpoints : Keeping::kInCache,
               segment.edge);
   return walk_.walk(queue_, segment.edge);
 }

@@ -1,5 +1,5 @@
-// Chooses the kernel for a tile's segment: the shared one where it can, and the general one for the
-// targets that this leaves.
+// Fits some neighbouring targets (a tile) in one block of time. The shared kernel, which is faster,
+// does the targets without gaps. The general one then *repairs* the others, or does all.
 #pragma once
 
 #include "rolling/strand_sweep.hpp"

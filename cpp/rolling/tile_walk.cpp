@@ -43,7 +43,7 @@ Rows TileWalk::window_rows(Index start, Index count) {
 }
 
 void TileWalk::begin(WindowQueue& queue, Kernel& kernel, Keeping keeping, Index first) {
-  loads_whole_blocks_ = keeping == Keeping::kMarks;
+  loads_whole_blocks_ = keeping == Keeping::kCheckpoints;
   // The head comes first, which frees the block of the head before to serve as the tail.
   head_block(first);
   queue.begin(kernel, job_.model, packs_for(targets_), segment_.tail_rows(), keeping, *this);

@@ -1,4 +1,5 @@
-// Takes the rows of a segment through a queue, with neighbouring targets in the lanes.
+// Loads the rows of one block of time, and feeds them to a WindowQueue. Neighbouring targets lie in
+// the SIMD lanes.
 #pragma once
 
 #include "rolling/next_time.hpp"

@@ -1,6 +1,6 @@
 // The rank rule on a window's factor, in tiers: a determinant bound clears almost every window,
-// flat columns and plain dependences are settled in the lanes, a bound from the inverse clears most
-// of the rest, and only what remains goes to the SVD. No tier looks at another window.
+// constant columns and obvious dependences are settled in the lanes, a bound from the inverse
+// clears most of the rest, and only what remains goes to the SVD. No tier looks at another window.
 #pragma once
 
 #include <numbers>
@@ -39,14 +39,14 @@ class WindowRank : public TriangleInverse<Fixed, D> {
 
   WindowRank(Layout<Fixed> at, bool intercept)
       : TriangleInverse<Fixed, D>(at),
-        blank(at.columns()),
+        nan_mask(at.columns()),
         at_(at),
         intercept_(intercept),
         stages_{Stage(at), Stage(at)},
         constant_(at.columns()),
         norm_(at.columns()),
         trial_(at),
-        is_plain_(at.columns()),
+        is_redundant_(at.columns()),
         combinations_(at.pairs()),
         lengths_(at.columns()) {}
 
@@ -54,7 +54,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   // fitted values, and the same coefficients outside the dependences.
   void settle(Design& design, MaskOf<D> live, const D& tolerance) {
     rank = double(at_.regressors() + intercept_);
-    for (D& entry : blank) entry = 0.0;
+    for (D& entry : nan_mask) entry = 0.0;
     stages_[kFlat].used = stages_[kDependent].used = false;
     tolerance_ = tolerance;
     if (!any(live && !determinant_is_safe(design, tolerance, [](int) { return false; }))) return;
@@ -81,7 +81,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   bool any_singular() const { return stages_[kFlat].used || stages_[kDependent].used; }
 
   // 0 in lanes whose fit determines the value at regressors `x`, and NaN in the others.
-  D blank_unless_determined(const Lanes* x, const D& rows) const {
+  D nan_unless_determined(const Lanes* x, const D& rows) const {
     D result = 0.0;
     for (int j = 1; stages_[kFlat].used && j < at_.columns(); ++j) {
       NullProduct<D> product;  // the column, less its constant
@@ -91,12 +91,12 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       result += only(stages_[kFlat].dropped[j] && strays, D(kNaN));
     }
     for (int j = 1; stages_[kDependent].used && j < at_.columns(); ++j) {
-      if (!any(is_plain_[j])) continue;
+      if (!any(is_redundant_[j])) continue;
       NullProduct<D> product;
       product.add(-narrow<D>(x[j]));
       for (int i = 0; i < j; ++i)
         product.add(combinations_[at_.pair(i, j)] * (i == 0 ? D(1.0) : narrow<D>(x[i])));
-      result += only(is_plain_[j] && product.strays(slack_), D(kNaN));
+      result += only(is_redundant_[j] && product.strays(slack_), D(kNaN));
     }
     for (int lane = 0; stages_[kDependent].used && used_svd_ && lane < kLanesOf<D>; ++lane) {
       const auto entry = [&](int j) { return j == 0 ? 1.0 : x[j][lane]; };
@@ -112,8 +112,8 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       slope = only(stages_[kFlat].dropped[column] && norm_[column] > kVanished, D(1.0));
     if (!stages_[kDependent].used) return slope;
     for (int j = column; j < at_.columns(); ++j) {
-      if (!any(is_plain_[j])) continue;
-      slope += only(is_plain_[j] && combinations_[at_.pair(0, j)] != 0.0,
+      if (!any(is_redundant_[j])) continue;
+      slope += only(is_redundant_[j] && combinations_[at_.pair(0, j)] != 0.0,
                     j == column ? D(1.0) : -combinations_[at_.pair(column, j)]);
     }
     for (int lane = 0; used_svd_ && lane < kLanesOf<D>; ++lane) {
@@ -141,7 +141,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   }
 
   D rank;
-  PerColumn<D, Fixed> blank;  // NaN for the columns that take part in a dependence, else 0
+  PerColumn<D, Fixed> nan_mask;  // NaN for the columns that take part in a dependence, else 0
 
  private:
   enum { kFlat, kDependent };
@@ -164,8 +164,8 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       norm_[j] = design.norm(j);
       constant_[j] = design.u(0, j);
       flat.dropped[j] = live && centred < fma(tolerance_squared, norm_[j], kVanished);
-      blank[j] = only(flat.dropped[j], D(kNaN));
-      blank[0] += only(norm_[j] > kVanished, blank[j]);
+      nan_mask[j] = only(flat.dropped[j], D(kNaN));
+      nan_mask[0] += only(norm_[j] > kVanished, nan_mask[j]);
     }
     drop(design, flat);
     const auto is_flat = [&](int j) -> MaskOf<D> { return flat.dropped[j]; };
@@ -173,8 +173,8 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     if (!any(doubtful)) return;
 
     Stage& dependent = stages_[kDependent];
-    doubtful = doubtful && !find_plain_dependences(design, doubtful);
-    for (int j = 1; j < columns; ++j) dependent.dropped[j] = is_plain_[j];
+    doubtful = doubtful && !find_redundant_columns(design, doubtful);
+    for (int j = 1; j < columns; ++j) dependent.dropped[j] = is_redundant_[j];
     if (any(doubtful)) {
       const D condition = squared_condition(design, [](int) { return MaskOf<D>{}; });
       doubtful = doubtful && !(condition * tolerance_squared < 0.25 / columns);
@@ -200,7 +200,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   // Tries dropping each column that all but repeats earlier ones. What is left of those bounds the
   // least singular values from above, and the inverse of the rest bounds the others from below.
   // Returns the lanes where both are clear.
-  MaskOf<D> find_plain_dependences(const Design& design, MaskOf<D> doubtful) {
+  MaskOf<D> find_redundant_columns(const Design& design, MaskOf<D> doubtful) {
     const int columns = at_.columns();
     const D tolerance_squared = tolerance_ * tolerance_;
     D left = 0.0, length = 1.0;
@@ -210,7 +210,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       const D share = trial_.d[j].value / norm_[j];
       const MaskOf<D> repeats =
           doubtful && !stages_[kFlat].dropped[j] && share < 1e8 * tolerance_squared;
-      is_plain_[j] = repeats;
+      is_redundant_[j] = repeats;
       if (!any(repeats)) continue;
       D* const combination = &combinations_[at_.above(j)];
       D squares = norm_[j];
@@ -230,14 +230,14 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     if (!any(has_any)) return has_any;
 
     const D noise_squared = tolerance_squared * squared_condition(trial_, [&](int j) -> MaskOf<D> {
-                              return is_plain_[j];
+                              return is_redundant_[j];
                             });
     const auto is_clear = has_any && left < tolerance_squared * length && noise_squared < 1e-12;
     slack_ = 8.0 * sqrt(noise_squared);
     for (int j = 1; j < columns; ++j) {
-      is_plain_[j] = is_plain_[j] && is_clear;
-      if (!any(is_plain_[j])) continue;
-      blank[j] += only(is_plain_[j], D(kNaN));
+      is_redundant_[j] = is_redundant_[j] && is_clear;
+      if (!any(is_redundant_[j])) continue;
+      nan_mask[j] += only(is_redundant_[j], D(kNaN));
       // As in the SVD's rule, a column takes part where its entry is above the noise.
       const D least = 4.0 * tolerance_squared * lengths_[j];
       for (int i = 0; i < j; ++i) {
@@ -245,7 +245,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
         const auto takes_part =
             entry * norm_[i] * entry / norm_[j] > least * (norm_[i] * covariance(i, i));
         entry = only(takes_part, entry);
-        blank[i] += only(is_plain_[j] && takes_part, D(kNaN));
+        nan_mask[i] += only(is_redundant_[j] && takes_part, D(kNaN));
       }
     }
     return is_clear;
@@ -261,11 +261,11 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       dependence = scaled_.find_dependence(lane_of(tolerance_, lane));
       for (const int j : dependence.dropped) lane_of(dropped[j], lane) = 1;
       for (int j = 0; j < at_.columns(); ++j) {
-        if (dependence.involves(j)) lane_of(blank[j], lane) = kNaN;
+        if (dependence.involves(j)) lane_of(nan_mask[j], lane) = kNaN;
       }
     }
     for (int j = 1; j < at_.columns(); ++j)
-      stages_[kDependent].dropped[j] = is_plain_[j] || dropped[j] > 0.0;
+      stages_[kDependent].dropped[j] = is_redundant_[j] || dropped[j] > 0.0;
   }
 
   void drop(Design& design, Stage& stage) {
@@ -294,10 +294,10 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   D tolerance_;
   Stage stages_[2];
   PerColumn<D, Fixed> constant_, norm_;
-  // Plain dependences: which columns repeat earlier ones, as which combinations of them, the
+  // Obvious dependences: which columns repeat earlier ones, as which combinations of them, the
   // squared lengths of those on unit columns, and their relative uncertainty.
   UnitTriangle<Fixed, D> trial_;
-  PerColumn<MaskOf<D>, Fixed> is_plain_;
+  PerColumn<MaskOf<D>, Fixed> is_redundant_;
   PerPair<D, Fixed> combinations_;
   PerColumn<D, Fixed> lengths_;
   D slack_;

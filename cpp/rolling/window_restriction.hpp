@@ -16,10 +16,10 @@ class WindowRestriction {
       : given_(model.restrictions->front()),
         at_{model.regressors},
         with_sse_(model.with_sse),
-        plain_(at_),
+        unrestricted_(at_),
         stacking_(at_),
         projection_(at_),
-        plain_z_(at_.columns()),
+        unrestricted_z_(at_.columns()),
         stacked_z_(at_.columns()) {
     if (given_.has_bounds()) bounded_ = std::make_unique<BoundedFit<Lanes>>(model.regressors);
   }
@@ -28,12 +28,12 @@ class WindowRestriction {
   const Constraints<Fixed, D>& constraints() const { return stacking_.constraints; }
   const OrthogonalRows<Fixed, D>& normals() const { return projection_.normals; }
 
-  // Before the rank is judged. Returns NaN where that spoils the factor, and else 0.
+  // Before the rank is judged. Returns NaN where a weight underflowed, and else 0.
   [[gnu::flatten, gnu::noinline]] D stack(Design& design, bool has_extremes) {
-    if (with_sse_) plain_.assign(design);
+    if (with_sse_) unrestricted_.assign(design);
     stacking_.add_rows(given_, design);
     if (bounded_) bounded_->design.assign(design);
-    return has_extremes ? stacking_.spoilage_of(given_) : D(0.0);
+    return has_extremes ? stacking_.underflow_of(given_) : D(0.0);
   }
 
   [[gnu::flatten, gnu::noinline]] void prepare(const Design& design,
@@ -44,19 +44,19 @@ class WindowRestriction {
 
   // Before the rank's drops are replayed on the response.
   void stack(const Design& design, MergedResponse<Fixed>& y) {
-    for (int j = 1; with_sse_ && j < at_.columns(); ++j) plain_z_[j] = y.z[j];
-    plain_sse_ = y.sse;
+    for (int j = 1; with_sse_ && j < at_.columns(); ++j) unrestricted_z_[j] = y.z[j];
+    unrestricted_sse_ = y.sse;
     stacking_.add_rows(given_, design, y.z.data());
     for (int j = 0; bounded_ && j < at_.columns(); ++j) stacked_z_[j] = y.z[j];
   }
 
-  // Replaces the stacked fit's coefficients and SSE. `blank` is NaN where there is no fit.
+  // Replaces the stacked fit's coefficients and SSE. `nan_mask` is NaN where there is no fit.
   [[gnu::flatten, gnu::noinline]] void finish(const Design& design, MergedResponse<Fixed>& y,
-                                              Lanes& blank) {
+                                              Lanes& nan_mask) {
     Lanes* const slopes = y.z.data();
     bool is_settled = false;
     if (bounded_) {
-      bounded_->solve(stacked_z_.data(), !is_nan(blank), slopes);
+      bounded_->solve(stacked_z_.data(), !is_nan(nan_mask), slopes);
     } else {
       is_settled = projection_.correct(given_, stacking_.constraints, design, slopes);
     }
@@ -66,21 +66,22 @@ class WindowRestriction {
       alpha = fnma(design.origin[j] + design.offset[j], slopes[j], alpha);
     }
     y.z[0] = alpha;
-    y.sse = plain_sse_;
+    y.sse = unrestricted_sse_;
     for (int i = 1; with_sse_ && i < at_.columns(); ++i) {
-      const Lanes residual = plain_z_[i] - plain_.times(i, slopes);
-      y.sse = fma(plain_.d[i].reciprocal * residual, residual, y.sse);
+      const Lanes residual = unrestricted_z_[i] - unrestricted_.times(i, slopes);
+      y.sse = fma(unrestricted_.d[i].reciprocal * residual, residual, y.sse);
     }
-    blank = fma(alpha, 0.0, blank);
+    nan_mask = fma(alpha, 0.0, nan_mask);
     if (!is_settled || constraints().is_graded())
-      blank += unless(given_.holds(slopes), Lanes(kNaN));
+      nan_mask += unless(given_.holds(slopes), Lanes(kNaN));
   }
 
   // The squares of y, about its mean if there is an intercept.
   Lanes total() const {
-    Lanes squares = plain_sse_;
+    Lanes squares = unrestricted_sse_;
     for (int i = 1; i < at_.columns(); ++i)
-      squares = fma(plain_.d[i].reciprocal * plain_z_[i], plain_z_[i], squares);
+      squares =
+          fma(unrestricted_.d[i].reciprocal * unrestricted_z_[i], unrestricted_z_[i], squares);
     return squares;
   }
 
@@ -116,12 +117,12 @@ class WindowRestriction {
   const Restrictions& given_;
   Shape<Fixed> at_;
   bool with_sse_;
-  UnitTriangle<Fixed, D> plain_;  // of the window's own rows
+  UnitTriangle<Fixed, D> unrestricted_;  // of the window's own rows
   Stacking<Fixed, D> stacking_;
   Projection<Fixed, D, Lanes> projection_;
   std::unique_ptr<BoundedFit<Lanes>> bounded_;
-  PerColumn<Lanes, Fixed> plain_z_, stacked_z_;
-  Lanes plain_sse_;
+  PerColumn<Lanes, Fixed> unrestricted_z_, stacked_z_;
+  Lanes unrestricted_sse_;
   std::vector<D> roots_;
 };
 

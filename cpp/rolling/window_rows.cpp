@@ -41,10 +41,10 @@ const Lanes* WindowRows::factor(TileFactors& factors) {
   for (Index done = 0; done < size_;) {
     Lanes* const state = done < kFoldRows ? whole : part;
     if (done % kFoldRows == 0) factors.cleared(state);
-    const Piece own = piece(done);
-    factors.noticed(own.rows);
-    factors.kernel->add(factors.packs, own.rows, own.count, own.relevance, state, state, 0);
-    done += own.count;
+    const Piece next = piece(done);
+    factors.noticed(next.rows);
+    factors.kernel->add(factors.packs, next.rows, next.count, next.relevance, state, state, 0);
+    done += next.count;
     if (state == whole || (done % kFoldRows != 0 && done < size_)) continue;
     factors.fold(whole, part, both);
     std::swap(whole, both);

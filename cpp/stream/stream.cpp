@@ -11,8 +11,8 @@ constexpr Index kRowsPerLoad = 32;
 }  // namespace
 
 // What one thread needs to advance tiles.
-struct Stream::Mover {
-  explicit Mover(const RollingJob& job) : kernel(make_general_kernel(job.model)), walk(job) {}
+struct Stream::Sweeper {
+  explicit Sweeper(const RollingJob& job) : kernel(make_general_kernel(job.model)), walk(job) {}
 
   std::unique_ptr<Kernel> kernel;
   TileWalk walk;
@@ -21,8 +21,8 @@ struct Stream::Mover {
 Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
     : job_{{}, timeline, model, {}}, targets_(targets) {
   job_.timeline.grouping = {nullptr, edges_};
-  mover_ = std::make_unique<Mover>(job_);
-  const Index width = 4 * general_tile_width(*mover_->kernel);
+  sweeper_ = std::make_unique<Sweeper>(job_);
+  const Index width = 4 * general_tile_width(*sweeper_->kernel);
   for (Index target = 0; target < targets; target += width)
     tiles_.push_back({target, std::min(width, targets - target), {}});
 }
@@ -37,11 +37,11 @@ void Stream::use(const History& history) {
 }
 
 // `segment` holds the row before `first`, or else starts there.
-void Stream::move_tile(Mover& mover, Tile& tile, Segment segment, Index first) const {
+void Stream::move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first) const {
   const FlushToZero flushing(model_.has_relevance());
   const Timeline& timeline = job_.timeline;
-  TileWalk& walk = mover.walk;
-  tile.queue.use(*mover.kernel);
+  TileWalk& walk = sweeper.walk;
+  tile.queue.use(*sweeper.kernel);
   walk.forget();
   walk.select(segment, tile.target, tile.targets, kRowsPerLoad);
   if (started_ && job_.outputs.wants(kResidOos)) walk.predict_next_time(tile.queue, first - 1);
@@ -50,7 +50,7 @@ void Stream::move_tile(Mover& mover, Tile& tile, Segment segment, Index first) c
       walk.select(segment = timeline.next(segment), tile.target, tile.targets, kRowsPerLoad);
     // Every tile stays in memory, so none keeps many tails.
     if (timeline.expands() ? !started_ : first == segment.edge)
-      walk.begin(tile.queue, *mover.kernel, Keeping::kLeast, first);
+      walk.begin(tile.queue, *sweeper.kernel, Keeping::kLeast, first);
     walk.walk(tile.queue, first);
   }
 }
@@ -63,8 +63,10 @@ void Stream::move(Index first, Threads threads) {
   const double columns = model_.regressors + 1;
   threads = threads.for_work(3.0 * (end - first) * targets_ * columns * columns);
   parallel_for(tiles_.size(), threads, [&]() -> Worker {
-    const auto own = threads.count > 1 ? std::make_shared<Mover>(job_) : nullptr;
-    return [&, own](Index task) { move_tile(own ? *own : *mover_, tiles_[task], segment, first); };
+    const auto local = threads.count > 1 ? std::make_shared<Sweeper>(job_) : nullptr;
+    return [&, local](Index task) {
+      move_tile(local ? *local : *sweeper_, tiles_[task], segment, first);
+    };
   });
   while (segment.end < end) segment = timeline.next(segment);
   head_rows_ = end - segment.edge;
@@ -81,7 +83,7 @@ void Stream::advance(const History& history, Index first, const Outputs& outputs
   job_.timeline.times = has_ties ? times : nullptr;
   job_.timeline.keeps_all = true, job_.timeline.skipped_rows = first;
   assert(started_ || first == 0);
-  if (!started_) blank_first_resid_oos(job_);
+  if (!started_) fill_first_resid_oos(job_);
   move(first, threads);
 }
 

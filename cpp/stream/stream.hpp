@@ -43,10 +43,10 @@ class Stream {
     Index target, targets;
     WindowQueue queue;
   };
-  struct Mover;
+  struct Sweeper;
 
   void use(const History& history);
-  void move_tile(Mover& mover, Tile& tile, Segment segment, Index first) const;
+  void move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first) const;
   void move(Index first, Threads threads);
   Index header() const { return model_.decays() ? TileFactors::kDecayHeader : 0; }
   template <class Visit>
@@ -59,7 +59,8 @@ class Stream {
   Index head_rows_ = 0;  // of a window's latest block
   bool started_ = false;
   std::vector<Tile> tiles_;
-  std::unique_ptr<Mover> mover_;  // for calls on one thread: making one costs as much as an update
+  // For calls on one thread: making one costs as much as an update.
+  std::unique_ptr<Sweeper> sweeper_;
 };
 
 }  // namespace lw

@@ -12,7 +12,7 @@ struct DoubleDouble {
   V high = 0.0, low = 0.0;
 
   V value() const { return high + low; }
-  // The same, also where splitting a product near float64's limit has spoilt the low part.
+  // The same, also where splitting a product near float64's limit has made the low part NaN.
   V rounded() const { return select(is_finite(low), value(), high); }
 };
 

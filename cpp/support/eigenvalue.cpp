@@ -18,8 +18,8 @@ template <int Fixed, class D>
   const D per_mean = 1.0 / mean;
   for (int i = 0; i < size; ++i) {
     for (int j = 0; j <= i; ++j) {
-      const D own = entry(i, j) = (i == j ? entry(i, j) - mean : entry(i, j)) * per_mean;
-      squares = fma(i == j ? own : own + own, own, squares);
+      const D scaled = entry(i, j) = (i == j ? entry(i, j) - mean : entry(i, j)) * per_mean;
+      squares = fma(i == j ? scaled : scaled + scaled, scaled, squares);
     }
   }
 
@@ -58,8 +58,8 @@ template <int Fixed, class D>
       }
     }
     const D &value = last[0], &slope = last[1];
-    const D spread = fnma(2 * n * (n - 1) * value, last[2], (n - 1) * (n - 1) * slope * slope);
-    const D step = n * value / (slope + sqrt(max(spread, D(0.0))));
+    const D error = fnma(2 * n * (n - 1) * value, last[2], (n - 1) * (n - 1) * slope * slope);
+    const D step = n * value / (slope + sqrt(max(error, D(0.0))));
     live = live && value > 0.0 && slope > 0.0;
     root = root - only(live, step);
     // The root lies within `size` of Newton's steps.

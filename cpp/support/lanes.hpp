@@ -1,5 +1,6 @@
 // SIMD lanes, and the same operations on one double, so that an algorithm is written once.
 // Both forms round alike: a product is fused only where fma or fnma says so.
+// A *pack* is one Lanes: kLanes doubles that are worked on together.
 #pragma once
 
 #include <algorithm>

@@ -64,9 +64,9 @@ class Loop {
 
   void start(std::vector<std::thread>& helpers, const std::function<Worker()>& make_worker) {
     try {
-      for (std::size_t own = 1; own < shares_.size(); ++own) {
-        helpers.emplace_back([this, own, &make_worker] {
-          guarded(nullptr, [&] { work(own, make_worker); });
+      for (std::size_t thread = 1; thread < shares_.size(); ++thread) {
+        helpers.emplace_back([this, thread, &make_worker] {
+          guarded(nullptr, [&] { work(thread, make_worker); });
           const std::lock_guard lock(mutex_);
           ++done_;
           changed_.notify_one();
@@ -77,10 +77,10 @@ class Loop {
     }
   }
 
-  void work(std::size_t own, const std::function<Worker()>& make_worker) {
+  void work(std::size_t thread, const std::function<Worker()>& make_worker) {
     const Worker worker = make_worker();
     for (std::size_t i = 0; i < shares_.size(); ++i) {
-      Share& share = shares_[(own + i) % shares_.size()];
+      Share& share = shares_[(thread + i) % shares_.size()];
       for (Index task; (task = share.next++) < share.end;) {
         check_interrupt();
         worker(task);
@@ -90,8 +90,8 @@ class Loop {
 
   template <class Body>
   void guarded(void (*poll)(), Body body) {
-    Watch own{stop_, poll, Clock::now() + kPollInterval};
-    Watch* const outer = std::exchange(watch, &own);
+    Watch inner{stop_, poll, Clock::now() + kPollInterval};
+    Watch* const outer = std::exchange(watch, &inner);
     try {
       body();
     } catch (const Stopped&) {
@@ -117,7 +117,8 @@ Threads Threads::for_work(double nanoseconds) const {
 
 void parallel_for(Index tasks, Threads threads, const std::function<Worker()>& make_worker) {
   if (tasks <= 0) return;
-  if (threads.count == 1 && !threads.poll) {  // part of an outer loop, whose watch must stay
+  // Within an outer loop, whose checks for Ctrl-C must go on.
+  if (threads.count == 1 && !threads.poll) {
     const Worker worker = make_worker();
     for (Index task = 0; task < tasks; ++task) worker(task);
     return;
@@ -126,16 +127,16 @@ void parallel_for(Index tasks, Threads threads, const std::function<Worker()>& m
 }
 
 void check_interrupt() {
-  Watch* const own = watch;
-  if (!own) return;
-  if (own->stop.load(std::memory_order_relaxed)) throw Stopped{};
-  if (own->poll && Clock::now() >= own->next_poll) {
+  Watch* const current = watch;
+  if (!current) return;
+  if (current->stop.load(std::memory_order_relaxed)) throw Stopped{};
+  if (current->poll && Clock::now() >= current->next_poll) {
     // A signal handler may call the core, and that call is no part of this loop.
     const FlushToZero for_signal_handlers(false);
     watch = nullptr;
-    own->poll();  // if it throws, the loop ends and restores the watch
-    watch = own;
-    own->next_poll = Clock::now() + kPollInterval;
+    current->poll();  // if it throws, the loop ends and restores the watch
+    watch = current;
+    current->next_poll = Clock::now() + kPollInterval;
   }
 }
 

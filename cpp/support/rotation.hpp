@@ -57,27 +57,27 @@ struct Rotation {
 
 // A row's weight is divided by the growth of each pivot that it meets. Where a column spans over
 // about 1e150 the weight underflows, and takes with it a rest of the row that is just as large.
-// Gives NaN there, and 0 elsewhere.
+// Gives a NaN mask: NaN there and 0 elsewhere, to be added to the results.
 template <class D>
-D spoilage(const D& first_weight, const D& growth) {
+D underflow(const D& first_weight, const D& growth) {
   return only(first_weight > 0.0 && !(growth < 1e10 || growth * 1e-300 < first_weight), D(kNaN));
 }
 
 // A Rotation for a row of another factor, in the column of that row's own pivot.
 template <class D>
 struct Junction {
-  D own_reciprocal, other_reciprocal;
+  D kept_reciprocal, other_reciprocal;
 
   // Returns the weight of the rest of the other's row.
   D find(Pivot<D>& pivot, const Pivot<D>& other) {
-    own_reciprocal = pivot.reciprocal;
+    kept_reciprocal = pivot.reciprocal;
     other_reciprocal = other.reciprocal;
     return pivot.grow_to(pivot.value + other.value, other.value);
   }
 
   template <class V>
   V apply(const V& kept, const V& other, V& rest) const {
-    rest = fnma(own_reciprocal, kept, other_reciprocal * other);
+    rest = fnma(kept_reciprocal, kept, other_reciprocal * other);
     return kept + other;
   }
 };

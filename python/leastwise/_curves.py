@@ -6,19 +6,19 @@ from typing import Literal
 
 import numpy as np
 
+from ._adapters import Axis
 from ._api import Call, on_solver
 from ._checks import check_choice, check_count
 from ._clocks import Timeline
-from ._containers import Axis
 from ._groups import one_group
-from ._inputs.legend import Legend
 from ._inputs.options import Options
 from ._inputs.panel import read_panel, warn
 from ._inputs.problem import Panel, Problem, Request
+from ._inputs.schema import Schema
 from ._labels import Labels
-from ._results.curve import Curve, Linearised, Source
+from ._results.curve import Curve, CurveData, Linearised
 from ._results.fit import Fit
-from ._results.outcome import Outcome, fit_once
+from ._results.raw_fit import RawFit, fit_once
 from ._solvers import Solver
 from ._solvers.exponential import fit_values
 from ._types import Array, Data
@@ -112,103 +112,103 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log
 
 
 def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
-    panel, legend, source = _read_points(request)
-    used = np.where(_weighs(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
-    size = float(np.fmax.reduce(abs(used + legend.x_origin), initial=0, where=np.isfinite(used)))
+    panel, schema, data = _read_points(request)
+    used = np.where(_has_weight(panel).any(axis=1), panel.x[:, 0, 0], np.nan)
+    size = float(np.fmax.reduce(abs(used + schema.x_origin), initial=0, where=np.isfinite(used)))
     if size > 0 and degree > 1 and not -290 < degree * math.log10(size) < 308:
         raise ValueError(f"x to the power {degree} is beyond the range of float64: rescale x")
-    base = legend.regressor_names[0]
+    base = schema.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
-    legend = _with_regressors(legend, names)._replace(x_names=names)
-    outcome = fit_once(
-        solver, _as_problem(panel, Options(degree=degree, x_origin=legend.x_origin)), legend
+    schema = _with_regressors(schema, names)._replace(x_names=names)
+    raw = fit_once(
+        solver, _as_problem(panel, Options(degree=degree, x_origin=schema.x_origin)), schema
     )
-    return _as_curve("polynomial", outcome.planes["alpha"], outcome.planes["beta"], outcome, source)
+    return _as_curve("polynomial", raw.arrays["alpha"], raw.arrays["beta"], raw, data)
 
 
 def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curve:
     """A power law is an exponential in log(x)."""
     check_choice("space", space, ("log", "linear"))
-    panel, legend, source = _read_points(request)
-    weighs = _weighs(panel)
+    panel, schema, data = _read_points(request)
+    has_weight = _has_weight(panel)
     if kind == "power law":
-        if legend.dates is not None:
+        if schema.dates is not None:
             raise TypeError(
-                f"a power law needs x from a true zero, not {legend.dates.family}: pass numbers"
+                f"a power law needs x from a true zero, not {schema.dates.family}: pass numbers"
             )
         is_zero = (panel.x[:, 0] == 0) & (space == "linear")
-        needed = np.c_[weighs.any(axis=1)] & ~is_zero
-        logarithms = np.where(is_zero, -np.inf, _logarithm("x", panel.x[:, 0], needed, legend))
+        needed = np.c_[has_weight.any(axis=1)] & ~is_zero
+        logarithms = np.where(is_zero, -np.inf, _logarithm("x", panel.x[:, 0], needed, schema))
         panel = panel._replace(x=logarithms[:, None])
-        legend = legend._replace(regressors=Axis(Labels.of([f"log({source.names[0]})"])))
+        schema = schema._replace(regressors=Axis(Labels.of([f"log({data.names[0]})"])))
     if space == "linear":
-        return _fit_values(solver, kind, panel, legend, source)
-    if legend.targets is None:
-        legend = legend._replace(name=f"log({legend.target_names[0]})")
-    in_logs = panel._replace(y=_logarithm("y", panel.y, weighs, legend))
-    outcome = fit_once(solver, _as_problem(in_logs, Options(x_origin=legend.x_origin)), legend)
-    planes = outcome.planes
-    return _as_curve(kind, _exp_or_nan(planes["alpha"]), planes["beta"], outcome, source)
+        return _fit_values(solver, kind, panel, schema, data)
+    if schema.targets is None:
+        schema = schema._replace(name=f"log({schema.target_names[0]})")
+    in_logs = panel._replace(y=_logarithm("y", panel.y, has_weight, schema))
+    raw = fit_once(solver, _as_problem(in_logs, Options(x_origin=schema.x_origin)), schema)
+    arrays = raw.arrays
+    return _as_curve(kind, _exp_or_nan(arrays["alpha"]), arrays["beta"], raw, data)
 
 
-def _fit_values(solver: Solver, kind: str, panel: Panel, legend: Legend, source: Source) -> Curve:
+def _fit_values(solver: Solver, kind: str, panel: Panel, schema: Schema, data: CurveData) -> Curve:
     x, y = panel.x[:, 0].astype(np.float64), panel.y.astype(np.float64)
     is_zero = np.isneginf(x) & (kind == "power law")
-    is_used = (np.isfinite(x) | is_zero) & np.isfinite(y) & _weighs(panel)
+    is_used = (np.isfinite(x) | is_zero) & np.isfinite(y) & _has_weight(panel)
     weights = np.where(is_used, 1 if panel.weights is None else panel.weights, 0).astype(np.float64)
     with np.errstate(all="ignore"):
         signs = np.sign(np.sum(weights * y, axis=0, where=is_used))
         in_logs = _as_problem(panel._replace(y=np.log(y * signs)), Options())
         curve = fit_values(x, y, weights, solver.ols(in_logs, ["beta"])["beta"][0, 0])
         constant = np.sign(curve.peak) * _exp_or_nan(
-            np.log(abs(curve.peak)) - curve.rate * (curve.place + legend.x_origin)
+            np.log(abs(curve.peak)) - curve.rate * (curve.place + schema.x_origin)
         )
     if lost := np.count_nonzero(np.isnan(curve.rate) & (is_used.sum(axis=0) > 1)):
-        which = "" if legend.targets is None else f" for {lost} of {y.shape[1]} targets"
+        which = "" if schema.targets is None else f" for {lost} of {y.shape[1]} targets"
         warn(
             f"the fit did not converge{which}, so params are NaN: no {kind} fits the points best",
             RuntimeWarning,
         )
 
     used = x[(is_used & ~is_zero).any(axis=1)]
-    nearest_zero = float(np.clip(-legend.x_origin, used.min(), used.max())) if len(used) else 0
+    nearest_zero = float(np.clip(-schema.x_origin, used.min(), used.max())) if len(used) else 0
     linearised = Linearised(curve, nearest_zero)
     design, excess = linearised.design(x)
     is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
     target = np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan)
-    legend, options = _with_regressors(legend, names), Options(intercept=False)
-    outcome = fit_once(solver, _as_problem(Panel(target, design, panel.weights), options), legend)
+    schema, options = _with_regressors(schema, names), Options(intercept=False)
+    raw = fit_once(solver, _as_problem(Panel(target, design, panel.weights), options), schema)
     # These describe y, and not what was added to it to make the rate a coefficient.
     mean_only = Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights)
     total = solver.ols(_as_problem(mean_only, Options()), ["sse", "sigma"])
-    planes = outcome.planes
+    arrays = raw.arrays
     with np.errstate(all="ignore"):
-        planes["r2"] = 1 - planes["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
-        planes["r2_adj"] = 1 - (planes["sigma"] / total["sigma"]) ** 2 + 0 * planes["r2"]
-    planes["fitted"], planes["centred"] = curve(x)[None], np.ones_like(planes["r2"])
+        arrays["r2"] = 1 - arrays["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
+        arrays["r2_adj"] = 1 - (arrays["sigma"] / total["sigma"]) ** 2 + 0 * arrays["r2"]
+    arrays["fitted"], arrays["centred"] = curve(x)[None], np.ones_like(arrays["r2"])
     # A level at the rate 0 is a constant, so that is what the default test compares with.
-    planes["constant"] = np.zeros_like(planes["beta"]) + np.array([1, 0])[:, None, None]
-    source = source._replace(linearised=linearised)
-    return _as_curve(kind, constant[None, None], curve.rate[None, None], outcome, source)
+    arrays["constant"] = np.zeros_like(arrays["beta"]) + np.array([1, 0])[:, None, None]
+    data = data._replace(linearised=linearised)
+    return _as_curve(kind, constant[None, None], curve.rate[None, None], raw, data)
 
 
-def _read_points(request: Request) -> tuple[Panel, Legend, Source]:
-    panel, legend, _ = read_panel(request, "whole")
+def _read_points(request: Request) -> tuple[Panel, Schema, CurveData]:
+    panel, schema, _ = read_panel(request, "whole")
     if panel.x.shape[1] != 1:
         raise ValueError(f"x must have the shape (T,), not {panel.x.shape[:2]}")
-    names = legend.regressor_names[0], "y" if legend.name is None else legend.name
+    names = schema.regressor_names[0], "y" if schema.name is None else schema.name
     # The linear fit's regressors are made from x, so `predict` cannot hold them to its name.
-    legend = legend._replace(x_names=None)
-    return panel, legend, Source(panel.x[:, 0, 0].astype(np.float64), names)
+    schema = schema._replace(x_names=None)
+    return panel, schema, CurveData(panel.x[:, 0, 0].astype(np.float64), names)
 
 
-def _with_regressors(legend: Legend, names: Labels) -> Legend:
-    sizes = (*legend.sizes[:2], len(names))
-    return legend._replace(has_regressors=True, regressors=Axis(names), sizes=sizes)
+def _with_regressors(schema: Schema, names: Labels) -> Schema:
+    sizes = (*schema.sizes[:2], len(names))
+    return schema._replace(has_regressors=True, regressors=Axis(names), sizes=sizes)
 
 
-def _weighs(panel: Panel) -> Array:
+def _has_weight(panel: Panel) -> Array:
     return np.ones((1, 1), bool) if panel.weights is None else panel.weights > 0
 
 
@@ -220,18 +220,16 @@ def _exp_or_nan(logarithms: Array) -> Array:
     return np.exp(np.where((logarithms > -708) & (logarithms < 709.78), logarithms, np.nan))
 
 
-def _as_curve(kind: str, first: Array, others: Array, outcome: Outcome, source: Source) -> Curve:
+def _as_curve(kind: str, first: Array, others: Array, raw: RawFit, data: CurveData) -> Curve:
     params = np.concatenate([first, others])[:, 0]
-    return Curve(
-        kind, params[:, 0] if outcome.legend.targets is None else params, Fit(outcome), source
-    )
+    return Curve(kind, params[:, 0] if raw.schema.targets is None else params, Fit(raw), data)
 
 
-def _logarithm(name: str, values: Array, weighs: Array, legend: Legend) -> Array:
+def _logarithm(name: str, values: Array, has_weight: Array, schema: Schema) -> Array:
     """Of (row, target). A row without weight needs none."""
     is_finite, is_positive = np.isfinite(values), values > 0
-    if (refused := is_finite & ~is_positive & weighs).any():
-        (row, target), index = np.argwhere(refused)[0].tolist(), legend.rows.labels
+    if (refused := is_finite & ~is_positive & has_weight).any():
+        (row, target), index = np.argwhere(refused)[0].tolist(), schema.rows.labels
         place = [row] if values.shape[1] == 1 else [row, target]
         label = "" if index is None else f" (label {index[row]})"
         raise ValueError(

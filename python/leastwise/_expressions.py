@@ -6,28 +6,28 @@ from typing import Any
 
 import numpy as np
 
-from ._containers import Container, Deferred, container_of
+from ._adapters import Adapter, Deferred, adapter_of
 from ._inputs.problem import Request
-from ._results.outcome import Outcome
+from ._results.raw_fit import RawFit
 from ._results.table import numbers_of, table_fields
 from ._solvers import Solver
 from ._types import Array, Data, Indices
 
 
-def find_query(request: Request) -> Container | None:
+def find_query(request: Request) -> Adapter | None:
     """The library whose expressions the data are, if they are any."""
     y, x = request.y, request.x
     for data in y, x[0] if type(x) in (list, tuple) and x else x:
-        if type(data) is not np.ndarray and (container := container_of(data)).is_expression(data):
-            return container
+        if type(data) is not np.ndarray and (adapter := adapter_of(data)).is_expression(data):
+            return adapter
     return None
 
 
 def defer(
-    query: Container,
+    query: Adapter,
     request: Request,
     solver: Solver,
-    fit: Callable[[Request, Solver], tuple[Outcome, Indices | None]],
+    fit: Callable[[Request, Solver], tuple[RawFit, Indices | None]],
     fields: Sequence[str] | None,
     is_rolling: bool,
 ) -> Any:
@@ -46,8 +46,8 @@ def defer(
     rest = copy.deepcopy(request._replace(in_query=True, **dict.fromkeys(inputs)))  # type: ignore[arg-type]
 
     def evaluate(*columns: Data) -> tuple[dict[str, Array], Indices | None]:
-        outcome, places = fit(rest._replace(**dict(zip(inputs, columns, strict=True))), solver)
-        return numbers_of(outcome), places
+        raw, places = fit(rest._replace(**dict(zip(inputs, columns, strict=True))), solver)
+        return numbers_of(raw), places
 
     shown = None if fields is None else table_fields((*fields, "status"), is_rolling)
     given = {request.x_name if name == "x" else name: data for name, data in inputs.items()}

@@ -32,11 +32,11 @@ class Field(NamedTuple):
     """One result of a solver. cpp/model/outputs.hpp has the same list."""
 
     name: str
-    extent: str = "one"  # how many numbers a fit has; see plane_count
+    extent: str = "one"  # how many numbers a fit has; see value_count
     dtype: str = "float64"
     # `ols` always finds the "fits". It may put off what it has for each of the "rows", and the
-    # large "squares" matrices, and then keeps a "copy" of y to find them from.
-    part: Literal["fits", "rows", "squares", "copy"] = "fits"
+    # large "matrices" matrices, and then keeps a "copy" of y to find them from.
+    part: Literal["fits", "rows", "matrices", "copy"] = "fits"
     of_rolling: bool = True
     of_ols: bool = True
     needs_df: bool = False  # a fit with a ridge or bounds lacks it
@@ -49,7 +49,7 @@ class Field(NamedTuple):
 
 
 _error = partial(Field, needs_df=True, by_cov=True)
-_square = partial(Field, part="squares", needs_df=True)
+_square = partial(Field, part="matrices", needs_df=True)
 RESULTS = (
     Field("alpha"),
     Field("beta", "regressors"),
@@ -65,7 +65,7 @@ RESULTS = (
     _error("beta_se", "regressors"),
     _error("alpha_t"),
     _error("beta_t", "regressors"),
-    _error("coef_cov", "coefficient_pairs", part="squares"),
+    _error("coef_cov", "coefficient_pairs", part="matrices"),
     Field("condition_number"),
     Field("resid_skew", reads_rows=True),
     Field("fitted", part="rows"),
@@ -82,7 +82,7 @@ _INTERNAL = (
     Field("shift", "two"),
     _square("origin", "columns"),
     _square("root", "column_pairs"),
-    _square("filling", "column_pairs"),
+    _square("meat", "column_pairs"),
     _square("variance_floor", "two"),
     _square("unmeasured", "column_pairs"),
     _square("null_vectors", "column_pairs"),
@@ -96,7 +96,7 @@ FIELDS = {field.name: field for field in RESULTS + _INTERNAL}
 ROLLING_STATISTICS = tuple(field.name for field in RESULTS[3:] if field.of_rolling)
 
 
-def plane_count(name: str, regressors: int, intercept: bool) -> int:
+def value_count(name: str, regressors: int, intercept: bool) -> int:
     """How many numbers one fit has for a field. Columns count the intercept even without one."""
     columns = regressors + 1
     counts = {"one": 1, "two": 2, "regressors": regressors, "columns": columns}

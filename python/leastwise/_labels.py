@@ -1,7 +1,7 @@
 """One value for each place along an axis: an index, column names, a coordinate, `by` or `time`."""
 
 import functools
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ class Labels:
 
     @staticmethod
     def named(name: Hashable) -> "Labels | None":
-        """The labels of a lone column."""
+        """The labels of a single column."""
         return None if name is None else Labels.of([name])
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Labels:
     def items(self) -> list[Any]:
         return list(self.data) if self.kind in "mM" else list(self.data.tolist())
 
-    def plain(self) -> Array:
+    def to_numpy(self) -> Array:
         """In NumPy, if none is null. Zoned times are in UTC, and periods are their starts."""
         return np.asarray(self.data)
 
@@ -70,7 +70,7 @@ class Labels:
 
     def codes(self) -> Array:
         """Numbers that sort as the labels do. For text they count up from zero."""
-        values = self.plain()
+        values = self.to_numpy()
         if values.dtype.kind in "biufmM":
             return values.astype(np.int64) if values.dtype.kind in "mM" else values
         items = values.tolist()
@@ -81,7 +81,7 @@ class Labels:
         """Whether they only count from 0, as those that nobody chose do."""
         return self.items() == list(range(len(self)))
 
-    def is_plainly(self, other: "Labels") -> bool:
+    def quickly_equals(self, other: "Labels") -> bool:
         """A quick test of equality, which may miss labels that are equal."""
         if type(self) is type(other) is Labels and self.kind == other.kind == "O":
             ours, theirs = self.data.tolist(), other.data.tolist()
@@ -90,7 +90,7 @@ class Labels:
             self.kind == other.kind != "O"
             and (self.zone is None, self.period) == (other.zone is None, other.period)
             and not (self.nulls().any() or other.nulls().any())
-            and np.array_equal(self.plain(), other.plain())
+            and np.array_equal(self.to_numpy(), other.to_numpy())
         )
 
     @staticmethod
@@ -133,9 +133,10 @@ class Levels(Labels):
     def nulls(self) -> Array:
         return functools.reduce(np.logical_or, (level.nulls() for level in self.levels))
 
-    def is_plainly(self, other: Labels) -> bool:
+    def quickly_equals(self, other: Labels) -> bool:
         return len(self.levels) == len(other.levels) and all(
-            ours.is_plainly(theirs) for ours, theirs in zip(self.levels, other.levels, strict=True)
+            ours.quickly_equals(theirs)
+            for ours, theirs in zip(self.levels, other.levels, strict=True)
         )
 
 
@@ -145,7 +146,7 @@ def is_null(item: object) -> bool:
     return bool(item != item)
 
 
-def unused_name(name: Hashable, taken: Container[Any]) -> Hashable:
+def unused_name(name: Hashable, taken: Collection[Any]) -> Hashable:
     """On a clash the name that was there stays, and this one gets a trailing underscore."""
     while name in taken:
         name = f"{name}_"

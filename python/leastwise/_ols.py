@@ -13,7 +13,7 @@ from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._results.fit import Fit
-from ._results.outcome import Outcome, fit_once
+from ._results.raw_fit import RawFit, fit_once
 from ._solvers import Solver
 from ._types import CovarianceName, Data, Indices, Numbers, Pair, SingularName
 
@@ -117,8 +117,8 @@ def _run(request: Request, solver: Solver) -> Any:
     return Fit(fit_once(solver, *read_ols(request)))
 
 
-def _fit_in_query(request: Request, solver: Solver) -> tuple[Outcome, Indices | None]:
-    problem, legend = read_ols(request)
-    planes = solver.ols(problem, problem.options.ols_fields("fits"))
-    places = None if legend.by is None else problem.timeline.grouping.group_of_rows()
-    return Outcome(planes, legend, problem.options), places
+def _fit_in_query(request: Request, solver: Solver) -> tuple[RawFit, Indices | None]:
+    problem, schema = read_ols(request)
+    arrays = solver.ols(problem, problem.options.ols_fields("fits"))
+    places = None if schema.by is None else problem.timeline.grouping.group_of_rows()
+    return RawFit(arrays, schema, problem.options), places

@@ -10,13 +10,13 @@ import numpy as np
 
 from ._api import Call, RollingBeta, RollingOls, on_solver, returns_as
 from ._expressions import defer, find_query
-from ._inputs.calls import read_plain_series, read_rolling
+from ._inputs.calls import read_rolling, read_two_vectors
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._inputs.timeline import check_min_obs, read_windows
 from ._results.fit import Fit
-from ._results.outcome import Outcome
+from ._results.raw_fit import RawFit
 from ._solvers import Solver
 from ._solvers.chunks import Chunked
 from ._types import (
@@ -207,30 +207,30 @@ def rolling_beta(
 
 
 def _run(request: Request, solver: Solver) -> Any:
-    if request.paired and (problem := read_plain_series(request)):
+    if request.paired and (problem := read_two_vectors(request)):
         return solver.rolling(problem, ("beta",))["beta"].ravel()
     if query := find_query(request):
         fields = None if request.paired else request.options.rolling_fields
         return defer(query, request, solver, _roll_in_query, fields, is_rolling=True)
-    outcome = _roll(request, solver)
-    return outcome.shape("beta") if request.paired else Fit(outcome)
+    raw = _roll(request, solver)
+    return raw.shape("beta") if request.paired else Fit(raw)
 
 
-def _roll(request: Request, solver: Solver) -> Outcome:
-    problem, legend = read_rolling(request)
+def _roll(request: Request, solver: Solver) -> RawFit:
+    problem, schema = read_rolling(request)
     fields = ("beta",) if request.paired else problem.options.rolling_fields
-    planes = (Chunked(solver) if legend.is_lazy else solver).rolling(problem, fields)
-    picks = legend.rows.picks
+    arrays = (Chunked(solver) if schema.is_lazy else solver).rolling(problem, fields)
+    picks = schema.rows.picks
     if picks is not None and (picks[1:] <= picks[:-1]).any():
         slots = np.unique(picks, return_inverse=True)[1]
-        planes = {name: values[:, slots] for name, values in planes.items()}
-    return Outcome(planes, legend, problem.options)
+        arrays = {name: values[:, slots] for name, values in arrays.items()}
+    return RawFit(arrays, schema, problem.options)
 
 
-def _roll_in_query(request: Request, solver: Solver) -> tuple[Outcome, Indices | None]:
-    outcome = _roll(request, solver)
-    if outcome.legend.rows.picks is None:
-        return outcome, None
-    places = np.full(outcome.legend.sizes[0], -1)
-    places[outcome.rows] = np.arange(len(outcome.rows))
-    return outcome, places
+def _roll_in_query(request: Request, solver: Solver) -> tuple[RawFit, Indices | None]:
+    raw = _roll(request, solver)
+    if raw.schema.rows.picks is None:
+        return raw, None
+    places = np.full(raw.schema.sizes[0], -1)
+    places[raw.rows] = np.arange(len(raw.rows))
+    return raw, places

@@ -13,7 +13,7 @@ Indices: TypeAlias = NDArray[np.int64]
 # An array, a sequence, or a pandas, Polars, Arrow, xarray or Dask object.
 Data: TypeAlias = Any
 # What a solver returns: for each result, an array of (number, row or group, target).
-Planes: TypeAlias = dict[str, Array]
+Arrays: TypeAlias = dict[str, Array]
 
 Pair: TypeAlias = tuple[Data, Data]
 Numbers: TypeAlias = "float | Sequence[float] | _ArrayLike | None"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _lstsq
-from ._containers import container_of
+from ._adapters import adapter_of
 from ._types import Array, Data
 
 __all__ = ["lstsq"]
@@ -88,7 +88,7 @@ def lstsq(
         a = np.broadcast_to(a, (*batch, m, n))
         b = b if is_vector else np.broadcast_to(b, batch + b.shape[-2:])
     cutoff = epsilon if cond is None else float(cond) if 0 < cond < 1 else epsilon / 2
-    # Input that is not finite shows in the outcome, so the rest needs no pass to look for it.
+    # Input that is not finite shows in the result, so the rest needs no pass to look for it.
     try:
         x, residues, rank, values = _lstsq.lstsq(a, b, cutoff)
     except np.linalg.LinAlgError:
@@ -110,7 +110,7 @@ def lstsq(
 
 
 def _read(name: str, data: Data) -> Array:
-    values = data if type(data) is np.ndarray else container_of(data).read_array(name, data)
+    values = data if type(data) is np.ndarray else adapter_of(data).read_array(name, data)
     if type(values) is not np.ndarray:
         if np.ma.is_masked(values):
             raise ValueError(f"masked arrays are not supported, and {name} has masked entries")
@@ -126,9 +126,9 @@ def _read(name: str, data: Data) -> Array:
 @functools.lru_cache
 def _working_type(*dtypes: np.dtype[Any]) -> tuple[np.dtype[Any], float]:
     """SciPy's: single precision where that holds both exactly. Also its epsilon."""
-    is_single = all(np.can_cast(own, np.complex64) for own in dtypes)
+    is_single = all(np.can_cast(given, np.complex64) for given in dtypes)
     letter = "f" if is_single else "d"
-    dtype = np.dtype(letter.upper() if any(own.kind == "c" for own in dtypes) else letter)
+    dtype = np.dtype(letter.upper() if any(given.kind == "c" for given in dtypes) else letter)
     return dtype, float(np.finfo(dtype).eps)
 
 

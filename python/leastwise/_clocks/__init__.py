@@ -1,6 +1,6 @@
 """Dates, time zones and lengths of time, as the integer ticks that solvers count in."""
 
-from .stream_time import FARTHEST_TICKS, UNTIMED, Moment, Stamps, Times, check_later, stamp
+from .stream_time import FARTHEST_TICKS, UNTIMED, LastTime, Times, Timestamps, check_later, stamp
 from .times import (
     DATE_FAMILIES,
     NANOSECONDS,

@@ -15,7 +15,7 @@ UNTIMED = -(2**63)  # in place of the ticks of a row that has no time
 FARTHEST_TICKS = 2**62  # nanoseconds from 1970 that leave room for more
 
 
-class Moment(NamedTuple):
+class LastTime(NamedTuple):
     given: Any
     ticks: int
     family: str  # as in Time
@@ -31,7 +31,7 @@ class Times(NamedTuple):
     time: Time
 
 
-class Stamps(NamedTuple):
+class Timestamps(NamedTuple):
     """For each row, in the stream's unit. The clocks are those of its Timeline."""
 
     times: Indices
@@ -40,21 +40,21 @@ class Stamps(NamedTuple):
 
 
 def stamp(
-    windows: Windows, times: Times | None, rows: int, last: Moment | None
-) -> tuple[Timeline, Stamps, Moment | None]:
-    """The timeline and stamps of new rows, and the time of the last one that has any."""
+    windows: Windows, times: Times | None, rows: int, last: LastTime | None
+) -> tuple[Timeline, Timestamps, LastTime | None]:
+    """The timeline and timestamps of new rows, and the time of the last one that has any."""
     if times is None:
-        return windows.timeline(None, one_group(rows)), Stamps(np.full(rows, UNTIMED)), last
+        return windows.timeline(None, one_group(rows)), Timestamps(np.full(rows, UNTIMED)), last
     time, zone, (window, halflife) = _in_unit_of(times, last), None, windows
     counts_months = isinstance(halflife, Span) and halflife.unit == "mo"
     if time.wall is not None and (counts_months or (isinstance(window, Span) and window.on_wall)):
         time, zone = _in_zone(time, last and last.zone)
     timeline = windows.timeline(time, one_group(rows))
-    moment = Moment(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick, zone)
-    return timeline, Stamps(time.ticks, timeline.clock, timeline.decay_clock), moment
+    last_time = LastTime(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick, zone)
+    return timeline, Timestamps(time.ticks, timeline.clock, timeline.decay_clock), last_time
 
 
-def check_later(times: Labels, ticks: int, last: Moment | None) -> None:
+def check_later(times: Labels, ticks: int, last: LastTime | None) -> None:
     if last is not None and ticks <= last.ticks:
         raise ValueError(
             f"the time {times[0]} is not after the stream's last_time, {last.given}. Leave out the "
@@ -63,7 +63,7 @@ def check_later(times: Labels, ticks: int, last: Moment | None) -> None:
 
 
 def _in_zone(time: Time, zone: str | int | None) -> tuple[Time, str | int]:
-    """On the wall clock that the stream began with; and the `Moment.zone` to go on with."""
+    """On the wall clock that the stream began with; and the `LastTime.zone` to go on with."""
     if isinstance(zone, str) or (zone is None and time.zone is not None):
         name = str(zone or time.zone)
         return (time if time.zone == name else time.on_clocks_of(name)), name
@@ -75,7 +75,7 @@ def _in_zone(time: Time, zone: str | int | None) -> tuple[Time, str | int]:
     return time.on_clocks_of(datetime.timezone(datetime.timedelta(seconds=zone))), zone
 
 
-def _in_unit_of(times: Times, last: Moment | None) -> Time:
+def _in_unit_of(times: Times, last: LastTime | None) -> Time:
     """The first rows set the unit: nanoseconds, unless those could soon overflow."""
     labels, time = times
     if last is not None and time.family != last.family:

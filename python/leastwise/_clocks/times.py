@@ -94,7 +94,7 @@ def read_time(name: str, labels: Labels) -> Time | None:
         return None
     if time_rank(labels) == _TEXT:
         return _from_text(name, labels)
-    values = labels.plain()
+    values = labels.to_numpy()
     if values.dtype == object and len(values) > 0:
         return _from_objects(name, values)
     if values.dtype.kind in "mM":
@@ -118,7 +118,7 @@ def as_places(labels: Labels) -> Array:
     """What a plot's axis can take. Dates are as their clocks read."""
     time = read_time("the time", labels) if time_rank(labels) else None
     if time is None:
-        return np.arange(len(labels)) if labels.kind in "OUT" else labels.plain()
+        return np.arange(len(labels)) if labels.kind in "OUT" else labels.to_numpy()
     if time.calendar is not None:
         return np.array([item.year + (item.dayofyr - 1) / 366 for item in labels.items()])
     micro = (time.ticks if time.wall is None else time.wall()) * (time.tick / 1000)

@@ -27,7 +27,7 @@ class Span(NamedTuple):
         if self.unit != "ns":
             return f"{self.length}{self.unit}"
         units = ["d"] if self.on_wall else ["h", "min", "s", "ms", "us", "ns"]
-        unit = next(own for own in units if self.length % NANOSECONDS[own] == 0)
+        unit = next(unit for unit in units if self.length % NANOSECONDS[unit] == 0)
         return f"{self.length // NANOSECONDS[unit]}{unit}"
 
 
@@ -161,7 +161,7 @@ def period_ends(span: Span, time: Time, grouping: Grouping) -> Indices:
 
 
 def _standing_still(clock: Indices, grouping: Grouping) -> Indices:
-    """Where clocks are put back, this one waits for them to catch up."""
+    """Where summer time ends and wall clocks go back, this one waits for them to catch up."""
     groups = np.unique(np.searchsorted(grouping.edges, grouping.steps_where(np.less, clock)))
     clock = clock.copy() if len(groups) else clock
     for begin, end in zip(grouping.edges[groups - 1], grouping.edges[groups], strict=True):

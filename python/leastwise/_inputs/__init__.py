@@ -1,1 +1,1 @@
-"""Checks, clocks, windows and groups: from a call's arguments to a problem of plain arrays."""
+"""From a call's arguments to a problem of unlabelled arrays, and a schema for its results."""

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._adapters import adapter_of
 from .._clocks import Time, is_date_text, read_time, time_rank
-from .._containers import container_of
 from .._labels import Labels
 
 _ADVICE = {
@@ -40,7 +40,7 @@ def _comparable_item(item: Any, on_wall: bool) -> Any:
         return item
     if isinstance(item, tuple):
         return tuple(_comparable_item(part, on_wall) for part in item)
-    if (scalar := container_of(item).read_scalar(item)).nulls().any():
+    if (scalar := adapter_of(item).read_scalar(item)).nulls().any():
         return None
     with contextlib.suppress(ValueError):  # text that only looks like a date
         if time_rank(scalar) and (time := read_time("a label", scalar)):
@@ -55,7 +55,7 @@ def _comparable_times(time: Time, on_wall: bool) -> list[Any]:
 
 
 def first_difference(ours: Labels, theirs: Labels) -> str | None:
-    if ours is theirs or ours.is_plainly(theirs):
+    if ours is theirs or ours.quickly_equals(theirs):
         return None
     one, other = comparable(ours), comparable(theirs)
     if one == other:
@@ -84,7 +84,7 @@ def _is_utc_of(naive: Labels, zoned: Labels) -> bool:
     return (
         zoned.zone is not None
         and naive.kind == "M"
-        and np.array_equal(naive.plain(), zoned.plain())
+        and np.array_equal(naive.to_numpy(), zoned.to_numpy())
     )
 
 

@@ -1,27 +1,27 @@
-"""Each kind of request, as a problem for a solver and a legend for its results."""
+"""Each kind of request, as a problem for a solver and a schema for its results."""
 
 import functools
 
+from .._adapters import adapter_of, is_float_vector
 from .._clocks import Timeline, Windows
-from .._containers import container_of, is_plain_series
 from .._groups import group_rows, one_group
 from .clusters import cluster_by_time, read_clusters
-from .legend import Legend
 from .order import order_rows
-from .panel import MOST_ROLLING_REGRESSORS, check_model, read_panel, warn_of_ones
+from .panel import MOST_ROLLING_REGRESSORS, check_regressors, read_panel, warn_of_ones
 from .problem import Panel, Problem, Request
+from .schema import Schema
 from .timeline import read_period, read_timeline, require_min_obs
 
 
-def read_rolling(request: Request) -> tuple[Problem, Legend]:
-    panel, legend, rows = read_panel(request, "row", lazy=True)
+def read_rolling(request: Request) -> tuple[Problem, Schema]:
+    panel, schema, rows = read_panel(request, "row", lazy=True)
     by, time = rows.read_by(request.by), rows.read_time(request.time)
     timeline, picks = read_timeline(request, rows, by, time)
     require_min_obs(request.options)
     if not (by is None and time is None and picks is None):
-        legend = legend._replace(by=by, time=time, rows=legend.rows._replace(picks=picks))
-    options, at = request.options.for_data(legend), request.at
-    check_model(panel, options.intercept, MOST_ROLLING_REGRESSORS)
+        schema = schema._replace(by=by, time=time, rows=schema.rows._replace(picks=picks))
+    options, at = request.options.for_data(schema), request.at
+    check_regressors(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov == "cluster":
         raise ValueError(
@@ -39,27 +39,27 @@ def read_rolling(request: Request) -> tuple[Problem, Legend]:
             f"window_weights must have one entry for each of the window's {timeline.window} rows, "
             f"not the shape {weights.shape}"
         )
-    is_labelled = legend.rows.labels is not None or legend.rows.others
-    says_rows = request.in_query or (is_labelled and legend.container.has_index)
+    is_labelled = schema.rows.labels is not None or schema.rows.others
+    says_rows = request.in_query or (is_labelled and schema.adapter.has_index)
     if request.paired and not says_rows and read_period(at):
         raise ValueError(
             f"y has no index to say which rows at={at!r} keeps. Use rolling_ols, "
             "whose result has their positions in .rows"
         )
     if options.intercept:
-        warn_of_ones(panel, legend)
-    return Problem(panel, timeline, options), legend
+        warn_of_ones(panel, schema)
+    return Problem(panel, timeline, options), schema
 
 
-def read_plain_series(request: Request) -> Problem | None:
-    """For `rolling_beta` on two unlabelled series, where a legend would cost as much as the fit.
+def read_two_vectors(request: Request) -> Problem | None:
+    """For `rolling_beta` on two unlabelled series, where a schema would cost as much as the fit.
 
     None for any other request.
     """
     y, x, weights, options, windows, time, by, dim, at, _, _, _, _ = request
     has_no_keys = time is by is dim is at is None
     is_simple = weights is options.window_weights is None and options.restrictions is None
-    if not (has_no_keys and is_simple and is_plain_series(y) and is_plain_series(x)):
+    if not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
         return None
     if not (len(x) == len(y) > 0 and abs(x.item(-1) - 1) > 0):  # x may be all ones
         return None
@@ -76,10 +76,10 @@ def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
     )
 
 
-def read_ols(request: Request) -> tuple[Problem, Legend]:
+def read_ols(request: Request) -> tuple[Problem, Schema]:
     options = request.options
-    panel, legend, rows = read_panel(request, "whole", lazy=container_of(request.y).may_be_lazy)
-    check_model(panel, options.intercept)
+    panel, schema, rows = read_panel(request, "whole", lazy=adapter_of(request.y).may_be_lazy)
+    check_regressors(panel, options.intercept)
     by, time = rows.read_by(request.by), rows.read_time(request.time)
     clusters = read_clusters(rows, options.cov, request.clusters)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
@@ -90,7 +90,7 @@ def read_ols(request: Request) -> tuple[Problem, Legend]:
         grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
     if by is not None:
         grouping = grouping.without(rows.keyless)
-        legend = legend._replace(fits="group", by=by.take(grouping.first_rows()))
+        schema = schema._replace(fits="group", by=by.take(grouping.first_rows()))
     if options.intercept:
-        warn_of_ones(panel, legend)
-    return Problem(panel, Timeline(grouping), options.for_data(legend), clusters), legend
+        warn_of_ones(panel, schema)
+    return Problem(panel, Timeline(grouping), options.for_data(schema), clusters), schema

@@ -5,10 +5,10 @@ import numpy as np
 from .._groups import Grouping, group_rows, null_rows
 from .._labels import Labels, Levels
 from .._types import Data, Indices
-from .rows import Rows
+from .rows import RowLabels
 
 
-def read_clusters(rows: Rows, cov: str, clusters: Data) -> Indices | None:
+def read_clusters(rows: RowLabels, cov: str, clusters: Data) -> Indices | None:
     """As (way, row), each row's cluster. Two keys have a third way, by both."""
     if (cov == "cluster") != (clusters is not None):
         raise ValueError(

@@ -6,23 +6,25 @@ and move the intercept back to 1970.
 
 import numpy as np
 
+from .._adapters import Dates, LabelledArray, adapter_of
 from .._clocks import NANOSECONDS, read_time, time_rank
-from .._containers import Dates, Record, container_of
 from .._types import Array, Data
 
 _DAY = NANOSECONDS["d"]
 
 
-def read_regressors(name: str, data: Data, origin: int | None, any_shape: bool = False) -> Record:
+def read_regressors(
+    name: str, data: Data, origin: int | None, any_shape: bool = False
+) -> LabelledArray:
     """Dates count from `origin`, as in `Dates`, or for None from the earliest of them.
 
     With `any_shape`, they need not be one column.
     """
-    container = container_of(data)
+    adapter = adapter_of(data)
     try:
-        return container.read(name, data)
+        return adapter.read(name, data)
     except TypeError as refusal:
-        column = container.as_column(name, data, any_shape)
+        column = adapter.as_column(name, data, any_shape)
         if column is None or not time_rank(labels := column.labels):
             raise
         is_known = ~np.broadcast_to(labels.nulls(), len(labels))
@@ -37,7 +39,7 @@ def read_regressors(name: str, data: Data, origin: int | None, any_shape: bool =
     days[is_known] = (whole + carried - origin // _DAY) + rest / _DAY
     numbers = column.refill(days)
     dates = Dates(time.family, origin) if is_known.any() else None
-    return container_of(numbers).read(name, numbers)._replace(dates=dates)
+    return adapter_of(numbers).read(name, numbers)._replace(dates=dates)
 
 
 def check_family(name: str, given: Dates | None, owner: str, known: Dates | None) -> None:
@@ -56,12 +58,12 @@ def since_origin(days: Array, dates: Dates | None) -> Array:
 
 def read_new_regressors(
     name: str, data: Data, fitted: Dates | None, shifts: bool, any_shape: bool = False
-) -> Record:
+) -> LabelledArray:
     """After a fit on those dates, or on numbers. After dates, numbers are days since 1970,
     and `shifts` makes them count from the fit's origin, as dates do."""
-    record = read_regressors(name, data, fitted.origin if fitted else 0, any_shape)
-    check_family(name, record.dates, "the fit was on", fitted)
-    values = np.asarray(record.values)
-    return record._replace(
-        values=values if record.dates or not shifts else since_origin(values, fitted)
+    labelled = read_regressors(name, data, fitted.origin if fitted else 0, any_shape)
+    check_family(name, labelled.dates, "the fit was on", fitted)
+    values = np.asarray(labelled.values)
+    return labelled._replace(
+        values=values if labelled.dates or not shifts else since_origin(values, fitted)
     )

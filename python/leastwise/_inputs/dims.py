@@ -6,13 +6,13 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from .._adapters import NUMPY, UNLABELLED, VARIABLES, Axis, Grid, LabelledArray
 from .._clocks import TIME_RANKS, time_rank
-from .._containers import NUMPY, PLAIN, VARIABLES, Axis, Grid, Record
 from .._labels import Labels, Levels
 from .._types import Array, Indices
 from .agreement import check_same
 
-ONE_ROW = "__row__"  # the dimension that a lone row is given
+ONE_ROW = "__row__"  # the dimension that a single row is given
 
 
 class _Cells(Levels):
@@ -37,14 +37,14 @@ def choose_dim(name: str, given: Sequence[Axis], dim: Hashable) -> Hashable:
     """The dimension that holds the rows."""
     axes = {axis.dims[0]: axis for axis in given if axis.dims != (VARIABLES,)}
     if dim is None and len(axes) > 1:
-        ranks = {own: rank_as_time(axis) for own, axis in axes.items()}
+        ranks = {key: rank_as_time(axis) for key, axis in axes.items()}
         if not any(ranks.values()):
-            ranks = {own: any(map(time_rank, axis.others)) for own, axis in axes.items()}
+            ranks = {key: any(map(time_rank, axis.others)) for key, axis in axes.items()}
             # Beside an index, dates may as well describe assets, as their listing days do.
             ranks[next(iter(axes))] |= any(
-                ranks[own] for own in axes if axes[own].labels is not None
+                ranks[key] for key in axes if axes[key].labels is not None
             )
-        best = [own for own, rank in ranks.items() if rank == max(ranks.values())]
+        best = [key for key, rank in ranks.items() if rank == max(ranks.values())]
         if len(best) > 1 and any(ranks.values()):
             raise ValueError(
                 f"time could run along any of {name}'s dimensions {best}: choose one with dim="
@@ -62,7 +62,7 @@ def rank_as_time(axis: Axis) -> int:
     return max(map(time_rank, axis.levels), default=0)
 
 
-def lay_out(y: Record, dim: Hashable) -> tuple[Record, Hashable, Grid]:
+def lay_out(y: LabelledArray, dim: Hashable) -> tuple[LabelledArray, Hashable, Grid]:
     """y as (row, target) or (row,), the dimension of its rows, and its targets."""
     if y.grid is not None:
         rows, targets = y.axes
@@ -73,18 +73,20 @@ def lay_out(y: Record, dim: Hashable) -> tuple[Record, Hashable, Grid]:
     return line_up("y", y, dim, grid, False), dim, grid
 
 
-def line_up(name: str, record: Record, dim: Hashable, grid: Grid, has_regressors: bool) -> Record:
-    """The record as (row, target, regressor), less the axes that it has no dimension for."""
-    if record.grid is not None:
-        return _pair_variables(name, record, record.grid, grid)
-    values, axes = record.values, {axis.dims[0]: axis for axis in record.axes}
+def line_up(
+    name: str, labelled: LabelledArray, dim: Hashable, grid: Grid, has_regressors: bool
+) -> LabelledArray:
+    """The argument as (row, target, regressor), less the axes that it has no dimension for."""
+    if labelled.grid is not None:
+        return _pair_variables(name, labelled, labelled.grid, grid)
+    values, axes = labelled.values, {axis.dims[0]: axis for axis in labelled.axes}
     if name != "y" and VARIABLES in axes and values.shape[-1] == 1 and not has_regressors:
         values, _ = values[..., 0], axes.pop(VARIABLES)
-    shared = [own for own in grid if own in axes and not (has_regressors and own == VARIABLES)]
-    rest = [own for own in axes if own != dim and own not in shared]
+    shared = [key for key in grid if key in axes and not (has_regressors and key == VARIABLES)]
+    rest = [key for key in axes if key != dim and key not in shared]
     if dim not in axes or len(rest) > has_regressors:
         found, wanted = (
-            tuple(own for own in dims if own not in (VARIABLES, ONE_ROW))
+            tuple(key for key in dims if key not in (VARIABLES, ONE_ROW))
             for dims in (axes, (dim, *grid))
         )
         raise ValueError(
@@ -92,15 +94,17 @@ def line_up(name: str, record: Record, dim: Hashable, grid: Grid, has_regressors
             f"which do not fit y's {wanted}" + f" along {dim!r}" * (dim != ONE_ROW)
         )
     sizes = dict(zip(axes, values.shape, strict=True))
-    _check_cells(name, Grid({own: (sizes[own], axes[own].labels) for own in shared}), grid)
+    _check_cells(name, Grid({key: (sizes[key], axes[key].labels) for key in shared}), grid)
 
-    values = values.transpose([list(axes).index(own) for own in (dim, *shared, *rest)])
-    regressors = [axes[own]._replace(dims=()) if own == VARIABLES else axes[own] for own in rest]
+    values = values.transpose([list(axes).index(key) for key in (dim, *shared, *rest)])
+    regressors = [axes[key]._replace(dims=()) if key == VARIABLES else axes[key] for key in rest]
     if not shared:
-        return record._replace(values=values, axes=(axes[dim], *regressors))
+        return labelled._replace(values=values, axes=(axes[dim], *regressors))
     values = _for_each_target(name, values, shared, grid)
     labels = None if name != "y" else _Cells(grid) if len(grid) > 1 else grid[shared[0]][1]
-    return record._replace(values=values, axes=(axes[dim], Axis(labels, tuple(grid)), *regressors))
+    return labelled._replace(
+        values=values, axes=(axes[dim], Axis(labels, tuple(grid)), *regressors)
+    )
 
 
 def _check_cells(name: str, given: Grid, grid: Grid) -> None:
@@ -141,40 +145,41 @@ def _find_cells(
     return cells
 
 
-def _pair_variables(name: str, record: Record, given: Grid, grid: Grid) -> Record:
-    """For a record whose variables each have their own dimensions."""
+def _pair_variables(name: str, labelled: LabelledArray, given: Grid, grid: Grid) -> LabelledArray:
+    """For an argument whose variables each have their own dimensions."""
     _check_cells(name, given, grid)
     places, start = grid.places(), 0
     sources = np.empty_like(places[VARIABLES])
     for number, dims in enumerate(given.ragged):
         targets = np.flatnonzero(places[VARIABLES] == number)
-        own = {dim: along[targets] for dim, along in places.items()}
-        sources[targets] = start + _find_cells(name, dims, grid, own)
+        wanted = {dim: along[targets] for dim, along in places.items()}
+        sources[targets] = start + _find_cells(name, dims, grid, wanted)
         start += math.prod(given[dim][0] for dim in dims)
-    axes = record.axes[0], Axis(dims=tuple(grid))
-    return record._replace(values=record.values[:, sources], axes=axes)
+    axes = labelled.axes[0], Axis(dims=tuple(grid))
+    return labelled._replace(values=labelled.values[:, sources], axes=axes)
 
 
-def by_position(name: str, record: Record, dim: Hashable) -> Record:
+def by_position(name: str, labelled: LabelledArray, dim: Hashable) -> LabelledArray:
     """Beside a y whose axes have no names, those of another argument only say which is the rows."""
-    if record.grid is not None:
+    if labelled.grid is not None:
         raise ValueError(f"the variables of {name} differ in their dimensions, and y has none")
-    dims = [axis.dims[0] for axis in record.axes]
+    dims = [axis.dims[0] for axis in labelled.axes]
     if len(dims) > 1:
-        first = dims.index(dim if dim in dims else choose_dim(name, record.axes, None))
+        first = dims.index(dim if dim in dims else choose_dim(name, labelled.axes, None))
         order = [first, *(place for place in range(len(dims)) if place != first)]
-        record = record._replace(
-            values=record.values.transpose(order), axes=tuple(record.axes[place] for place in order)
+        labelled = labelled._replace(
+            values=labelled.values.transpose(order),
+            axes=tuple(labelled.axes[place] for place in order),
         )
-    return record._replace(
-        axes=tuple(axis._replace(dims=()) for axis in record.axes), container=NUMPY
+    return labelled._replace(
+        axes=tuple(axis._replace(dims=()) for axis in labelled.axes), adapter=NUMPY
     )
 
 
-def as_one_row(record: Record) -> Record:
+def as_one_row(labelled: LabelledArray) -> LabelledArray:
     """With an axis of rows in front. The name of a series is then that of its row."""
-    values, axes, container, name, _, dates, grid = record
-    if container.matches_by_name:
+    values, axes, adapter, name, _, dates, grid = labelled
+    if adapter.matches_by_name:
         axes = (Axis(dims=(ONE_ROW,)), *axes)
-        return Record(values[None], axes, container, name, dates=dates, grid=grid)
-    return Record(values[None], (PLAIN, *axes), container, dates=dates)
+        return LabelledArray(values[None], axes, adapter, name, dates=dates, grid=grid)
+    return LabelledArray(values[None], (UNLABELLED, *axes), adapter, dates=dates)

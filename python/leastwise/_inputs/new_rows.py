@@ -4,36 +4,38 @@ from collections.abc import Hashable
 
 import numpy as np
 
+from .._adapters import NUMPY, VARIABLES, LabelledArray
 from .._checks import check_weights
-from .._containers import NUMPY, VARIABLES, Record
 from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Array, Data, Indices
 from .agreement import check_same, comparable, first_difference
 from .dims import ONE_ROW, as_one_row, by_position, line_up
-from .legend import Legend
-from .panel import read_record
-from .rows import Rows
+from .panel import read_labelled
+from .rows import RowLabels
+from .schema import Schema
 
 
-def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indices | None, Legend]:
+def read_new_rows(
+    fitted: Schema, labelled: LabelledArray, by: Data
+) -> tuple[Array, Indices | None, Schema]:
     """The regressors as (row, target, regressor), each row's group or -1 for a null key, and the
-    results' legend."""
-    shape, (_, targets, regressors) = record.values.shape, fitted.sizes
-    is_one_row = _is_one_row(record, fitted)
-    record = as_one_row(record) if is_one_row else record
-    container = record.container
-    if container.matches_by_name and fitted.container.matches_by_name:
-        record = line_up("X", record, _row_dim(record, fitted), fitted.grid, True)
-        container = container.for_predictions(fitted.container, fitted.rows)
-    elif container.matches_by_name:
-        record, container = by_position("X", record, ONE_ROW), NUMPY
+    results' schema."""
+    shape, (_, targets, regressors) = labelled.values.shape, fitted.sizes
+    is_one_row = _is_one_row(labelled, fitted)
+    labelled = as_one_row(labelled) if is_one_row else labelled
+    adapter = labelled.adapter
+    if adapter.matches_by_name and fitted.adapter.matches_by_name:
+        labelled = line_up("X", labelled, _row_dim(labelled, fitted), fitted.grid, True)
+        adapter = adapter.for_predictions(fitted.adapter, fitted.rows)
+    elif adapter.matches_by_name:
+        labelled, adapter = by_position("X", labelled, ONE_ROW), NUMPY
 
-    if fitted.is_lazy and not container.may_be_lazy:
-        container = NUMPY
-    x, axes = record.values, record.axes
+    if fitted.is_lazy and not adapter.may_be_lazy:
+        adapter = NUMPY
+    x, axes = labelled.values, labelled.axes
     if x.ndim == 1 or (fitted.grid and axes[-1].dims == tuple(fitted.grid)):
-        x, names = x[..., None], Labels.named(record.name)
+        x, names = x[..., None], Labels.named(labelled.name)
     else:
         names = axes[-1].labels
         names = None if is_one_row and names is not None and names.is_numbered() else names
@@ -52,26 +54,24 @@ def read_new_rows(fitted: Legend, record: Record, by: Data) -> tuple[Array, Indi
     groups = None
     if fitted.by is not None:
         is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
-        keys, _ = Rows(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
+        keys, _ = RowLabels(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
         groups = find_groups(keys, fitted.by)
         if (groups < 0).any() and (is_new := (groups < 0) & ~keys.nulls()).any():
             raise ValueError(
                 f"by holds {keys[int(is_new.argmax())]!r}, which is not a group of the fit"
             )
-    legend = fitted._replace(
-        container=container, rows=axes[0], fits="whole" if is_one_row else "row"
-    )
-    return x, groups, legend
+    schema = fitted._replace(adapter=adapter, rows=axes[0], fits="whole" if is_one_row else "row")
+    return x, groups, schema
 
 
-def read_new_weights(legend: Legend, rows: int, weights: Data) -> Array:
-    """As (row, target), for the rows of that legend."""
-    record, targets = read_record("weights", weights), legend.sizes[1]
-    if record.values.ndim > 0 and legend.fits == "whole" and record.values.size > 1:
-        record = as_one_row(record)
-    if record.values.ndim > 0 and record.container.matches_by_name and legend.rows.dims:
-        record = line_up("weights", record, legend.rows.dims[0], legend.grid, False)
-    values = record.values
+def read_new_weights(schema: Schema, rows: int, weights: Data) -> Array:
+    """As (row, target), for the rows of that schema."""
+    labelled, targets = read_labelled("weights", weights), schema.sizes[1]
+    if labelled.values.ndim > 0 and schema.fits == "whole" and labelled.values.size > 1:
+        labelled = as_one_row(labelled)
+    if labelled.values.ndim > 0 and labelled.adapter.matches_by_name and schema.rows.dims:
+        labelled = line_up("weights", labelled, schema.rows.dims[0], schema.grid, False)
+    values = labelled.values
     if values.shape not in ((), (rows,), (rows, targets)):
         raise ValueError(
             f"weights must be a number or one for each of X's {rows} rows, "
@@ -80,8 +80,8 @@ def read_new_weights(legend: Legend, rows: int, weights: Data) -> Array:
     for what, owner, axis, known in zip(
         ("index", "columns"),
         "Xy",
-        record.axes,
-        (legend.rows.labels, legend.y_names),
+        labelled.axes,
+        (schema.rows.labels, schema.y_names),
         strict=False,
     ):
         check_same(what, "weights", axis.labels, owner, known)
@@ -89,9 +89,9 @@ def read_new_weights(legend: Legend, rows: int, weights: Data) -> Array:
     return values if values.ndim == 2 else values.reshape(-1, 1)
 
 
-def _is_one_row(record: Record, fitted: Legend) -> bool:
+def _is_one_row(labelled: LabelledArray, fitted: Schema) -> bool:
     targets = [(dim,) for dim in fitted.grid if dim != VARIABLES]
-    axes = [axis for axis in record.axes if axis.dims not in targets]
+    axes = [axis for axis in labelled.axes if axis.dims not in targets]
     if len(axes) != 1:
         return not axes
     labels, dims, names = axes[0].labels, axes[0].dims, fitted.x_names
@@ -99,11 +99,11 @@ def _is_one_row(record: Record, fitted: Legend) -> bool:
         return dims != fitted.rows.dims
     if labels and names and len(labels) == len(names) and not first_difference(labels, names):
         return True
-    return fitted.sizes[2] != 1 and not (names and record.name in names.items())
+    return fitted.sizes[2] != 1 and not (names and labelled.name in names.items())
 
 
-def _row_dim(record: Record, fitted: Legend) -> Hashable:
-    dims = [axis.dims[0] for axis in record.axes]
+def _row_dim(labelled: LabelledArray, fitted: Schema) -> Hashable:
+    dims = [axis.dims[0] for axis in labelled.axes]
     known = (*fitted.grid, *fitted.regressors.dims, VARIABLES)
     usual = [dim for dim in (ONE_ROW, *fitted.rows.dims) if dim in dims]
     return (*usual, *(dim for dim in dims if dim not in known), *fitted.rows.dims)[0]
@@ -112,7 +112,7 @@ def _row_dim(record: Record, fitted: Legend) -> Hashable:
 def find_groups(keys: Labels, known: Labels) -> Indices:
     """The place of each key among those known, or -1."""
     if len(keys.levels) == len(known.levels) > 1:
-        names = [[level.name for level in own.levels] for own in (keys, known)]
+        names = [[level.name for level in labels.levels] for labels in (keys, known)]
         if None not in names[0] + names[1]:
             check_same("columns", "by", Labels.of(names[0]), "the fit", Labels.of(names[1]))
     grouping = group_keyed_rows(keys)

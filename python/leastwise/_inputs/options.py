@@ -7,12 +7,12 @@ from typing import Annotated, NamedTuple, get_args
 
 import numpy as np
 
+from .._adapters import adapter_of
 from .._checks import check_choice, check_count, check_flag, check_weights
-from .._containers import container_of
 from .._fields import FIELDS, ROLLING_STATISTICS
 from .._types import CovarianceName, Floats, MethodName, SingularName
-from .legend import Legend
 from .restrictions import Restrictions
+from .schema import Schema
 
 MOST_THREADS = 1024
 
@@ -21,13 +21,13 @@ def _check_stats(name: str, stats: object) -> tuple[str, ...]:
     if not isinstance(stats, Iterable):
         raise TypeError(f"{name} must be a list of names or 'all', not {stats!r}")
     names = [stats] if isinstance(stats, str) else list(stats)
-    for own in names:
-        check_choice(f"each of {name}", own, (*ROLLING_STATISTICS, "all"))
+    for statistic in names:
+        check_choice(f"each of {name}", statistic, (*ROLLING_STATISTICS, "all"))
     return tuple(names)
 
 
 def _check_window_weights(name: str, given: object) -> Floats:
-    values = np.array(container_of(given).read(name, given).values, np.float64, ndmin=1)
+    values = np.array(adapter_of(given).read(name, given).values, np.float64, ndmin=1)
     check_weights(name, values)
     if np.isnan(values).any() or not values.any():
         raise ValueError(f"{name} must hold no NaN, and at least one positive entry")
@@ -75,12 +75,12 @@ class Options(NamedTuple):
             raise ValueError(f"hac_lags={hac_lags!r} applies only to cov='HAC', not cov={cov!r}")
         return options
 
-    def for_data(self, legend: Legend) -> "Options":
+    def for_data(self, schema: Schema) -> "Options":
         """With what only the data can say."""
-        if legend.dates is None and self.restrictions is None:
+        if schema.dates is None and self.restrictions is None:
             return self
-        restrictions = self.restrictions and self.restrictions.for_data(legend)
-        return self._replace(x_origin=legend.x_origin, restrictions=restrictions)
+        restrictions = self.restrictions and self.restrictions.for_data(schema)
+        return self._replace(x_origin=schema.x_origin, restrictions=restrictions)
 
     @property
     def window_reader(self) -> str | None:
@@ -123,7 +123,7 @@ def _ols_fields(
         "clusters": cov == "cluster",
         "times": cov == "HAC",
         "unmeasured": cov in ("HC2", "HC3"),
-        **dict.fromkeys(["filling", "variance_floor"], cov != "classical"),
+        **dict.fromkeys(["meat", "variance_floor"], cov != "classical"),
         **dict.fromkeys(["null_vectors", "null_slack"], singular == "min_norm"),
     }
     return tuple(

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._adapters import Axis
 from .._clocks import TIME_RANKS, Time, is_whole, read_time, time_rank
-from .._containers import Axis
 from .._groups import Grouping, group_rows, one_group, sort_within
 from .._labels import Labels
 from .agreement import is_same_column
-from .rows import Rows
+from .rows import RowLabels
 
 
 def order_rows(
-    rows: Rows, by: Labels | None, time: Labels | None, sorts_index: bool = False
+    rows: RowLabels, by: Labels | None, time: Labels | None, sorts_index: bool = False
 ) -> tuple[Grouping, Time | None]:
     """Each group's rows in order of `time`, or else of the dates of the index.
 
@@ -22,7 +22,7 @@ def order_rows(
     grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
     if time is not None:
         if (times := read_time("time", time)) is None:
-            odd = time[int(is_whole(time.plain()).argmin()) if time.kind == "f" else 0]
+            odd = time[int(is_whole(time.to_numpy()).argmin()) if time.kind == "f" else 0]
             raise TypeError(
                 f"time must hold datetimes or integers, or timedeltas, not such as {odd!r}"
             )
@@ -54,7 +54,7 @@ def order_rows(
     return in_order, times
 
 
-def _check_spelled_dates(rows: Rows, by: Labels | None, grouping: Grouping) -> None:
+def _check_spelled_dates(rows: RowLabels, by: Labels | None, grouping: Grouping) -> None:
     """Text such as 03/04/2024 has two readings, so it is never the time. But one must ascend."""
     keys = () if by is None else by.levels
     for labels in rows.axis.levels:
@@ -85,14 +85,16 @@ def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
     for rank in TIME_RANKS:
         for levels in axis.levels, axis.others:
             dated = (level for level in levels if time_rank(level) == rank)
-            yield [own for own in dated if not any(is_same_column(key, own) for key in keys)]
+            yield [level for level in dated if not any(is_same_column(key, level) for key in keys)]
 
 
-def find_dates(rows: Rows, by: Labels | None) -> tuple[Labels, Time] | None:
+def find_dates(rows: RowLabels, by: Labels | None) -> tuple[Labels, Time] | None:
     name = "the date index"
     for levels in time_candidates(rows.axis, by):
         found = [
-            (own, time) for own in levels if (time := read_time(name, rows.checked(name, own)))
+            (level, time)
+            for level in levels
+            if (time := read_time(name, rows.checked(name, level)))
         ]
         if len(found) > 1:
             names = [dates.name for dates, _ in found]

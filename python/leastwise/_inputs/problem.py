@@ -29,7 +29,7 @@ class Request(NamedTuple):
     in_query: bool = False  # whether the data are a query's columns, perhaps of only one group
 
     @property
-    def x_origin(self) -> int | None:
+    def date_origin(self) -> int | None:
         """What dates in x count from. Only an intercept can take up a shift of the regressor."""
         return self.first_date if self.options.intercept else 0
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._adapters import LabelledArray, adapter_of
 from .._clocks import time_rank
-from .._containers import Record, container_of
 from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Data, Floats
 from .agreement import Agreement, check_same, comparable
-from .legend import Legend
+from .schema import Schema
 
 LARGEST_RIDGE = 1e200  # beyond it, the share of a penalty that the data have underflows
 
@@ -43,16 +43,16 @@ class Restrictions(NamedTuple):
         )
 
     def as_arguments(self) -> dict[str, Any]:
-        """In plain Python, without labels or groups."""
+        """As lists and numbers, without labels or groups."""
 
-        def plain(values: Floats) -> Any:
+        def as_builtin(values: Floats) -> Any:
             return values.item() if len(values) == 1 else values.tolist()
 
         (table,) = self.constraints
         return {
-            "ridge": plain(self.ridge),
+            "ridge": as_builtin(self.ridge),
             "constraints": (table[:, :-1].tolist(), table[:, -1].tolist()) if table.size else None,
-            "bounds": None if self.bounds is None else tuple(map(plain, self.bounds)),
+            "bounds": None if self.bounds is None else tuple(map(as_builtin, self.bounds)),
         }
 
     def split_by_keys(self, by: Labels | None) -> "Restrictions":
@@ -63,11 +63,11 @@ class Restrictions(NamedTuple):
         table = np.ascontiguousarray(self.constraints.swapaxes(0, 1))
         return self._replace(constraints=table, groups=Agreement("groups", labels), row_labels=None)
 
-    def for_data(self, legend: Legend) -> "Restrictions | None":
+    def for_data(self, schema: Schema) -> "Restrictions | None":
         """None if they restrict nothing."""
-        sized = self.split_by_keys(legend.by).sized(legend.sizes[2])
-        check_same("columns", self.columns.owner, self.columns.labels, "X", legend.x_names)
-        sized.check_groups(legend.by if legend.fits == "group" else None)
+        sized = self.split_by_keys(schema.by).sized(schema.sizes[2])
+        check_same("columns", self.columns.owner, self.columns.labels, "X", schema.x_names)
+        sized.check_groups(schema.by if schema.fits == "group" else None)
         return sized if sized.without_df or sized.constraints.size else None
 
     def check_groups(self, groups: Labels | None) -> None:
@@ -101,16 +101,16 @@ def read_restrictions(ridge: Data, constraints: Data, bounds: Data) -> Restricti
     sizes, columns = dict[str, int](), Agreement("columns")
 
     def per_regressor(name: str, data: Data) -> Floats:
-        record = _read(name, data)
-        if record.values.ndim > 1:
+        labelled = _read(name, data)
+        if labelled.values.ndim > 1:
             raise ValueError(
                 f"{name} must be a number or one for each regressor, "
-                f"not have the shape {record.values.shape}"
+                f"not have the shape {labelled.values.shape}"
             )
-        if record.values.ndim == 1:
-            sizes[name] = len(record.values)
-            columns.add(name, _names(record, -1))
-        return np.atleast_1d(record.values)
+        if labelled.values.ndim == 1:
+            sizes[name] = len(labelled.values)
+            columns.add(name, _names(labelled, -1))
+        return np.atleast_1d(labelled.values)
 
     penalties = per_regressor("ridge", 0 if ridge is None else ridge)
     if (wrong := ~((penalties >= 0) & (penalties <= LARGEST_RIDGE))).any():
@@ -138,7 +138,7 @@ def read_restrictions(ridge: Data, constraints: Data, bounds: Data) -> Restricti
 
 def _check_one_reading(bounds: tuple[Data, Data]) -> None:
     """For two regressors, SciPy's pairs have the same shape as (low, high)."""
-    if not all(isinstance(own, tuple) and len(own) == 2 for own in bounds):
+    if not all(isinstance(side, tuple) and len(side) == 2 for side in bounds):
         return
     # None becomes NaN. It is no limit in either reading, so it fails no comparison.
     table = _read("bounds", bounds).values
@@ -153,18 +153,18 @@ def _check_one_reading(bounds: tuple[Data, Data]) -> None:
 
 def _or_unlimited(given: Data, infinity: float) -> Data:
     if isinstance(given, (list, tuple)):
-        return [infinity if own is None else own for own in given]
+        return [infinity if side is None else side for side in given]
     return infinity if given is None else given
 
 
-def _read(name: str, data: Data) -> Record:
-    record = container_of(data).read(name, data)
-    return record._replace(values=np.array(record.values, np.float64))
+def _read(name: str, data: Data) -> LabelledArray:
+    labelled = adapter_of(data).read(name, data)
+    return labelled._replace(values=np.array(labelled.values, np.float64))
 
 
-def _names(record: Record, axis: int, may_be_keys: bool = False) -> Labels | None:
+def _names(labelled: LabelledArray, axis: int, may_be_keys: bool = False) -> Labels | None:
     """None for labels that nobody chose. Keys may count from 0 too, but then they have a name."""
-    labels = record.axes[axis].labels if -record.values.ndim <= axis else None
+    labels = labelled.axes[axis].labels if -labelled.values.ndim <= axis else None
     if labels is None or (may_be_keys and labels.name is not None):
         return labels
     return None if labels.is_numbered() else labels

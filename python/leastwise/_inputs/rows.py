@@ -5,9 +5,9 @@ from typing import NoReturn
 
 import numpy as np
 
+from .._adapters import Axis, adapter_of
 from .._checks import LARGEST_COUNT
 from .._clocks import time_rank
-from .._containers import Axis, container_of
 from .._groups import null_rows
 from .._labels import Labels, Levels
 from .._types import Data, Indices
@@ -15,8 +15,8 @@ from .agreement import Agreement
 from .problem import Panel
 
 
-class Rows:
-    """What the arguments so far have said of their rows."""
+class RowLabels:
+    """The row labels of the arguments that have been read, which each further one must match."""
 
     def __init__(self, count: int, axis: Axis, other_dims: Collection[Hashable] = ()) -> None:
         self.count, self.axis, self._other_dims = count, axis, other_dims
@@ -26,14 +26,14 @@ class Rows:
 
     def add(self, name: str, axis: Axis) -> None:
         """The row axis of one more argument, whose labels stand in for any that y lacks."""
-        own = self.axis
+        known = self.axis
         if axis.dims and axis.dims[0] in self._other_dims:
             raise ValueError(
-                f"{name} lies along {axis.dims[0]!r}, but the rows along {own.dims[0]!r}"
+                f"{name} lies along {axis.dims[0]!r}, but the rows along {known.dims[0]!r}"
             )
         self._index.add(name, axis.labels)
-        if self._index.labels is not own.labels or (axis.others and not own.others):
-            self.axis = Axis(self._index.labels, own.dims, own.others or axis.others)
+        if self._index.labels is not known.labels or (axis.others and not known.others):
+            self.axis = Axis(self._index.labels, known.dims, known.others or axis.others)
 
     def read_time(self, data: Data) -> Labels | None:
         return None if data is None else self.checked("time", self._read_keys("time", data))
@@ -67,10 +67,15 @@ class Rows:
                 f"as in {name}=table[{data!r}]"
             )
         if keys is None:
-            keys, axis = container_of(data).read_keys(name, data)
-            known, own = self.axis.labels, axis.labels
+            keys, axis = adapter_of(data).read_keys(name, data)
+            known, index = self.axis.labels, axis.labels
             # A coordinate is its own index, which says nothing against one of another kind.
-            if not (known and own and time_rank(known) != time_rank(own) and keys.is_plainly(own)):
+            if not (
+                known
+                and index
+                and time_rank(known) != time_rank(index)
+                and keys.quickly_equals(index)
+            ):
                 self.add(name, axis)
         return keys
 
@@ -82,17 +87,17 @@ class Rows:
             at = np.atleast_1d(at)
         elif isinstance(at, str) or not hasattr(at, "__len__"):
             at = [at]
-        picks, axis = container_of(at).read_keys("at", at)
+        picks, axis = adapter_of(at).read_keys("at", at)
         if picks.kind == "b" or (picks.kind == "O" and bool in map(type, picks.items())):
             self.add("the mask in at", axis)
-            mask = self.checked("the mask in at", picks).plain()
+            mask = self.checked("the mask in at", picks).to_numpy()
             if mask.dtype == bool or set(map(type, mask)) == {bool}:
                 return np.flatnonzero(mask)
         if picks.nulls().any():
             raise ValueError("at holds a null: drop it")
         if len(picks) > 0 and time_rank(picks):
             return picks
-        values = picks.plain()
+        values = picks.to_numpy()
         if values.dtype.kind not in "iu" and len(values) > 0:
             raise TypeError(
                 "at must be row positions, a boolean mask, dates or a period such as '1mo', "

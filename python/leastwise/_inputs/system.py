@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from .._adapters import adapter_of
 from .._checks import check_weights
-from .._containers import container_of
 from .._types import Array, Data
 from .options import Options
 
@@ -100,7 +100,7 @@ def read_system(
 
 
 def _read_matrix(name: str, data: Data) -> Array:
-    values = data if type(data) is np.ndarray else container_of(data).read_array(name, data)
+    values = data if type(data) is np.ndarray else adapter_of(data).read_array(name, data)
     dtype = values.dtype
     if dtype.kind in "biu":
         values = values.astype(np.float64)
@@ -112,7 +112,7 @@ def _read_matrix(name: str, data: Data) -> Array:
 
 
 def _read_root_weights(weights: Data, rows: int, is_stack: bool) -> Array:
-    values = np.asarray(container_of(weights).read("weights", weights).values)
+    values = np.asarray(adapter_of(weights).read("weights", weights).values)
     if values.shape[-1:] != (rows,) or (values.ndim > 1 and not is_stack):
         raise ValueError(f"weights must have one entry for each of {rows} rows, not {values.shape}")
     check_weights("weights", np.moveaxis(values, -1, 0))

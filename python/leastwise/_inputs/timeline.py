@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._adapters import adapter_of
 from .._checks import check_count
 from .._clocks import (
     Span,
@@ -19,19 +20,18 @@ from .._clocks import (
     read_time,
     require_time,
 )
-from .._containers import container_of
 from .._fields import FIELDS
 from .._labels import Labels
 from .._types import Indices
 from .options import Options
 from .order import order_rows
 from .problem import Request
-from .rows import Rows
+from .rows import RowLabels
 
 
 def read_span(name: str, given: object) -> Span | None:
     """None unless it is a length of time."""
-    value = None if given is None or type(given) is int else container_of(given).read_span(given)
+    value = None if given is None or type(given) is int else adapter_of(given).read_span(given)
     return None if value is None else parse_span(name, value, given)
 
 
@@ -93,7 +93,7 @@ def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
 
 
 def read_timeline(
-    request: Request, rows: Rows, by: Labels | None, time: Labels | None
+    request: Request, rows: RowLabels, by: Labels | None, time: Labels | None
 ) -> tuple[Timeline, Indices | None]:
     """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
     at, options = request.at, request.options

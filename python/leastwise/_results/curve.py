@@ -6,16 +6,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._containers import PLAIN, Axis, Record
+from .._adapters import UNLABELLED, Axis, LabelledArray
 from .._inputs.dates import read_new_regressors
-from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
+from .._inputs.schema import Schema
 from .._solvers.exponential import Exponential
 from .._types import Array, Data, Floats
 from .fit import Fit
-from .outcome import BOUNDS, arrange
 from .plot import plot_curve
 from .predict import evaluate, predict_bounds, read_noise_weights
+from .raw_fit import BOUNDS, arrange
 
 
 class Linearised(NamedTuple):
@@ -34,7 +34,7 @@ class Linearised(NamedTuple):
             return np.stack([by_level, by_rate], axis=2), by_rate * self.curve.rate
 
 
-class Source(NamedTuple):
+class CurveData(NamedTuple):
     """What a curve knows beyond its linear fit."""
 
     x: Floats  # of the points, as it was given or in days since the earliest
@@ -61,12 +61,12 @@ class Curve:
     kind: str
     params: Floats
     fit: Fit[Any] = dataclasses.field(repr=False)
-    _source: Source = dataclasses.field(repr=False)
+    _data: CurveData = dataclasses.field(repr=False)
 
     def __call__(self, x: Data) -> Any:
         """Evaluate the curve at a number, a date or an array, and return the values in kind."""
-        record = self._read(x)
-        return self._write(self._values(record.values), record)
+        labelled = self._read(x)
+        return self._write(self._values(labelled.values), labelled)
 
     def predict_interval(
         self,
@@ -92,11 +92,11 @@ class Curve:
         array or frame
             As from calling the curve, with a last axis of (lower, upper).
         """
-        record, outcome = self._read(x), self.fit._outcome
-        axis = record.axes[0] if record.values.ndim == 1 else PLAIN
-        legend = outcome.legend._replace(rows=axis, fits="row")
-        noise_weights = read_noise_weights(outcome, legend, record.values.size, kind, weights)
-        return self._write(self._bounds(record.values, noise_weights, level), record, [BOUNDS])
+        labelled, raw = self._read(x), self.fit._raw
+        axis = labelled.axes[0] if labelled.values.ndim == 1 else UNLABELLED
+        schema = raw.schema._replace(rows=axis, fits="row")
+        noise_weights = read_noise_weights(raw, schema, labelled.values.size, kind, weights)
+        return self._write(self._bounds(labelled.values, noise_weights, level), labelled, [BOUNDS])
 
     def plot(self, *, target: Hashable = None, ax: Any = None) -> Any:
         """Draw the points, the curve and its 95% confidence band. Needs matplotlib and SciPy.
@@ -110,17 +110,17 @@ class Curve:
         -------
         matplotlib.axes.Axes
         """
-        (x, names, linearised), outcome = self._source, self.fit._outcome
-        y = (outcome.plane("fitted") + outcome.plane("resid"))[0]
+        (x, names, linearised), raw = self._data, self.fit._raw
+        y = (raw.array("fitted") + raw.array("resid"))[0]
         y = y if self.kind == "polynomial" or linearised else np.exp(y)
         used = x[np.isfinite(y).any(axis=1)]
         spacing = np.geomspace if self.kind == "power law" and used.all() else np.linspace
         grid = spacing(used.min(), used.max(), 300) if len(used) else used
         lines = np.concatenate([self._values(grid), self._bounds(grid, None, 0.95)])
-        return plot_curve(outcome, names, (x, y), (grid, lines), target, ax)
+        return plot_curve(raw, names, (x, y), (grid, lines), target, ax)
 
-    def _read(self, x: Data) -> Record:
-        dates = self.fit._outcome.legend.dates
+    def _read(self, x: Data) -> LabelledArray:
+        dates = self.fit._raw.schema.dates
         return read_new_regressors("x", x, dates, shifts=True, any_shape=True)
 
     def _points(self, x: Array) -> Floats:
@@ -130,34 +130,34 @@ class Curve:
             return np.log(points) if self.kind == "power law" else points
 
     def _values(self, x: Array) -> Array:
-        points, planes = self._points(x), self.fit._outcome.planes
-        if self._source.linearised is not None:
-            return self._source.linearised.curve(points)[None]
-        values = evaluate(self.fit._outcome, points[..., None])
+        points, arrays = self._points(x), self.fit._raw.arrays
+        if self._data.linearised is not None:
+            return self._data.linearised.curve(points)[None]
+        values = evaluate(self.fit._raw, points[..., None])
         if self.kind == "polynomial":
             return values
         # Through the logarithm, since c alone may overflow where the curve does not.
         with np.errstate(all="ignore"):
-            return np.exp(np.where(np.isinf(points), planes["beta"] * points, values))
+            return np.exp(np.where(np.isinf(points), arrays["beta"] * points, values))
 
     def _bounds(self, x: Array, weights: Array | None, level: float) -> Array:
-        points, outcome = self._points(x), self.fit._outcome
-        if self._source.linearised is not None:
-            design, excess = self._source.linearised.design(points)
-            return np.asarray(predict_bounds(outcome, design, None, weights, level) - excess)
-        bounds = predict_bounds(outcome, points[..., None], None, weights, level)
+        points, raw = self._points(x), self.fit._raw
+        if self._data.linearised is not None:
+            design, excess = self._data.linearised.design(points)
+            return np.asarray(predict_bounds(raw, design, None, weights, level) - excess)
+        bounds = predict_bounds(raw, points[..., None], None, weights, level)
         with np.errstate(over="ignore"):
             return bounds if self.kind == "polynomial" else np.exp(bounds)
 
-    def _write(self, planes: Array, record: Record, inner: Sequence[Axis] = ()) -> Any:
-        legend: Legend = self.fit._outcome.legend
-        if legend.targets is None:
-            axes = [axis._replace(role="target") for axis in record.axes]
-            values = planes[..., 0].T.reshape(record.values.shape + (len(planes),) * len(inner))
-            return record.container.write(values, [*axes, *inner], record.name)
-        if record.values.ndim > 1:
+    def _write(self, array: Array, labelled: LabelledArray, inner: Sequence[Axis] = ()) -> Any:
+        schema: Schema = self.fit._raw.schema
+        if schema.targets is None:
+            axes = [axis._replace(role="target") for axis in labelled.axes]
+            values = array[..., 0].T.reshape(labelled.values.shape + (len(array),) * len(inner))
+            return labelled.adapter.write(values, [*axes, *inner], labelled.name)
+        if labelled.values.ndim > 1:
             raise ValueError(
-                f"x must be a number or 1-D for many targets, not {record.values.shape}"
+                f"x must be a number or 1-D for many targets, not {labelled.values.shape}"
             )
-        as_line = legend._replace(sizes=(0, planes.shape[2], 1), y_names=None, x_names=None)
-        return arrange(planes, read_new_rows(as_line, record, None)[2], inner)
+        as_line = schema._replace(sizes=(0, array.shape[2], 1), y_names=None, x_names=None)
+        return arrange(array, read_new_rows(as_line, labelled, None)[2], inner)

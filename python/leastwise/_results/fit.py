@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from .._containers import Axis
+from .._adapters import Axis
 from .._fields import Status
 from .._inputs.dates import read_new_regressors
-from .._inputs.legend import Legend
 from .._inputs.new_rows import read_new_rows
+from .._inputs.schema import Schema
 from .._types import Array, Data, Indices
 from . import inference
 from .hypothesis import Test, run_test
-from .outcome import BOUNDS, Outcome, arrange
 from .plot import plot
 from .predict import find_powers, predict, predict_bounds, read_noise_weights
+from .raw_fit import BOUNDS, RawFit, arrange
 from .summary import Summary, describe, summarise
 from .table import long_form
 
@@ -32,9 +32,9 @@ class _Attribute:
     def __get__(self, fit: "Fit[Any] | None", owner: type) -> Any:
         if fit is None:
             return self
-        if self._name not in fit._outcome.planes:
-            fit._outcome.require(self._name)
-        value = fit._outcome.shape(self._name)
+        if self._name not in fit._raw.arrays:
+            fit._raw.require(self._name)
+        value = fit._raw.shape(self._name)
         value = vars(fit)[self._name] = Status(int(value)) if type(value) is np.int8 else value
         return value
 
@@ -54,12 +54,12 @@ class Fit(Generic[Values]):
     ``r2_adj``, errors, tests or intervals. All but ``status`` and ``nobs`` are float64.
     """
 
-    def __init__(self, outcome: Outcome) -> None:
-        outcome.legend = outcome.legend.detached()
-        self._outcome = outcome
+    def __init__(self, raw: RawFit) -> None:
+        raw.schema = raw.schema.detached()
+        self._raw = raw
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_outcome": self._outcome}  # without the results that were shaped from it
+        return {"_raw": self._raw}  # without the results that were shaped from it
 
     @attribute
     def alpha(self) -> Values:
@@ -148,13 +148,13 @@ class Fit(Generic[Values]):
     @property
     def rows(self) -> Indices:
         """The positions of the input rows that the results belong to."""
-        return self._outcome.rows.copy()
+        return self._raw.rows.copy()
 
     @property
     def groups(self) -> Any:
         """The keys of ``ols(by=)``, in the sorted order of the fits; otherwise None."""
-        legend = self._outcome.legend
-        return legend.by.copy().data if legend.fits == "group" and legend.by is not None else None
+        schema = self._raw.schema
+        return schema.by.copy().data if schema.fits == "group" and schema.by is not None else None
 
     def pvalues(self) -> Any:
         """Find two-sided p-values from Student's t. Needs SciPy.
@@ -208,8 +208,8 @@ class Fit(Generic[Values]):
         >>> print(f"{test.estimate:.2f} {test.se:.2f} {test.pvalue:.2f}")
         1.20 0.23 0.45
         """
-        self._outcome.require("coef_cov", "df_resid")
-        return run_test(self._outcome, R, r)
+        self._raw.require("coef_cov", "df_resid")
+        return run_test(self._raw, R, r)
 
     def predict(self, X: Data, *, by: Data = None) -> Any:
         """Evaluate an `ols` fit at new regressors.
@@ -230,8 +230,8 @@ class Fit(Generic[Values]):
             solutions disagree.
         """
         self._require_ols("predict")
-        x, groups, legend = self._read_new_rows(X, by)
-        return arrange(predict(self._outcome, x, groups), legend)
+        x, groups, schema = self._read_new_rows(X, by)
+        return arrange(predict(self._raw, x, groups), schema)
 
     def predict_interval(
         self,
@@ -261,15 +261,15 @@ class Fit(Generic[Values]):
             As from `predict`, with a last axis of (lower, upper).
         """
         self._require_ols("predict_interval")
-        self._outcome.require("df_resid")
-        outcome = self._outcome
-        x, groups, legend = self._read_new_rows(X, by)
-        if outcome.options.degree is not None:
-            x, are_powers = find_powers(x, outcome)
+        self._raw.require("df_resid")
+        raw = self._raw
+        x, groups, schema = self._read_new_rows(X, by)
+        if raw.options.degree is not None:
+            x, are_powers = find_powers(x, raw)
             if not (are_powers | np.isnan(x[..., 0])).all():
                 raise ValueError("X must hold the powers of its first column")
-        noise_weights = read_noise_weights(outcome, legend, len(x), kind, weights)
-        return arrange(predict_bounds(outcome, x, groups, noise_weights, level), legend, [BOUNDS])
+        noise_weights = read_noise_weights(raw, schema, len(x), kind, weights)
+        return arrange(predict_bounds(raw, x, groups, noise_weights, level), schema, [BOUNDS])
 
     def summary(self) -> Summary:
         """Tabulate an `ols` fit. With SciPy installed the table has p-values and intervals.
@@ -280,7 +280,7 @@ class Fit(Generic[Values]):
             Text that a notebook shows as an HTML table.
         """
         self._require_ols("summary")
-        return summarise(self._outcome)
+        return summarise(self._raw)
 
     def to_frame(self) -> Any:
         """Put the results in long form.
@@ -291,7 +291,7 @@ class Fit(Generic[Values]):
             One row for each fit and one column for each number, less ``coef_cov`` and the per-row
             results of `ols`. Polars for Polars input, and otherwise pandas.
         """
-        return long_form(self._outcome)
+        return long_form(self._raw)
 
     def plot(
         self,
@@ -321,25 +321,25 @@ class Fit(Generic[Values]):
         -------
         matplotlib.axes.Axes
         """
-        return plot(self._outcome, target, regressor, group, ax)
+        return plot(self._raw, target, regressor, group, ax)
 
     def __repr__(self) -> str:
-        return describe(self._outcome)
+        return describe(self._raw)
 
-    def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Legend]:
-        legend = self._outcome.legend
-        record = read_new_regressors("X", x, legend.dates, shifts=legend.sizes[2] == 1)
-        return read_new_rows(legend, record, by)
+    def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Schema]:
+        schema = self._raw.schema
+        labelled = read_new_regressors("X", x, schema.dates, shifts=schema.sizes[2] == 1)
+        return read_new_rows(schema, labelled, by)
 
     def _require_ols(self, method: str) -> None:
-        if self._outcome.is_rolling:
+        if self._raw.is_rolling:
             raise TypeError(f"{method}() is for a fit from ols; a rolling fit has to_frame()")
 
     def _estimates(self) -> tuple[Array, Array, Array]:
-        intercept = self._outcome.options.intercept
-        self._outcome.require(*["alpha_se"] * intercept, "beta_se", "df_resid")
-        return inference.estimates(self._outcome.planes, self._outcome.options)
+        intercept = self._raw.options.intercept
+        self._raw.require(*["alpha_se"] * intercept, "beta_se", "df_resid")
+        return inference.estimates(self._raw.arrays, self._raw.options)
 
-    def _by_coefficient(self, planes: Array, *inner: Axis) -> Any:
-        axes = [Axis(self._outcome.coefficient_names, role="coefficient"), *inner]
-        return arrange(planes, self._outcome.legend, axes)
+    def _by_coefficient(self, array: Array, *inner: Axis) -> Any:
+        axes = [Axis(self._raw.coefficient_names, role="coefficient"), *inner]
+        return arrange(array, self._raw.schema, axes)

@@ -10,10 +10,10 @@ import numpy as np
 from .._fields import FIELDS, Status
 from .._inputs.options import why_missing
 from .._solvers.chunks import load
-from .._types import Planes
+from .._types import Arrays
 from . import inference
 from .hypothesis import all_slopes, wald, why_untestable
-from .outcome import Outcome
+from .raw_fit import RawFit
 
 _MOST_TABLES, _MOST_IN_REPR = 10, 8
 _REMARKS = {
@@ -62,24 +62,22 @@ class _Table(NamedTuple):
         )
 
 
-def describe(outcome: Outcome) -> str:
-    legend, status = outcome.legend, outcome.planes["status"]
+def describe(raw: RawFit) -> str:
+    schema, status = raw.schema, raw.arrays["status"]
     sizes: dict[str, int] = (
-        {legend.fits: status.shape[1]} if legend.fits in ("row", "group") else {}
+        {schema.fits: status.shape[1]} if schema.fits in ("row", "group") else {}
     )
-    is_single = not sizes and legend.sizes[1] == 1
-    sizes |= {"target": legend.sizes[1], "regressor": legend.sizes[2]}
+    is_single = not sizes and schema.sizes[1] == 1
+    sizes |= {"target": schema.sizes[1], "regressor": schema.sizes[2]}
     shape = ", ".join(_count(size, name) for name, size in sizes.items())
     if not isinstance(status, np.ndarray):
         return f"<Fit: {shape}; lazy>"
     if is_single:
-        values = inference.coefficients(outcome.planes, outcome.options.intercept).ravel()
-        pairs = zip(outcome.coefficient_names.items(), values[:_MOST_IN_REPR], strict=False)
+        values = inference.coefficients(raw.arrays, raw.options.intercept).ravel()
+        pairs = zip(raw.coefficient_names.items(), values[:_MOST_IN_REPR], strict=False)
         shown = [f"{name}={value:.6g}" for name, value in pairs]
         shown += [f"and {len(values) - len(shown)} more"] * (len(values) > len(shown))
-        return (
-            f"<Fit of {outcome.target_title(0)}: {', '.join(shown)}; {Status(status.item()).name}>"
-        )
+        return f"<Fit of {raw.target_title(0)}: {', '.join(shown)}; {Status(status.item()).name}>"
     counts = {code.name: np.count_nonzero(status == code.value) for code in Status}
     found = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     return f"<Fit: {shape}; {found or 'no fits'}>"
@@ -89,21 +87,21 @@ def _count(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def summarise(outcome: Outcome) -> Summary:
-    outcome.part("squares")
-    groups, targets = outcome.planes["status"].shape[1:]
+def summarise(raw: RawFit) -> Summary:
+    raw.part("matrices")
+    groups, targets = raw.arrays["status"].shape[1:]
     shown = itertools.islice(itertools.product(range(groups), range(targets)), _MOST_TABLES)
-    corner = load(
+    shown_arrays = load(
         {
             name: values[:, :_MOST_TABLES, :_MOST_TABLES]
-            for name, values in outcome.planes.items()
+            for name, values in raw.arrays.items()
             if name in FIELDS and not FIELDS[name].per_row
         }
     )
-    tables = [_tabulate(outcome, corner, group, target) for group, target in shown]
+    tables = [_tabulate(raw, shown_arrays, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
-    if tables and (keyless := outcome.legend.sizes[0] - outcome.single.edges[-1]):
+    if tables and (keyless := raw.schema.sizes[0] - raw.single.edges[-1]):
         tables[-1].notes.append(
             f"Left out of every group for a null key: {_count(keyless, 'row')}."
         )
@@ -112,99 +110,99 @@ def summarise(outcome: Outcome) -> Summary:
     return summary
 
 
-def _tabulate(outcome: Outcome, corner: Planes, group: int, target: int) -> _Table:
-    own = {name: values[:, [group]][:, :, [target]] for name, values in corner.items()}
-    intercept, notes = outcome.options.intercept, _describe_fit(outcome, own, group)
-    columns = {"coef": inference.coefficients(own, intercept)}
-    if not outcome.options.without_df:
-        values, errors, df = inference.estimates(own, outcome.options)
+def _tabulate(raw: RawFit, shown_arrays: Arrays, group: int, target: int) -> _Table:
+    fit = {name: values[:, [group]][:, :, [target]] for name, values in shown_arrays.items()}
+    intercept, notes = raw.options.intercept, _describe_fit(raw, fit, group)
+    columns = {"coef": inference.coefficients(fit, intercept)}
+    if not raw.options.without_df:
+        values, errors, df = inference.estimates(fit, raw.options)
         with np.errstate(all="ignore"):
             columns |= {"std err": errors, "t": values / errors}
         try:
             bounds = inference.intervals(values, errors, df, 0.95)
             columns |= {"P>|t|": inference.p_values(values, errors, df)}
             columns |= {"[0.025": bounds[0::2], "0.975]": bounds[1::2]}
-            notes += _describe_test(dataclasses.replace(outcome, planes=own, solve_again=None))
+            notes += _describe_test(dataclasses.replace(raw, arrays=fit, solve_again=None))
         except ImportError:
             notes.append("For p-values and intervals: pip install scipy")
-    notes += _remarks(outcome, own)
+    notes += _remarks(raw, fit)
 
     formats = {"t": ".3f", "P>|t|": ".4f"}
     cells = [["", *columns]] + [
         [str(name)]
         + [format(column[j].item(), formats.get(key, ".6g")) for key, column in columns.items()]
-        for j, name in enumerate(outcome.coefficient_names.items())
+        for j, name in enumerate(raw.coefficient_names.items())
     ]
-    title = f"Least squares of {outcome.target_title(target)}"
-    if outcome.legend.by is not None:
-        title += f" in group {outcome.legend.by[group]}"
+    title = f"Least squares of {raw.target_title(target)}"
+    if raw.schema.by is not None:
+        title += f" in group {raw.schema.by[group]}"
     return _Table(title, cells, notes)
 
 
-def _describe_fit(outcome: Outcome, planes: Planes, group: int) -> list[str]:
-    options, own = outcome.options, {name: values.ravel() for name, values in planes.items()}
-    model = [_count(own["nobs"][0], "weighted row" if outcome.single.is_weighted else "row")]
-    if left_out := np.diff(outcome.single.edges)[group] - own["nobs"][0]:
-        model[0] += f" ({left_out:,} more left out)"
-    model.append(f"rank {own['rank'][0]:.0f}")
+def _describe_fit(raw: RawFit, arrays: Arrays, group: int) -> list[str]:
+    options, fit = raw.options, {name: values.ravel() for name, values in arrays.items()}
+    facts = [_count(fit["nobs"][0], "weighted row" if raw.single.is_weighted else "row")]
+    if left_out := np.diff(raw.single.edges)[group] - fit["nobs"][0]:
+        facts[0] += f" ({left_out:,} more left out)"
+    facts.append(f"rank {fit['rank'][0]:.0f}")
     if (restrictions := options.restrictions) is not None:
         count = restrictions.constraints.shape[1]
-        model += [_count(count, "constraint")] * (count > 0)
-        model += ["ridge"] * bool(restrictions.ridge.any())
-        model += ["bounds"] * (restrictions.bounds is not None)
-    figures = [f"{'' if own['centred'][0] else 'uncentred '}R2 {own['r2'][0]:.4f}"]
+        facts += [_count(count, "constraint")] * (count > 0)
+        facts += ["ridge"] * bool(restrictions.ridge.any())
+        facts += ["bounds"] * (restrictions.bounds is not None)
+    figures = [f"{'' if fit['centred'][0] else 'uncentred '}R2 {fit['r2'][0]:.4f}"]
     if not options.without_df:
         errors = f"{options.cov} errors"
         if options.cov == "HAC":
             errors += f" with {_count(options.hac_lags or 0, 'lag')}"
-            if own["times"][0] < own["nobs"][0]:
-                errors += f" over {_count(own['times'][0], 'time')}"
+            if fit["times"][0] < fit["nobs"][0]:
+                errors += f" over {_count(fit['times'][0], 'time')}"
         elif options.cov == "cluster":
-            counts = " and ".join(f"{count:,.0f}" for count in own["clusters"] if count > 0)
+            counts = " and ".join(f"{count:,.0f}" for count in fit["clusters"] if count > 0)
             errors = f"errors by {counts or 'no'} clusters"
-        model.append(errors)
-        figures += [f"adjusted R2 {own['r2_adj'][0]:.4f}", f"sigma {own['sigma'][0]:.6g}"]
-    figures.append(f"condition number {own['condition_number'][0]:.3g}")
-    return [", ".join(model), ", ".join(figures)]
+        facts.append(errors)
+        figures += [f"adjusted R2 {fit['r2_adj'][0]:.4f}", f"sigma {fit['sigma'][0]:.6g}"]
+    figures.append(f"condition number {fit['condition_number'][0]:.3g}")
+    return [", ".join(facts), ", ".join(figures)]
 
 
-def _describe_test(single: Outcome) -> list[str]:
+def _describe_test(single: RawFit) -> list[str]:
     slopes = all_slopes(single)
     if why_untestable(single, slopes):
         return []
     test, counts = wald(single, slopes, np.zeros(1), True)
     count, statistic = np.ravel(counts)[0], test.statistic.item()
-    df = inference.degrees(single.planes).item()
+    df = inference.degrees(single.arrays).item()
     if not np.isnan(statistic):
         null = "that all slopes are zero" if count == len(slopes) else "against a constant"
         return [f"F({count}, {df:.0f}) {statistic:.6g} {null}, p-value {test.pvalue.item():.4g}"]
-    if (clusters := _clusters(single.planes)) and 1 <= df < count:
+    if (clusters := _clusters(single.arrays)) and 1 <= df < count:
         return [f"There is no F test, since {count} slopes need over {count} {clusters}."]
     if clusters and count > 0 and np.isfinite(test.se).all():
         return [f"There is no F test, since the {clusters} leave some mix of slopes no variance."]
     return []
 
 
-def _clusters(planes: Planes) -> str | None:
+def _clusters(arrays: Arrays) -> str | None:
     """The word for the sets of rows whose scores the covariance sums first."""
-    if "times" in planes and planes["times"].item() < planes["nobs"].item():
+    if "times" in arrays and arrays["times"].item() < arrays["nobs"].item():
         return "times"
-    return "clusters" if "clusters" in planes else None
+    return "clusters" if "clusters" in arrays else None
 
 
-def _remarks(outcome: Outcome, own: Planes) -> list[str]:
-    remarks = [remark] if (remark := _REMARKS.get(Status(own["status"].item()))) else []
-    if cause := outcome.options.without_df:
+def _remarks(raw: RawFit, fit: Arrays) -> list[str]:
+    remarks = [remark] if (remark := _REMARKS.get(Status(fit["status"].item()))) else []
+    if cause := raw.options.without_df:
         reason = why_missing("standard errors", cause)
         remarks.append(f"{reason[0].upper()}{reason[1:]}.")
         return remarks
-    values, errors, df = inference.estimates(own, outcome.options)
-    clusters = _clusters(own)
+    values, errors, df = inference.estimates(fit, raw.options)
+    clusters = _clusters(fit)
     if clusters and df.item() < 1:
         remarks.append(f"Errors need at least two {clusters}.")
-    elif own["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
+    elif fit["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
         if clusters:
-            is_two_way = clusters == "clusters" and own["clusters"][1].item() > 0
+            is_two_way = clusters == "clusters" and fit["clusters"][1].item() > 0
             cause = "came out negative, or is" if is_two_way else "is"
             remarks.append(
                 f"A clustered variance {cause} zero whatever y is, as where a dummy marks one of "

@@ -10,40 +10,40 @@ from .._inputs.agreement import is_same_column
 from .._labels import Labels, unused_name
 from .._solvers.chunks import load
 from .._types import Array, Indices
-from .outcome import Outcome
+from .raw_fit import RawFit
 
 # A column of labels: the name that it has if the user gave none, the labels, and which to take.
 _Key = tuple[str, Labels, Indices]
 
 
-def long_form(outcome: Outcome) -> Any:
-    legend, tables = outcome.legend, outcome.legend.container.for_tables()
-    count, targets = outcome.planes["status"].shape[1:]
+def long_form(raw: RawFit) -> Any:
+    schema, tables = raw.schema, raw.schema.adapter.for_tables()
+    count, targets = raw.arrays["status"].shape[1:]
     fits = np.repeat(np.arange(count), targets)
     index: list[_Key] = []
     keys: list[_Key] = []
-    if legend.fits == "row":
-        rows, labels = outcome.rows[fits], legend.rows.labels
+    if schema.fits == "row":
+        rows, labels = raw.rows[fits], schema.rows.labels
         if labels is None or not tables.has_index:
-            labels = Labels(np.arange(legend.sizes[0]))
+            labels = Labels(np.arange(schema.sizes[0]))
         index += _keys("row", labels, rows)
-        for key in _keys("group", legend.by, rows) + _keys("time", legend.time, rows):
+        for key in _keys("group", schema.by, rows) + _keys("time", schema.time, rows):
             namesakes = (known for _, known, _ in index + keys if known.name == key[1].name)
             if key[1].name is None or not any(is_same_column(key[1], known) for known in namesakes):
                 keys.append(key)
-    elif legend.fits == "group":
-        index += _keys("group", legend.by, fits)
-    if legend.targets is not None or (not index and tables.has_index):
-        index += _keys("target", legend.target_names, np.tile(np.arange(targets), count))
+    elif schema.fits == "group":
+        index += _keys("group", schema.by, fits)
+    if schema.targets is not None or (not index and tables.has_index):
+        index += _keys("target", schema.target_names, np.tile(np.arange(targets), count))
 
     names, wanted = dict[int, Hashable](), index + keys
     for is_ours in False, True:  # users' names are given out first
         for place, (default, labels, _) in enumerate(wanted):
             if (labels.name is None) == is_ours:
                 names[place] = unused_name(default if is_ours else labels.name, names.values())
-    taken = [(names[place], own.take(picks)) for place, (_, own, picks) in enumerate(wanted)]
+    taken = [(names[place], key.take(picks)) for place, (_, key, picks) in enumerate(wanted)]
     columns: dict[Hashable, Labels | Array] = dict(taken[len(index) :])
-    for title, values in numbers_of(outcome).items():
+    for title, values in numbers_of(raw).items():
         columns[unused_name(title, {*names.values(), *columns})] = values
     return tables.write_table(dict(taken[: len(index)]), columns)
 
@@ -58,14 +58,14 @@ def table_fields(names: Collection[str], is_rolling: bool) -> list[Field]:
     return [field for field in fields if is_rolling or not field.per_row]
 
 
-def numbers_of(outcome: Outcome) -> dict[str, Array]:
-    columns, fields = {}, table_fields(outcome.planes, outcome.is_rolling)
-    for name, planes in load({field.name: outcome.planes[field.name] for field in fields}).items():
+def numbers_of(raw: RawFit) -> dict[str, Array]:
+    columns, fields = {}, table_fields(raw.arrays, raw.is_rolling)
+    for name, array in load({field.name: raw.arrays[field.name] for field in fields}).items():
         titles = [name]
-        if FIELDS[name].extent == "regressors" and outcome.legend.has_regressors:
-            titles = [f"{name}_{regressor}" for regressor in outcome.legend.regressor_names.items()]
-        for title, plane in zip(titles, planes, strict=True):
+        if FIELDS[name].extent == "regressors" and raw.schema.has_regressors:
+            titles = [f"{name}_{regressor}" for regressor in raw.schema.regressor_names.items()]
+        for title, values in zip(titles, array, strict=True):
             if title in columns:
                 raise ValueError(f"two columns would be named {title!r}: rename the regressors")
-            columns[title] = plane.ravel()
+            columns[title] = values.ravel()
     return columns

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 
 
 class Solver(Protocol):
@@ -14,13 +14,13 @@ class Solver(Protocol):
     def check_feasible(self, restrictions: Restrictions) -> None:
         """Raises ValueError if no slopes satisfy them. A fit does so too."""
 
-    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         """Those fields and "status", for each window that is reported."""
 
-    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
-        """Those fields, "status" and "null_records", for each group."""
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
+        """Those fields, "status" and "null_table", for each group."""
 
-    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+    def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         """As (1, row, target), from x as (row, target, regressor) and each row's group or -1.
 
         `fit` has the fields that cpp/dense/prediction.hpp describes. With a "root" among them,

@@ -13,14 +13,14 @@ import numpy as np
 
 from .._checks import check_weights, require
 from .._clocks import Timeline
-from .._fields import FIELDS, plane_count
+from .._fields import FIELDS, value_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
 from .._inputs.restrictions import Restrictions
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 from . import Solver
 
-_Solve = Callable[[Problem, Sequence[str]], Planes]
+_Solve = Callable[[Problem, Sequence[str]], Arrays]
 _LEAST_NUMBERS = 2**17
 
 
@@ -33,7 +33,7 @@ class Chunked:
     def check_feasible(self, restrictions: Restrictions) -> None:
         self.solver.check_feasible(restrictions)
 
-    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         da, rest = require("dask.array", "a lazy fit"), self._without_panel(problem)
         parts, pieces = _align_chunks(da, problem.panel), []
         for rows, timeline in _cut_time(rest.timeline, parts[0].chunks[0], "resid_oos" in fields):
@@ -45,27 +45,27 @@ class Chunked:
             pieces.append(_pick(da, tasks, problem, (*fields, "status"), reported))
         return {name: da.concatenate([piece[name] for piece in pieces], 1) for name in pieces[0]}
 
-    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         """The larger results have tasks of their own, which run only when needed."""
         da, rest = require("dask.array", "a lazy fit"), self._without_panel(problem)
-        parts, planes = _align_chunks(da, problem.panel, joins_time=True), dict[str, Array]()
-        for part in "squares", "rows", "fits":
+        parts, arrays = _align_chunks(da, problem.panel, joins_time=True), dict[str, Array]()
+        for part in "matrices", "rows", "fits":
             names = tuple(name for name in fields if FIELDS[name].part == part)
             tasks = _solve_each(da, self.solver.ols, parts, rest, names)
             count = len(parts[0]) if part == "rows" else len(rest.timeline.grouping.edges) - 1
-            planes |= _pick(da, tasks, problem, (*names, *["status"] * (part == "fits")), count)
+            arrays |= _pick(da, tasks, problem, (*names, *["status"] * (part == "fits")), count)
         # Each chunk is a table of its own length, which only `predict` reads.
-        nulls = tasks.map_blocks(operator.itemgetter("null_records"), meta=np.empty(0))
-        return planes | {"null_records": nulls}
+        nulls = tasks.map_blocks(operator.itemgetter("null_table"), meta=np.empty(0))
+        return arrays | {"null_table": nulls}
 
-    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+    def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         da, chunks = require("dask.array", "a lazy fit"), fit["solution"].chunks[2]  # type: ignore[attr-defined]
         is_shared = x.shape[1] == 1
         arguments = (
             [np.array(x), None] if is_shared else [da.from_array(x, (-1, chunks, -1)), "tnk"]
         )
         for name, values in fit.items():
-            arguments += [values, "n" if name == "null_records" else (name, "g", "n")]
+            arguments += [values, "n" if name == "null_table" else (name, "g", "n")]
         task = functools.partial(self._predict_chunk, list(fit), groups, threads or 1)
         sizes = {"p": 1 + ("root" in fit), "r": len(x)}
         result: Array = da.blockwise(
@@ -87,11 +87,11 @@ class Chunked:
         return copy.deepcopy(problem._replace(panel=empty, options=options))
 
 
-def load(planes: Planes) -> Planes:
+def load(arrays: Arrays) -> Arrays:
     """In memory. Lazy ones are computed together, since they share their tasks."""
-    if all(isinstance(values, np.ndarray) for values in planes.values()):
-        return planes
-    loaded: Planes = require("dask.array", "a lazy fit").compute(planes)[0]
+    if all(isinstance(values, np.ndarray) for values in arrays.values()):
+        return arrays
+    loaded: Arrays = require("dask.array", "a lazy fit").compute(arrays)[0]
     return loaded
 
 
@@ -99,7 +99,7 @@ def _solve_each(
     da: Any, solve: _Solve, parts: list[Any], rest: Problem, fields: Sequence[str]
 ) -> Any:
     """Each chunk of this array is a dictionary of results."""
-    arguments = [own for part in parts for own in (part, "tnk"[: part.ndim])]
+    arguments = [item for part in parts for item in (part, "tnk"[: part.ndim])]
     return da.blockwise(
         functools.partial(_solve_chunk, solve, rest, fields), "n", *arguments, concatenate=True,
         align_arrays=False, meta=np.empty(0, object), adjust_chunks={"n": parts[0].chunks[1]},
@@ -107,16 +107,16 @@ def _solve_each(
     )  # fmt: skip
 
 
-def _pick(da: Any, solved: Any, problem: Problem, names: Iterable[str], count: int) -> Planes:
-    planes = {}
+def _pick(da: Any, solved: Any, problem: Problem, names: Iterable[str], count: int) -> Arrays:
+    arrays = {}
     for name in names:
         sizes = {
-            "p": plane_count(name, problem.panel.sizes[2], problem.options.intercept),
+            "p": value_count(name, problem.panel.sizes[2], problem.options.intercept),
             "r": count,
         }
         pick, meta = operator.itemgetter(name), np.empty((0, 0, 0), FIELDS[name].dtype)
-        planes[name] = da.blockwise(pick, "prn", solved, "n", new_axes=sizes, meta=meta, token=name)
-    return planes
+        arrays[name] = da.blockwise(pick, "prn", solved, "n", new_axes=sizes, meta=meta, token=name)
+    return arrays
 
 
 def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> list[Any]:
@@ -131,9 +131,9 @@ def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> list[Any]:
         width = max(1, numbers // max(1, sum(time_chunks)))
         time_chunks = -1
         target_chunks = tuple(
-            len(own)
+            len(piece)
             for size in target_chunks
-            for own in np.array_split(np.arange(size), math.ceil(size / width) or 1)
+            for piece in np.array_split(np.arange(size), math.ceil(size / width) or 1)
         )
 
     def align(part: Any) -> Any:
@@ -181,7 +181,7 @@ def _cut_time(
     return pieces
 
 
-def _solve_chunk(solve: _Solve, rest: Problem, fields: Sequence[str], *parts: Array) -> Planes:
+def _solve_chunk(solve: _Solve, rest: Problem, fields: Sequence[str], *parts: Array) -> Arrays:
     panel = Panel(*parts)
     if panel.weights is not None:
         check_weights("a chunk of weights", panel.weights)

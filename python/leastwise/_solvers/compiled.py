@@ -12,24 +12,24 @@ from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
 from .._inputs.system import System
 from .._native import core, thread_count
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 
 
 class Compiled:
     def check_feasible(self, restrictions: Restrictions) -> None:
         core.check_feasible(restrictions)
 
-    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         (y, x, _), options = problem.panel, problem.options
         numbers = y.size * x.shape[2] ** 2 if options.method == "auto" and x.shape[2] else math.inf
         return core.rolling(problem, fields, thread_count(options.threads, numbers))
 
-    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         is_one_fit = problem.panel.y.shape[1] == 1 and len(problem.timeline.grouping.edges) == 2
         threads = 1 if is_one_fit else thread_count(problem.options.threads)
         return core.ols(problem, fields, threads)
 
-    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+    def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         numbers = len(x) * fit["solution"][:, :1].size / 20
         return core.predict(fit, x, groups, thread_count(threads, numbers))
 
@@ -63,9 +63,9 @@ def _suits_lapack(system: System) -> bool:
 
 def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
     a, b = system.weighted()
-    spoiled = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
-    clean = b if spoiled is None else np.where(spoiled, 0, b)
+    is_missing = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
+    clean = b if is_missing is None else np.where(is_missing, 0, b)
     x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
-    if spoiled is not None:
-        x[:, spoiled] = residuals[spoiled[: residuals.size]] = np.nan
+    if is_missing is not None:
+        x[:, is_missing] = residuals[is_missing[: residuals.size]] = np.nan
     return x, residuals, np.array([rank], np.int32), values

@@ -59,10 +59,10 @@ class _Points(NamedTuple):
         norm = _dot(weighted, shape)
         x = self.x - np.where(rate > 0, self.ends[1], self.ends[0])
         x = x - _dot(weighted * shape, x) / norm
-        pulls = weighted * residuals * x
-        pull, plain = pulls.sum(axis=0), peak**2 * _dot(weighted * shape * x, x)
-        curvature = plain - peak * _dot(pulls, x) - pull**2 / norm
-        step = peak * pull / np.where(curvature > 0, curvature, plain / 8)
+        gradients = weighted * residuals * x
+        gradient, gauss_newton = gradients.sum(axis=0), peak**2 * _dot(weighted * shape * x, x)
+        curvature = gauss_newton - peak * _dot(gradients, x) - gradient**2 / norm
+        step = peak * gradient / np.where(curvature > 0, curvature, gauss_newton / 8)
         return np.clip(step, -1 - abs(rate), 1 + abs(rate)), sse
 
 
@@ -73,8 +73,8 @@ def _dot(one: Floats, other: Floats) -> Floats:
 def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exponential:
     """`x` is (row, 1), and the weights are zero at unusable points. NaN where there is no minimum.
 
-    It descends from `first_rate`, and from the lowest hollow in a scan of rates. Where much of y is
-    noise, the first may lie in another hollow. None is a minimum if a limit of the rate beats it.
+    It descends from `first_rate`, and from the best point of a scan of rates, since on noisy data
+    the first may reach only a local minimum. Neither counts if an infinite rate fits better.
 
     An x of minus infinity is a power law's zero. The curve is 0 there, if its rate is positive.
     """
@@ -83,7 +83,7 @@ def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exp
         weights = np.where(np.isinf(x), 0, weights)
         is_used = weights > 0
         x = np.where(is_used, x, np.nan)
-        least, most = (own.reduce(x, axis=0, initial=np.nan) for own in (np.fmin, np.fmax))
+        least, most = (pick.reduce(x, axis=0, initial=np.nan) for pick in (np.fmin, np.fmax))
         # A power of two, so that only the shift rounds.
         span = 2.0 ** np.frexp(most - least)[1]
         y = np.where(is_used, y, 0)
@@ -95,9 +95,9 @@ def fit_values(x: Floats, y: Floats, weights: Floats, first_rate: Floats) -> Exp
             np.array([0 * span, (most - least) / span]),
         )
         starts = first_rate * span, _scan(points, has_zero)
-        rates = np.array([_descend(points, own) for own in starts])
+        rates = np.array([_descend(points, start) for start in starts])
         rates[has_zero & ~(rates > 0)] = np.nan
-        first, second = (points.fit(own)[3] for own in rates)
+        first, second = (points.fit(rate)[3] for rate in rates)
         rate = np.where(np.isnan(first) | (second < first * (1 - 1e-12)), rates[1], rates[0])
         lowest, highest = (points.sse_of_level(points.x == end) for end in points.ends)
         lowest = np.where(has_zero, points.sse_of_level(is_used), lowest)
@@ -130,11 +130,11 @@ def _descend(points: _Points, start: Floats) -> Floats:
 def _scan(points: _Points, only_rising: Array) -> Floats:
     """From a flat line to rates that leave only the first point or the last."""
     gaps = [abs(points.x - end) for end in points.ends]
-    nearest = min(np.min(own, initial=1, where=own > 0) for own in gaps)
+    nearest = min(np.min(gap, initial=1, where=gap > 0) for gap in gaps)
     sizes = 0.5 * 1.6 ** np.arange(min(80, np.log(40 / nearest) / np.log(1.6)))
     rates, count = np.r_[-sizes[::-1], 0, sizes], points.y.shape[1]
     sse = np.array([points.fit(np.full(count, rate))[3] for rate in rates])
-    is_hollow = (sse[1:-1] < sse[:-2]) & (sse[1:-1] < sse[2:])
-    is_hollow &= (rates[1:-1, None] >= 0) | ~only_rising
-    best = np.where(is_hollow, sse[1:-1], np.inf).argmin(axis=0)
-    return np.where(is_hollow.any(axis=0), rates[1:-1][best], np.nan)
+    is_minimum = (sse[1:-1] < sse[:-2]) & (sse[1:-1] < sse[2:])
+    is_minimum &= (rates[1:-1, None] >= 0) | ~only_rising
+    best = np.where(is_minimum, sse[1:-1], np.inf).argmin(axis=0)
+    return np.where(is_minimum.any(axis=0), rates[1:-1][best], np.nan)

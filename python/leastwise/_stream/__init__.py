@@ -9,24 +9,24 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .._clocks import Moment, Stamps, Timeline, check_later, stamp
-from .._containers import NUMPY
+from .._adapters import NUMPY
+from .._clocks import LastTime, Timeline, Timestamps, check_later, stamp
 from .._groups import one_group
 from .._inputs.agreement import check_same
 from .._inputs.dates import check_family, since_origin
-from .._inputs.legend import Legend
 from .._inputs.options import Options
-from .._inputs.panel import MOST_ROLLING_REGRESSORS, check_model
+from .._inputs.panel import MOST_ROLLING_REGRESSORS, check_regressors
 from .._inputs.problem import Panel, Problem, Request
 from .._inputs.restrictions import read_restrictions
+from .._inputs.schema import Schema
 from .._inputs.timeline import check_min_obs, read_windows, require_min_obs
 from .._native import core
 from .._results.fit import Fit
-from .._results.outcome import Outcome
+from .._results.raw_fit import RawFit
 from .._solvers import Solver
 from .._solvers.compiled import COMPILED
-from .._types import Data, Halflife, Numbers, Pair, Planes, Statistics, Window
-from .arrivals import Arrival, read_row, read_rows, read_targets
+from .._types import Arrays, Data, Halflife, Numbers, Pair, Statistics, Window
+from .batches import Batch, read_row, read_rows, read_targets
 from .factors import Factors
 from .history import NUMBERS, UNRECORDED, History
 from .saving import pack, unpack
@@ -54,9 +54,11 @@ def _exclusive(method: Method) -> Method:
                 )
             try:
                 lock.is_held = True
-                if routine := stream._routine:
-                    stream._history = stream._factors.stop_ticker(routine.ticker, routine.history)
-                    stream._routine = None
+                if fast_path := stream._fast_path:
+                    stream._history = stream._factors.stop_updater(
+                        fast_path.updater, fast_path.history
+                    )
+                    stream._fast_path = None
                 return method(stream, *args, **kwargs)
             finally:
                 lock.is_held = False
@@ -64,13 +66,13 @@ def _exclusive(method: Method) -> Method:
     return cast(Method, run)
 
 
-class _Routine(NamedTuple):
-    """What was found for a row of plain numbers, which holds for the next of those shapes."""
+class _FastPath(NamedTuple):
+    """Once a row of unlabelled floats has passed the checks, rows like it can skip them."""
 
-    ticker: "core.Ticker"  # takes those rows, without the lock
-    take: Callable[[Data, Data, Data], Planes | None]  # its method, which is slow to look up
+    updater: "core.FastUpdater"  # takes those rows, without the lock
+    take: Callable[[Data, Data, Data], Arrays | None]  # its method, which is slow to look up
     history: History  # before them
-    legend: Legend
+    schema: Schema
     options: Options
 
 
@@ -133,7 +135,7 @@ class RollingStream:
             self._solver.check_feasible(options.restrictions)
             self._regressors = options.restrictions.columns.labels
         self._history: History | None = None
-        self._routine: _Routine | None = None
+        self._fast_path: _FastPath | None = None
         self._factors = self._start_factors()
         self._locks: dict[int, _Lock] = {}
 
@@ -164,10 +166,10 @@ class RollingStream:
         Fit
             The window that ends at this row, without a time axis.
         """
-        routine = self._routine
-        if routine and weights is None and (planes := routine.take(y_row, x_row, time)):
-            fit: Fit[Any] = object.__new__(Fit)  # its legend is detached already
-            fit._outcome = Outcome(planes, routine.legend, routine.options)
+        fast_path = self._fast_path
+        if fast_path and weights is None and (arrays := fast_path.take(y_row, x_row, time)):
+            fit: Fit[Any] = object.__new__(Fit)  # its schema is detached already
+            fit._raw = RawFit(arrays, fast_path.schema, fast_path.options)
             return fit
         return self._update(y_row, x_row, weights, time)
 
@@ -222,32 +224,36 @@ class RollingStream:
         """
         if self._windows.window is None:
             raise ValueError("an expanding window keeps no rows, so it cannot revise one")
-        arrival = read_row(self._request(y_row, x_row, weights, time))
-        if arrival.times is None:
+        batch = read_row(self._request(y_row, x_row, weights, time))
+        if batch.times is None:
             raise ValueError("revise needs the time of the row to replace")
-        history, panel, model, stamps, _ = self._check(arrival)
-        start = history.window_start(model.timeline, history.rows - 1)
+        history, panel, template, stamps, _ = self._check(batch)
+        start = history.window_start(template.timeline, history.rows - 1)
         (rows,) = np.nonzero(history.stamps.times[start : history.rows] == stamps.times[0])
         if len(rows) != 1:
             raise ValueError(
                 f"{f'{len(rows)} rows' if len(rows) else 'no row'} in the window "
-                f"{'have' if len(rows) else 'has'} the time {arrival.times.labels[0]}, "
+                f"{'have' if len(rows) else 'has'} the time {batch.times.labels[0]}, "
                 "and revise needs exactly one"
             )
         after = history.revised(start + int(rows[0]), panel)
         before = after._replace(rows=after.start_of_last_time())
-        planes, after = self._factors.advance(before, after, model)
-        planes = {name: values[:, -1:] for name, values in planes.items()}
-        if "resid_oos" in planes and after.last and not after.last.has_window_before:
-            planes["resid_oos"][:] = np.nan
-        fit: Fit[Any] = Fit(Outcome(planes, arrival.legend, model.options))
+        arrays, after = self._factors.advance(before, after, template)
+        arrays = {name: values[:, -1:] for name, values in arrays.items()}
+        if "resid_oos" in arrays and after.last and not after.last.has_window_before:
+            arrays["resid_oos"][:] = np.nan
+        fit: Fit[Any] = Fit(RawFit(arrays, batch.schema, template.options))
         self._history = after
         return fit
 
     def _latest_history(self) -> History | None:
         """A history never changes, so this needs no lock, and a signal handler may call it."""
-        routine = self._routine
-        return routine.history.after_ticks(*routine.ticker.progress()) if routine else self._history
+        fast_path = self._fast_path
+        return (
+            fast_path.history.after_updates(*fast_path.updater.progress())
+            if fast_path
+            else self._history
+        )
 
     def _request(self, y: Data, x: Data, weights: Data, time: Data) -> Request:
         dates = self._history and self._history.dates
@@ -255,20 +261,24 @@ class RollingStream:
 
     @_exclusive
     def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
-        arrival = read_row(self._request(y_row, x_row, weights, time))
-        fit, history = self._take(arrival)
+        batch = read_row(self._request(y_row, x_row, weights, time))
+        fit, history = self._take(batch)
         is_simple = weights is None and not self._windows.needs_clock
-        has_numbers = arrival.legend.container is NUMPY and history.dates in (NUMBERS, UNRECORDED)
-        if is_simple and has_numbers and (ticker := self._factors.start_ticker(y_row, x_row)):
-            legend, options = fit._outcome.legend, fit._outcome.options
-            self._routine = _Routine(ticker, ticker.take, history, legend, options)
+        has_numbers = batch.schema.adapter is NUMPY and history.dates in (NUMBERS, UNRECORDED)
+        if is_simple and has_numbers and (updater := self._factors.start_updater(y_row, x_row)):
+            schema, options = fit._raw.schema, fit._raw.options
+            self._fast_path = _FastPath(updater, updater.take, history, schema, options)
         return fit
 
-    def _check(self, arrival: Arrival) -> tuple[History, Panel, Problem, Stamps, Moment | None]:
-        """The history with what these rows say of it; and their values, model and times."""
-        legend, (rows, targets, regressors) = arrival.legend, arrival.legend.sizes
-        check_model(arrival.panel, self._options.intercept, MOST_ROLLING_REGRESSORS)
-        options, empty = self._options.for_data(legend), History.start(targets, regressors)
+    def _check(self, batch: Batch) -> tuple[History, Panel, Problem, Timestamps, LastTime | None]:
+        """Checks a batch against the stream's history.
+
+        Returns that history, with any names that are new; the batch's values; a problem without
+        rows, which has the settings; the batch's timestamps; and its last time.
+        """
+        schema, (rows, targets, regressors) = batch.schema, batch.schema.sizes
+        check_regressors(batch.panel, self._options.intercept, MOST_ROLLING_REGRESSORS)
+        options, empty = self._options.for_data(schema), History.start(targets, regressors)
         history = self._history or empty._replace(columns=(None, self._regressors))
         if (known := history.buffers.sizes[1:]) != (targets, regressors):
             advice = ". To change the targets, use reindex()" if known[0] != targets else ""
@@ -277,33 +287,33 @@ class RollingStream:
                 f"but y has {targets} and X has {regressors}{advice}"
             )
         y_names, x_names = history.columns
-        check_same("columns", "y", legend.y_names, "the stream", y_names)
-        check_same("columns", "X", legend.x_names, "the stream", x_names)
-        if y_names is None and legend.y_names is not None:
-            history = history._replace(columns=(y_names := legend.y_names, x_names))
-        if x_names is None and legend.x_names is not None:
-            history = history._replace(columns=(y_names, legend.x_names))
-        history, panel = _match_dates(history, arrival)
+        check_same("columns", "y", schema.y_names, "the stream", y_names)
+        check_same("columns", "X", schema.x_names, "the stream", x_names)
+        if y_names is None and schema.y_names is not None:
+            history = history._replace(columns=(y_names := schema.y_names, x_names))
+        if x_names is None and schema.x_names is not None:
+            history = history._replace(columns=(y_names, schema.x_names))
+        history, panel = _match_dates(history, batch)
         if history.dates and history.dates.origin:
             options = options._replace(x_origin=history.dates.origin_days)
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:
-            timeline, stamps, last = stamp(self._windows, arrival.times, rows, last)
+            timeline, stamps, last = stamp(self._windows, batch.times, rows, last)
         return history, panel, Problem(empty.buffers, timeline, options), stamps, last
 
-    def _take(self, arrival: Arrival) -> tuple[Fit[Any], History]:
-        _, legend, times, order = arrival
-        before, panel, model, stamps, last = self._check(arrival)
+    def _take(self, batch: Batch) -> tuple[Fit[Any], History]:
+        _, schema, times, order = batch
+        before, panel, template, stamps, last = self._check(batch)
         if len(panel.y) == 0:
-            planes, after = self._solver.rolling(model, model.options.rolling_fields), before
+            arrays, after = self._solver.rolling(template, template.options.rolling_fields), before
         else:
             if times is not None:
                 check_later(times.labels, int(stamps.times[0]), before.last)
             after = before.appended(panel, stamps, last)
-            planes, after = self._factors.advance(before, after, model)
+            arrays, after = self._factors.advance(before, after, template)
         if order is not None:
-            planes = {name: own[:, np.argsort(order)] for name, own in planes.items()}
-        fit: Fit[Any] = Fit(Outcome(planes, legend, model.options))
+            arrays = {name: values[:, np.argsort(order)] for name, values in arrays.items()}
+        fit: Fit[Any] = Fit(RawFit(arrays, schema, template.options))
         self._history = after
         return fit, after
 
@@ -315,7 +325,7 @@ class RollingStream:
             settings |= self._options.restrictions.as_arguments()
         history, window = self._latest_history(), self._windows.rows
         if history is not None and window is not None:
-            history = history.without_spent_rows(Timeline(one_group(0), window))
+            history = history.without_old_rows(Timeline(one_group(0), window))
         return pack(settings, self._regressors, history)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -329,9 +339,9 @@ class RollingStream:
         return f"<RollingStream: window={window!r}, min_obs={self._options.min_obs}{latest}>"
 
 
-def _match_dates(history: History, arrival: Arrival) -> tuple[History, Panel]:
+def _match_dates(history: History, batch: Batch) -> tuple[History, Panel]:
     """The first values in X fix its kind. After dates, numbers are days since 1970."""
-    panel, given, known = arrival.panel, arrival.legend.dates, history.dates
+    panel, given, known = batch.panel, batch.schema.dates, history.dates
     if given is None and known is not None:
         return history, panel._replace(x=since_origin(panel.x, known))
     if known in (None, UNRECORDED):

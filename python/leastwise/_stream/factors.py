@@ -3,11 +3,11 @@
 import functools
 from typing import Any
 
-from .._clocks import DATE_FAMILIES, FARTHEST_TICKS, Moment
-from .._containers import container_of
+from .._adapters import adapter_of
+from .._clocks import DATE_FAMILIES, FARTHEST_TICKS, LastTime
 from .._inputs.problem import Problem
 from .._native import core, thread_count
-from .._types import Data, Planes
+from .._types import Arrays, Data
 from .history import History
 
 
@@ -18,45 +18,45 @@ class Factors:
         self._history: History | None = None
         self._stream: core.Stream | None = None
 
-    def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
+    def advance(self, before: History, after: History, template: Problem) -> tuple[Arrays, History]:
         """The results for the rows that `after` adds, and the history to keep.
 
-        `model` has the options, the lengths of time, and a panel of the right width.
+        `template` has the options, the lengths of time, and a panel of the right width.
         """
         stream = self._stream if self._history is before else None
         self._history = None
-        _, targets, regressors = model.panel.sizes
+        _, targets, regressors = template.panel.sizes
         numbers = (after.rows - before.rows) * targets * regressors**2
-        threads = thread_count(model.options.threads, numbers)
+        threads = thread_count(template.options.threads, numbers)
         if stream is None:
-            stream = self._stream = core.Stream(model, model.options.rolling_fields)
-            if before.heads is not None:
-                stream.load(before.heads)
+            stream = self._stream = core.Stream(template, template.options.rolling_fields)
+            if before.factors is not None:
+                stream.load(before.factors)
             stream.replay(after._replace(rows=before.rows), threads)
-        planes = stream.advance(after, before.rows, threads)
+        arrays = stream.advance(after, before.rows, threads)
         if after.is_full:
-            expands = model.timeline.window is None
-            after = after.trimmed(model.timeline, stream.save() if expands else None)
+            expands = template.timeline.window is None
+            after = after.trimmed(template.timeline, stream.save() if expands else None)
         self._history = after
-        return planes, after
+        return arrays, after
 
-    def start_ticker(self, y_row: Data, x_row: Data) -> "core.Ticker":
-        """After `advance`: what takes more rows like this one by itself, until `stop_ticker`."""
+    def start_updater(self, y_row: Data, x_row: Data) -> "core.FastUpdater":
+        """After `advance`: what takes more rows like this one by itself, until `stop_updater`."""
         history, stream, self._history = self._history, self._stream, None
         read_ticks = functools.partial(_read_instant_like, history and history.last)
-        return core.Ticker(stream, history, y_row, x_row, read_ticks)
+        return core.FastUpdater(stream, history, y_row, x_row, read_ticks)
 
-    def stop_ticker(self, ticker: "core.Ticker", history: History) -> History:
+    def stop_updater(self, updater: "core.FastUpdater", history: History) -> History:
         """From the history that it started with, to the one that it leaves."""
-        is_sound = ticker.stop()
-        history = history.after_ticks(*ticker.progress())
+        is_sound = updater.stop()
+        history = history.after_updates(*updater.progress())
         self._history = history if is_sound else None
         return history
 
 
-def _read_instant_like(last: Moment | None, time: Any) -> int | None:
+def _read_instant_like(last: LastTime | None, time: Any) -> int | None:
     """The ticks of a usual date of the last one's kind. None leaves it to `stamp`."""
-    if last is None or last.tick != 1 or not (instant := container_of(time).read_instant(time)):
+    if last is None or last.tick != 1 or not (instant := adapter_of(time).read_instant(time)):
         return None
     ticks, is_zoned = instant
     return ticks if DATE_FAMILIES[is_zoned] == last.family and abs(ticks) < FARTHEST_TICKS else None

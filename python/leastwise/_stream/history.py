@@ -1,16 +1,16 @@
-"""All that a stream knows."""
+"""A stream's state: the rows that it keeps, their times, and any saved factors."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._clocks import UNTIMED, Moment, Stamps, Timeline
-from .._containers import Dates
+from .._adapters import Dates
+from .._clocks import UNTIMED, LastTime, Timeline, Timestamps
 from .._inputs.problem import Panel
 from .._labels import Labels
 from .._types import Array, Floats, Indices
 
-Heads = dict[str, Floats]
+SavedFactors = dict[str, Floats]
 NUMBERS, UNRECORDED = Dates("numbers"), Dates("unrecorded")
 _ONE = np.ones((1, 1))
 # An expanding window saves its factors this often, so that a failed update can be undone.
@@ -24,13 +24,13 @@ class History(NamedTuple):
     """Never changed, so that a failed call leaves it whole: new rows go in its spare room."""
 
     buffers: Panel  # always with weights
-    stamps: Stamps
+    stamps: Timestamps
     rows: int = 0
-    last: Moment | None = None
+    last: LastTime | None = None
     columns: tuple[Labels | None, Labels | None] = None, None  # of y and X, once they had any
     # An expanding window's factors, of all earlier rows and the first `counted` of these.
     # Without an intercept r2 needs two.
-    heads: list[Heads] | None = None
+    factors: list[SavedFactors] | None = None
     counted: int = 0
     # What X is made from, once it has had a value: dates, NUMBERS or UNRECORDED.
     dates: Dates | None = None
@@ -38,24 +38,24 @@ class History(NamedTuple):
     @classmethod
     def start(cls, targets: int, regressors: int) -> "History":
         buffers = Panel(np.empty((0, targets)), np.empty((0, 1, regressors)), np.empty((0, 1)))
-        return cls(buffers, Stamps(np.empty(0, np.int64)))
+        return cls(buffers, Timestamps(np.empty(0, np.int64)))
 
     @property
     def is_full(self) -> bool:
         return self.rows == len(self.stamps.times)
 
-    def cut(self, first: int = 0) -> tuple[Panel, Stamps]:
+    def cut(self, first: int = 0) -> tuple[Panel, Timestamps]:
         parts: list[Any] = [*self.buffers, *self.stamps]
         parts = [None if part is None else part[first : self.rows] for part in parts]
-        return Panel(*parts[:3]), Stamps(*parts[3:])
+        return Panel(*parts[:3]), Timestamps(*parts[3:])
 
-    def appended(self, panel: Panel, stamps: Stamps, last: Moment | None) -> "History":
+    def appended(self, panel: Panel, stamps: Timestamps, last: LastTime | None) -> "History":
         # Where clocks were put back between two calls, they wait as they do within one.
         clocks = (
-            own
-            if own is None or kept is None or self.rows == 0
-            else np.maximum(own, kept[self.rows - 1])
-            for own, kept in zip(stamps[1:], self.stamps[1:], strict=True)
+            new
+            if new is None or kept is None or self.rows == 0
+            else np.maximum(new, kept[self.rows - 1])
+            for new, kept in zip(stamps[1:], self.stamps[1:], strict=True)
         )
         rows = slice(self.rows, self.rows + len(panel.y))
         buffers = _written(
@@ -65,13 +65,13 @@ class History(NamedTuple):
             self.rows,
         )
         all_stamps = _written(self.stamps, (stamps.times, *clocks), rows, self.rows)
-        return History(Panel(*buffers), Stamps(*all_stamps), rows.stop, last, *self[4:])
+        return History(Panel(*buffers), Timestamps(*all_stamps), rows.stop, last, *self[4:])
 
-    def after_ticks(self, rows: int, time: Any, ticks: int) -> "History":
-        """With the rows that a ticker has put in the spare room, and the last time among them."""
+    def after_updates(self, rows: int, time: Any, ticks: int) -> "History":
+        """With the rows that a FastUpdater has put in the buffers, and their last time."""
         last = self.last
         if last is not None and time is not None:
-            last = Moment(time, ticks, last.family, last.tick)
+            last = LastTime(time, ticks, last.family, last.tick)
         return self._replace(rows=rows, last=last)
 
     def revised(self, row: int, panel: Panel) -> "History":
@@ -97,7 +97,7 @@ class History(NamedTuple):
             return last
         return int(np.argmax(times == times[last]))
 
-    def without_spent_rows(self, timeline: Timeline) -> "History":
+    def without_old_rows(self, timeline: Timeline) -> "History":
         """It keeps the window before the last time, which a correction needs for `resid_oos`."""
         first = self.window_start(timeline, self.start_of_last_time() - 1)
         if timeline.window is not None and self.stamps.clock is None:
@@ -105,25 +105,25 @@ class History(NamedTuple):
         panel, stamps = self.cut(first)
         return self._replace(buffers=panel, stamps=stamps, rows=self.rows - first)
 
-    def trimmed(self, timeline: Timeline, heads: list[Heads] | None = None) -> "History":
-        """Without the rows that are spent, and with room for more.
+    def trimmed(self, timeline: Timeline, factors: list[SavedFactors] | None = None) -> "History":
+        """Without the rows that no window needs any more, and with room for new ones.
 
         Given the factors of an expanding window, it keeps one row, for the time since then.
         """
-        if heads is not None:
+        if factors is not None:
             (panel, stamps), rows, room = self.cut(self.rows - 1), 1, _ROWS_PER_CHECKPOINT
         else:
-            panel, stamps, rows = self.without_spent_rows(timeline)[:3]
+            panel, stamps, rows = self.without_old_rows(timeline)[:3]
             room = max(8, 2 * rows)
             if timeline.window is not None and self.stamps.clock is None:
                 least = _LEAST_ROOM // (2 + panel.y[0].size + panel.x[0].size)
                 room = max(least, rows + 1, min(room, 2 * timeline.window + 2))
         return self._replace(
             buffers=Panel(*(_moved(part, room) for part in panel)),
-            stamps=Stamps(*(_moved(part, room) for part in stamps)),
+            stamps=Timestamps(*(_moved(part, room) for part in stamps)),
             rows=rows,
-            heads=heads or self.heads,
-            counted=self.counted if heads is None else 1,
+            factors=factors or self.factors,
+            counted=self.counted if factors is None else 1,
         )
 
     def with_targets(self, sources: Indices, names: Labels) -> "History":
@@ -131,16 +131,16 @@ class History(NamedTuple):
         (y, x, weights), stamps = self.cut()
         assert weights is not None
 
-        def pick(values: Array, blank: Any) -> Array:
-            picked = np.full((len(values), len(sources), *values.shape[2:]), blank)
+        def pick(values: Array, fill: Any) -> Array:
+            picked = np.full((len(values), len(sources), *values.shape[2:]), fill)
             picked[:, sources >= 0] = values[:, sources[sources >= 0]]
             return picked
 
         def pick_factors(name: str, values: Floats) -> Floats:
             if name in _FOR_ALL_TARGETS:
                 return values
-            blank = np.inf if name.endswith("idle") else 0.0
-            return pick(values.reshape(-1, y.shape[1]), blank).ravel()
+            fill = np.inf if name.endswith("idle") else 0.0
+            return pick(values.reshape(-1, y.shape[1]), fill).ravel()
 
         # For a later correction, a new target has a row's weight if all the others had the same.
         if weights.shape[1] != 1:
@@ -149,16 +149,16 @@ class History(NamedTuple):
                 weights, np.where((weights == least).all(axis=1, keepdims=True), least, 1)
             )
         x = x if x.shape[1] == 1 else pick(x, np.nan)
-        heads = [
-            {name: pick_factors(name, own) for name, own in head.items()}
-            for head in (self.heads if y.shape[1] else None) or ()
+        factors = [
+            {name: pick_factors(name, values) for name, values in factor.items()}
+            for factor in (self.factors if y.shape[1] else None) or ()
         ]
         return self._replace(
             buffers=Panel(pick(y, np.nan), x, weights),
             stamps=stamps,
             columns=(names, self.columns[1]),
-            heads=heads or None,
-            counted=self.counted if heads else 0,
+            factors=factors or None,
+            counted=self.counted if factors else 0,
         )
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._clocks import UNTIMED, Moment, Stamps, zone_name
-from .._containers import Dates, container_of, from_plain, to_plain
+from .._adapters import Dates, adapter_of, from_builtin, to_builtin
+from .._clocks import UNTIMED, LastTime, Timestamps, zone_name
 from .._inputs.problem import Panel
 from .._labels import Labels
 from .._types import Array, Floats
-from .history import UNRECORDED, Heads, History
+from .history import UNRECORDED, History, SavedFactors
 
 FORMAT = 3
 _Encoded = dict[str, tuple[tuple[int, ...], bytes]]
@@ -22,15 +22,17 @@ def pack(settings: dict[str, Any], names: Labels | None, history: History | None
     columns = (None, names) if history is None else history.columns
     content = dict.fromkeys(["rows", "stamps", "last", "factors", "dates"]) | {
         "settings": settings,
-        "names": [None if own is None else list(map(to_plain, own.items())) for own in columns],
+        "names": [
+            None if axis is None else list(map(to_builtin, axis.items())) for axis in columns
+        ],
         "counted": 0,
     }
     if history is not None:
         (panel, stamps), last = history.cut(), history.last
         content["rows"] = _encode(panel._asdict())
         content["stamps"] = _encode(stamps._asdict(), "<i8")
-        content["last"] = last and last._replace(given=to_plain(last.given))._asdict()
-        content["factors"] = history.heads and list(map(_encode, history.heads))
+        content["last"] = last and last._replace(given=to_builtin(last.given))._asdict()
+        content["factors"] = history.factors and list(map(_encode, history.factors))
         content["counted"] = history.counted
         content["dates"] = history.dates and history.dates._asdict()
     payload = pickle.dumps(content, protocol=4)
@@ -50,17 +52,17 @@ def unpack(state: Any) -> tuple[dict[str, Any], Labels | None, History | None]:
     content = pickle.loads(payload)
     content = _from_format_1(**content) if version == 1 else content
     content = _from_format_2(content) if version != FORMAT else content
-    targets, regressors = (None if own is None else _as_labels(own) for own in content["names"])
+    targets, regressors = (None if axis is None else _as_labels(axis) for axis in content["names"])
     if content["rows"] is None:
         return content["settings"], regressors, None
     panel, last, factors = Panel(**_decode(content["rows"])), content["last"], content["factors"]
     history = History(
         buffers=panel,
-        stamps=Stamps(**_decode(content["stamps"], "<i8")),
+        stamps=Timestamps(**_decode(content["stamps"], "<i8")),
         rows=len(panel.y),
-        last=last and Moment(**last | {"given": from_plain(last["given"])}),
+        last=last and LastTime(**last | {"given": from_builtin(last["given"])}),
         columns=(targets, regressors),
-        heads=factors and list(map(_decode, factors)),
+        factors=factors and list(map(_decode, factors)),
         counted=content["counted"],
         dates=content["dates"] and Dates(**content["dates"]),
     )
@@ -69,15 +71,15 @@ def unpack(state: Any) -> tuple[dict[str, Any], Labels | None, History | None]:
 
 def _as_labels(saved: list[Any]) -> Labels:
     """In their library's own form, if it has one."""
-    labels = Labels.of(map(from_plain, saved))
+    labels = Labels.of(map(from_builtin, saved))
     is_uniform = len(set(map(type, labels.data))) == 1
-    return container_of(labels[0]).read_scalars(labels.data) if is_uniform else labels
+    return adapter_of(labels[0]).read_scalars(labels.data) if is_uniform else labels
 
 
 def _encode(arrays: dict[str, Any], dtype: str = "<f8") -> _Encoded:
     """A shape and little-endian bytes, so that no library's pickles matter."""
-    given = ((name, own) for name, own in arrays.items() if own is not None)
-    return {name: (own.shape, own.astype(dtype).tobytes()) for name, own in given}
+    given = ((name, values) for name, values in arrays.items() if values is not None)
+    return {name: (values.shape, values.astype(dtype).tobytes()) for name, values in given}
 
 
 def _decode(saved: _Encoded, dtype: str = "<f8") -> dict[str, Array]:
@@ -92,7 +94,7 @@ def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
     if (last := content["last"]) is not None:
         times = _decode(content["stamps"], "<i8")["times"]
         last["has_window_before"] = int(np.count_nonzero(times == last["ticks"])) < 2
-        given = from_plain(last["given"])
+        given = from_builtin(last["given"])
         if (offset := getattr(given, "utcoffset", lambda: None)()) is not None:
             last["zone"] = zone_name(given.tzinfo) or int(offset.total_seconds())
     return content | {"dates": UNRECORDED._asdict()}
@@ -100,7 +102,7 @@ def _from_format_2(content: dict[str, Any]) -> dict[str, Any]:
 
 def _from_format_1(settings: dict[str, Any], arrays: list[Any] | None) -> dict[str, Any]:
     columns = map(settings.pop("names").get, "yX")
-    names = [own if own is None else list(map(to_plain, own)) for own in columns]
+    names = [axis if axis is None else list(map(to_builtin, axis)) for axis in columns]
     content = {"settings": settings, "names": names, "rows": None, "last": None, "counted": 0}
     if arrays is None:
         return content
@@ -117,7 +119,7 @@ def _from_format_1(settings: dict[str, Any], arrays: list[Any] | None) -> dict[s
     }
 
 
-def _name_quantities(head: Floats, regressors: int, decays: bool) -> Heads:
+def _name_quantities(head: Floats, regressors: int, decays: bool) -> SavedFactors:
     """Format 1 has one factor in the kernel's layout of its time, as (number, target)."""
     columns = regressors + 1
     sizes = {"count": 1, "origin_weight": 1, "origin": regressors, "reciprocals": columns}

@@ -1,4 +1,4 @@
-"""leastwise in plain NumPy, one window at a time: the specification of the compiled core.
+"""leastwise in pure NumPy, one window at a time: the specification of the compiled core.
 
 Each function is its namesake in `leastwise` on another solver: a fresh QR of each window without
 refinement, and an SVD for `lstsq`. Expect them to be thousands of times slower.

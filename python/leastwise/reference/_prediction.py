@@ -4,22 +4,22 @@ import itertools
 
 import numpy as np
 
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 from ._regression import is_determined
 from ._restrictions import norms
 
 
-def predict_rows(fit: Planes, x: Array, groups: Indices | None) -> Array:
+def predict_rows(fit: Arrays, x: Array, groups: Indices | None) -> Array:
     _, group_count, targets = fit["solution"].shape
     groups = np.zeros(len(x), np.int64) if groups is None else groups
     predictions = np.full((1 + ("root" in fit), len(x), targets), np.nan)
     for group, target in itertools.product(range(group_count), range(targets)):
         rows = groups == group
-        one = {name: fit[name][:, group, target] for name in fit if name != "null_records"}
+        one = {name: fit[name][:, group, target] for name in fit if name != "null_table"}
         solution = one["solution"].reshape(2, -1).sum(axis=0)
         with np.errstate(all="ignore"):
             design = _design(x[rows, target % x.shape[1]].astype(float), len(solution), one)
-            vectors = _null_vectors(fit["null_records"][one["null_start"][0] :], len(solution))
+            vectors = _null_vectors(fit["null_table"][one["null_start"][0] :], len(solution))
             values = design @ solution
             is_known = np.isfinite(values) & is_determined(design, vectors)
             predictions[0, rows, target] = np.where(is_known, values, np.nan)
@@ -28,7 +28,7 @@ def predict_rows(fit: Planes, x: Array, groups: Indices | None) -> Array:
     return predictions
 
 
-def _design(x: Array, columns: int, fit: Planes) -> Array:
+def _design(x: Array, columns: int, fit: Arrays) -> Array:
     if "shift" not in fit:
         return np.column_stack([np.ones(len(x)), x])
     scale, offset = fit["shift"]
@@ -45,14 +45,14 @@ def _null_vectors(table: Array, columns: int) -> Array:
     return vectors
 
 
-def _standard_errors(design: Array, fit: Planes) -> Array:
+def _standard_errors(design: Array, fit: Arrays) -> Array:
     square = (design.shape[1],) * 2
     q = (design - fit["origin"]) @ fit["root"].reshape(square)
     lengths = norms(q.T)
-    if "filling" not in fit:
+    if "meat" not in fit:
         return lengths
     units = q / np.where(lengths > 0, lengths, 1)[:, None]
-    variances = (units @ fit["filling"].reshape(square) * units).sum(axis=1)
+    variances = (units @ fit["meat"].reshape(square) * units).sum(axis=1)
     floor, below_floor = fit["variance_floor"]
     variances[(variances < floor) & (lengths > 0)] = below_floor
     if "unmeasured" in fit:

@@ -8,8 +8,8 @@ from .._fields import Status
 from .._inputs.options import Options
 from .._inputs.system import EPSILON
 from .._types import Array
-from ._noise import ROUNDING, find_noise
-from ._restrictions import Model, norms
+from ._covariance import ROUNDING, find_sandwich
+from ._restrictions import FitRestrictions, norms
 
 SLACK = 1e-9  # how far a new row may stray from a dependence
 
@@ -55,18 +55,21 @@ class Regression:
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
         self.leverage = np.full(len(y), np.nan)
         self.results: dict[str, Any] = {"nobs": len(y), "status": Status.TOO_FEW}
-        self.model, self.relevance = Model.of(options.restrictions, group, size), relevance
+        self.restrictions, self.relevance = (
+            FitRestrictions.of(options.restrictions, group, size),
+            relevance,
+        )
         if enough and np.count_nonzero(relevance) >= max(
-            1, len(self.columns) - self.model.spared_rows
+            1, len(self.columns) - self.restrictions.spared_rows
         ):
             self.rows = relevance.sum() ** 2 / (relevance**2).sum()
             scale = self.rows / relevance.sum()
             self.roots = np.sqrt(weights) * np.sqrt(relevance * scale)
-            self.model = self.model._replace(ridge=self.model.ridge * scale)
+            self.restrictions = self.restrictions._replace(ridge=self.restrictions.ridge * scale)
             self.weighted = self.design * self.roots[:, None]
             with np.errstate(all="ignore"):
                 self._fit(options)
-                if self.model.holds(self._clipped()):
+                if self.restrictions.holds(self._clipped()):
                     self.results |= self._statistics(options, clusters)
                 else:
                     self.solution[:], self.leverage[:] = np.nan, np.nan
@@ -87,22 +90,22 @@ class Regression:
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
 
     def _fit(self, options: Options) -> None:
-        self.stacked = self._stack(self.model)
+        self.stacked = self._stack(self.restrictions)
         self.rank, self.kept, self.free = self._find_rank(self.stacked)
-        self._solve(self.model, self.kept)
+        self._solve(self.restrictions, self.kept)
         self._find_null_vectors()
-        if self.model.bounds is not None:
+        if self.restrictions.bounds is not None:
             self._solve_within_bounds()
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
 
     def _clipped(self) -> Array:
-        bounds = self.model.bounds
+        bounds = self.restrictions.bounds
         return self.solution if bounds is None else np.asarray(np.clip(self.solution, *bounds))
 
-    def _stack(self, model: Model) -> Array:
+    def _stack(self, restrictions: FitRestrictions) -> Array:
         sizes = norms(self.weighted)
-        return np.vstack([self.weighted, model.solved(sizes)[0].stacked(sizes)[0]])
+        return np.vstack([self.weighted, restrictions.solved(sizes)[0].stacked(sizes)[0]])
 
     def _rank_of(self, design: Array, columns: list[int]) -> int:
         values = unit_singular_values(design[:, columns])
@@ -140,9 +143,9 @@ class Regression:
         coefficients[0] += self._level(target)
         return np.asarray(coefficients)
 
-    def _solve(self, model: Model, kept: list[int]) -> None:
-        model, pivots = model.solved(norms(self.weighted))
-        rows, sides = model.stacked(norms(self.weighted))
+    def _solve(self, restrictions: FitRestrictions, kept: list[int]) -> None:
+        restrictions, pivots = restrictions.solved(norms(self.weighted))
+        rows, sides = restrictions.stacked(norms(self.weighted))
         self.origin = np.r_[0, self._level(self.design[:, 1:])]
         self.q, r = np.linalg.qr(
             np.r_[(self.design - self.origin) * self.roots[:, None], rows][:, kept]
@@ -154,17 +157,17 @@ class Regression:
         self.from_q[0] -= self.origin @ self.root
         along, weighted = self._regress(self.y, sides)
         # The constraints fix some directions of those coordinates, and the fit has the others.
-        count = len(model.rows)
-        basis, r = np.linalg.qr((model.rows @ self.root).T, "complete")
+        count = len(restrictions.rows)
+        basis, r = np.linalg.qr((restrictions.rows @ self.root).T, "complete")
         for _ in range(2):
             along = along + basis[:, :count] @ np.linalg.solve(
-                r[:count].T, model.sides - model.rows @ self.root @ along
+                r[:count].T, restrictions.sides - restrictions.rows @ self.root @ along
             )
         self.moves = basis[:, count:]
         self.solution = self._coefficients(self.y, along)
         # The weakest slopes, and their noise, follow from the constraints.
-        others = np.eye(len(self.origin))[pivots] - model.rows
-        self.solution[pivots] = model.sides + others @ self.solution
+        others = np.eye(len(self.origin))[pivots] - restrictions.rows
+        self.solution[pivots] = restrictions.sides + others @ self.solution
         self.root_of_moves, self.from_moves = self.root @ self.moves, self.from_q @ self.moves
         for noise in self.root_of_moves, self.from_moves:
             noise[pivots] = others @ noise
@@ -191,14 +194,14 @@ class Regression:
             self.free |= self.null_vectors[j] != 0
 
     def _solve_within_bounds(self) -> None:
-        penalty = np.diag(self.model.ridge**0.5)
+        penalty = np.diag(self.restrictions.ridge**0.5)
         table = np.c_[self.design, self.y]
         table = table - self._level(table)
         table = table - self.intercept * np.average(table, axis=0, weights=self.roots**2)
         table = table * self.roots[:, None] * (np.arange(table.shape[1]) > 0)
         y = np.r_[table[:, -1], np.zeros(len(penalty))]
-        slopes, held = self.model.within_bounds(np.r_[table[:, :-1], penalty], y)
-        holding = self.model.holding(held, slopes)
+        slopes, held = self.restrictions.within_bounds(np.r_[table[:, :-1], penalty], y)
+        holding = self.restrictions.holding(held, slopes)
         # Dropping a dependent column would set its slope to 0, which may be out of bounds.
         dropped = np.setdiff1d(self.columns, self._find_rank(self._stack(holding))[1])
         self._solve(holding.holding(dropped, slopes), self.columns)
@@ -239,13 +242,13 @@ class Regression:
         return np.nan if is_exact else float(third / second**1.5)
 
     def _statistics(self, options: Options, clusters: Array | None) -> dict[str, Any]:
-        rank, is_singular = self.rank - len(self.model.rows), self.rank < len(self.columns)
+        rank, is_singular = self.rank - len(self.restrictions.rows), self.rank < len(self.columns)
         df, size = self.rows - rank, len(self.solution)
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
-        noise = find_noise(q, self.residuals / unit, self.rows, df, options, clusters)
-        moves = np.where(self.model.pinned(), 0, unit)[:, None]
+        sandwich = find_sandwich(q, self.residuals / unit, self.rows, df, options, clusters)
+        moves = np.where(self.restrictions.pinned(), 0, unit)[:, None]
         root, factor = self.root_of_moves * moves, self.from_moves * moves
         null_vectors = self.null_vectors
         solution, free, design = self._clipped(), self.free, self.stacked
@@ -255,11 +258,11 @@ class Regression:
             design = design @ np.linalg.inv(self.reported)
             null_vectors = null_vectors @ self.reported.T
         undetermined = np.where(free, np.nan, 0)
-        blank = np.zeros(size) if self.is_minimised else undetermined
+        nan_mask = np.zeros(size) if self.is_minimised else undetermined
         lengths = norms(factor.T)
         factor = factor / np.where(lengths > 0, lengths, 1)[:, None]
-        covariance = noise.covariance(factor) + np.add.outer(blank, blank) + 0 * per_df
-        coefficients, errors = solution + blank, lengths * np.sqrt(covariance.diagonal())
+        covariance = sandwich.covariance(factor) + np.add.outer(nan_mask, nan_mask) + 0 * per_df
+        coefficients, errors = solution + nan_mask, lengths * np.sqrt(covariance.diagonal())
         covariance = lengths[:, None] * covariance * lengths
         np.fill_diagonal(covariance, errors**2)
         root = root * (
@@ -267,7 +270,9 @@ class Regression:
         )
         errors[0] = errors[0] if self.intercept else np.nan
 
-        ranks = (self._rank_of(self.weighted, own) for own in ([0, *self.columns], self.columns))
+        ranks = (
+            self._rank_of(self.weighted, columns) for columns in ([0, *self.columns], self.columns)
+        )
         centred = self.intercept or len(set(ranks)) == 1
         shifted = self.y - self.y[self.roots.argmax()]
         mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
@@ -300,13 +305,13 @@ class Regression:
             "resid_skew": self._skew(float(unexplained)),
             "centred": centred,
             "constant": self._find_constant() if has_constant else np.zeros(size - 1),
-            "clusters": noise.counts,
-            "times": noise.counts[0],
+            "clusters": sandwich.counts,
+            "times": sandwich.counts[0],
             "origin": self.origin,
             "root": _padded(root, size),
-            "filling": _padded(noise.meat, size),
-            "unmeasured": _padded(noise.unmeasured, size),
-            "variance_floor": (noise.floor, noise.below_floor),
+            "meat": _padded(sandwich.meat, size),
+            "unmeasured": _padded(sandwich.unmeasured, size),
+            "variance_floor": (sandwich.floor, sandwich.below_floor),
             "null_vectors": null_vectors,
             "null_slack": SLACK,
         }

@@ -8,7 +8,7 @@ from .._inputs.restrictions import Restrictions
 from .._types import Array
 
 
-class Model(NamedTuple):
+class FitRestrictions(NamedTuple):
     """The restrictions of one fit. Columns count from the intercept's, which is free."""
 
     ridge: Array
@@ -17,7 +17,7 @@ class Model(NamedTuple):
     bounds: Array | None
 
     @classmethod
-    def of(cls, given: Restrictions | None, group: int, size: int) -> "Model":
+    def of(cls, given: Restrictions | None, group: int, size: int) -> "FitRestrictions":
         if given is None:
             return cls(np.zeros(size), np.zeros((0, size)), np.zeros(0), None)
         table = np.pad(given.constraints[group % len(given.constraints)], [(0, 0), (1, 0)])
@@ -33,7 +33,7 @@ class Model(NamedTuple):
         """Which coefficients the constraints fix."""
         return np.asarray(~_moves(self.rows, np.ones(len(self.ridge))).any(axis=1))
 
-    def solved(self, sizes: Array) -> tuple["Model", Array]:
+    def solved(self, sizes: Array) -> tuple["FitRestrictions", Array]:
         """With each constraint solved for one slope, whose column has the least norm that it can.
         Also those slopes. The data hardly show them, so they are found from the others."""
         table, pivots = _eliminate(np.c_[self.rows, self.sides], _weakness(sizes, self.ridge))
@@ -44,7 +44,7 @@ class Model(NamedTuple):
         misses = abs(self.rows @ coefficients - self.sides)
         return bool((misses <= share * terms + 1e-14 * terms.sum()).all())
 
-    def holding(self, columns: Array, values: Array) -> "Model":
+    def holding(self, columns: Array, values: Array) -> "FitRestrictions":
         """With a constraint on each of those slopes."""
         rows = np.r_[np.eye(len(values))[columns], self.rows]
         return self._replace(rows=rows, sides=np.r_[values[columns], self.sides])
@@ -83,9 +83,11 @@ def check_feasible(given: Restrictions | None) -> None:
         table, pivots = _eliminate(table, np.ones(size))
         if table[pivots == 0, -1].any():
             raise ValueError(f"constraints contradict each other{where}")
-        model = Model.of(given, group, size)
+        restrictions = FitRestrictions.of(given, group, size)
         with np.errstate(all="ignore"):
-            if model.bounds is not None and not model.holds(model.start(), 1e-12):
+            if restrictions.bounds is not None and not restrictions.holds(
+                restrictions.start(), 1e-12
+            ):
                 raise ValueError(f"no slopes within bounds satisfy constraints{where}")
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._clocks import UNTIMED
-from .._fields import FIELDS, plane_count
+from .._fields import FIELDS, value_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
 from .._inputs.restrictions import Restrictions
 from .._stream.history import History
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 from ._prediction import predict_rows
 from ._regression import SLACK, Regression, is_usable
 from ._restrictions import check_feasible
@@ -25,24 +25,24 @@ class Reference:
     def check_feasible(self, restrictions: Restrictions) -> None:
         check_feasible(restrictions)
 
-    def rolling(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         check_feasible(problem.options.restrictions)
         return _fit_windows(problem, fields)
 
-    def ols(self, problem: Problem, fields: Sequence[str]) -> Planes:
+    def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         check_feasible(problem.options.restrictions)
         return _fit_groups(problem, fields)
 
-    def predict(self, fit: Planes, x: Array, groups: Indices | None, threads: int | None) -> Array:
+    def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         return predict_rows(fit, x, groups)
 
 
 class Refits:
     """A stream that keeps the window's rows."""
 
-    def advance(self, before: History, after: History, model: Problem) -> tuple[Planes, History]:
+    def advance(self, before: History, after: History, template: Problem) -> tuple[Arrays, History]:
         (panel, (times, clock, decay_clock)), kept = after.cut(), np.arange(before.rows, after.rows)
-        timeline = model.timeline._replace(
+        timeline = template.timeline._replace(
             grouping=one_group(after.rows),
             clock=clock,
             decay_clock=decay_clock,
@@ -50,26 +50,28 @@ class Refits:
             kept=kept,
             slots=kept - before.rows,
         )
-        planes = _fit_windows(Problem(panel, timeline, model.options), model.options.rolling_fields)
-        return planes, after.trimmed(timeline) if after.is_full else after
+        arrays = _fit_windows(
+            Problem(panel, timeline, template.options), template.options.rolling_fields
+        )
+        return arrays, after.trimmed(timeline) if after.is_full else after
 
-    def start_ticker(self, *_: object) -> None:
+    def start_updater(self, *_: object) -> None:
         """Every row takes the long way."""
 
 
-def _fit_windows(problem: Problem, fields: Sequence[str]) -> Planes:
+def _fit_windows(problem: Problem, fields: Sequence[str]) -> Arrays:
     panel, timeline = problem.panel, problem.timeline
     positions = np.arange(len(panel.y)) if timeline.kept is None else timeline.kept
     rows = timeline.grouping.rows_at(positions)
     slots = rows if timeline.slots is None else timeline.slots
-    planes = _allocate((*fields, "status"), problem, len(positions))
+    arrays = _allocate((*fields, "status"), problem, len(positions))
     reported = zip(positions, rows, slots, strict=True)
     for (position, row, slot), target in itertools.product(reported, range(panel.y.shape[1])):
         first = timeline.grouping.edges[timeline.grouping.edges <= position][-1]
         y, x, _ = _rows(panel, np.array([row]), target)
         fit = _fit_window(problem, first, position, target)
         results = fit.results | fit.at_rows(y, x)
-        if "resid_oos" in planes:
+        if "resid_oos" in arrays:
             start = position  # of its time
             if timeline.times is not None:
                 start -= np.count_nonzero(
@@ -77,8 +79,8 @@ def _fit_windows(problem: Problem, fields: Sequence[str]) -> Planes:
                 )
             earlier = _fit_window(problem, first, start - 1, target)
             results["resid_oos"] = earlier.at_rows(y, x)["resid"]
-        _store(planes, results, slot, target)
-    return planes
+        _store(arrays, results, slot, target)
+    return arrays
 
 
 def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regression:
@@ -104,15 +106,17 @@ def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regress
     return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
 
 
-def _fit_groups(problem: Problem, names: Sequence[str]) -> Planes:
+def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
     panel, grouping, options = problem.panel, problem.timeline.grouping, problem.options
     edges, degree = grouping.edges, options.degree
     fields = [FIELDS[name] for name in (*names, "status")]
-    planes = _allocate([own.name for own in fields if not own.per_row], problem, len(edges) - 1)
-    by_row = _allocate([own.name for own in fields if own.per_row], problem, len(panel.y))
+    arrays = _allocate(
+        [field.name for field in fields if not field.per_row], problem, len(edges) - 1
+    )
+    by_row = _allocate([field.name for field in fields if field.per_row], problem, len(panel.y))
     for values in by_row.values():
         values[:] = np.nan  # for the rows of no group
-    records = [0.0, 0.0]  # as cpp/dense/prediction.hpp describes them
+    null_table = [0.0, 0.0]  # as cpp/dense/prediction.hpp describes them
     for group, target in itertools.product(range(len(edges) - 1), range(panel.y.shape[1])):
         rows = grouping.rows_at(np.arange(edges[group], edges[group + 1]))
         y, x, weights = _rows(panel, rows, target)
@@ -123,20 +127,20 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Planes:
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
         fit = Regression(*used, options, reported=reported, group=group, clusters=clusters)
         _store(
-            planes,
-            fit.results | {"shift": shift, "null_start": len(records), "kept_place": target},
+            arrays,
+            fit.results | {"shift": shift, "null_start": len(null_table), "kept_place": target},
             group,
             target,
         )
         vectors = fit.null_vectors[fit.null_vectors.any(axis=1)]
-        records += [SLACK, len(vectors)]
+        null_table += [SLACK, len(vectors)]
         for vector in vectors:
             (columns,) = vector.nonzero()
-            records += [len(columns), *np.c_[columns, vector[columns]].flat]
+            null_table += [len(columns), *np.c_[columns, vector[columns]].flat]
         leverage = np.full(len(rows), np.nan)
         leverage[usable] = fit.leverage
         _store(by_row, fit.at_rows(y, x) | {"leverage": leverage, "kept_y": y}, rows, target)
-    return planes | by_row | {"null_records": np.array(records)}
+    return arrays | by_row | {"null_table": np.array(null_table)}
 
 
 def _shift_powers(
@@ -163,15 +167,16 @@ def _rows(panel: Panel, rows: Indices, target: int) -> tuple[Array, Array, Array
     return y, x, weights
 
 
-def _allocate(names: Iterable[str], problem: Problem, slots: int) -> Planes:
+def _allocate(names: Iterable[str], problem: Problem, slots: int) -> Arrays:
     (_, targets, regressors), options = problem.panel.sizes, problem.options
     regressors = regressors if options.degree is None else options.degree
-    counts = {name: plane_count(name, regressors, options.intercept) for name in names}
+    counts = {name: value_count(name, regressors, options.intercept) for name in names}
     return {
-        name: np.empty((own, slots, targets), FIELDS[name].dtype) for name, own in counts.items()
+        name: np.empty((count, slots, targets), FIELDS[name].dtype)
+        for name, count in counts.items()
     }
 
 
-def _store(planes: Planes, results: dict[str, Any], slots: int | Indices, target: int) -> None:
-    for name, values in planes.items():
+def _store(arrays: Arrays, results: dict[str, Any], slots: int | Indices, target: int) -> None:
+    for name, values in arrays.items():
         values[:, slots, target] = np.ravel(results.get(name, np.nan))

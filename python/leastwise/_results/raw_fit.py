@@ -1,4 +1,4 @@
-"""How a solver's planes map to the axes that users see."""
+"""How a solver's arrays map to the axes that users see."""
 
 import copy
 import dataclasses
@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._containers import Axis
+from .._adapters import Axis
 from .._fields import FIELDS
-from .._inputs.legend import Legend
 from .._inputs.options import Options, why_missing
 from .._inputs.problem import Problem
+from .._inputs.schema import Schema
 from .._labels import Labels, unused_name
 from .._solvers import Solver
 from .._solvers.chunks import Chunked
-from .._types import Array, Indices, Planes
+from .._types import Array, Arrays, Indices
 
 BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
 _INFERRED_FROM = {"alpha", "beta", "alpha_se", "beta_se", "coef_cov", "df_resid"}
@@ -32,27 +32,27 @@ class Sample(NamedTuple):
 
 
 @dataclasses.dataclass(slots=True)
-class Outcome:
-    """All that a `Fit` knows."""
+class RawFit:
+    """A solver's results, with what is needed to label them. `Fit` is their public face."""
 
-    planes: Planes
-    legend: Legend
+    arrays: Arrays
+    schema: Schema
     options: Options
     sample: Sample | None = None
-    solve_again: Callable[[Sequence[str]], Planes] | None = None  # for the fields left out
+    solve_again: Callable[[Sequence[str]], Arrays] | None = None  # for the fields left out
 
-    def part(self, name: str) -> Planes:
-        """The planes of one `Field.part` of a single fit."""
+    def part(self, name: str) -> Arrays:
+        """The arrays of one `Field.part` of a single fit."""
         fields = self.options.ols_fields(name)
-        if (solve := self.solve_again) and fields and fields[0] not in self.planes:
+        if (solve := self.solve_again) and fields and fields[0] not in self.arrays:
             solved = solve(fields)
-            self.planes = self.planes | {field: solved[field] for field in fields}
-            if self.planes.keys() >= {*self.options.ols_fields("rows", "squares")}:
+            self.arrays = self.arrays | {field: solved[field] for field in fields}
+            if self.arrays.keys() >= {*self.options.ols_fields("rows", "matrices")}:
                 self.solve_again = None
-        return {field: self.planes[field] for field in fields if field in self.planes}
+        return {field: self.arrays[field] for field in fields if field in self.arrays}
 
     def has(self, name: str) -> bool:
-        return name in self.planes or name in self.part(FIELDS[name].part)
+        return name in self.arrays or name in self.part(FIELDS[name].part)
 
     def require(self, *names: str) -> None:
         """Raises AttributeError unless the fit has those fields."""
@@ -70,18 +70,18 @@ class Outcome:
             f"this fit lacks {', '.join(names)}: ask with stats={list(names)}{other}"
         )
 
-    def plane(self, name: str) -> Array:
+    def array(self, name: str) -> Array:
         self.has(name)
-        return self.planes[name]
+        return self.arrays[name]
 
     @property
     def is_rolling(self) -> bool:
-        return self.legend.fits in ("row", "latest")
+        return self.schema.fits in ("row", "latest")
 
     @property
     def rows(self) -> Indices:
-        picks = self.legend.rows.picks
-        return np.arange(self.legend.sizes[0]) if picks is None else picks
+        picks = self.schema.rows.picks
+        return np.arange(self.schema.sizes[0]) if picks is None else picks
 
     @property
     def single(self) -> Sample:
@@ -90,49 +90,49 @@ class Outcome:
 
     def target_title(self, target: int) -> str:
         """A bare number would say nothing."""
-        is_numbered = self.legend.targets is not None and self.legend.targets.labels is None
-        return f"y{target}" if is_numbered else str(self.legend.target_names[target])
+        is_numbered = self.schema.targets is not None and self.schema.targets.labels is None
+        return f"y{target}" if is_numbered else str(self.schema.target_names[target])
 
     @property
     def coefficient_names(self) -> Labels:
-        names = self.legend.regressor_names.items()
+        names = self.schema.regressor_names.items()
         return Labels.of([unused_name("intercept", names)] * self.options.intercept + names)
 
     def inner_axes(self, name: str) -> list[Axis]:
-        legend, field = self.legend, FIELDS[name]
-        if field.extent == "regressors" and legend.has_regressors:
-            return [Axis(legend.regressor_names, legend.regressors.dims, role="regressor")]
+        schema, field = self.schema, FIELDS[name]
+        if field.extent == "regressors" and schema.has_regressors:
+            return [Axis(schema.regressor_names, schema.regressors.dims, role="regressor")]
         roles = ("coefficient", "other") if field.extent == "coefficient_pairs" else ()
         return [Axis(self.coefficient_names, role=role) for role in roles]
 
     def shape(self, name: str) -> Any:
         """One of the solver's results, as users get it."""
         by_row = FIELDS[name].per_row and not self.is_rolling
-        planes = self.planes[name].copy() if self._is_read_again(name) else self.planes[name]
-        return arrange(planes, self.legend, self.inner_axes(name), by_row)
+        array = self.arrays[name].copy() if self._is_read_again(name) else self.arrays[name]
+        return arrange(array, self.schema, self.inner_axes(name), by_row)
 
     def _is_read_again(self, name: str) -> bool:
         """By tests and intervals, which must not see what the user does to a result in place."""
         if not self.is_rolling:
             return not FIELDS[name].per_row
-        return "df_resid" in self.planes and name in _INFERRED_FROM
+        return "df_resid" in self.arrays and name in _INFERRED_FROM
 
 
-def fit_once(solver: Solver, problem: Problem, legend: Legend) -> Outcome:
+def fit_once(solver: Solver, problem: Problem, schema: Schema) -> RawFit:
     (panel, timeline, options, _), solve_again = problem, None
-    solver = Chunked(solver) if legend.is_lazy else solver
-    if legend.is_lazy or not (later := _parts_for_later(problem, legend.sizes[2])):
-        planes = solver.ols(problem, options.ols_fields("fits", "rows", "squares"))
+    solver = Chunked(solver) if schema.is_lazy else solver
+    if schema.is_lazy or not (later := _parts_for_later(problem, schema.sizes[2])):
+        arrays = solver.ols(problem, options.ols_fields("fits", "rows", "matrices"))
     else:
-        now = sorted({"rows", "squares"} - later)
-        planes = solver.ols(problem, options.ols_fields("fits", "copy", *now))
+        now = sorted({"rows", "matrices"} - later)
+        arrays = solver.ols(problem, options.ols_fields("fits", "copy", *now))
         # The solver's threads copy y as they read it.
         kept = copy.deepcopy(problem._replace(panel=panel._replace(y=panel.y[:0])))
-        kept = kept._replace(panel=kept.panel._replace(y=planes.pop("kept_y")[0]))
-        solve_again = _KeptProblem(solver, kept, planes.pop("kept_place")[0, 0])
-    only_x = panel.x[:, :, 0].copy() if legend.sizes[2] == 1 and legend.fits == "whole" else None
+        kept = kept._replace(panel=kept.panel._replace(y=arrays.pop("kept_y")[0]))
+        solve_again = _KeptProblem(solver, kept, arrays.pop("kept_place")[0, 0])
+    only_x = panel.x[:, :, 0].copy() if schema.sizes[2] == 1 and schema.fits == "whole" else None
     sample = Sample(solver, timeline.grouping.edges, panel.weights is not None, only_x)
-    return Outcome(planes, legend, options, sample, solve_again)
+    return RawFit(arrays, schema, options, sample, solve_again)
 
 
 @dataclasses.dataclass
@@ -143,7 +143,7 @@ class _KeptProblem:
     problem: Problem
     places: Indices
 
-    def __call__(self, fields: Sequence[str]) -> Planes:
+    def __call__(self, fields: Sequence[str]) -> Arrays:
         return self.solver.ols(self._whole(), fields)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -166,27 +166,27 @@ def _parts_for_later(problem: Problem, regressors: int) -> set[str]:
         return set()
     data = y.size + x.size + (0 if weights is None else weights.size)
     is_worth_it = {
-        "squares": squares > max(2**16, data) and not problem.options.without_df,
+        "matrices": squares > max(2**16, data) and not problem.options.without_df,
         "rows": y.size > max(2**20, data / 1.5),
     }
     return {part for part, holds in is_worth_it.items() if holds}
 
 
-def arrange(planes: Array, legend: Legend, inner: Sequence[Axis] = (), by_row: bool = False) -> Any:
-    """Label planes that run over the axes `inner`."""
+def arrange(array: Array, schema: Schema, inner: Sequence[Axis] = (), by_row: bool = False) -> Any:
+    """Label a solver's array, whose first axis runs over the axes `inner`."""
     axes = []
-    if by_row or legend.fits == "row":
-        labels, dims, _, _, picks = legend.rows
+    if by_row or schema.fits == "row":
+        labels, dims, _, _, picks = schema.rows
         if picks is not None:
             labels = Labels(picks) if labels is None else labels.take(picks)
         axes.append(Axis(labels, dims, (), "row", picks))
-    elif legend.fits == "group":
-        axes.append(Axis(legend.by, role="group"))
-    shape = [planes.shape[1]] * len(axes)
-    if legend.targets is not None:
-        axes.append(Axis(legend.targets.labels, legend.targets.dims, (), "target"))
-        shape.append(planes.shape[2])
+    elif schema.fits == "group":
+        axes.append(Axis(schema.by, role="group"))
+    shape = [array.shape[1]] * len(axes)
+    if schema.targets is not None:
+        axes.append(Axis(schema.targets.labels, schema.targets.dims, (), "target"))
+        shape.append(array.shape[2])
     for axis in inner:
         shape.append(len(axis.labels or ()))
-    values = planes.transpose(1, 2, 0).reshape(shape)
-    return legend.container.write(values, [*axes, *inner], legend.name)
+    values = array.transpose(1, 2, 0).reshape(shape)
+    return schema.adapter.write(values, [*axes, *inner], schema.name)

@@ -1,4 +1,4 @@
-"""Labels as plain Python data, since a library's pickles do not outlive its versions."""
+"""Labels in Python's built-in types, since a library's pickles do not outlive its versions."""
 
 import datetime
 import re
@@ -13,11 +13,11 @@ _KINDS = {"tuple": tuple, "frozenset": frozenset}
 _CLOCK_PARTS = "year", "month", "day", "hour", "minute", "second", "microsecond"
 
 
-def to_plain(label: Any) -> Any:
+def to_builtin(label: Any) -> Any:
     """A tuple names a kind, and then its parts. Labels of the user's own classes are kept."""
     library, kind = type(label).__module__.partition(".")[0], type(label).__name__
     if isinstance(label, (tuple, frozenset)):
-        return "tuple" if isinstance(label, tuple) else kind, *map(to_plain, label)
+        return "tuple" if isinstance(label, tuple) else kind, *map(to_builtin, label)
     if library == "pandas":
         return _from_pandas(label, kind)
     if isinstance(label, np.generic):
@@ -47,19 +47,19 @@ def _from_pandas(label: Any, kind: str) -> Any:
         clock = datetime.time(tzinfo=datetime.timezone(offset)).isoformat()[8:]
         return kind, f"{wall + np.timedelta64(seconds, 's')}{clock}", zone_name(label.tzinfo)
     if kind == "Timedelta":
-        return kind, to_plain(label.to_timedelta64())
+        return kind, to_builtin(label.to_timedelta64())
     if kind == "Period":
         return kind, label.ordinal, label.freqstr
     if kind == "Interval":
-        return kind, to_plain(label.left), to_plain(label.right), label.closed
+        return kind, to_builtin(label.left), to_builtin(label.right), label.closed
     return None if kind in ("NAType", "NaTType") else label
 
 
-def from_plain(saved: Any) -> Any:
+def from_builtin(saved: Any) -> Any:
     if not isinstance(saved, tuple):
         return saved
     kind, *parts = saved
-    parts = list(map(from_plain, parts))
+    parts = list(map(from_builtin, parts))
     if kind in _KINDS:
         return _KINDS[kind](parts)
     if kind == "numpy":
@@ -83,7 +83,7 @@ def from_plain(saved: Any) -> Any:
 def _as_datetime(text: str, zone: str | None) -> datetime.datetime:
     time = datetime.datetime.fromisoformat(text)
     readings = (time.replace(tzinfo=zone_rules(zone), fold=fold) for fold in (0, 1) if zone)
-    return next((own for own in readings if own.utcoffset() == time.utcoffset()), time)
+    return next((reading for reading in readings if reading.utcoffset() == time.utcoffset()), time)
 
 
 def _as_timestamp(text: str, zone: str | None) -> Any:

@@ -13,7 +13,7 @@ ROUNDING = 3e-14
 _LEAST_MOVE = 1e-10  # of a coefficient by a row of leverage 1, as a share of its error
 
 
-class Noise(NamedTuple):
+class Sandwich(NamedTuple):
     """In q's coordinates. cpp/dense/prediction.hpp describes the parts."""
 
     meat: Array
@@ -28,22 +28,22 @@ class Noise(NamedTuple):
         variances = matrix.diagonal()
         is_low = variances < self.floor * units.any(axis=1) * np.isnan(self.below_floor)
         np.fill_diagonal(matrix, np.where(is_low, self.below_floor, variances))
-        blank = np.where((abs(units @ self.unmeasured.T) > 1).any(axis=1), np.nan, 0)
-        return np.asarray(matrix + np.add.outer(blank, blank))
+        nan_mask = np.where((abs(units @ self.unmeasured.T) > 1).any(axis=1), np.nan, 0)
+        return np.asarray(matrix + np.add.outer(nan_mask, nan_mask))
 
 
-def find_noise(
+def find_sandwich(
     q: Array, residuals: Array, rows: float, df: float, options: Options, clusters: Array | None
-) -> Noise:
+) -> Sandwich:
     """`residuals` have unit norm. Under HAC, `clusters` are the times if any of them repeats."""
     if options.cov == "classical":
-        return Noise(np.divide(residuals @ residuals, df) * np.eye(q.shape[1]), q[:0])
+        return Sandwich(np.divide(residuals @ residuals, df) * np.eye(q.shape[1]), q[:0])
     room = 1 - (q**2).sum(axis=1)
-    is_lone = (room <= ROUNDING) & (options.cov in ("HC2", "HC3"))
+    is_leverage_one = (room <= ROUNDING) & (options.cov in ("HC2", "HC3"))
     inflation = {"HC1": np.sqrt(np.divide(rows, df)), "HC2": room**-0.5, "HC3": 1 / room}
-    scores = np.where(is_lone, 0, q.T * residuals * inflation.get(options.cov, 1))
+    scores = np.where(is_leverage_one, 0, q.T * residuals * inflation.get(options.cov, 1))
     sums = [scores] if clusters is None else [_sum_by(keys, scores) for keys in clusters]
-    counts = [own.shape[1] for own in sums]
+    counts = [totals.shape[1] for totals in sums]
     factors: list[float] = [1]
     if options.cov == "HAC":
         sums = [_runs(sums[0], options.hac_lags or 0)]
@@ -52,12 +52,12 @@ def find_noise(
             sign * np.divide(count * (rows - 1), (count - 1) * df or np.nan)
             for sign, count in zip((1, 1, -1), counts, strict=False)
         ]
-    parts = [factor * own @ own.T for factor, own in zip(factors, sums, strict=True)]
+    parts = [factor * totals @ totals.T for factor, totals in zip(factors, sums, strict=True)]
     floor = 4 * EPSILON * sum(abs(np.trace(part)) for part in parts)
     has_clusters = options.cov == "cluster" or counts[0] < len(residuals)
-    return Noise(
+    return Sandwich(
         np.sum(parts, axis=0),
-        q[is_lone] / _LEAST_MOVE,
+        q[is_leverage_one] / _LEAST_MOVE,
         floor + has_clusters * ROUNDING**2 * (residuals @ residuals),
         np.nan if has_clusters else 0,
         (*counts, 0)[:2],

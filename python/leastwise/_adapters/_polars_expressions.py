@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ._record import Deferred
+from ._array import Deferred
 
 _SEVERAL = "X", "by", "clusters"  # the arguments that may be several columns
 _TYPES = {"float64": pl.Float64, "int64": pl.Int64, "int8": pl.Int8}
@@ -41,9 +41,9 @@ def _as_input(name: str, given: Any) -> pl.Expr:
             raise ValueError(f"{name} must be one column, but {given} may select several")
         return columns[0]
     titles = [
-        own.meta.output_name(raise_if_undetermined=False)
-        for own in columns
-        if not own.meta.has_multiple_outputs()
+        column.meta.output_name(raise_if_undetermined=False)
+        for column in columns
+        if not column.meta.has_multiple_outputs()
     ]
     for title in titles:
         if title is not None and titles.count(title) > 1:

@@ -1,4 +1,4 @@
-// A stream's usual update: one unweighted row of plain numbers, shaped like the last. It goes into
+// A stream's usual update: one unweighted row of floats, shaped like the last. It goes into
 // the spare room of the history's buffers.
 #include <utility>
 
@@ -25,7 +25,7 @@ RowShape shape_of_floats(py::handle given) {
 }
 
 // One argument of an update, as up to two axes that end like those of its buffer.
-class PlainValues {
+class RowValues {
  public:
   // False unless it is floats of this shape.
   bool read(py::handle given, const RowShape& shape) {
@@ -51,11 +51,11 @@ class PlainValues {
 };
 
 // Once `take` has looked at the state, it keeps the GIL and runs no Python. So it needs no lock.
-class Ticker {
+class FastUpdater {
  public:
   // It takes rows of the shapes of these two. read_ticks(date) gives None to decline one.
-  Ticker(py::object stream, py::object history, py::handle y_row, py::handle x_row,
-         py::object read_ticks)
+  FastUpdater(py::object stream, py::object history, py::handle y_row, py::handle x_row,
+              py::object read_ticks)
       : owners_(py::make_tuple(stream, history)),
         stream_(stream.cast<BoundStream&>()),
         history_(stream_.read_history(history)),
@@ -78,7 +78,7 @@ class Ticker {
 
   // The results, or None for a row that it leaves to the checks of the Python layer.
   py::object take(py::handle y_row, py::handle x_row, py::handle time) {
-    PlainValues y, x;
+    RowValues y, x;
     const Index ticks = time.is_none() ? kUntimed : read_ticks(time);
     if (!y.read(y_row, y_shape_) || !x.read(x_row, x_shape_)) return py::none();
     py::dict arrays;
@@ -140,14 +140,14 @@ class Ticker {
 
 }  // namespace
 
-void bind_ticker(py::module_& module) {
+void bind_fast_updater(py::module_& module) {
   const py::module_ numpy = py::module_::import("numpy");
   float32_type = py::object(numpy.attr("float32")).release();
-  py::class_<Ticker>(module, "Ticker", py::module_local())
+  py::class_<FastUpdater>(module, "FastUpdater", py::module_local())
       .def(py::init<py::object, py::object, py::handle, py::handle, py::object>())
-      .def("take", &Ticker::take)
-      .def("progress", &Ticker::progress)
-      .def("stop", &Ticker::stop);
+      .def("take", &FastUpdater::take)
+      .def("progress", &FastUpdater::progress)
+      .def("stop", &FastUpdater::stop);
 }
 
 }  // namespace lw

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from .._labels import Labels
 from .._types import Data, Indices
-from ._record import PLAIN, Axis, Column, Record
-from .numpy import NUMPY, Container, as_real, join_keys
+from ._array import UNLABELLED, Axis, Column, LabelledArray
+from .numpy import NUMPY, Adapter, as_real, join_keys
 
 _TABLES = (pa.Table, pa.RecordBatch)
 
@@ -35,24 +35,24 @@ class ZonedLabels(Labels):
         return list(self.data.to_pylist())
 
 
-class Arrow(Container):
-    def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> Record:
+class Arrow(Adapter):
+    def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> LabelledArray:
         if not isinstance(data, _TABLES):
             return NUMPY.read(name, _as_numpy(data))
         values = np.empty((data.num_columns, data.num_rows))
         for place, label in enumerate(data.column_names):
             values[place] = as_real(f"column {label!r} of {name}", _as_numpy(data[place]))
-        return Record(values.T, (PLAIN, Axis(Labels.of(data.column_names))), NUMPY)
+        return LabelledArray(values.T, (UNLABELLED, Axis(Labels.of(data.column_names))), NUMPY)
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
         if isinstance(data, _TABLES):
             keys = join_keys(name, data.columns)
             for level, label in zip(keys.levels, data.column_names, strict=True):
                 level.name = label
-            return keys, PLAIN
+            return keys, UNLABELLED
         data = _decoded(data)
         if getattr(data.type, "tz", None):
-            return ZonedLabels(data), PLAIN
+            return ZonedLabels(data), UNLABELLED
         return NUMPY.read_keys(name, _as_numpy(data))
 
     def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
@@ -64,7 +64,7 @@ class Arrow(Container):
         return Column(labels, lambda numbers: pa.table([pa.array(numbers)], data.column_names))
 
 
-CONTAINER = Arrow()
+ADAPTER = Arrow()
 
 
 def _decoded(data: Data) -> Data:

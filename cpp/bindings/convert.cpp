@@ -1,4 +1,4 @@
-#include "bindings/records.hpp"
+#include "bindings/convert.hpp"
 
 namespace lw {
 namespace {

@@ -9,9 +9,9 @@ import polars as pl
 
 from .._labels import Labels, unused_name
 from .._types import Array, Indices
+from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, split_outer
 from ._polars_expressions import defer
-from ._record import PLAIN, Axis, Column, Deferred, Record, split_outer
-from .numpy import Container, as_real, join_keys, refuse_values
+from .numpy import Adapter, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
 _READ_IN_PLACE = ({pl.Float64()}, {pl.Float32()})
@@ -43,7 +43,7 @@ class SeriesLabels(Labels):
     def items(self) -> list[Any]:
         return list(self.data.to_list())
 
-    def plain(self) -> Array:
+    def to_numpy(self) -> Array:
         return np.asarray(self.items() if _is_wide(self.data.dtype) else self.data.to_numpy())
 
     def nulls(self) -> Array:
@@ -67,10 +67,10 @@ class SeriesLabels(Labels):
         return pl.DataFrame(columns)
 
 
-class Polars(Container):
+class Polars(Adapter):
     may_be_lazy = False
 
-    def read(self, name: str, data: pl.Series | pl.DataFrame) -> Record:
+    def read(self, name: str, data: pl.Series | pl.DataFrame) -> LabelledArray:
         dtypes = {data.dtype} if isinstance(data, pl.Series) else set(_as_frame(name, data).dtypes)
         if dtypes not in _READ_IN_PLACE:
             for column in _as_frame(name, data):
@@ -79,13 +79,13 @@ class Polars(Container):
             data = data.cast(pl.Float64)
         values = as_real(name, data.to_numpy())
         if isinstance(data, pl.Series):
-            return Record(values, (PLAIN,), self, data.name or None)
-        return Record(values, (PLAIN, Axis(Labels.of(data.columns))), self)
+            return LabelledArray(values, (UNLABELLED,), self, data.name or None)
+        return LabelledArray(values, (UNLABELLED, Axis(Labels.of(data.columns))), self)
 
     def read_keys(self, name: str, data: pl.Series | pl.DataFrame) -> tuple[Labels, Axis]:
         if isinstance(data, pl.Series):
-            return SeriesLabels(data, data.name or None), PLAIN
-        return join_keys(name, _as_frame(name, data)), PLAIN
+            return SeriesLabels(data, data.name or None), UNLABELLED
+        return join_keys(name, _as_frame(name, data)), UNLABELLED
 
     def as_column(
         self, name: str, data: pl.Series | pl.DataFrame, any_shape: bool
@@ -116,19 +116,19 @@ class Polars(Container):
             # Slices of one series are the quickest way to a frame with nulls.
             whole, rows = _as_series(values.T.ravel()), len(values)
             names = enumerate(_names(axes[1], values.shape[1]))
-            return pl.DataFrame([whole.slice(i * rows, rows).alias(str(own)) for i, own in names])
+            return pl.DataFrame([whole.slice(i * rows, rows).alias(str(key)) for i, key in names])
         outer, inner, parts = split_outer(values, axes)
         frames = (self.write(part, inner, name) for part in parts)
         return dict(zip(_names(axes[outer], len(parts)), frames, strict=True))
 
-    def for_tables(self) -> Container:
+    def for_tables(self) -> Adapter:
         return self
 
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
-        return pl.DataFrame({str(key): _as_series(own) for key, own in (index | columns).items()})
+        return pl.DataFrame({str(key): _as_series(part) for key, part in (index | columns).items()})
 
 
-CONTAINER = Polars()
+ADAPTER = Polars()
 
 
 def _as_frame(name: str, data: pl.Series | pl.DataFrame) -> pl.DataFrame:
@@ -147,12 +147,12 @@ def _names(axis: Axis, size: int) -> Sequence[Any]:
 
 
 def _as_series(column: Labels | Array) -> pl.Series:
-    """Null where there is no number: in Polars NaN is above any number, and spoils a mean."""
+    """Null where there is no number: in Polars NaN is above any number, and ruins a mean."""
     if not isinstance(column, Labels):
         return pl.Series(column, nan_to_null=True)
     if isinstance(column, SeriesLabels):
         return column.data
-    values, zone = column.plain(), column.zone
+    values, zone = column.to_numpy(), column.zone
     unit = np.datetime_data(values.dtype)[0] if values.dtype.kind in "mM" else "ns"
     if unit not in ("ms", "us", "ns"):
         is_days = values.dtype.kind == "M" and unit in "YMWD"

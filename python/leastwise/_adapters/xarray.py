@@ -11,8 +11,8 @@ import xarray as xr
 
 from .._labels import Labels, unused_name
 from .._types import Array, Indices
-from ._record import VARIABLES, Axis, Column, Grid, Record, container_of
-from .numpy import Container, join_keys
+from ._array import VARIABLES, Axis, Column, Grid, LabelledArray, adapter_of
+from .numpy import Adapter, join_keys
 from .pandas import IndexLabels, as_index, as_labels
 
 _Data = xr.DataArray | xr.Dataset | xr.Variable
@@ -37,7 +37,7 @@ class _Coordinate(IndexLabels):
 
 
 @dataclasses.dataclass(frozen=True)
-class Xarray(Container):
+class Xarray(Adapter):
     """All of an argument but its values."""
 
     sizes: dict[Hashable, int]
@@ -45,53 +45,55 @@ class Xarray(Container):
     ragged: dict[Hashable, tuple[Hashable, ...]] | None = None  # each variable's dimensions
     matches_by_name = has_index = True
 
-    def read(self, name: str, data: _Data) -> Record:
+    def read(self, name: str, data: _Data) -> LabelledArray:
         if isinstance(data, xr.Variable):
             data = xr.DataArray(data)
         if isinstance(data, xr.Dataset):
             data = _stack_variables(name, _without_bounds(data))
         if not isinstance(data, xr.DataArray):
             raise TypeError(f"{name} must be a DataArray or a Dataset, not {type(data).__name__}")
-        values = container_of(data.data).read(name, data.data).values
-        container = Xarray(dict(data.sizes), data.coords.to_dataset())
-        return Record(values, _axes(data), container, data.name, _stamps(data))
+        values = adapter_of(data.data).read(name, data.data).values
+        adapter = Xarray(dict(data.sizes), data.coords.to_dataset())
+        return LabelledArray(values, _axes(data), adapter, data.name, _scalars(data))
 
     def variable_axes(self, data: _Data) -> Sequence[Axis]:
         if not isinstance(data, xr.Dataset) or len((data := _without_bounds(data)).data_vars) < 2:
             return ()
         return _axes(data)
 
-    def read_variables(self, name: str, data: xr.Dataset, dim: Hashable) -> Record:
+    def read_variables(self, name: str, data: xr.Dataset, dim: Hashable) -> LabelledArray:
         data = _without_bounds(data)
         rows = [dim] if dim in data.dims else []
-        data = data[[key for key, own in data.data_vars.items() if {*rows} <= {*own.dims}]]
-        ragged = {key: own.dims for key, own in data.data_vars.items()}
+        data = data[[key for key, var in data.data_vars.items() if {*rows} <= {*var.dims}]]
+        ragged = {key: var.dims for key, var in data.data_vars.items()}
         if len(set(map(frozenset, ragged.values()))) < 2:
             return self.read(name, data)
 
         axes = {axis.dims[0]: axis for axis in _axes(data)}
-        grid = Grid({own: (data.sizes[own], axes[own].labels) for own in axes if own != dim})
+        grid = Grid(
+            {other: (data.sizes[other], axes[other].labels) for other in axes if other != dim}
+        )
         grid[VARIABLES] = len(ragged), Labels(Labels.of(ragged).data, "variable")
-        grid.ragged = [tuple(own for own in dims if own != dim) for dims in ragged.values()]
+        grid.ragged = [tuple(other for other in dims if other != dim) for dims in ragged.values()]
         parts = [
-            _read_variable(name, key, own.transpose(*rows, ...))
-            for key, own in data.data_vars.variables.items()
+            _read_variable(name, key, var.transpose(*rows, ...))
+            for key, var in data.data_vars.variables.items()
         ]
         flat = [
-            own.reshape((*own.shape[: len(rows)], math.prod(own.shape[len(rows) :])))
-            for own in parts
+            part.reshape((*part.shape[: len(rows)], math.prod(part.shape[len(rows) :])))
+            for part in parts
         ]
-        return Record(
+        return LabelledArray(
             np.concatenate(flat, axis=-1),
             (*map(axes.__getitem__, rows), Axis(dims=tuple(grid))),
             Xarray(dict(data.sizes), data.coords.to_dataset(), ragged),
-            stamps=_stamps(data),
+            scalars=_scalars(data),
             grid=grid,
         )
 
     def read_array(self, name: str, data: _Data) -> Array:
         inner = self.read(name, data).values if isinstance(data, xr.Dataset) else data.data
-        return container_of(inner).read_array(name, inner)
+        return adapter_of(inner).read_array(name, inner)
 
     def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         data = xr.DataArray(data) if isinstance(data, xr.Variable) else data
@@ -100,7 +102,7 @@ class Xarray(Container):
         if isinstance(data, xr.Dataset):
             keys = join_keys(name, data.data_vars.values())
         elif data.chunks is not None:
-            keys = container_of(data.data).read_keys(name, data.data)[0]
+            keys = adapter_of(data.data).read_keys(name, data.data)[0]
             keys.name = data.name
         else:
             index = data.variable.to_index()
@@ -124,8 +126,8 @@ class Xarray(Container):
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
         if self.ragged is not None:
             return self._write_variables(self.ragged, values, axes)
-        own = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]
-        coords = self.coords.drop_dims([dim for dim in self.coords.dims if dim not in own])
+        kept = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]
+        coords = self.coords.drop_dims([dim for dim in self.coords.dims if dim not in kept])
         sizes: dict[Hashable, int] = {}
         for axis, size in zip(axes, values.shape, strict=True):
             if axis.role == "target":
@@ -135,7 +137,7 @@ class Xarray(Container):
                 if axis.picks is not None:
                     coords = coords.isel({axis.dims[0]: axis.picks}, missing_dims="ignore")
             else:
-                dim, added = _new_dimension(axis, {*own, *coords.variables})
+                dim, added = _new_dimension(axis, {*kept, *coords.variables})
                 coords = coords.drop_vars([dim], errors="ignore").assign_coords(added)
                 sizes[dim] = size
         result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
@@ -151,25 +153,25 @@ class Xarray(Container):
             cells = axes[at]._replace(dims=tuple(dim for dim in dims if dim in axes[at].dims))
             begin, end = end, end + math.prod(self.sizes[dim] for dim in cells.dims)
             part = values[(slice(None),) * at + (slice(begin, end),)]
-            container = Xarray({dim: self.sizes[dim] for dim in dims}, self.coords)
-            arrays[key] = container.write(part, [*axes[:at], cells, *axes[at + 1 :]], key)
+            adapter = Xarray({dim: self.sizes[dim] for dim in dims}, self.coords)
+            arrays[key] = adapter.write(part, [*axes[:at], cells, *axes[at + 1 :]], key)
         return xr.Dataset(arrays)
 
-    def for_predictions(self, fitted: Container, rows: Axis) -> Container:
+    def for_predictions(self, fitted: Adapter, rows: Axis) -> Adapter:
         assert isinstance(fitted, Xarray)
         coords = fitted.coords.drop_dims(rows.dims, errors="ignore")
         new = self.coords.drop_dims({*fitted.sizes, VARIABLES} - {*rows.dims}, errors="ignore")
         coords = coords.assign_coords({key: new[key] for key in new.coords if key not in coords})
         return dataclasses.replace(fitted, coords=coords)
 
-    def copy(self) -> Container:
+    def copy(self) -> Adapter:
         is_immutable = len(self.coords.xindexes) == len(self.coords.coords)
         return (
             self if is_immutable else dataclasses.replace(self, coords=self.coords.copy(deep=True))
         )
 
 
-CONTAINER = Xarray({}, xr.Dataset())
+ADAPTER = Xarray({}, xr.Dataset())
 
 
 def _without_bounds(data: xr.Dataset) -> xr.Dataset:
@@ -186,22 +188,22 @@ def _without_bounds(data: xr.Dataset) -> xr.Dataset:
         is_named_so = str(key).endswith(("_bnds", "_bounds")) and 2 in variable.shape
         return key in declared or is_named_so or (variable.dtype.kind == "M" and variable.ndim > 1)
 
-    return data[[key for key, own in data.data_vars.variables.items() if not is_bounds(key, own)]]
+    return data[[key for key, var in data.data_vars.variables.items() if not is_bounds(key, var)]]
 
 
 def _read_variable(name: str, key: Hashable, variable: xr.Variable) -> Array:
-    return container_of(variable.data).read(f"variable {key!r} of {name}", variable.data).values
+    return adapter_of(variable.data).read(f"variable {key!r} of {name}", variable.data).values
 
 
-def _stamps(data: xr.DataArray | xr.Dataset) -> tuple[Any, ...]:
+def _scalars(data: xr.DataArray | xr.Dataset) -> tuple[Any, ...]:
     variables = data.coords.variables.values()
-    return tuple(own.values[()] for own in variables if not own.ndim and not own.chunks)
+    return tuple(var.values[()] for var in variables if not var.ndim and not var.chunks)
 
 
 def _stack_variables(name: str, data: xr.Dataset) -> xr.DataArray:
     if not data.data_vars:
         raise ValueError(f"{name} is a Dataset without variables")
-    values = {key: _read_variable(name, key, own) for key, own in data.data_vars.variables.items()}
+    values = {key: _read_variable(name, key, var) for key, var in data.data_vars.variables.items()}
     return data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
 
 
@@ -211,7 +213,7 @@ def _axes(data: xr.DataArray | xr.Dataset) -> tuple[Axis, ...]:
     def axis(dim: Hashable) -> Axis:
         index = indexes[dim].rename("variable") if dim == VARIABLES else indexes.get(dim)
         named = () if index is None else (dim, *index.names)
-        along = (key for key, own in coords.items() if own.dims == (dim,) and key not in named)
+        along = (key for key, var in coords.items() if var.dims == (dim,) and key not in named)
         others = tuple(_Coordinate(coords[key], key) for key in along)
         return Axis(None if index is None else as_labels(index), (dim,), others)
 

@@ -1,4 +1,4 @@
-// Python's records of a problem, as the core's structs. They view memory that the records own.
+// The parts of a Python `Problem` as the core's structs, which view the memory of its arrays.
 #pragma once
 
 #include "bindings/arrays.hpp"

@@ -1,4 +1,4 @@
-"""An argument with nothing left of its library, and the way to that library's adapter."""
+"""An argument as numbers and labels, whatever its library; and how to find that one's adapter."""
 
 import functools
 import importlib
@@ -16,7 +16,7 @@ from .._labels import Labels
 from .._types import Array, Data, Indices
 
 if TYPE_CHECKING:
-    from .numpy import Container
+    from .numpy import Adapter
 
 # Stands in `Axis.dims` for an axis of separate variables, which has no name of its own.
 VARIABLES = "__variables__"
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
         return () if self.labels is None else self.labels.levels
 
 
-PLAIN = Axis()
+UNLABELLED = Axis()
 
 
 class Grid(dict[Hashable, tuple[int, Labels | None]]):
@@ -70,12 +70,12 @@ class Dates(NamedTuple):
         return self.origin / NANOSECONDS["d"]
 
 
-class Record(NamedTuple):
+class LabelledArray(NamedTuple):
     values: Array  # float32 or float64, with NaN for what is missing. Dask's stay lazy
     axes: tuple[Axis, ...]
-    container: "Container"  # what results return in
+    adapter: "Adapter"  # what results return in
     name: Hashable = None
-    stamps: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
+    scalars: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
     dates: Dates | None = None  # where the values are days
     grid: Grid | None = None  # if it is ragged. The last axis then holds its targets
 
@@ -106,15 +106,15 @@ def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], A
     return outer, [*axes[:outer], *axes[outer + 1 :]], np.moveaxis(values, outer, 0)
 
 
-def container_of(data: object) -> "Container":
+def adapter_of(data: object) -> "Adapter":
     kind: Any = data.__class__  # not type(), so that a proxy counts as what it wraps
-    return _container_of_type(kind)
+    return _adapter_of_type(kind)
 
 
 @functools.lru_cache(maxsize=128)
-def _container_of_type(own: type) -> "Container":
+def _adapter_of_type(data_type: type) -> "Adapter":
     # From the base up, since one library may extend another's class, as xarray's CFTimeIndex does.
-    packages = (kind.__module__.partition(".")[0] for kind in reversed(own.__mro__))
+    packages = (kind.__module__.partition(".")[0] for kind in reversed(data_type.__mro__))
     library = next((name for name in packages if name in _ADAPTERS and name[0] != "_"), "numpy")
-    container: Container = importlib.import_module(f".{library}", __package__).CONTAINER
-    return container
+    adapter: Adapter = importlib.import_module(f".{library}", __package__).ADAPTER
+    return adapter

@@ -1,4 +1,4 @@
-"""What a call's labels say of its results. The solver never sees it."""
+"""The shape and the labels of a call's results. The solver never sees them."""
 
 import functools
 from collections.abc import Hashable
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._containers import Axis, Container, Dates, Grid
+from .._adapters import Adapter, Axis, Dates, Grid
 from .._labels import Labels
 
 # What there is a fit for: each row, each group, the whole sample, or a stream's latest row.
@@ -18,8 +18,8 @@ def _default_names(count: int) -> Labels:
     return Labels.of(f"x{j}" for j in range(count))
 
 
-class Legend(NamedTuple):
-    container: Container
+class Schema(NamedTuple):
+    adapter: Adapter
     name: Hashable  # y's
     sizes: tuple[int, int, int]  # of rows, targets and regressors
     rows: Axis
@@ -30,7 +30,7 @@ class Legend(NamedTuple):
     y_names: Labels | None
     x_names: Labels | None
     grid: Grid
-    dates: Dates | None  # as in X's record
+    dates: Dates | None  # if X was dates
     is_lazy: bool
     fits: Fits
     by: Labels | None = None  # of each row, or of each fit if those are groups
@@ -55,9 +55,9 @@ class Legend(NamedTuple):
             return self.regressors.labels
         return _default_names(self.sizes[2]) if self.has_regressors else Labels.of(["x"])
 
-    def detached(self) -> "Legend":
+    def detached(self) -> "Schema":
         """With copies of what the user may later change in place. An index is immutable."""
-        container, by, time = self.container.copy(), self.by, self.time
-        if container is self.container and by is None and time is None:
+        adapter, by, time = self.adapter.copy(), self.by, self.time
+        if adapter is self.adapter and by is None and time is None:
             return self
-        return self._replace(container=container, by=by and by.copy(), time=time and time.copy())
+        return self._replace(adapter=adapter, by=by and by.copy(), time=time and time.copy())

@@ -12,8 +12,8 @@ import pandas as pd
 
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Indices
-from ._record import PLAIN, Axis, Column, Record, split_outer
-from .numpy import NUMPY, Container, as_real, join_keys, refuse_values
+from ._array import UNLABELLED, Axis, Column, LabelledArray, split_outer
+from .numpy import NUMPY, Adapter, as_real, join_keys, refuse_values
 
 _Data: TypeAlias = "pd.DataFrame | pd.Series[Any] | pd.Index[Any]"
 
@@ -57,7 +57,7 @@ class IndexLabels(Labels):
     def items(self) -> list[Any]:
         return list(self.data.tolist())
 
-    def plain(self) -> Array:
+    def to_numpy(self) -> Array:
         index = self._decoded.to_timestamp() if self.period else self._decoded
         return np.asarray((index if self.zone is None else index.tz_convert(None)).to_numpy())
 
@@ -82,15 +82,15 @@ class IndexLabels(Labels):
         return np.asarray(self.data.isna())
 
     def codes(self) -> Array:
-        is_plain = isinstance(self.data.dtype, np.dtype) and self.data.dtype != object
-        return super().codes() if is_plain else self.data.factorize(sort=True)[0]
+        is_numpy = isinstance(self.data.dtype, np.dtype) and self.data.dtype != object
+        return super().codes() if is_numpy else self.data.factorize(sort=True)[0]
 
-    def is_plainly(self, other: Labels) -> bool:
+    def quickly_equals(self, other: Labels) -> bool:
         # Across dtypes pandas would round, and parse text.
         is_alike = isinstance(other, IndexLabels) and (
             self.data.is_(other.data) or self.data.dtype == other.data.dtype
         )
-        return self.data.equals(other.data) if is_alike else super().is_plainly(other)
+        return self.data.equals(other.data) if is_alike else super().quickly_equals(other)
 
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
@@ -142,10 +142,10 @@ class _Level(IndexLabels):
     def codes(self) -> Array:
         return np.asarray(self._distinct.data.factorize(sort=True)[0][self._codes])
 
-    def is_plainly(self, other: Labels) -> bool:
-        if isinstance(other, _Level) and self._distinct.is_plainly(other._distinct):
+    def quickly_equals(self, other: Labels) -> bool:
+        if isinstance(other, _Level) and self._distinct.quickly_equals(other._distinct):
             return np.array_equal(self._codes, other._codes)
-        return super().is_plainly(other)
+        return super().quickly_equals(other)
 
 
 class _Scalar(Labels):
@@ -191,7 +191,7 @@ def as_index(labels: Labels) -> Any:
         return index
     if len(labels.levels) > 1:
         return IndexLabels.join(labels.levels)
-    values = labels.plain()
+    values = labels.to_numpy()
     index = pd.Index(
         values.tolist() if values.dtype == object else values, name=labels.name, tupleize_cols=False
     )
@@ -200,13 +200,13 @@ def as_index(labels: Labels) -> Any:
     )
 
 
-class Pandas(Container):
+class Pandas(Adapter):
     has_index, may_be_lazy = True, False
 
-    def read(self, name: str, data: _Data) -> Record:
+    def read(self, name: str, data: _Data) -> LabelledArray:
         if isinstance(data, pd.Series):
             axes = (Axis(as_labels(data.index)),)
-            return Record(_read_column(name, data), axes, self, data.name, (data.name,))
+            return LabelledArray(_read_column(name, data), axes, self, data.name, (data.name,))
         if not isinstance(data, pd.DataFrame):
             is_array = hasattr(data, "__len__")
             return NUMPY.read(name, _read_column(name, pd.Series(data)) if is_array else data)
@@ -214,9 +214,13 @@ class Pandas(Container):
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             values = as_real(name, data.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
         else:
-            columns = (_read_column(f"column {key!r} of {name}", own) for key, own in data.items())
+            columns = (
+                _read_column(f"column {key!r} of {name}", part) for key, part in data.items()
+            )
             values = np.array(list(columns)).T
-        return Record(values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self)
+        return LabelledArray(
+            values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self
+        )
 
     def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         if isinstance(data, pd.DataFrame):
@@ -227,7 +231,7 @@ class Pandas(Container):
             return NUMPY.read_keys(name, data)
         return keys, Axis(as_labels(data.index)) if isinstance(
             data, (pd.Series, pd.DataFrame)
-        ) else PLAIN
+        ) else UNLABELLED
 
     def as_column(self, name: str, data: _Data, any_shape: bool) -> Column | None:
         if not hasattr(data, "__len__"):
@@ -265,13 +269,14 @@ class Pandas(Container):
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
         levels = list(map(as_index, index.values()))
         data = {
-            key: as_index(own) if isinstance(own, Labels) else own for key, own in columns.items()
+            key: as_index(part) if isinstance(part, Labels) else part
+            for key, part in columns.items()
         }
         whole = pd.MultiIndex.from_arrays(levels) if levels[1:] else levels[0]
         return pd.DataFrame(data, whole.set_names(list(index)))
 
 
-CONTAINER = Pandas()
+ADAPTER = Pandas()
 
 
 def _read_column(name: str, column: "pd.Series[Any]") -> Array:

@@ -13,29 +13,29 @@ from .._checks import require
 from .._clocks import NANOSECONDS, nanoseconds_in
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
-from ._record import PLAIN, Axis, Column, Deferred, Record, container_of
+from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of
 
 _EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
 _READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-class Container:
+class Adapter:
     """In each method `name` is the argument's, for messages."""
 
     matches_by_name = False  # whether axes are told apart by `Axis.dims`, and not by their order
     has_index = False  # whether results can label their rows
     may_be_lazy = True
 
-    def read(self, name: str, data: Data) -> Record:
+    def read(self, name: str, data: Data) -> LabelledArray:
         """Numbers, with all that labels them."""
         values = as_real(name, data)
-        return Record(values, (PLAIN,) * values.ndim, NUMPY)
+        return LabelledArray(values, (UNLABELLED,) * values.ndim, NUMPY)
 
     def variable_axes(self, data: Data) -> Sequence[Axis]:
         """If it holds several variables, each with dimensions of its own: all of those."""
         return ()
 
-    def read_variables(self, name: str, data: Data, dim: Hashable) -> Record:
+    def read_variables(self, name: str, data: Data, dim: Hashable) -> LabelledArray:
         """For such data: those that lie along `dim`, or all if none does."""
         raise NotImplementedError
 
@@ -50,7 +50,7 @@ class Container:
         is_sequence = isinstance(data, (list, tuple)) and len(data) > 0
         if is_sequence and all(isinstance(key, tuple) for key in data):
             # A tuple that is too short has nulls.
-            return join_keys(name, itertools.zip_longest(*data)), PLAIN
+            return join_keys(name, itertools.zip_longest(*data)), UNLABELLED
         keys = as_array(name, data)
         if keys.ndim != 1:
             raise ValueError(f"{name} must hold one value a row, not have the shape {keys.shape}")
@@ -61,8 +61,8 @@ class Container:
         if not np.ma.is_masked(keys):
             keys = np.asarray(keys)
             if keys.dtype == object and len(keys) > 0:
-                return container_of(keys[0]).read_scalars(keys), PLAIN
-        return Labels(keys), PLAIN
+                return adapter_of(keys[0]).read_scalars(keys), UNLABELLED
+        return Labels(keys), UNLABELLED
 
     def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
         """None if it has several columns, unless `any_shape` and they can be read as one."""
@@ -70,7 +70,7 @@ class Container:
             return None
         values = as_array(name, data)
         if values.ndim == 0 and not isinstance(data, np.ndarray):
-            return Column(container_of(data).read_scalar(data), np.squeeze)
+            return Column(adapter_of(data).read_scalar(data), np.squeeze)
         if values.size != len(np.atleast_1d(values)) and not any_shape:
             return None
         labels = NUMPY.read_keys(name, values.ravel())[0]
@@ -109,31 +109,31 @@ class Container:
     def write(self, values: Array, axes: Sequence[Axis], name: Hashable) -> Any:
         return values[()]
 
-    def for_tables(self) -> "Container":
-        """The container with `write_table` that `to_frame()` uses."""
-        return container_of(require("pandas", "to_frame()").NA)
+    def for_tables(self) -> "Adapter":
+        """The adapter with `write_table` that `to_frame()` uses."""
+        return adapter_of(require("pandas", "to_frame()").NA)
 
     def write_table(self, index: dict[Any, Labels], columns: dict[Any, Labels | Array]) -> Any:
         raise NotImplementedError
 
-    def for_predictions(self, fitted: "Container", rows: Axis) -> "Container":
-        """For results with this container's rows, in place of `rows`, and the fitted targets."""
+    def for_predictions(self, fitted: "Adapter", rows: Axis) -> "Adapter":
+        """For results with this adapter's rows, in place of `rows`, and the fitted targets."""
         return self
 
-    def copy(self) -> "Container":
+    def copy(self) -> "Adapter":
         return self
 
 
-CONTAINER = NUMPY = Container()
+ADAPTER = NUMPY = Adapter()
 
 
-def is_plain_series(data: Data) -> bool:
+def is_float_vector(data: Data) -> bool:
     """Whether reading it would find nothing to convert and nothing that labels it."""
     return type(data) is np.ndarray and data.ndim == 1 and data.dtype in _READ_IN_PLACE
 
 
 def join_keys(name: str, columns: Iterable[Data]) -> Labels:
-    levels = [container_of(column).read_keys(name, column)[0] for column in columns]
+    levels = [adapter_of(column).read_keys(name, column)[0] for column in columns]
     if not levels:
         raise ValueError(f"{name} has no columns")
     return Levels(levels) if len(levels) > 1 else levels[0]
