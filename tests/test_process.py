@@ -203,8 +203,8 @@ def test_single_fits_take_little_memory(setup, call, megabytes):
 
 
 def test_omp_num_threads_caps_the_default():
-    code = "from leastwise._native import thread_count; print(thread_count(None), thread_count(3))"
-    assert run_python(code, OMP_NUM_THREADS="1") == "1 3"
+    code = "from leastwise._native import default_threads; print(default_threads())"
+    assert run_python(code, OMP_NUM_THREADS="1") == "1"
 
 
 def test_the_demonstration_checks_itself():

@@ -107,6 +107,11 @@ Timeline read_timeline(py::handle timeline) {
           .slots = span_of<Index>(timeline.attr("slots"_name)).data()};
 }
 
+int read_threads(py::handle threads, double numbers) {
+  if (PyLong_Check(threads.ptr())) return threads.cast<int>();
+  return numbers < 2000 ? 1 : threads().cast<int>();
+}
+
 Method read_method(py::handle name) { return choose<Method>(name, {"auto", "qr", "svd"}); }
 
 FieldSet read_fields(py::handle names) {

@@ -15,6 +15,9 @@ Grouping read_grouping(py::handle grouping);
 Clusters read_clusters(py::handle codes);
 const Index* read_clock(py::handle clock);
 Timeline read_timeline(py::handle timeline);
+// `threads` is a number, or a function that gives the default. Calling that would show in a job
+// that reads few `numbers`, which gets one thread.
+int read_threads(py::handle threads, double numbers);
 Method read_method(py::handle name);
 FieldSet read_fields(py::handle names);
 

@@ -2,6 +2,7 @@
 // the spare room of the history's buffers.
 #include <utility>
 
+#include "bindings/fast_call.hpp"
 #include "bindings/stream.hpp"
 
 namespace lw {
@@ -138,6 +139,17 @@ class FastUpdater {
   bool counts_integers_ = false, has_failed_ = false;
 };
 
+// `self` is a tuple of a capsule with the updater's address, and the object that owns the updater.
+py::object take(PyObject* self, PyObject* const* given) {
+  void* const updater = PyCapsule_GetPointer(PyTuple_GET_ITEM(self, 0), nullptr);
+  return static_cast<FastUpdater*>(updater)->take(given[0], given[1], given[2]);
+}
+
+py::object bind_take(py::handle updater) {
+  const py::capsule address(updater.cast<FastUpdater*>());
+  return fast_function<take, 3>("take", py::make_tuple(address, updater));
+}
+
 }  // namespace
 
 void bind_fast_updater(py::module_& module) {
@@ -145,7 +157,7 @@ void bind_fast_updater(py::module_& module) {
   float32_type = py::object(numpy.attr("float32")).release();
   py::class_<FastUpdater>(module, "FastUpdater", py::module_local())
       .def(py::init<py::object, py::object, py::handle, py::handle, py::object>())
-      .def("take", &FastUpdater::take)
+      .def_property_readonly("take", &bind_take)
       .def("progress", &FastUpdater::progress)
       .def("stop", &FastUpdater::stop);
 }

@@ -1,6 +1,7 @@
 #include "dense/lstsq.hpp"
 
 #include "bindings/convert.hpp"
+#include "bindings/fast_call.hpp"
 #include "dense/lstsq_lanes.hpp"
 
 namespace lw {
@@ -38,13 +39,25 @@ class Stack {
   std::vector<Index> shape_, strides_;
 };
 
-// `a`, `b` and `root_weights` have the same leading axes, which the results flatten.
-py::tuple lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
-                double rcond, py::handle method_name, int thread_count) {
+// Rounded crossovers from two AVX2 cores. benchmarks/dense_cases.py times both sides.
+bool suits_lapack(const System& system, double rcond) {
+  if (rcond < kLeastRcond) return true;
+  const Index size = std::min(system.rows, system.columns);
+  const bool is_tall = system.rows >= 8 * system.columns;
+  if (system.complex) return size > (is_tall ? 128 : 24);
+  return size > (is_tall ? 400 : system.sides > 32 ? 64 : 320);
+}
+
+// `a`, `b` and `root_weights` have the same leading axes, which the results flatten. Returns None
+// for a matrix that is better left to LAPACK.
+py::object lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
+                 double rcond, py::handle method_name, py::handle wanted_threads) {
   const Method method = read_method(method_name);
   const Index axes = a.ndim() - 2;
   System system{view_matrix(a),    view_matrix(b),    {},           a.shape(axes),
                 a.shape(axes + 1), b.shape(axes + 1), is_complex(a)};
+  if (method == Method::kAuto && axes == 0 && suits_lapack(system, rcond)) return py::none();
+  const int thread_count = read_threads(wanted_threads, double(a.size()) + b.size());
   if (root_weights) {
     system.root_weights = {
         static_cast<const char*>(root_weights->data()), false, {root_weights->strides(axes)}};
@@ -150,6 +163,14 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
   return py::make_tuple(x, residuals, ranks[rank], values);
 }
 
+py::object try_small_lstsq(PyObject*, PyObject* const* given) {
+  try {
+    return small_lstsq(given[0], given[1], given[2], given[3], given[4], given[5]);
+  } catch (const std::domain_error&) {
+    return py::none();  // the full call raises it as a LinAlgError
+  }
+}
+
 }  // namespace
 
 void bind_lstsq(py::module_& module) {
@@ -158,7 +179,7 @@ void bind_lstsq(py::module_& module) {
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
     ranks[rank] = numpy.attr("int32")(rank).release();
   module.def("lstsq", &lstsq);
-  module.def("small_lstsq", &small_lstsq);
+  module.attr("small_lstsq") = fast_function<try_small_lstsq, 6>("small_lstsq", module);
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       if (thrown) std::rethrow_exception(thrown);

@@ -4,7 +4,7 @@
 namespace lw {
 namespace {
 
-py::dict ols(py::handle problem, py::handle field_names, int threads) {
+py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
   const FieldSet fields = read_fields(field_names);
   const Panel panel = read_panel(problem.attr("panel"_name));
   const Options options = read_options(problem.attr("options"_name));
@@ -19,10 +19,12 @@ py::dict ols(py::handle problem, py::handle field_names, int threads) {
   const Outputs row_outputs = allocate_outputs(fields & kOfRows, regressors, options.intercept,
                                                panel.rows, panel.targets, arrays, Order::kByColumn);
   NullTable nulls;
+  const bool is_one_fit = panel.targets == 1 && grouping.groups() == 1;
+  const int thread_count = is_one_fit ? 1 : read_threads(threads, kInfinity);
   {
     const WithoutGil released;
     fit_groups(panel, grouping, clusters, options, outputs, row_outputs, nulls,
-               released.threads(threads));
+               released.threads(thread_count));
   }
   arrays["null_table"_name] = Contiguous<double>(nulls.entries().size(), nulls.entries().data());
   return arrays;
@@ -30,7 +32,8 @@ py::dict ols(py::handle problem, py::handle field_names, int threads) {
 
 // With a root among the planes it also finds standard errors.
 Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
-                                const std::optional<Contiguous<Index>>& groups, int threads) {
+                                const std::optional<Contiguous<Index>>& groups,
+                                py::handle threads) {
   std::vector<Contiguous<double>> owners;
   const auto plane = [&](const char* name) {
     return fit.contains(name) ? owners.emplace_back(fit[name]).data() : nullptr;
@@ -53,9 +56,10 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
   const Index count = x.shape(0), *const group_of_row = groups ? groups->data() : nullptr;
   Contiguous<double> values({Index(fits.roots ? 2 : 1), count, fits.targets});
   double* const to = values.mutable_data();
+  const int thread_count = read_threads(threads, 0.1 * count * fits.targets * fits.columns);
   {
     const WithoutGil released;
-    predict(fits, rows, count, group_of_row, to, released.threads(threads));
+    predict(fits, rows, count, group_of_row, to, released.threads(thread_count));
   }
   return values;
 }

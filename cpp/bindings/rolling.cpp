@@ -5,7 +5,7 @@
 namespace lw {
 namespace {
 
-py::dict rolling(py::handle problem, py::handle field_names, int threads) {
+py::dict rolling(py::handle problem, py::handle field_names, py::handle threads) {
   const FieldSet fields = read_fields(field_names);
   RollingJob job;
   job.panel = read_panel(problem.attr("panel"_name));
@@ -17,9 +17,12 @@ py::dict rolling(py::handle problem, py::handle field_names, int threads) {
   job.outputs = allocate_outputs(fields, job.panel.regressors, job.model.intercept, rows,
                                  job.panel.targets, arrays);
   allocate_status(rows, job.panel.targets, job.outputs, arrays);
+  const double numbers =
+      double(job.panel.rows) * job.panel.targets * job.panel.regressors * job.panel.regressors;
+  const int count = read_threads(threads, job.needs_refits() || numbers == 0 ? kInfinity : numbers);
   {
     const WithoutGil released;
-    (job.needs_refits() ? refit : roll)(job, released.threads(threads));
+    (job.needs_refits() ? refit : roll)(job, released.threads(count));
   }
   return arrays;
 }

@@ -26,22 +26,28 @@ Outputs BoundStream::allocate(Index rows, py::dict& arrays) const {
   return outputs;
 }
 
-py::dict BoundStream::advance(py::handle kept, Index first, int threads) {
+py::dict BoundStream::advance(py::handle kept, Index first, py::handle threads) {
   const Stream::History history = read_history(kept);
   py::dict arrays;
   const Outputs outputs = allocate(history.panel.rows - first, arrays);
+  const int count = threads_for(history.panel.rows - first, threads);
   {
     const WithoutGil released;
-    stream_.advance(history, first, outputs, released.threads(threads));
+    stream_.advance(history, first, outputs, released.threads(count));
   }
   return arrays;
 }
 
-void BoundStream::replay(py::handle kept, int threads) {
+void BoundStream::replay(py::handle kept, py::handle threads) {
   const Stream::History history = read_history(kept);
   const auto first = kept.attr("counted"_name).cast<Index>();
+  const int count = threads_for(history.panel.rows - first, threads);
   const WithoutGil released;
-  stream_.replay(history, first, released.threads(threads));
+  stream_.replay(history, first, released.threads(count));
+}
+
+int BoundStream::threads_for(Index rows, py::handle threads) const {
+  return read_threads(threads, double(rows) * targets_ * model_.regressors * model_.regressors);
 }
 
 py::list BoundStream::save() {

@@ -11,8 +11,8 @@ class BoundStream {
   BoundStream(const Panel& panel, const Timeline& timeline, const Options& options,
               FieldSet fields);
 
-  py::dict advance(py::handle history, Index first, int threads);
-  void replay(py::handle history, int threads);
+  py::dict advance(py::handle history, Index first, py::handle threads);
+  void replay(py::handle history, py::handle threads);
   py::list save();
   void load(const std::vector<std::map<std::string, Contiguous<double>>>& sets);
 
@@ -22,6 +22,8 @@ class BoundStream {
   Stream& stream() { return stream_; }
 
  private:
+  int threads_for(Index rows, py::handle threads) const;
+
   Model model_;
   Index targets_;
   Stream stream_;

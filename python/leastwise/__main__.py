@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from . import __version__, instruction_set, lstsq, rolling_ols
-from ._native import thread_count
+from ._native import default_threads
 from ._types import Array
 
 DAYS, ASSETS, WINDOW = 2520, 1000, 252
@@ -54,7 +54,7 @@ def compare_lstsq(rng: np.random.Generator, rows: int, columns: int) -> bool:
 
 
 def main() -> int:
-    build = f"instruction set {instruction_set()}, threads {thread_count(None)}"
+    build = f"instruction set {instruction_set()}, threads {default_threads()}"
     print(f"leastwise {__version__}, {build}")
     print(f"\n{'':<24}{'leastwise':>13}{'NumPy':>14}{'speed-up':>10}{'difference':>12}")
     rng = np.random.default_rng(0)

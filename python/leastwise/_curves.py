@@ -9,7 +9,7 @@ import numpy as np
 from ._adapters import Axis
 from ._api import Call, on_solver
 from ._checks import check_choice, check_count
-from ._clocks import Timeline
+from ._clocks.windows import Timeline
 from ._groups import one_group
 from ._inputs.options import Options
 from ._inputs.panel import read_panel, warn
@@ -120,9 +120,7 @@ def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
     base = schema.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     schema = _with_regressors(schema, names)._replace(x_names=names)
-    raw = fit_once(
-        solver, _as_problem(panel, Options(degree=degree, x_origin=schema.x_origin)), schema
-    )
+    raw = fit_once(solver, _as_problem(panel, Options(degree=degree).for_data(schema)), schema)
     return _as_curve("polynomial", raw.arrays["alpha"], raw.arrays["beta"], raw, data)
 
 
@@ -146,9 +144,8 @@ def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curv
     if schema.targets is None:
         schema = schema._replace(name=f"log({schema.target_names[0]})")
     in_logs = panel._replace(y=_logarithm("y", panel.y, has_weight, schema))
-    raw = fit_once(solver, _as_problem(in_logs, Options(x_origin=schema.x_origin)), schema)
-    arrays = raw.arrays
-    return _as_curve(kind, _exp_or_nan(arrays["alpha"]), arrays["beta"], raw, data)
+    raw = fit_once(solver, _as_problem(in_logs, Options().for_data(schema)), schema)
+    return _as_curve(kind, _exp_or_nan(raw.arrays["alpha"]), raw.arrays["beta"], raw, data)
 
 
 def _fit_values(solver: Solver, kind: str, panel: Panel, schema: Schema, data: CurveData) -> Curve:
@@ -232,10 +229,9 @@ def _logarithm(name: str, values: Array, has_weight: Array, schema: Schema) -> A
         (row, target), index = np.argwhere(refused)[0].tolist(), schema.rows.labels
         place = [row] if values.shape[1] == 1 else [row, target]
         label = "" if index is None else f" (label {index[row]})"
+        advice = ". To fit y itself, pass space='linear'" * (name == "y" or not values[row, target])
         raise ValueError(
             f"{name} must be positive to take its logarithm, but {name}{place}{label} "
-            f"is {values[row, target]}"
-            + ". To fit y itself, pass space='linear'"
-            * (name == "y" or values[row, target].item() == 0)
+            f"is {values[row, target]}{advice}"
         )
     return np.asarray(np.log(np.where(is_finite & is_positive, values, np.nan), dtype=np.float64))

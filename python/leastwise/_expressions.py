@@ -38,9 +38,8 @@ def defer(
     # Labelled rows may yet turn out to be the constraints of different groups.
     if (restrictions := request.options.restrictions) and restrictions.row_labels is None:
         solver.check_feasible(restrictions)
-    names = ["y", "x", "weights", "time", "by", "clusters"] + ["at"] * query.is_expression(
-        request.at
-    )
+    names = ["y", "x", "weights", "time", "by", "clusters"]
+    names += ["at"] * query.is_expression(request.at)
     inputs = {name: data for name in names if (data := getattr(request, name)) is not None}
     # The query may run long after the user has changed an array among the other arguments.
     rest = copy.deepcopy(request._replace(in_query=True, **dict.fromkeys(inputs)))  # type: ignore[arg-type]

@@ -120,9 +120,8 @@ def sort_within(grouping: Grouping, values: Indices) -> Grouping:
 def _ranks(codes: Array) -> Indices:
     """The same order in numbers that are small enough to combine with another key's."""
     codes = _narrow(codes)
-    return (codes if codes.dtype == np.uint16 else np.unique(codes, return_inverse=True)[1]).astype(
-        np.int64
-    )
+    ranks = codes if codes.dtype == np.uint16 else np.unique(codes, return_inverse=True)[1]
+    return ranks.astype(np.int64)
 
 
 def _narrow(codes: Array) -> Array:
@@ -132,3 +131,14 @@ def _narrow(codes: Array) -> Array:
         return np.asarray(codes.astype(np.uint16) - least.astype(np.uint16))
     distinct = np.unique(codes)
     return np.searchsorted(distinct, codes).astype(np.uint16) if len(distinct) <= limit else codes
+
+
+def cluster_by_time(grouping: Grouping, ticks: Indices) -> Indices | None:
+    """As (1, row): a number for each time of each group. None if no time repeats."""
+    repeats = grouping.ties(ticks)[1]
+    if len(repeats) == 0:
+        return None
+    is_first = np.ones(len(ticks), bool)
+    is_first[repeats] = False
+    codes = np.cumsum(is_first, dtype=np.int64) - 1
+    return codes[grouping.positions_of(np.arange(len(ticks)))][None]

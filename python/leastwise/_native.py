@@ -1,7 +1,6 @@
 """The compiled core that suits this CPU, and how many threads it may use."""
 
 import importlib.util
-import math
 import os
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -41,7 +40,7 @@ if TYPE_CHECKING:
 else:
     core = _load_core()
 
-__all__ = ["core", "instruction_set", "thread_count"]
+__all__ = ["core", "default_threads", "instruction_set"]
 
 
 def instruction_set() -> str:
@@ -57,13 +56,8 @@ def instruction_set() -> str:
     return core.__name__.rpartition("_")[2]
 
 
-def thread_count(requested: int | None, numbers: float = math.inf) -> int:
-    """By default, the CPUs that this process may use, capped by OMP_NUM_THREADS.
-
-    A job that reads few `numbers` is over before they have been counted.
-    """
-    if requested is not None or numbers < 2000:
-        return requested or 1
+def default_threads() -> int:
+    """The CPUs that this process may use, capped by OMP_NUM_THREADS."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     cap = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return min(cpus, int(cap)) if cap.isdecimal() and int(cap) > 0 else cpus

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._clocks import NANOSECONDS
+from .._clocks.times import NANOSECONDS
 from .._fields import Field
 from .._labels import Labels
 from .._types import Array, Data, Indices

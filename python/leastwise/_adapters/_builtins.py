@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import require
-from .._clocks import zone_name, zone_rules
+from .._clocks.zones import zone_name, zone_rules
 
 _KINDS = {"tuple": tuple, "frozenset": frozenset}
 _CLOCK_PARTS = "year", "month", "day", "hour", "minute", "second", "microsecond"
@@ -21,10 +21,9 @@ def to_builtin(label: Any) -> Any:
     if library == "pandas":
         return _from_pandas(label, kind)
     if isinstance(label, np.generic):
-        is_time = label.dtype.kind in "mM"
-        return (
-            ("numpy", int(label.astype(np.int64)), label.dtype.str[1:]) if is_time else label.item()
-        )
+        if label.dtype.kind not in "mM":
+            return label.item()
+        return "numpy", int(label.astype(np.int64)), label.dtype.str[1:]
     if library == "cftime":
         parts = (getattr(label, name) for name in _CLOCK_PARTS)
         return "cftime", label.calendar, *parts, label.has_year_zero

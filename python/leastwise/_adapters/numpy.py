@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .._checks import require
-from .._clocks import NANOSECONDS, nanoseconds_in
+from .._clocks.times import NANOSECONDS, nanoseconds_in
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
 from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of

@@ -195,9 +195,7 @@ def as_index(labels: Labels) -> Any:
     index = pd.Index(
         values.tolist() if values.dtype == object else values, name=labels.name, tupleize_cols=False
     )
-    return (
-        index if labels.zone is None else pd.DatetimeIndex(index, tz="UTC").tz_convert(labels.zone)
-    )
+    return index if labels.zone is None else pd.to_datetime(index, utc=True).tz_convert(labels.zone)
 
 
 class Pandas(Adapter):
@@ -214,9 +212,7 @@ class Pandas(Adapter):
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             values = as_real(name, data.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
         else:
-            columns = (
-                _read_column(f"column {key!r} of {name}", part) for key, part in data.items()
-            )
+            columns = (_read_column(f"column {key!r} of {name}", col) for key, col in data.items())
             values = np.array(list(columns)).T
         return LabelledArray(
             values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self
@@ -295,6 +291,6 @@ def _as_frame(values: Array, axes: Sequence[Axis], indexes: list[Any], name: Has
     outer, inner_axes, parts = split_outer(values, axes)
     inner = indexes[:outer] + indexes[outer + 1 :]
     frames = [_as_frame(part, inner_axes, inner, name) for part in parts]
-    return (
-        pd.concat(frames, axis=1, keys=indexes[outer]) if frames else pd.DataFrame(index=inner[0])
-    )
+    if not frames:
+        return pd.DataFrame(index=inner[0])
+    return pd.concat(frames, axis=1, keys=indexes[outer])

@@ -110,9 +110,7 @@ class Xarray(Adapter):
         return keys, _axes(data)[0]
 
     def as_column(self, name: str, data: _Data, any_shape: bool) -> Column | None:
-        arrays = (
-            [*data.data_vars.values()] if isinstance(data, xr.Dataset) else [xr.DataArray(data)]
-        )
+        arrays = [*data.values()] if isinstance(data, xr.Dataset) else [xr.DataArray(data)]
         if len(arrays) != 1 or (array := arrays[0]).ndim > 1:
             return None
 
@@ -165,10 +163,9 @@ class Xarray(Adapter):
         return dataclasses.replace(fitted, coords=coords)
 
     def copy(self) -> Adapter:
-        is_immutable = len(self.coords.xindexes) == len(self.coords.coords)
-        return (
-            self if is_immutable else dataclasses.replace(self, coords=self.coords.copy(deep=True))
-        )
+        if len(self.coords.xindexes) == len(self.coords.coords):  # indexes are immutable
+            return self
+        return dataclasses.replace(self, coords=self.coords.copy(deep=True))
 
 
 ADAPTER = Xarray({}, xr.Dataset())

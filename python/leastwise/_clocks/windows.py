@@ -77,9 +77,6 @@ class Windows(NamedTuple):
         return Timeline(grouping, window, clock, halflife, decay_clock)
 
 
-EXPANDING = Windows()
-
-
 def require_time(argument: str, time: Time | None) -> Time:
     if time is None:
         raise ValueError(f"{argument} needs time=, or an index that holds dates")

@@ -42,10 +42,8 @@ def wall_ticks(ticks: Indices, per_second: int, zone: Any) -> Indices:
         offsets = [_offset(rules, tick // per_second) for tick in ticks.tolist()]
         return ticks + np.array(offsets, np.int64) * per_second
     length = _STRETCH * per_second
-    first, last = int(ticks.min()) // length, int(ticks.max()) // length
-    stretches = (
-        range(first, last + 1) if last - first < 300 else np.unique(ticks // length).tolist()
-    )
+    first, end = int(ticks.min()) // length, int(ticks.max()) // length + 1
+    stretches = range(first, end) if end - first <= 300 else np.unique(ticks // length).tolist()
     find = _named_changes if isinstance(rules, zoneinfo.ZoneInfo) else _changes
     changes = [change for stretch in stretches for change in find(rules, stretch)]
     # Clipped, since a stretch may reach beyond what the ticks can count.

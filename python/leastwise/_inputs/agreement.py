@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._adapters import adapter_of
-from .._clocks import Time, is_date_text, read_time, time_rank
+from .._clocks.times import Time, is_date_text, read_time, time_rank
 from .._labels import Labels
 
 _ADVICE = {
@@ -26,12 +26,10 @@ def comparable(labels: Labels, on_wall: bool = False) -> list[Any]:
         present = iter(comparable(labels.take(np.flatnonzero(~nulls)), on_wall))
         return [None if is_null else next(present) for is_null in nulls]
     time = read_time("a label", labels) if time_rank(labels) else None
-    if time is None:
-        items = labels.items()
-        return (
-            [_comparable_item(item, on_wall) for item in items] if labels.kind in "OUT" else items
-        )
-    return _comparable_times(time, on_wall)
+    if time is not None:
+        return _comparable_times(time, on_wall)
+    items = labels.items()
+    return [_comparable_item(item, on_wall) for item in items] if labels.kind in "OUT" else items
 
 
 def _comparable_item(item: Any, on_wall: bool) -> Any:
@@ -81,11 +79,8 @@ def is_same_column(key: Labels, level: Labels) -> bool:
 
 
 def _is_utc_of(naive: Labels, zoned: Labels) -> bool:
-    return (
-        zoned.zone is not None
-        and naive.kind == "M"
-        and np.array_equal(naive.to_numpy(), zoned.to_numpy())
-    )
+    are_dates = zoned.zone is not None and naive.kind == "M"
+    return are_dates and np.array_equal(naive.to_numpy(), zoned.to_numpy())
 
 
 def check_same(

@@ -3,9 +3,8 @@
 import functools
 
 from .._adapters import adapter_of, is_float_vector
-from .._clocks import Timeline, Windows
-from .._groups import group_rows, one_group
-from .clusters import cluster_by_time, read_clusters
+from .._clocks.windows import Timeline, Windows
+from .._groups import cluster_by_time, group_rows, one_group
 from .order import order_rows
 from .panel import MOST_ROLLING_REGRESSORS, check_regressors, read_panel, warn_of_ones
 from .problem import Panel, Problem, Request
@@ -69,11 +68,8 @@ def read_two_vectors(request: Request) -> Problem | None:
 
 @functools.lru_cache(maxsize=16)
 def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
-    return (
-        windows.timeline(None, one_group(rows))
-        if windows.rows and not windows.needs_clock
-        else None
-    )
+    counts_rows = windows.rows and not windows.needs_clock
+    return windows.timeline(None, one_group(rows)) if counts_rows else None
 
 
 def read_ols(request: Request) -> tuple[Problem, Schema]:
@@ -81,7 +77,7 @@ def read_ols(request: Request) -> tuple[Problem, Schema]:
     panel, schema, rows = read_panel(request, "whole", lazy=adapter_of(request.y).may_be_lazy)
     check_regressors(panel, options.intercept)
     by, time = rows.read_by(request.by), rows.read_time(request.time)
-    clusters = read_clusters(rows, options.cov, request.clusters)
+    clusters = rows.read_clusters(options.cov, request.clusters)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
         grouping, times = order_rows(rows, by, time, sorts_index=True)
         if options.cov == "HAC" and times is not None:

@@ -7,7 +7,7 @@ and move the intercept back to 1970.
 import numpy as np
 
 from .._adapters import Dates, LabelledArray, adapter_of
-from .._clocks import NANOSECONDS, read_time, time_rank
+from .._clocks.times import NANOSECONDS, read_time, time_rank
 from .._types import Array, Data
 
 _DAY = NANOSECONDS["d"]
@@ -63,7 +63,5 @@ def read_new_regressors(
     and `shifts` makes them count from the fit's origin, as dates do."""
     labelled = read_regressors(name, data, fitted.origin if fitted else 0, any_shape)
     check_family(name, labelled.dates, "the fit was on", fitted)
-    values = np.asarray(labelled.values)
-    return labelled._replace(
-        values=values if labelled.dates or not shifts else since_origin(values, fitted)
-    )
+    origin = fitted if shifts and not labelled.dates else None
+    return labelled._replace(values=since_origin(np.asarray(labelled.values), origin))

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from .._adapters import NUMPY, UNLABELLED, VARIABLES, Axis, Grid, LabelledArray
-from .._clocks import TIME_RANKS, time_rank
+from .._clocks.times import TIME_RANKS, time_rank
 from .._labels import Labels, Levels
 from .._types import Array, Indices
 from .agreement import check_same

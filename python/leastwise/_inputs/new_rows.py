@@ -77,14 +77,9 @@ def read_new_weights(schema: Schema, rows: int, weights: Data) -> Array:
             f"weights must be a number or one for each of X's {rows} rows, "
             f"not have the shape {values.shape}"
         )
-    for what, owner, axis, known in zip(
-        ("index", "columns"),
-        "Xy",
-        labelled.axes,
-        (schema.rows.labels, schema.y_names),
-        strict=False,
-    ):
-        check_same(what, "weights", axis.labels, owner, known)
+    known = ("index", "X", schema.rows.labels), ("columns", "y", schema.y_names)
+    for axis, (what, owner, labels) in zip(labelled.axes, known, strict=False):
+        check_same(what, "weights", axis.labels, owner, labels)
     check_weights("weights", np.atleast_1d(values))
     return values if values.ndim == 2 else values.reshape(-1, 1)
 

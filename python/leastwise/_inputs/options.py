@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Annotated, NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args, get_type_hints
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class Options(NamedTuple):
 
 _CHECKS = [
     (place, name, Options._field_defaults[name], check)
-    for place, (name, annotation) in enumerate(Options.__annotations__.items())
+    for place, (name, annotation) in enumerate(get_type_hints(Options, include_extras=True).items())
     for check in getattr(annotation, "__metadata__", ())
 ]
 
@@ -135,20 +135,16 @@ def _ols_fields(
 
 
 def why_missing(name: str, argument: str) -> str:
-    return (
-        f"a fit with {argument} has no {name}, since the usual degrees of freedom are wrong for it"
-    )
+    reason = "the usual degrees of freedom are wrong for it"
+    return f"a fit with {argument} has no {name}, since {reason}"
 
 
 def _choose_stats(options: Options) -> tuple[str, ...]:
     """For "all", it leaves out what the fit lacks, and what takes a pass over each window."""
-    chosen = []
-    for name in ROLLING_STATISTICS:
-        cause = options.without_df if FIELDS[name].needs_df else None
-        if name in options.stats and cause:
-            raise ValueError(f"stats cannot be had: {why_missing(name, cause)}")
-        if name in options.stats or (
-            "all" in options.stats and not (cause or FIELDS[name].reads_rows)
-        ):
-            chosen.append(name)
-    return tuple(chosen)
+    names, cause = {*options.stats}, options.without_df
+    lacking = [name for name in ROLLING_STATISTICS if cause and FIELDS[name].needs_df]
+    if refused := [name for name in lacking if name in names]:
+        raise ValueError(f"stats cannot be had: {why_missing(refused[0], str(cause))}")
+    if "all" in names:
+        names |= {name for name in ROLLING_STATISTICS if not FIELDS[name].reads_rows} - {*lacking}
+    return tuple(name for name in ROLLING_STATISTICS if name in names)

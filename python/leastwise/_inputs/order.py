@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._adapters import Axis
-from .._clocks import TIME_RANKS, Time, is_whole, read_time, time_rank
+from .._clocks.times import TIME_RANKS, Time, is_whole, read_time, time_rank
 from .._groups import Grouping, group_rows, one_group, sort_within
 from .._labels import Labels
 from .agreement import is_same_column

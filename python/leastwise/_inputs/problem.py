@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._clocks import EXPANDING, Timeline, Windows
+from .._clocks.windows import Timeline, Windows
 from .._types import Array, Data, Indices
 from .options import Options
 
@@ -18,7 +18,7 @@ class Request(NamedTuple):
     x: Data
     weights: Data
     options: Options
-    windows: Windows = EXPANDING
+    windows: Windows = Windows()
     time: Data = None
     by: Data = None
     dim: Hashable = None
@@ -66,4 +66,4 @@ class Problem(NamedTuple):
     panel: Panel
     timeline: Timeline
     options: Options
-    clusters: Indices | None = None  # as (way, row); see clusters.py
+    clusters: Indices | None = None  # as (way, row); see RowLabels.read_clusters

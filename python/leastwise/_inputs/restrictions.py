@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._adapters import LabelledArray, adapter_of
-from .._clocks import time_rank
+from .._clocks.times import time_rank
 from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Data, Floats

@@ -1,4 +1,4 @@
-"""The arguments that hold one value a row: `by`, `time` and `at`."""
+"""The arguments that hold one value a row: `by`, `time`, `clusters` and `at`."""
 
 from collections.abc import Collection, Hashable
 from typing import NoReturn
@@ -7,8 +7,8 @@ import numpy as np
 
 from .._adapters import Axis, adapter_of
 from .._checks import LARGEST_COUNT
-from .._clocks import time_rank
-from .._groups import null_rows
+from .._clocks.times import time_rank
+from .._groups import group_rows, null_rows
 from .._labels import Labels, Levels
 from .._types import Data, Indices
 from .agreement import Agreement
@@ -41,6 +41,32 @@ class RowLabels:
     def read_by(self, data: Data) -> Labels | None:
         keys, self.keyless = (None, None) if data is None else self.read_keys("by", data)
         return keys
+
+    def read_clusters(self, cov: str, clusters: Data) -> Indices | None:
+        """As (way, row), each row's cluster. Two keys have a third way, by both."""
+        if (cov == "cluster") != (clusters is not None):
+            raise ValueError(
+                "cov='cluster' needs clusters, each row's key"
+                if clusters is None
+                else f"clusters applies only to cov='cluster', not cov={cov!r}"
+            )
+        if clusters is None:
+            return None
+        columns = [clusters]
+        if isinstance(clusters, np.ndarray) and clusters.ndim == 2:
+            columns = list(clusters.T)
+        elif isinstance(clusters, (list, tuple)) and len(clusters) <= 3 < self.count:
+            columns = list(clusters)
+        keys: list[Labels] = []
+        for column in columns[:3]:
+            keys += () if column is None else self.read_keys("clusters", column)[0].levels
+        if len(keys) not in (1, 2):
+            raise ValueError(
+                f"clusters must be one or two keys, each with a value for {self.count} rows"
+            )
+        ways = [*keys, Levels(keys)] if len(keys) == 2 else keys
+        codes = [group_rows(way, "clusters", null_rows(way)).group_of_rows() for way in ways]
+        return np.array(codes, np.int64)
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Indices | None]:
         """Keys, which may be null in rows that are left out anyway; and those rows, if any."""

@@ -45,9 +45,8 @@ class Schema(NamedTuple):
     def target_names(self) -> Labels:
         if self.targets is None:
             return Labels.of(["y" if self.name is None else self.name])
-        return (
-            Labels(np.arange(self.sizes[1])) if self.targets.labels is None else self.targets.labels
-        )
+        labels = self.targets.labels
+        return Labels(np.arange(self.sizes[1])) if labels is None else labels
 
     @property
     def regressor_names(self) -> Labels:

@@ -1,6 +1,5 @@
 """The arguments that say which rows each window holds, and which windows are reported."""
 
-import functools
 import math
 import numbers
 from typing import Any
@@ -9,17 +8,8 @@ import numpy as np
 
 from .._adapters import adapter_of
 from .._checks import check_count
-from .._clocks import (
-    Span,
-    Time,
-    Timeline,
-    Windows,
-    is_date_text,
-    parse_span,
-    period_ends,
-    read_time,
-    require_time,
-)
+from .._clocks.times import Time, is_date_text, read_time
+from .._clocks.windows import Span, Timeline, Windows, parse_span, period_ends, require_time
 from .._fields import FIELDS
 from .._labels import Labels
 from .._types import Indices
@@ -36,18 +26,11 @@ def read_span(name: str, given: object) -> Span | None:
 
 
 def read_windows(window: object, halflife: object) -> Windows:
-    if type(window) is int and halflife is None:
-        return _window_of_rows(window)
     length = read_span("window", window)
     return Windows(
         length or (None if window is None else check_count("window", window)),
         None if halflife is None else read_span("halflife", halflife) or _check_halflife(halflife),
     )
-
-
-@functools.lru_cache(maxsize=16)
-def _window_of_rows(rows: int) -> Windows:
-    return Windows(check_count("window", rows))
 
 
 def _check_halflife(halflife: object) -> float:

@@ -57,10 +57,8 @@ class Covariance(NamedTuple):
     def of(cls, raw: RawFit, matrix: Floats) -> "Covariance":
         array, size = raw.arrays["coef_cov"], matrix.shape[1]
         used = np.flatnonzero(matrix.any(axis=0))
-        square, matrix = (
-            array.reshape((size, size, *array.shape[1:]))[used][:, used],
-            matrix[:, used],
-        )
+        square = array.reshape((size, size, *array.shape[1:]))[used][:, used]
+        matrix = matrix[:, used]
         sizes = combine(abs(matrix), np.sqrt(_diagonal(square)))
         return cls(combine(matrix, combine(matrix, square).swapaxes(0, 1)), sizes)
 

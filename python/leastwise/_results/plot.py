@@ -6,7 +6,7 @@ import numpy as np
 
 from .._adapters import NUMPY
 from .._checks import require
-from .._clocks import as_places, time_rank
+from .._clocks.times import as_places, time_rank
 from .._inputs.new_rows import find_groups
 from .._inputs.order import time_candidates
 from .._labels import Labels
@@ -21,7 +21,7 @@ _COEFFICIENTS = ["alpha", "beta", "alpha_se", "beta_se", "df_resid", "clusters",
 
 
 def plot(raw: RawFit, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
-    schema, only_x = raw.schema, raw.sample and raw.sample.only_x
+    schema, only_x = raw.schema, raw.only_x
     if schema.fits == "latest":
         raise TypeError("plot() needs a fit of many rows, and update() returns one")
     n = _find("target", target, schema.target_names)

@@ -34,7 +34,8 @@ def evaluate(
         fit |= raw.part("matrices")
     elif options.singular == "min_norm":  # one solution has been chosen, so every row has a value
         fit["null_start"] = 0 * fit["null_start"]
-    return raw.single.solver.predict(fit, x, groups, options.threads)
+    assert raw.solver is not None
+    return raw.solver.predict(fit, x, groups, options.threads)
 
 
 def find_powers(x: Array, raw: RawFit) -> tuple[Array, Array]:
@@ -57,7 +58,7 @@ def read_noise_weights(
     """The weights of new readings, or None for an interval of the mean."""
     if check_choice("kind", kind, ("confidence", "prediction")) == "confidence":
         return None
-    if weights is None and raw.single.is_weighted:
+    if weights is None and raw.is_weighted:
         raise ValueError(
             "after a weighted fit, kind='prediction' needs the weights of the new rows, "
             "since sigma is the noise at a weight of 1"

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -22,15 +22,6 @@ BOUNDS = Axis(Labels.of(["lower", "upper"]), role="bound")
 _INFERRED_FROM = {"alpha", "beta", "alpha_se", "beta_se", "coef_cov", "df_resid"}
 
 
-class Sample(NamedTuple):
-    """What a single fit keeps of its problem."""
-
-    solver: Solver
-    edges: Indices  # of its groups, as in Grouping
-    is_weighted: bool = False
-    only_x: Array | None = None  # for plot: the regressor of one fit that has just one
-
-
 @dataclasses.dataclass(slots=True)
 class RawFit:
     """A solver's results, with what is needed to label them. `Fit` is their public face."""
@@ -38,7 +29,11 @@ class RawFit:
     arrays: Arrays
     schema: Schema
     options: Options
-    sample: Sample | None = None
+    # The rest is for single fits.
+    solver: Solver | None = None
+    edges: Indices | None = None  # of the groups, as in Grouping
+    is_weighted: bool = False
+    only_x: Array | None = None  # for plot: the regressor of one fit that has just one
     solve_again: Callable[[Sequence[str]], Arrays] | None = None  # for the fields left out
 
     def part(self, name: str) -> Arrays:
@@ -83,11 +78,6 @@ class RawFit:
         picks = self.schema.rows.picks
         return np.arange(self.schema.sizes[0]) if picks is None else picks
 
-    @property
-    def single(self) -> Sample:
-        assert self.sample is not None
-        return self.sample
-
     def target_title(self, target: int) -> str:
         """A bare number would say nothing."""
         is_numbered = self.schema.targets is not None and self.schema.targets.labels is None
@@ -131,8 +121,8 @@ def fit_once(solver: Solver, problem: Problem, schema: Schema) -> RawFit:
         kept = kept._replace(panel=kept.panel._replace(y=arrays.pop("kept_y")[0]))
         solve_again = _KeptProblem(solver, kept, arrays.pop("kept_place")[0, 0])
     only_x = panel.x[:, :, 0].copy() if schema.sizes[2] == 1 and schema.fits == "whole" else None
-    sample = Sample(solver, timeline.grouping.edges, panel.weights is not None, only_x)
-    return RawFit(arrays, schema, options, sample, solve_again)
+    edges, is_weighted = timeline.grouping.edges, panel.weights is not None
+    return RawFit(arrays, schema, options, solver, edges, is_weighted, only_x, solve_again)
 
 
 @dataclasses.dataclass

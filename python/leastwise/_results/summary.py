@@ -64,9 +64,7 @@ class _Table(NamedTuple):
 
 def describe(raw: RawFit) -> str:
     schema, status = raw.schema, raw.arrays["status"]
-    sizes: dict[str, int] = (
-        {schema.fits: status.shape[1]} if schema.fits in ("row", "group") else {}
-    )
+    sizes = {str(schema.fits): status.shape[1]} if schema.fits in ("row", "group") else {}
     is_single = not sizes and schema.sizes[1] == 1
     sizes |= {"target": schema.sizes[1], "regressor": schema.sizes[2]}
     shape = ", ".join(_count(size, name) for name, size in sizes.items())
@@ -101,7 +99,7 @@ def summarise(raw: RawFit) -> Summary:
     tables = [_tabulate(raw, shown_arrays, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
-    if tables and (keyless := raw.schema.sizes[0] - raw.single.edges[-1]):
+    if tables and raw.edges is not None and (keyless := raw.schema.sizes[0] - raw.edges[-1]):
         tables[-1].notes.append(
             f"Left out of every group for a null key: {_count(keyless, 'row')}."
         )
@@ -141,8 +139,8 @@ def _tabulate(raw: RawFit, shown_arrays: Arrays, group: int, target: int) -> _Ta
 
 def _describe_fit(raw: RawFit, arrays: Arrays, group: int) -> list[str]:
     options, fit = raw.options, {name: values.ravel() for name, values in arrays.items()}
-    facts = [_count(fit["nobs"][0], "weighted row" if raw.single.is_weighted else "row")]
-    if left_out := np.diff(raw.single.edges)[group] - fit["nobs"][0]:
+    facts = [_count(fit["nobs"][0], "weighted row" if raw.is_weighted else "row")]
+    if raw.edges is not None and (left_out := np.diff(raw.edges)[group] - fit["nobs"][0]):
         facts[0] += f" ({left_out:,} more left out)"
     facts.append(f"rank {fit['rank'][0]:.0f}")
     if (restrictions := options.restrictions) is not None:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_weights, require
-from .._clocks import Timeline
+from .._clocks.windows import Timeline
 from .._fields import FIELDS, value_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
@@ -60,10 +60,9 @@ class Chunked:
 
     def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         da, chunks = require("dask.array", "a lazy fit"), fit["solution"].chunks[2]  # type: ignore[attr-defined]
-        is_shared = x.shape[1] == 1
-        arguments = (
-            [np.array(x), None] if is_shared else [da.from_array(x, (-1, chunks, -1)), "tnk"]
-        )
+        arguments: list[Any] = [np.array(x), None]
+        if x.shape[1] != 1:
+            arguments = [da.from_array(x, (-1, chunks, -1)), "tnk"]
         for name, values in fit.items():
             arguments += [values, "n" if name == "null_table" else (name, "g", "n")]
         task = functools.partial(self._predict_chunk, list(fit), groups, threads or 1)

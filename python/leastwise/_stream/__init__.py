@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from .._adapters import NUMPY
-from .._clocks import LastTime, Timeline, Timestamps, check_later, stamp
+from .._clocks.stream_time import LastTime, Timestamps, check_later, stamp
+from .._clocks.windows import Timeline
 from .._groups import one_group
 from .._inputs.agreement import check_same
 from .._inputs.dates import check_family, since_origin
@@ -248,12 +249,9 @@ class RollingStream:
 
     def _latest_history(self) -> History | None:
         """A history never changes, so this needs no lock, and a signal handler may call it."""
-        fast_path = self._fast_path
-        return (
-            fast_path.history.after_updates(*fast_path.updater.progress())
-            if fast_path
-            else self._history
-        )
+        if fast_path := self._fast_path:
+            return fast_path.history.after_updates(*fast_path.updater.progress())
+        return self._history
 
     def _request(self, y: Data, x: Data, weights: Data, time: Data) -> Request:
         dates = self._history and self._history.dates

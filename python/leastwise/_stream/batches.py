@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._adapters import UNLABELLED, LabelledArray, adapter_of
-from .._clocks import Times, read_time, time_rank
+from .._clocks.stream_time import Times
+from .._clocks.times import read_time, time_rank
 from .._inputs.agreement import Agreement, comparable, first_difference
 from .._inputs.dates import read_regressors
 from .._inputs.dims import ONE_ROW, as_one_row, rank_as_time
@@ -64,9 +65,8 @@ def read_row(request: Request) -> Batch:
     (y_row, x_row, weights), time = request[:3], request.time
     arguments = {"y_row": read_like_y("y_row", y_row, ONE_ROW)}
     if x_row is not None:
-        arguments["x_row"] = materialise(
-            "x_row", read_regressors("x_row", x_row, request.date_origin)
-        )
+        regressors = read_regressors("x_row", x_row, request.date_origin)
+        arguments["x_row"] = materialise("x_row", regressors)
     if weights is not None:
         arguments["weights"] = read_like_y("weights", weights, ONE_ROW)
     times = None if time is None else read_one_time(time)
@@ -102,12 +102,10 @@ def _find_date(arguments: dict[str, LabelledArray], times: Times | None) -> Data
     if times is not None and times.time.kind != "integers":
         agreed.add("time", times.labels)
     for name, labelled in arguments.items():
-        dates = [
-            item for item in labelled.scalars if item is not None and time_rank(Labels.of([item]))
-        ]
-        if len(dates) == 1 and not any(
-            type(item) is type(dates[0]) and item == dates[0] for item in seen
-        ):
+        scalars = (item for item in labelled.scalars if item is not None)
+        dates = [item for item in scalars if time_rank(Labels.of([item]))]
+        is_seen = (type(item) is type(dates[0]) and item == dates[0] for item in seen)
+        if len(dates) == 1 and not any(is_seen):
             agreed.add(name, adapter_of(dates[0]).read_scalar(dates[0]))
             seen += dates
     return seen[0] if seen else None

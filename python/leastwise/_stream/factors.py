@@ -4,9 +4,10 @@ import functools
 from typing import Any
 
 from .._adapters import adapter_of
-from .._clocks import DATE_FAMILIES, FARTHEST_TICKS, LastTime
+from .._clocks.stream_time import FARTHEST_TICKS, LastTime
+from .._clocks.times import DATE_FAMILIES
 from .._inputs.problem import Problem
-from .._native import core, thread_count
+from .._native import core, default_threads
 from .._types import Arrays, Data
 from .history import History
 
@@ -25,9 +26,7 @@ class Factors:
         """
         stream = self._stream if self._history is before else None
         self._history = None
-        _, targets, regressors = template.panel.sizes
-        numbers = (after.rows - before.rows) * targets * regressors**2
-        threads = thread_count(template.options.threads, numbers)
+        threads = template.options.threads or default_threads
         if stream is None:
             stream = self._stream = core.Stream(template, template.options.rolling_fields)
             if before.factors is not None:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._adapters import Dates
-from .._clocks import UNTIMED, LastTime, Timeline, Timestamps
+from .._clocks.stream_time import UNTIMED, LastTime, Timestamps
+from .._clocks.windows import Timeline
 from .._inputs.problem import Panel
 from .._labels import Labels
 from .._types import Array, Floats, Indices
@@ -50,21 +51,15 @@ class History(NamedTuple):
         return Panel(*parts[:3]), Timestamps(*parts[3:])
 
     def appended(self, panel: Panel, stamps: Timestamps, last: LastTime | None) -> "History":
-        # Where clocks were put back between two calls, they wait as they do within one.
-        clocks = (
-            new
-            if new is None or kept is None or self.rows == 0
-            else np.maximum(new, kept[self.rows - 1])
-            for new, kept in zip(stamps[1:], self.stamps[1:], strict=True)
-        )
+        # Where wall clocks were put back between two calls, they wait as they do within one.
+        if (last_row := self.rows - 1) >= 0:
+            pairs: Any = zip(stamps[1:], self.stamps[1:], strict=True)
+            clocks = [new if old is None else np.maximum(new, old[last_row]) for new, old in pairs]
+            stamps = Timestamps(stamps.times, *clocks)
         rows = slice(self.rows, self.rows + len(panel.y))
-        buffers = _written(
-            self.buffers,
-            panel if panel.weights is not None else (*panel[:2], _ONE),
-            rows,
-            self.rows,
-        )
-        all_stamps = _written(self.stamps, (stamps.times, *clocks), rows, self.rows)
+        weights = _ONE if panel.weights is None else panel.weights
+        buffers = _written(self.buffers, (panel.y, panel.x, weights), rows, self.rows)
+        all_stamps = _written(self.stamps, stamps, rows, self.rows)
         return History(Panel(*buffers), Timestamps(*all_stamps), rows.stop, last, *self[4:])
 
     def after_updates(self, rows: int, time: Any, ticks: int) -> "History":
@@ -77,9 +72,8 @@ class History(NamedTuple):
     def revised(self, row: int, panel: Panel) -> "History":
         """It keeps that row's weights unless the panel has any."""
         copies = [part.copy() for part in self.buffers]  # type: ignore[union-attr]
-        return self._replace(
-            buffers=Panel(*_written(copies, panel, slice(row, row + 1), self.rows))
-        )
+        written = _written(copies, panel, slice(row, row + 1), self.rows)
+        return self._replace(buffers=Panel(*written))
 
     def window_start(self, timeline: Timeline, row: int) -> int:
         """The first of the rows that the window of `row` holds."""
@@ -145,9 +139,8 @@ class History(NamedTuple):
         # For a later correction, a new target has a row's weight if all the others had the same.
         if weights.shape[1] != 1:
             least = np.fmin.reduce(weights, axis=1, initial=np.inf, keepdims=True)
-            weights = pick(
-                weights, np.where((weights == least).all(axis=1, keepdims=True), least, 1)
-            )
+            is_common = (weights == least).all(axis=1, keepdims=True)
+            weights = pick(weights, np.where(is_common, least, 1))
         x = x if x.shape[1] == 1 else pick(x, np.nan)
         factors = [
             {name: pick_factors(name, values) for name, values in factor.items()}

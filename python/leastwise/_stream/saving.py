@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._adapters import Dates, adapter_of, from_builtin, to_builtin
-from .._clocks import UNTIMED, LastTime, Timestamps, zone_name
+from .._clocks.stream_time import UNTIMED, LastTime, Timestamps
+from .._clocks.zones import zone_name
 from .._inputs.problem import Panel
 from .._labels import Labels
 from .._types import Array, Floats

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._clocks import UNTIMED
+from .._clocks.stream_time import UNTIMED
 from .._fields import FIELDS, value_count
 from .._groups import one_group
 from .._inputs.problem import Panel, Problem
