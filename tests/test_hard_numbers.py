@@ -176,11 +176,11 @@ def test_without_a_fit_only_nobs_and_status_have_values(options):
 
 
 @pytest.mark.parametrize("unit", [1e200, 1e-200])
-def test_a_slope_beyond_float64_touches_no_other_target(rng, unit):
+def test_a_slope_beyond_float64_touches_no_other_target(lw, rng, unit):
     x, y = rng.normal(size=20) / unit, rng.normal(size=(20, 2)) * [unit, 1]
-    fit = leastwise.ols(y, x)
+    fit = lw.ols(y, x)
     assert list(fit.status) == [Status.OUT_OF_RANGE, Status.OK]
-    for name, alone in results(leastwise.ols(y[:, 1], x)).items():
+    for name, alone in results(lw.ols(y[:, 1], x)).items():
         assert_array_equal(getattr(fit, name).take(1, axis=int(FIELDS[name].per_row)), alone, name)
 
 

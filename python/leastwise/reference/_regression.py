@@ -69,7 +69,7 @@ class Regression:
             self.weighted = self.design * self.roots[:, None]
             with np.errstate(all="ignore"):
                 self._fit(options)
-                if self.restrictions.holds(self._clipped()):
+                if self._is_representable() and self.restrictions.holds(self._clipped()):
                     self.results |= self._statistics(options, clusters)
                 else:
                     self.solution[:], self.leverage[:] = np.nan, np.nan
@@ -98,6 +98,14 @@ class Regression:
             self._solve_within_bounds()
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
+
+    def _is_representable(self) -> bool:
+        """Whether no coefficient overflows, and none underflows that is more than rounding."""
+        sizes = norms((self.design - self.origin) * self.roots[:, None])
+        parts_of_y = abs((self.root * sizes[:, None]) @ self.along)
+        matters = (sizes > 1) & (parts_of_y > 16 * EPSILON * norms(self.y * self.roots))
+        underflows = matters & (parts_of_y / sizes < np.finfo(float).tiny)
+        return bool(np.isfinite(self.solution).all() and not underflows.any())
 
     def _clipped(self) -> Array:
         bounds = self.restrictions.bounds
@@ -163,7 +171,7 @@ class Regression:
             along = along + basis[:, :count] @ np.linalg.solve(
                 r[:count].T, restrictions.sides - restrictions.rows @ self.root @ along
             )
-        self.moves = basis[:, count:]
+        self.along, self.moves = along, basis[:, count:]
         self.solution = self._coefficients(self.y, along)
         # The weakest slopes, and their noise, follow from the constraints.
         others = np.eye(len(self.origin))[pivots] - restrictions.rows
