@@ -188,3 +188,10 @@ def test_a_power_law_through_the_origin(lw, rng):
     assert np.isnan(falling.params).all()
     with pytest.raises(ValueError, match="space='linear'"):
         lw.fit_power_law(x, 1 + x)
+
+
+def test_r2_of_a_fit_to_the_values(lw, rng):
+    y = 3 * np.exp(-0.3 * X) + rng.normal(0, 0.3, len(X))
+    curve = lw.fit_exponential(X, y, space="linear")
+    unexplained = ((y - curve(X)) ** 2).sum() / ((y - y.mean()) ** 2).sum()
+    assert_allclose([curve.fit.r2, curve.fit.r2_adj], [1 - unexplained, 1 - unexplained * 29 / 28])

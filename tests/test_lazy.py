@@ -157,3 +157,13 @@ def test_predict_obeys_the_fits_threads(monkeypatch):
     leastwise.ols(Y, X, threads=1).predict_interval(X)
     leastwise.ols(da.from_array(Y), X).predict(X).compute()
     assert counts == [3, 1, 1]
+
+
+def test_each_chunk_decays_by_its_own_dates(rng):
+    Y, X = market(targets=1)
+    days = rng.integers(1, 9, 120).cumsum()
+    time = np.datetime64("2020-01-01") + days
+    fit = leastwise.rolling_ols(da.from_array(Y[:, 0], 40), X, 25, halflife="9d", time=time)
+    roots = 0.5 ** ((days[-1] - days[-25:, None]) / 9 / 2)
+    expected = np.linalg.lstsq(roots * np.c_[np.ones(25), X[-25:]], roots * Y[-25:], None)[0]
+    assert_allclose(fit.beta[-1].compute(), expected[1:, 0], rtol=1e-10)

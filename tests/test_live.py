@@ -481,3 +481,15 @@ def test_a_stream_stays_on_the_wall_clock_that_it_began_with(lw, rng, zone, wind
         found += list(stream.extend(y[rows], x[rows], time=times[rows].tz_convert(other)).nobs)
         stream = reopened(stream)
     assert found == lw.rolling_ols(y, x, window, time=times, **options).nobs.tolist()
+
+
+def test_the_wall_clock_waits_where_it_goes_back_between_two_calls(lw):
+    """01:50 comes twice. The second 01:10 counts as that 01:50, so it is still in the window of
+    01:30 on the next day."""
+    stream = lw.RollingStream("1d", min_obs=1, stats=["nobs"])
+    times = [(3, 1, 50, 0), (3, 1, 10, 1), (4, 1, 30, 0), (4, 1, 50, 0)]
+    counts = [
+        stream.update(1.0, 2.0, time=dt.datetime(2024, 11, *clock, tzinfo=NEW_YORK, fold=fold)).nobs
+        for *clock, fold in times
+    ]
+    assert counts == [1, 2, 3, 2]

@@ -187,3 +187,9 @@ def test_empty_tables_and_no_rows_kept(lw):
     empty = {"time": np.array([], "datetime64[D]"), "by": [], "at": "1mo"}
     assert lw.rolling_ols([], [], "3mo", min_obs=2, stats="all", **empty).beta.shape == (0,)
     assert lw.rolling_ols([1, 2], [3, 5], 2, stats="all", at=[]).beta.shape == (0,)
+
+
+@pytest.mark.parametrize("offset", ["+05:30", "+0530"])
+def test_the_minutes_of_an_offset_count(lw, offset):
+    time = [f"2024-01-01T12:00{offset}", "2024-01-01T06:45Z", "2024-01-01T03:25-03:30"]
+    assert_array_equal(counts(lw, time, "20min"), [1, 2, 2])  # 06:30, 06:45 and 06:55 in UTC
