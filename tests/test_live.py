@@ -1,6 +1,7 @@
 """A stream's times, its changing targets and its corrections."""
 
 import datetime as dt
+import gc
 import io
 import pickle
 import tracemalloc
@@ -334,10 +335,13 @@ def test_reindex_with_a_design_for_each_target_beyond_the_first_fold():
 def test_memory_stays_near_two_windows(window):
     Y, X = market(2000, 100, 1)
     stream, most = leastwise.RollingStream(window, min_obs=5), 0
+    np.ma.array([])  # NumPy imports that module on its first use
     tracemalloc.start()
     stream.extend(Y[:1000], X[:1000], time=range(1000))
     for row in range(1000, 2000):
         stream.update(Y[row], X[row], time=row)
+        if row % 100 == 0:
+            gc.collect()  # also empties Python's lists of spare tuples, which are not the stream's
         most = max(most, tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert most < 2.5 * Y[:200].nbytes
