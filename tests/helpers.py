@@ -45,11 +45,15 @@ def assert_close(found, expected, tolerance=1e-10):
     """Each result to `tolerance` of itself or of its typical size, with NaN in the same places."""
     found, expected = results(found), results(expected)
     assert found.keys() == expected.keys()
+    if "corr" in expected:  # near zero, a root has half the digits of what it is taken of
+        found, expected = (
+            fit | {"corr": fit["corr"] * abs(fit["corr"])} for fit in (found, expected)
+        )
     for name in sorted(expected, key=lambda name: name != "status"):
         sizes = np.abs(expected["fitted" if name == "resid" and "fitted" in expected else name])
         sizes = sizes[np.isfinite(sizes)]
         floor = tolerance * (
-            1 if name.startswith(("r2", "resid_skew")) or not sizes.size else np.mean(sizes)
+            1 if name.startswith(("r2", "corr", "resid_skew")) or not sizes.size else np.mean(sizes)
         )
         assert found[name].shape == expected[name].shape, name
         assert found[name].dtype == expected[name].dtype, name

@@ -186,3 +186,15 @@ class TestCurves:
         for degree in -1, 10**9:
             with pytest.raises(ValueError, match="degree"):
                 lw.fit_polynomial(self.X, self.X, degree)
+
+
+def test_min_obs_counts_each_fits_usable_rows(lw):
+    Y, X = market(40, 5, gaps=0.2)
+    by = np.arange(40) % 3
+    fit = lw.ols(Y, X, by=by, min_obs=11)
+    is_short = np.array([np.isfinite(Y[by == key]).sum(axis=0) < 11 for key in range(3)])
+    assert 0 < is_short.sum() < is_short.size
+    assert_array_equal(fit.status == Status.TOO_FEW, is_short)
+    assert_array_equal(np.isnan(fit.fitted), is_short[by])
+    with pytest.raises(ValueError, match="min_obs must be at least 1"):
+        lw.ols(Y, X, min_obs=0)

@@ -255,3 +255,20 @@ def test_a_plain_series_is_checked_each_time(lw):
         lw.rolling_beta(y, y[1:], 3)
     with pytest.warns(UserWarning, match="all ones"):
         lw.rolling_beta(y, np.ones(9), 3)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "qr"}, {"stats": "all"}])
+def test_corr(lw, rng, options):
+    Y, x = rng.normal(size=(40, 9)), rng.normal(size=40)
+    x[20:30] = 0.5
+    options = {"stats": ["corr"]} | options
+    found = lw.rolling_ols(Y, x, 8, **options).corr
+    assert np.isnan(found[27:30]).all()
+    for end in 8, 25, 40:
+        assert_allclose(found[end - 1], np.corrcoef(x[end - 8 : end], Y[end - 8 : end].T)[0, 1:])
+    assert_allclose(lw.ols(Y, x).corr, np.corrcoef(x, Y.T)[0, 1:])
+    dummies = np.eye(2)[np.arange(40) % 2]
+    for X, intercept in (np.c_[x, x**2 + Y[:, 0]], True), (dummies, False):
+        fit = lw.rolling_ols(Y[:, 1:], X, 12, intercept=intercept, **options)
+        fitted = lw.ols(Y[-12:, 1], X[-12:], intercept=intercept).fitted
+        assert_allclose(fit.corr[-1, 0], np.corrcoef(fitted, Y[-12:, 1])[0, 1])

@@ -34,7 +34,7 @@ void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& cl
         outputs.plane(kKeptPlace)[task] = std::bit_cast<double>(is_kept ? place : Index(-1));
         if (is_kept) regression->keep_y(row_outputs.plane(kKeptY) + place++ * panel.rows);
       }
-      regression->solve(true);
+      regression->solve(regression->nobs() >= options.min_obs);
       regression->report(outputs, task);
       // Each target's rows lie together, so that threads do not share cache lines.
       if (row_outputs.wants(kFitted)) regression->report_rows(row_outputs, target * panel.rows);

@@ -191,7 +191,8 @@ void Regression::report(const Outputs& outputs, Index offset) {
       .sse = refinement_.sse,
       .explained = refinement_.explained,
       .total = refinement_.total,
-      .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent)};
+      .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent),
+      .only_slope = columns == 2 ? (is_minimised() ? kNaN : coefficients_[1]) : 1};
   report_statistics(sums, outputs, put);
   const double noise = covariance_.is_robust()
                            ? unit_noise(sums.effective_rows - sums.rank, sums.nan_mask)

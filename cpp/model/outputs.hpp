@@ -51,6 +51,7 @@ enum Trait : unsigned {
   FIELD(kSigma,           "sigma",            kOne,              kNeedsSse) \
   FIELD(kR2,              "r2",               kOne,              kNeedsSse) \
   FIELD(kR2Adj,           "r2_adj",           kOne,              kNeedsSse) \
+  FIELD(kCorr,            "corr",             kOne,              kNeedsSse) \
   FIELD(kAlphaSe,         "alpha_se",         kOne,              kError) \
   FIELD(kBetaSe,          "beta_se",          kRegressors,       kError) \
   FIELD(kAlphaT,          "alpha_t",          kOne,              kError) \

@@ -36,6 +36,7 @@ struct FitSums {
   V sse;
   V explained, total;  // of y's squares. One is NaN, or both are 0, where y does not vary
   double unit;         // of the residuals behind these three, whose true size might overflow
+  V only_slope = 1.0;  // where there is one regressor; it gives `corr` its sign
 
   // Of one row, in that unit.
   V noise() const { return sqrt((sse + nan_mask) * per_degree(effective_rows - rank)); }
@@ -70,10 +71,14 @@ inline void report_statistics(const FitSums<D, V>& fit, const Outputs& outputs, 
     put(kConditionNumber, 0, fit.condition_number + fit.nan_mask);
   if (outputs.wants(kSse)) put(kSse, 0, sse * fit.relevance_scale * fit.unit * fit.unit);
   if (outputs.wants(kSigma)) put(kSigma, 0, sqrt(sse * (fit.relevance_scale * per_df)) * fit.unit);
-  if (outputs.wants(kR2, kR2Adj, kTotal)) {
+  if (outputs.wants(kR2, kR2Adj, kCorr, kTotal)) {
     const V total = fit.total + fit.nan_mask;
     if (outputs.wants(kTotal)) put(kTotal, 0, total * fit.relevance_scale * fit.unit * fit.unit);
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
+    if (outputs.wants(kCorr)) {
+      const V root = fma(fit.only_slope, 0.0, sqrt(fit.explained / total));
+      put(kCorr, 0, select(fit.only_slope < 0.0, -root, root));
+    }
     if (outputs.wants(kR2Adj)) {
       put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));
     }

@@ -11,7 +11,7 @@ namespace {
 Model with_intercept(const Model& given) {
   Options options = given;
   options.intercept = true, options.restrictions = nullptr, options.x_origin = 0;
-  FieldSet fields = only_fields(kConstant, kTotal) | (given.fields & only_fields(kR2, kR2Adj));
+  FieldSet fields = only_fields(kConstant, kTotal, kR2) | (given.fields & only_field(kR2Adj));
   if (given.restrictions) fields |= only_fields(kRank, kDfResid);
   Model model(options, given.regressors, given.halflife, given.window, fields, given.with_weights);
   model.min_obs = given.min_obs, model.least_rows = given.least_rows;
@@ -74,7 +74,7 @@ class CentringKernel final : public Kernel {
         staging.outputs = &uncentred_fit_;
         uncentred_->solve(packs, window, staging);
       }
-      for (const Field field : {kR2, kR2Adj}) {
+      for (const Field field : {kR2, kR2Adj, kCorr}) {
         if (model_.wants(field)) overwrite(report, pack, field, is_centred);
       }
     }
@@ -88,6 +88,8 @@ class CentringKernel final : public Kernel {
 
   // A restricted model has another fit, and takes only the squares of y from the centred one.
   Lanes centred_ratio(Field field, Index pack) const {
+    // It needs no sign: one regressor that is constant explains nothing.
+    if (field == kCorr) return sqrt(centred_ratio(kR2, pack));
     if (!model_.restrictions) return centred_fit_.at(field, pack);
     const Lanes squares = centred_fit_.at(kTotal, pack),
                 total = select(squares > 0.0, squares, kNaN);

@@ -55,7 +55,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     if (report.offset == kNowhere) return;
 
     if (outputs.wants(kFitted, kResid))
-      last_nan_mask_ = row_nan_mask(report.last, pack, uses_last_row());
+      last_nan_mask_ = row_nan_mask(report.last.first, pack, uses_last_row());
     if (outputs.wants(kConditionNumber, kResidSkew) || outputs.wants_errors())
       rank_.invert(design_);
     if (outputs.wants(kConditionNumber)) condition_ = rank_.condition_number(design_, !too_few_);
@@ -73,7 +73,7 @@ class FullFit : WindowFit<Fixed, D, false> {
              : design_.adopt(head, model_.with_sse, y_);
     if (restriction_) restriction_->stack(design_, y_);
     rank_.apply(design_, y_);
-    const bool with_total = outputs.wants(kR2, kR2Adj, kResidSkew, kTotal);
+    const bool with_total = outputs.wants(kR2, kR2Adj, kCorr, kResidSkew, kTotal);
     Lanes explained = with_total ? this->explained_squares(y_) : Lanes(0.0);
     Lanes nan_mask = this->back_substitute(y_) + underflow_, total = explained + y_.sse;
     if (restriction_) restriction_->finish(design_, y_, nan_mask);
@@ -91,9 +91,10 @@ class FullFit : WindowFit<Fixed, D, false> {
     put.put_coefficients(coefficients_.data(), at_);
     put.put_status(this->status_bytes(y_, nan_mask, status_));
     if (!model_.with_statistics) return;
-    this->report_last_row(y_, report.last, pack, nan_mask + last_nan_mask_, put);
+    this->report_last_row(y_, report.last.first, pack, nan_mask + last_nan_mask_, put);
     auto sums = this->fit_sums(model_.intercept, free_rank(), nan_mask, y_.sse, explained);
     sums.total = total, sums.condition_number = condition_;
+    if (at_.regressors() == 1) sums.only_slope = coefficients_[1];
     report_statistics(sums, outputs, put);
     for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
       put(kConstant, j - 1, rank_.slope_of_constant(j) + nan_mask);
@@ -111,7 +112,8 @@ class FullFit : WindowFit<Fixed, D, false> {
     return restriction_ ? rank_.rank - double(restriction_->given().constraints()) : rank_.rank;
   }
   bool uses_last_row() const {
-    return !model_.window_weights || model_.window_weights[model_.window - 1] > 0;
+    return !model_.has_gap &&
+           (!model_.window_weights || model_.window_weights[model_.window - 1] > 0);
   }
 
   // To where dates count from; see Options::x_origin.
@@ -134,7 +136,10 @@ class FullFit : WindowFit<Fixed, D, false> {
     for (Index i = 0;; row = report.next[i], to += report.targets) {
       Lanes above = this->above_origin(y_, row, pack) + nan_mask;
       if (rank_.any_singular()) above += next_nan_masks_[i];
-      RowWriter(report, pack).store(this->residual(y_, row, pack, above), to);
+      const RowWriter put(report, pack);
+      put.store(this->residual(y_, row, pack, above), to);
+      if (report.to_next_fitted)
+        put.store(this->finite_or_nan(y_.origin + above), to + report.to_next_fitted);
       if (++i == report.next_count) return;
     }
   }

@@ -14,9 +14,9 @@ void Kernel::slide(Packs packs, const Strip& strip, Lanes* head, const Report& f
   }
   Report report = first;
   for (Index i = 0; i < strip.count; ++i, report.offset += strip.offset_step) {
-    report.last = strip.entering[i];
+    report.last = first.last.from(i);
     for (Index pack = packs.first; report.y_sizes && pack < packs.end; ++pack)
-      report.y_sizes->add(report.last.y_of(pack));
+      report.y_sizes->add(strip.entering[i].y_of(pack));
     add(packs, strip.entering.from(i), 1, nullptr, head, head, 0);
     solve(packs, {tail + i * step, head, strip.most_rows}, report);
   }

@@ -25,12 +25,13 @@ class WindowRows;
 // What to write for one window of a tile.
 struct Report {
   const Outputs* outputs = nullptr;
-  Index targets = 0;             // lanes in use
-  Row last{};                    // the window's last row
-  Rows next{};                   // for resid_oos: the rows of the next time,
+  Index targets = 0;  // lanes in use
+  Rows last{};        // whose `fitted` it gives, and so on for a strip: its last row, but for `gap`
+  Rows next{};        // for resid_oos: the rows of the next time,
   Index next_count = 1;          // whose results lie `targets` apart
   Index offset = kNowhere;       // of the tile's first lane in each plane
   Index next_offset = kNowhere;  // the same for the first of `next`
+  Index to_next_fitted = 0;      // from their residuals to their fitted values, if those are wanted
   Index ahead = 0;               // from here to results that will be written soon
   bool bypasses_cache = false;   // only where every pack is full and aligned; see Lanes::stream
   WindowRows* window = nullptr;  // where the model reads them

@@ -38,6 +38,7 @@ struct Model : Options {
   Index window = 0;     // in rows; 0 if it expands or has a duration
   FieldSet fields = 0;
   bool with_weights = false, with_sse = false, with_statistics = false, is_robust = false;
+  bool has_gap = false;            // whether `fitted` and `resid` are of rows after the window
   double least_rows = 1;           // whatever `min_obs` says
   double least_window_weight = 1;  // of those above 0
 
@@ -54,7 +55,7 @@ struct Model : Options {
            !(x_origin != 0 && with_statistics) && !wants(kCoefCov, kConditionNumber, kResidOos);
   }
   // Whether the results depend on a constant that the regressors may span; see centring.cpp.
-  bool seeks_constant() const { return !intercept && wants(kR2, kR2Adj, kConstant); }
+  bool seeks_constant() const { return !intercept && wants(kR2, kR2Adj, kCorr, kConstant); }
   // Whether Kernel::slide serves it.
   bool slides() const { return is_quick() && !has_relevance() && !seeks_constant(); }
   // Whether the smaller, *lean* factor is enough; see Layout.

@@ -1,4 +1,5 @@
-// resid_oos where rows share a time: the window that ends one time predicts all rows of the next.
+// Predictions of many later rows from one window: the resid_oos of all rows of the next time where
+// rows share times, and the Forecasts under `gap`.
 #pragma once
 
 #include "rolling/queue.hpp"
@@ -12,7 +13,7 @@ class NextTime {
   explicit NextTime(const RollingJob& job) : job_(job), block_(job) {}
 
   // The queue's last row is at `position` of a group that ends at `end`. Each does nothing unless
-  // that row is the last of its time.
+  // that row is the last of its time, or under `gap`, its window is reported.
 
   // For neighbouring targets.
   void predict(WindowQueue& queue, const Depths& depths, RowSource& source, Index position,
@@ -26,13 +27,12 @@ class NextTime {
                const std::array<Lane, kLanes>& lanes);
 
  private:
-  Index rows_after(Index position, Index end) const;
   void solve(WindowQueue& queue, const Depths& depths, RowSource& source, Index width);
   void store(Index begin, Index count, Index from, Index width, Index to, Index targets);
 
   const RollingJob& job_;
   RowBlock block_;
-  std::vector<double> residuals_;  // of the block, as (row, lane)
+  std::vector<double> residuals_;  // of the block, as (row, lane); then any fitted values
   std::vector<Index> slots_;
 };
 

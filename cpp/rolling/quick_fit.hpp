@@ -139,8 +139,9 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     put.put_status(kLanesOf<D> > 1 && !any(too_few_) ? 0 : this->status_bytes(y, nan_mask, kOk));
     if (Lean || !rule.with_statistics) return;
     this->report_last_row(y, last, pack, nan_mask, put);
-    const auto sums =
+    auto sums =
         this->fit_sums(rule.intercept, double(Fixed + rule.intercept), nan_mask, y.sse, explained);
+    if (Fixed == 1) sums.only_slope = y.z[1];
     report_statistics(sums, put.outputs, put);
     for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, nan_mask);
     if (!put.outputs.wants_errors()) return;

@@ -14,13 +14,14 @@ class Refitter {
     const Timeline& timeline = job_.timeline;
     const Outputs& outputs = job_.outputs;
     const Index group = timeline.group_of(position);
-    // Its own row, and then those whose resid_oos it gives.
-    Index end = position + 1;
-    if (outputs.wants(kResidOos))
-      end += timeline.rows_predicted(position, timeline.grouping.edges[group + 1]);
-    if (!timeline.keeps_any(position, end)) return;
-    timeline.find_slots(position, end - position, end, slots_);
+    const auto [first_later, later] =
+        job_.rows_predicted(position, timeline.grouping.edges[group + 1]);
+    timeline.find_slots(position, 1, position + 1, slots_);
     const Index slot = slots_[0];
+    if (slot == kNowhere && later == 0) return;
+    const Forecasts* const forecasts = job_.forecasts;
+    (forecasts ? forecasts->timeline : timeline)
+        .find_slots(first_later, later, first_later + later, slots_);
 
     const Index start = timeline.window_start(position, group);
     regression_.set_sample(
@@ -32,21 +33,27 @@ class Refitter {
           job_.model.decays() && timeline.decay_ticks(start + regression_.newest_row(), position) >
                                      job_.model.longest_idle();
       regression_.solve(regression_.nobs() >= job_.model.min_obs && !is_idle);
-      for (Index ahead = 1; position + ahead < end; ++ahead) {
-        if (slots_[ahead] == kNowhere) continue;
-        outputs.plane(kResidOos)[slots_[ahead] * job_.panel.targets + target] =
-            regression_.at(position + ahead).residual;
+      for (Index i = 0; i < later; ++i) {
+        if (slots_[i] == kNowhere) continue;
+        report_row(first_later + i, forecasts ? forecasts->outputs : outputs,
+                   forecasts ? kResid : kResidOos, slots_[i] * job_.panel.targets + target);
       }
       if (slot == kNowhere) continue;
       const Index offset = slot * job_.panel.targets + target;
       regression_.report(outputs, offset);
-      const auto [fitted, residual] = regression_.at(position);
-      if (outputs.wants(kFitted)) outputs.plane(kFitted)[offset] = fitted;
-      if (outputs.wants(kResid)) outputs.plane(kResid)[offset] = residual;
+      report_row(position + job_.shift, outputs, kResid, offset);
     }
   }
 
  private:
+  // `residual_field` is kResid, which comes with kFitted, or kResidOos.
+  void report_row(Index position, const Outputs& outputs, Field residual_field,
+                  Index offset) const {
+    const auto [fitted, residual] = regression_.at(position);
+    if (residual_field == kResid && outputs.wants(kFitted)) outputs.plane(kFitted)[offset] = fitted;
+    if (outputs.wants(residual_field)) outputs.plane(residual_field)[offset] = residual;
+  }
+
   const double* relevance(Index start, Index last) {
     const double* const by_position = job_.model.window_weights;
     if (!by_position && !job_.model.decays()) return nullptr;

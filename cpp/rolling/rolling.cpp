@@ -61,6 +61,18 @@ void roll_tiles(const RollingJob& job, Threads threads) {
 
 }  // namespace
 
+std::pair<Index, Index> RollingJob::rows_predicted(Index position, Index end) const {
+  const Index next = position + 1;
+  if (!forecasts) {
+    const Index rows = outputs.wants(kResidOos) ? timeline.rows_predicted(position, end) : 0;
+    return {next, rows > 0 && timeline.keeps_any(next, next + rows) ? rows : 0};
+  }
+  const auto window = std::ranges::lower_bound(timeline.kept, position);
+  if (next >= end || window == timeline.kept.end() || *window != position) return {next, 0};
+  const Index* const range = forecasts->ranges + 2 * (window - timeline.kept.begin());
+  return {range[0], range[1] - range[0]};
+}
+
 void fill_first_resid_oos(const RollingJob& job) {
   if (!job.outputs.wants(kResidOos)) return;
   const Grouping& grouping = job.timeline.grouping;

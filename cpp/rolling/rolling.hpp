@@ -7,11 +7,25 @@
 
 namespace lw {
 
+// Under `gap`, where a window may serve any number of later rows: their `fitted` and `resid`.
+struct Forecasts {
+  const Index*
+      ranges;         // for each reported window: the first position that it predicts, and the end
+  Timeline timeline;  // says which of those are reported, and where
+  Outputs outputs;
+};
+
 struct RollingJob {
   Panel panel;
   Timeline timeline;
   Model model;
   Outputs outputs;
+  // Under `gap`, each window may serve the row `shift` rows on. The panel then ends so many rows
+  // before its memory does. If `fitted` or `resid` is wanted, `shifted` is this job with the panel
+  // moved on. For any other gap, there are `forecasts`.
+  Index shift = 0;
+  const RollingJob* shifted = nullptr;
+  const Forecasts* forecasts = nullptr;
 
   // Factors of squares have too little range for the lightest of window weights.
   bool needs_refits() const {
@@ -35,6 +49,10 @@ struct RollingJob {
   // have at hand, unless rows share times. NextTime then serves them.
   bool predicts_next_row() const { return outputs.wants(kResidOos) && !timeline.times; }
   bool predicts_next_time() const { return outputs.wants(kResidOos) && timeline.times; }
+
+  // The first of the later rows that the window at `position` predicts, in a group that ends at
+  // `end`, and how many they are. None if none of them is reported.
+  std::pair<Index, Index> rows_predicted(Index position, Index end) const;
 
   // Whether some window of the segment is reported, if only through later rows' resid_oos.
   bool reports(const Segment& segment) const {

@@ -158,7 +158,7 @@ class Slider {
       tail = tails_.data(), places = kTailPlaces, tail_step = kTailSize<Count>;
     }
 
-    const Rows rows = strip.entering;
+    const Rows rows = strip.entering, last = report.last;
     WindowRule rule = rule_;
     rule.has_relevance = false;
     const D tolerance = rank_tolerance(double(strip.most_rows));
@@ -182,7 +182,7 @@ class Slider {
           if (notes_sizes) sizes.add(rows[i].y_of(pack + p));
           RowWriter put = writer;
           put.advance(p * kLanes);
-          fit.finish(rule, places.response(tail, p), group.responses[p], rows[i], pack + p, put);
+          fit.finish(rule, places.response(tail, p), group.responses[p], last[i], pack + p, put);
         }
       });
       if (!is_clear) [[unlikely]]

@@ -21,6 +21,7 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
       is_in_order_(job.timeline.keeps_all && !job.timeline.grouping.order &&
                    !job.outputs.wants(kResidOos)),
       cache_(job),
+      shifted_(job.shifted ? *job.shifted : job),
       next_time_(job) {
   const Index planes = std::max<Index>(1, staged_.all_planes(job.model, job.outputs.fields));
   chunk_rows_ = std::clamp<Index>(kStagedBytes / (planes * sizeof(Lanes)), 4, 256);
@@ -100,6 +101,8 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
 
   // The head comes first, which frees the block of the head before to serve as the tail.
   const Rows rows = cache_.head(head).rows();
+  if (job_.shifted) shifted_.load(head);
+  const Rows last = job_.shifted ? shifted_.rows() : rows;
   const bool is_one_strip = job_.slides() && steps_ <= chunk_rows_;
   const Keeping keeping = is_one_strip ? Keeping::kCheckpoints : Keeping::kInCache;
   if (first_step == 0) queue_.begin(kernel_, job_.model, 1, deepest_, keeping, *this);
@@ -113,16 +116,17 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
     if (!is_reported && !job_.predicts_next_time() && i + 1 < steps) continue;
     update(depths, first_step + i);
     report.offset = i * kLanes, report.next_offset = looks_ahead ? i * kLanes : kNowhere;
+    report.last = last.from(i);
     if (job_.slides()) {
       pushed += queue_.slide(rows.from(i), steps - i, depths[0], *this, report, kLanes);
       continue;
     }
     queue_.push(rows.from(pushed), i + 1 - pushed);
     pushed = i + 1;
-    report.last = rows[i];
     if (looks_ahead) report.next.first = rows[i + 1];
     if (is_reported) queue_.solve(depths, *this, report);
-    if (job_.predicts_next_time()) predict_next_time(depths, first_step + i);
+    if (job_.predicts_next_time() || (job_.forecasts && is_reported))
+      predict_next_time(depths, first_step + i);
   }
   scatter(first_step, steps);
 }

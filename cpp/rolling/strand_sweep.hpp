@@ -40,6 +40,7 @@ class StrandSweep final : RowSource {
   Index deepest_ = 0, first_wanted_ = 0, steps_ = 0;
   std::vector<Segment> waiting_;
   RowCache<Strands> cache_;
+  RowBlock shifted_;
   WindowQueue queue_;
   NextTime next_time_;
   // Results wait here, lane beside lane, to be copied out one lane at a time.

@@ -241,8 +241,8 @@ class TileKernel final : public Kernel {
                        *report.outputs)) [[unlikely]]
         return full_fit_.solve({first, end}, places_, window, report);
       for (Index pack = first; pack < end; ++pack) {
-        fit.finish(rule, places.response(tail, pack), places.response(head, pack), report.last,
-                   pack, RowWriter(report, pack));
+        fit.finish(rule, places.response(tail, pack), places.response(head, pack),
+                   report.last.first, pack, RowWriter(report, pack));
       }
     });
   }

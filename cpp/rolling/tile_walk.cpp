@@ -75,6 +75,8 @@ bool TileWalk::walk(WindowQueue& queue, Index first) {
     Sizes y_sizes;
     if (!scans_y_) report.y_sizes = &y_sizes;
     const Index count = std::min(step_, segment_.end - begin);
+    if (job_.shifted) shifted_.load(area(begin, count));
+    const Rows last = job_.shifted ? shifted_.rows() : rows;
     timeline.find_slots(begin, count + 1, timeline.group_end(segment_), slots_);
     for (Index i = 0, pushed = 0; i < count; i = std::max(i + 1, pushed)) {
       report.offset = offset(i), report.next_offset = looks_ahead ? offset(i + 1) : kNowhere;
@@ -83,16 +85,16 @@ bool TileWalk::walk(WindowQueue& queue, Index first) {
                             timeline.ends_time(begin + i);
       if (!is_reported && !predicts && i + 1 < count) continue;
       depth = timeline.depth(segment_, begin + i, depth);
+      report.last = last.from(i);
       if (in_strips) {
         pushed += queue.slide(rows.from(i), count - i, depth, *this, report, row_length);
         continue;
       }
       queue.push(rows.from(pushed), i + 1 - pushed);
       pushed = i + 1;
-      report.last = rows[i];
       if (report.next_offset != kNowhere) report.next.first = rows[i + 1];
       if (is_reported) queue.solve(same_depth(depth), *this, report);
-      if (predicts) predict_next_time(queue, begin + i);
+      if (predicts || (job_.forecasts && is_reported)) predict_next_time(queue, begin + i);
     }
     is_in_range = scans_y_ || head.block.admits(y_sizes);
   }

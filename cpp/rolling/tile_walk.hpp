@@ -12,7 +12,8 @@ Index general_tile_width(const Kernel& kernel);
 
 class TileWalk final : public RowSource {
  public:
-  explicit TileWalk(const RollingJob& job) : job_(job), cache_(job), next_time_(job) {}
+  explicit TileWalk(const RollingJob& job)
+      : job_(job), cache_(job), shifted_(job.shifted ? *job.shifted : job), next_time_(job) {}
 
   // Comes before all else. Rows are loaded `step` at a time.
   void select(const Segment& segment, Index target, Index targets, Index step);
@@ -46,6 +47,7 @@ class TileWalk final : public RowSource {
 
   const RollingJob& job_;
   RowCache<Rectangle> cache_;
+  RowBlock shifted_;
   NextTime next_time_;
   Segment segment_{};
   Index target_ = 0, targets_ = 0, step_ = 0;

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 from ._inputs.problem import Problem
 from ._inputs.restrictions import Restrictions
 from ._inputs.system import Solution
+from ._solvers.forecasts import Forecasts
 from ._stream.history import History, SavedFactors
 from ._types import Array, Arrays, Floats, Indices
 
@@ -13,7 +14,14 @@ _Threads: TypeAlias = int | Callable[[], int]
 
 def instruction_sets() -> list[str]: ...
 def check_feasible(restrictions: Restrictions, /) -> None: ...
-def rolling(problem: Problem, fields: Sequence[str], threads: _Threads, /) -> Arrays: ...
+def rolling(
+    problem: Problem,
+    fields: Sequence[str],
+    threads: _Threads,
+    shift: int,
+    forecasts: Forecasts | None,
+    /,
+) -> Arrays: ...
 def ols(problem: Problem, fields: Sequence[str], threads: _Threads, /) -> Arrays: ...
 def predict(fit: Arrays, x: Array, groups: Indices | None, threads: _Threads, /) -> Floats: ...
 def lstsq(

@@ -183,6 +183,7 @@ def _fit_values(solver: Solver, kind: str, panel: Panel, schema: Schema, data: C
     with np.errstate(all="ignore"):
         arrays["r2"] = 1 - arrays["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
         arrays["r2_adj"] = 1 - (arrays["sigma"] / total["sigma"]) ** 2 + 0 * arrays["r2"]
+        arrays["corr"] = np.sqrt(arrays["r2"])
     arrays["fitted"], arrays["centred"] = curve(x)[None], np.ones_like(arrays["r2"])
     # A level at the rate 0 is a constant, so that is what the default test compares with.
     arrays["constant"] = np.zeros_like(arrays["beta"]) + np.array([1, 0])[:, None, None]

@@ -61,6 +61,7 @@ RESULTS = (
     Field("sigma", needs_df=True),
     Field("r2"),
     Field("r2_adj", needs_df=True),
+    Field("corr"),
     _error("alpha_se"),
     _error("beta_se", "regressors"),
     _error("alpha_t"),

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from ._api import Call, Ols, on_solver, returns_as
+from ._checks import check_count
 from ._expressions import defer, find_query
 from ._inputs.calls import read_ols
 from ._inputs.options import Options
@@ -24,6 +25,7 @@ def ols(
     y: Data,
     X: Data,
     *,
+    min_obs: int | None = None,
     intercept: bool = True,
     weights: Data = None,
     time: Data = None,
@@ -52,6 +54,8 @@ def ols(
     X : array or frame, (T,), (T, K) or (T, N, K), or None
         The regressors, which the targets share unless there are three axes. None fits the
         intercept alone. One column of dates counts days since 1970.
+    min_obs : int, optional
+        A fit with fewer usable rows is ``Status.TOO_FEW``.
     intercept : bool, default True
         Whether to fit ``alpha``.
     weights : array or frame, (T,) or (T, N), optional
@@ -97,6 +101,7 @@ def ols(
     1.0 1.2 4.6
     """
     options = Options(
+        min_obs=1 if min_obs is None else check_count("min_obs", min_obs),
         intercept=intercept,
         cov=cov,
         hac_lags=hac_lags,

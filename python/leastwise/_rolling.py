@@ -22,6 +22,7 @@ from ._solvers.chunks import Chunked
 from ._types import (
     CovarianceName,
     Data,
+    Gap,
     Halflife,
     Indices,
     MethodName,
@@ -47,6 +48,7 @@ def rolling_ols(
     time: Data = None,
     by: Data = None,
     at: Data = None,
+    gap: Gap = 0,
     stats: Statistics = (),
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
@@ -74,7 +76,7 @@ def rolling_ols(
         intercept alone. One column of dates counts days since 1970.
     window : int, str, timedelta or None
         A number of rows; a duration such as ``"90d"``, which covers ``(t - window, t]``; calendar
-        months such as ``"60mo"``; or None, to expand.
+        months such as ``"60mo"``; business days such as ``"252bd"``; or None, to expand.
     min_obs : int, optional
         The fewest usable rows for a fit. It defaults to an integer window's length, and other
         windows require it.
@@ -95,6 +97,10 @@ def rolling_ols(
     at : array or str, optional
         Report only these rows: positions, a boolean mask, dates, or a period such as ``"1mo"`` for
         each group's last row in each period.
+    gap : int, str or timedelta, default 0
+        Each row reports the fit of the last row of its group that is at least so much older. An
+        integer counts distinct times, or rows without a time. ``fitted`` and ``resid`` stay the
+        row's own, so ``fitted`` is a forecast.
     stats : iterable of str, or "all"
         The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``. ``"all"``
         leaves out ``resid_skew``, which takes a pass over each window.
@@ -136,6 +142,7 @@ def rolling_ols(
         min_obs=check_min_obs(min_obs, windows.rows),
         intercept=intercept,
         window_weights=window_weights,
+        gap=gap,
         stats=stats,
         cov=cov,
         hac_lags=hac_lags,
@@ -161,6 +168,7 @@ def rolling_beta(
     time: Data = None,
     by: Data = None,
     at: Data = None,
+    gap: Gap = 0,
     ridge: Numbers = 0,
     constraints: Pair | None = None,
     bounds: Pair | None = None,
@@ -176,7 +184,7 @@ def rolling_beta(
         The targets.
     x : array or frame, (T,), (T, 1) or (T, N)
         One regressor for all targets, or one for each, paired column by column.
-    window, min_obs, intercept, weights, halflife, window_weights, time, by, at
+    window, min_obs, intercept, weights, halflife, window_weights, time, by, at, gap
         As in `rolling_ols`. A period in ``at`` needs input with an index, to label its rows.
     ridge, constraints, bounds, method, dim, threads
         As in `rolling_ols`.
@@ -198,6 +206,7 @@ def rolling_beta(
         min_obs=check_min_obs(min_obs, windows.rows),
         intercept=intercept,
         window_weights=window_weights,
+        gap=gap,
         restrictions=read_restrictions(ridge, constraints, bounds),
         method=method,
         threads=threads,

@@ -17,18 +17,26 @@ Arrays: TypeAlias = dict[str, Array]
 
 Pair: TypeAlias = tuple[Data, Data]
 Numbers: TypeAlias = "float | Sequence[float] | _ArrayLike | None"
-Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64"
+Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64 | _Offset"
 Window: TypeAlias = "int | np.integer[Any] | Duration | None"
+Gap: TypeAlias = "int | np.integer[Any] | Duration"
 Halflife: TypeAlias = "float | Duration | None"
 CovarianceName: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
 SingularName: TypeAlias = Literal["nan", "min_norm"]
 MethodName: TypeAlias = Literal["auto", "qr", "svd"]
-_OfFit = Literal["nobs", "rank", "df_resid", "sse", "sigma", "r2", "r2_adj", "condition_number"]
-_OfCoefficients = Literal["alpha_se", "beta_se", "alpha_t", "beta_t", "coef_cov"]
+_OfFit = Literal["nobs", "rank", "df_resid", "sse", "sigma", "r2", "r2_adj", "corr"]
+_OfDesign = Literal["alpha_se", "beta_se", "alpha_t", "beta_t", "coef_cov", "condition_number"]
 _OfResiduals = Literal["resid_skew", "fitted", "resid", "resid_oos"]
-StatisticName: TypeAlias = Literal[_OfFit, _OfCoefficients, _OfResiduals, "all"]
+StatisticName: TypeAlias = Literal[_OfFit, _OfDesign, _OfResiduals, "all"]
 Statistics: TypeAlias = StatisticName | Iterable[StatisticName]
 
 
 class _ArrayLike(Protocol):
     def __array__(self) -> Any: ...
+
+
+class _Offset(Protocol):
+    """One of pandas', such as BDay(252)."""
+
+    @property
+    def freqstr(self) -> str: ...

@@ -96,7 +96,7 @@ class Adapter:
         return None
 
     def read_span(self, value: Any) -> Any:
-        """A length of time as text or a timedelta, or None for any other value."""
+        """A length of time as text, a timedelta or (count, busdaycalendar). Otherwise None."""
         return value if isinstance(value, (str, datetime.timedelta, np.timedelta64)) else None
 
     def is_expression(self, data: Data) -> bool:

@@ -254,6 +254,8 @@ class Pandas(Adapter):
             return None
 
     def read_span(self, value: Any) -> Any:
+        if isinstance(value, pd.offsets.CustomBusinessDay) and not getattr(value, "offset", None):
+            return value.n, value.calendar
         if isinstance(value, pd.offsets.BaseOffset):
             return value.freqstr if value.n != 1 else f"1{value.freqstr}"
         return value.to_timedelta64() if isinstance(value, pd.Timedelta) else None

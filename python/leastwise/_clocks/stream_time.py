@@ -46,8 +46,8 @@ def stamp(
     if times is None:
         return windows.timeline(None, one_group(rows)), Timestamps(np.full(rows, UNTIMED)), last
     time, zone, (window, halflife) = _in_unit_of(times, last), None, windows
-    counts_months = isinstance(halflife, Span) and halflife.unit == "mo"
-    if time.wall is not None and (counts_months or (isinstance(window, Span) and window.on_wall)):
+    by_calendar = isinstance(halflife, Span) and halflife.is_by_calendar
+    if time.wall is not None and (by_calendar or (isinstance(window, Span) and window.on_wall)):
         time, zone = _in_zone(time, last and last.zone)
     timeline = windows.timeline(time, one_group(rows))
     last_time = LastTime(times.labels[rows - 1], int(time.ticks[-1]), time.family, time.tick, zone)

@@ -1,15 +1,17 @@
 """Windows and other lengths of time, and the integer clocks on which they are fixed."""
 
 import datetime
+import functools
 import math
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._groups import Grouping
-from .._types import Array, Indices
+from .._types import Indices
 from .times import NANOSECONDS, Time, unit_of
 
 _PIECE = 2**14
@@ -19,8 +21,15 @@ _MONTHS = {"mo": 1, "q": 3, "y": 12}
 
 class Span(NamedTuple):
     length: int
-    unit: str  # "ns", "mo", or "i" for steps of an integer time
+    unit: str  # "ns", "mo", "bd" for business days, or "i" for steps of an integer time
     on_wall: bool  # whether it counts what the clocks read, and not elapsed time
+    weekmask: str = "1111100"  # which days from Monday on are business days,
+    holidays: tuple[int, ...] = ()  # but for these, which count from 1970
+
+    @property
+    def is_by_calendar(self) -> bool:
+        """Whether it has no fixed length in elapsed time."""
+        return self.unit in ("mo", "bd")
 
     @property
     def text(self) -> str:
@@ -45,6 +54,7 @@ class Timeline(NamedTuple):
     times: Indices | None = None  # only for resid_oos, and only where some rows share one
     kept: Indices | None = None  # the positions to report, ascending; None for all,
     slots: Indices | None = None  # and the place of each in the results
+    sources: Indices | None = None  # under `gap`: the position whose fit each one shows, or -1
 
 
 class Windows(NamedTuple):
@@ -63,16 +73,21 @@ class Windows(NamedTuple):
         return isinstance(self.window, Span) or isinstance(self.halflife, Span)
 
     def as_arguments(self) -> dict[str, Any]:
+        """In Python's built-in types. A Span that has no text is a dictionary of its fields."""
+
+        def saved(span: Span) -> Any:
+            return span.text if span == Span(*span[:3]) else span._asdict()
+
         lengths = self._asdict().items()
-        return {name: span.text if isinstance(span, Span) else span for name, span in lengths}
+        return {name: saved(span) if isinstance(span, Span) else span for name, span in lengths}
 
     def timeline(self, time: Time | None, grouping: Grouping) -> Timeline:
         (window, halflife), clock, decay_clock = self, None, None
         if isinstance(window, Span):
-            clock, ticks = _on_clock("window", window, time, grouping)
+            clock, ticks = on_clock("window", window, time, grouping)
             window = min(math.ceil(ticks), 2**64 - 1)
         if isinstance(halflife, Span):
-            decay_clock, ticks = _on_clock("halflife", halflife, time, grouping)
+            decay_clock, ticks = on_clock("halflife", halflife, time, grouping)
             halflife = float(ticks)
         return Timeline(grouping, window, clock, halflife, decay_clock)
 
@@ -83,7 +98,7 @@ def require_time(argument: str, time: Time | None) -> Time:
     return time
 
 
-def _on_clock(
+def on_clock(
     name: str, span: Span, time: Time | None, grouping: Grouping
 ) -> tuple[Indices, Fraction]:
     time = require_time(f"{name}={span.text!r}", time)
@@ -91,12 +106,19 @@ def _on_clock(
         # A whole number of ticks gives the same bits whatever the unit that they came in.
         time = time.in_unit(math.gcd(span.length, time.tick)) or time
     if name == "halflife":  # days decay by elapsed time, also where clocks are put back
-        span = span._replace(on_wall=span.unit == "mo")
+        span = span._replace(on_wall=span.is_by_calendar)
     return measure(name, span, time, grouping)
 
 
-def parse_span(name: str, value: str | datetime.timedelta | np.timedelta64, given: object) -> Span:
-    """`given` is the argument as the user wrote it, for messages."""
+def parse_span(name: str, value: Any, given: object) -> Span:
+    """`value` is from an adapter's `read_span`, and `given` is what the user wrote."""
+    if isinstance(value, tuple):
+        count, calendar = value
+        weekmask = "".join(str(int(is_open)) for is_open in calendar.weekmask)
+        holidays = tuple(calendar.holidays.astype(np.int64).tolist())
+        if count <= 0:
+            raise ValueError(f"{name} must be positive, not {given!r}")
+        return Span(count, "bd", True, weekmask, holidays)
     if isinstance(value, str):
         match = re.fullmatch(r"(\d+)([A-Za-z]+)", value.strip())
         count, unit = (int(match[1]), match[2]) if match else (0, "")
@@ -105,35 +127,39 @@ def parse_span(name: str, value: str | datetime.timedelta | np.timedelta64, give
                 f"{name}={given!r} is ambiguous: write '{count}min' for minutes "
                 f"or '{count}mo' for months"
             )
-        unit = unit.lower() if unit in ("D", "W", "Q", "Y", "H") else unit
+        unit = unit.lower() if unit in ("D", "W", "Q", "Y", "H") else "bd" if unit == "B" else unit
     elif isinstance(value, datetime.timedelta):
         count, unit = value // datetime.timedelta(microseconds=1), "us"
     else:
         unit, step = unit_of(value.dtype)
         count = int(value.astype(np.int64)) * step
-    if unit not in (*NANOSECONDS, *_MONTHS, "i"):
-        units = ", ".join([*NANOSECONDS, *_MONTHS, "i"])
+    if unit not in (*NANOSECONDS, *_MONTHS, "bd", "i"):
+        units = ", ".join([*NANOSECONDS, *_MONTHS, "bd", "i"])
         raise ValueError(f"{name}={given!r} is not a whole number followed by one of {units}")
     if count <= 0:
         raise ValueError(f"{name} must be positive, not {given!r}")
     count = min(count, 2**128)  # as long as any longer, and safe in a float
     if unit in _MONTHS:
         return Span(count * _MONTHS[unit], "mo", True)
-    if unit == "i":
-        return Span(count, "i", False)
+    if unit in ("bd", "i"):
+        return Span(count, unit, unit == "bd")
     return Span(count * NANOSECONDS[unit], "ns", isinstance(value, str) and unit in ("d", "w"))
 
 
 def measure(name: str, span: Span, time: Time, grouping: Grouping) -> tuple[Indices, Fraction]:
     """A clock, by position, on which the span has a fixed length; and that length."""
-    takes = {"integers": ["i"], "timedeltas": ["ns"], "datetimes": ["ns", "mo"]}[time.kind]
+    takes = {"integers": ["i"], "timedeltas": ["ns"], "datetimes": ["ns", "mo", "bd"]}[time.kind]
     if span.unit not in takes:
         wanted = "integers" if span.unit == "i" else "datetimes"
         hint = "the unit 'i', as in '20i'" if takes == ["i"] else "a unit such as 'd'"
         raise ValueError(f"this {name} needs a time of {wanted}; for this time, use {hint}")
     clock = time.wall() if span.on_wall and time.wall else time.ticks
     if span.unit == "mo":
-        clock = _months(clock, _DAY // time.tick) if time.months is None else time.months
+        clock = _by_day(_months, clock, time.tick) if time.months is None else time.months
+    elif span.unit == "bd":
+        if time.calendar is not None:
+            raise ValueError(f"{name} counts business days, which {time.family} do not have")
+        clock = _by_day(functools.partial(_business_days, span), clock, time.tick)
     clock = grouping.sort(clock)
     if span.on_wall and time.wall:
         clock = _standing_still(clock, grouping)
@@ -166,18 +192,31 @@ def _standing_still(clock: Indices, grouping: Grouping) -> Indices:
     return clock
 
 
-def _months(ticks: Indices, per_day: int) -> Indices:
-    def months_of(days: Array) -> Indices:
-        return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+def _months(days: Indices) -> Indices:
+    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
+
+def _business_days(span: Span, days: Indices) -> Indices:
+    """The number of each day, or of the business day before it. Monday 5 January 1970 has 0,
+    less any earlier holidays."""
+    weeks = 2**47  # NumPy counts otherwise backwards, so it starts before any date
+    holidays = np.array(span.holidays, "datetime64[D]")
+    start, ends = np.datetime64(4 - 7 * weeks, "D"), (days + 1).astype("datetime64[D]")
+    counts = np.busday_count(start, ends, span.weekmask, holidays)
+    return np.asarray(counts - (weeks * span.weekmask.count("1") + 1), np.int64)
+
+
+def _by_day(count: Callable[[Indices], Indices], ticks: Indices, tick: int) -> Indices:
+    """Applies `count` to the days since 1970."""
+    per_day = _DAY // tick
     first, last = (ticks.min() // per_day, ticks.max() // per_day) if len(ticks) else (0, 0)
     if last - first >= len(ticks):
-        return months_of(ticks // per_day)
+        return count(ticks // per_day)
     # A long table repeats its dates. A look-up, in pieces that stay in cache, is far faster than
     # the calendar.
-    calendar, months = months_of(np.arange(first, last + 1)), np.empty_like(ticks)
+    calendar, counts = count(np.arange(first, last + 1)), np.empty_like(ticks)
     for start in range(0, len(ticks), _PIECE):
         piece = slice(start, start + _PIECE)
         days = ticks[piece] if per_day == 1 else ticks[piece] // per_day
-        calendar.take(days - first, out=months[piece], mode="clip")
-    return months
+        calendar.take(days - first, out=counts[piece], mode="clip")
+    return counts

@@ -58,7 +58,7 @@ def read_two_vectors(request: Request) -> Problem | None:
     y, x, weights, options, windows, time, by, dim, at, _, _, _, _ = request
     has_no_keys = time is by is dim is at is None
     is_simple = weights is options.window_weights is None and options.restrictions is None
-    if not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
+    if options.gap or not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
         return None
     if not (len(x) == len(y) > 0 and abs(x.item(-1) - 1) > 0):  # x may be all ones
         return None

@@ -3,18 +3,31 @@
 import functools
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Annotated, NamedTuple, get_args, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_type_hints
 
 import numpy as np
 
 from .._adapters import adapter_of
 from .._checks import check_choice, check_count, check_flag, check_weights
+from .._clocks.windows import Span, parse_span
 from .._fields import FIELDS, ROLLING_STATISTICS
 from .._types import CovarianceName, Floats, MethodName, SingularName
 from .restrictions import Restrictions
 from .schema import Schema
 
 MOST_THREADS = 1024
+
+
+def read_span(name: str, given: object) -> Span | None:
+    """None unless it is a length of time."""
+    if given is None or type(given) in (int, Span):
+        return given if isinstance(given, Span) else None
+    value = adapter_of(given).read_span(given)
+    return None if value is None else parse_span(name, value, given)
+
+
+def _check_gap(name: str, gap: object) -> int | Span:
+    return read_span(name, gap) or check_count(name, gap, least=0)
 
 
 def _check_stats(name: str, stats: object) -> tuple[str, ...]:
@@ -52,6 +65,7 @@ class Options(NamedTuple):
     singular: Annotated[str, _one_of(SingularName)] = "nan"
     window_weights: Annotated[Floats | None, _check_window_weights] = None  # the largest becomes 1
     threads: Annotated[int | None, partial(check_count, most=MOST_THREADS)] = None
+    gap: Annotated[Any, _check_gap] = 0  # becomes an int or a Span
     min_obs: int = 1
     restrictions: Restrictions | None = None
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
@@ -145,6 +159,10 @@ def _choose_stats(options: Options) -> tuple[str, ...]:
     lacking = [name for name in ROLLING_STATISTICS if cause and FIELDS[name].needs_df]
     if refused := [name for name in lacking if name in names]:
         raise ValueError(f"stats cannot be had: {why_missing(refused[0], str(cause))}")
+    if options.gap:
+        if "resid_oos" in names:
+            raise ValueError("stats cannot have resid_oos beside gap: resid is out of sample there")
+        lacking.append("resid_oos")
     if "all" in names:
         names |= {name for name in ROLLING_STATISTICS if not FIELDS[name].reads_rows} - {*lacking}
     return tuple(name for name in ROLLING_STATISTICS if name in names)

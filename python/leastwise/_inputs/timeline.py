@@ -6,23 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._adapters import adapter_of
 from .._checks import check_count
+from .._clocks.gaps import find_sources
 from .._clocks.times import Time, is_date_text, read_time
-from .._clocks.windows import Span, Timeline, Windows, parse_span, period_ends, require_time
+from .._clocks.windows import Span, Timeline, Windows, period_ends, require_time
 from .._fields import FIELDS
 from .._labels import Labels
 from .._types import Indices
-from .options import Options
+from .options import Options, read_span
 from .order import order_rows
 from .problem import Request
 from .rows import RowLabels
-
-
-def read_span(name: str, given: object) -> Span | None:
-    """None unless it is a length of time."""
-    value = None if given is None or type(given) is int else adapter_of(given).read_span(given)
-    return None if value is None else parse_span(name, value, given)
 
 
 def read_windows(window: object, halflife: object) -> Windows:
@@ -85,6 +79,8 @@ def read_timeline(
     grouping, times = order_rows(rows, by, time)
 
     timeline = request.windows.timeline(times, grouping)
+    if options.gap:
+        timeline = timeline._replace(sources=find_sources(options.gap, times, grouping))
     if isinstance(picks, Labels):
         picks = _rows_with(picks, require_time("at with dates", times), request.in_query)
     if period:

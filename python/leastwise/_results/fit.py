@@ -102,6 +102,10 @@ class Fit(Generic[Values]):
         """``r2``, adjusted for the degrees of freedom."""
 
     @attribute
+    def corr(self) -> Values:
+        """The root of ``r2``, with the slope's sign where there is one regressor."""
+
+    @attribute
     def alpha_se(self) -> Values:
         """The intercept's standard error, by ``cov``."""
 
@@ -131,7 +135,7 @@ class Fit(Generic[Values]):
 
     @attribute
     def fitted(self) -> Values:
-        """The fitted value of each row. A rolling fit uses the window that ends there."""
+        """The fitted value of each row. A rolling fit uses the window that the row reports."""
 
     @attribute
     def resid(self) -> Values:

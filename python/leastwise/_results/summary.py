@@ -17,7 +17,7 @@ from .raw_fit import RawFit
 
 _MOST_TABLES, _MOST_IN_REPR = 10, 8
 _REMARKS = {
-    Status.TOO_FEW: "There are fewer usable rows than coefficients.",
+    Status.TOO_FEW: "There are fewer usable rows than coefficients, or than min_obs.",
     Status.SINGULAR: "The columns are linearly dependent, so some coefficients are not identified.",
     Status.OUT_OF_RANGE: "float64 cannot hold a coefficient, or cannot meet the constraints.",
 }

@@ -162,10 +162,11 @@ def _cut_time(
                 "rechunk first, as in y.rechunk({0: -1}), or y.chunk(time=-1) in xarray"
             )
     assert timeline.window is not None
-    times, pieces = timeline.times, []
+    times, sources, pieces = timeline.times, timeline.sources, []
     for begin, end in itertools.pairwise(np.unique(np.cumsum((0, *chunks))).tolist()):
         # resid_oos needs the window that ends the time before.
         first_end = (begin if times is None else np.searchsorted(times, times[begin])) - looks_back
+        first_end = first_end if sources is None else sources[begin]
         rows = slice(max(0, int(first_end) + 1 - timeline.window), end)
         kept = np.arange(begin, end) if timeline.kept is None else timeline.kept
         kept = kept[(begin <= kept) & (kept < end)] - rows.start
@@ -173,6 +174,7 @@ def _cut_time(
             grouping=one_group(end - rows.start),
             decay_clock=None if timeline.decay_clock is None else timeline.decay_clock[rows],
             times=None if times is None else times[rows],
+            sources=None if sources is None else np.maximum(sources[rows] - rows.start, -1),
             kept=kept,
             slots=np.arange(len(kept)),
         )

@@ -12,6 +12,7 @@ from .._inputs.restrictions import Restrictions
 from .._inputs.system import System
 from .._native import core, default_threads
 from .._types import Array, Arrays, Indices
+from .forecasts import roll_with_gap
 
 
 class Compiled:
@@ -19,7 +20,10 @@ class Compiled:
         core.check_feasible(restrictions)
 
     def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
-        return core.rolling(problem, fields, problem.options.threads or default_threads)
+        threads = problem.options.threads or default_threads
+        if problem.timeline.sources is not None:
+            return roll_with_gap(problem, fields, threads)
+        return core.rolling(problem, fields, threads, 0, None)
 
     def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         return core.ols(problem, fields, problem.options.threads or default_threads)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._adapters import NUMPY
 from .._clocks.stream_time import LastTime, Timestamps, check_later, stamp
-from .._clocks.windows import Timeline
+from .._clocks.windows import Span, Timeline, Windows
 from .._groups import one_group
 from .._inputs.agreement import check_same
 from .._inputs.dates import check_family, since_origin
@@ -328,13 +328,17 @@ class RollingStream:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         settings, regressors, history = unpack(state)
+        for name in Windows._fields:
+            if isinstance(settings[name], dict):
+                settings[name] = Span(**settings[name])
         RollingStream.__init__(self, **settings)
         self._regressors, self._history = regressors, history
 
     def __repr__(self) -> str:
-        window, last = self._windows.as_arguments()["window"], self.last_time
+        window, last = self._windows.window, self.last_time
+        shown = window.text if isinstance(window, Span) else window
         latest = "" if last is None else f", last_time={last}"
-        return f"<RollingStream: window={window!r}, min_obs={self._options.min_obs}{latest}>"
+        return f"<RollingStream: window={shown!r}, min_obs={self._options.min_obs}{latest}>"
 
 
 def _match_dates(history: History, batch: Batch) -> tuple[History, Panel]:

@@ -304,6 +304,7 @@ class Regression:
             "sigma": sigma,
             "r2": 1 - unexplained,
             "r2_adj": 1 - unexplained * (self.rows - centred) * per_df,
+            "corr": _signed_root(float(1 - unexplained), (solution + undetermined)[1:]),
             "alpha_se": errors[0],
             "beta_se": errors[1:],
             "alpha_t": t[0],
@@ -327,3 +328,8 @@ class Regression:
 
 def _padded(matrix: Array, size: int) -> Array:
     return np.pad(matrix, [(0, size - length) for length in matrix.shape])
+
+
+def _signed_root(r2: float, slopes: Array) -> float:
+    root = np.sqrt(max(r2, 0) if r2 > -16 * EPSILON else np.nan)
+    return float(np.copysign(root, slopes[0]) + 0 * slopes[0] if len(slopes) == 1 else root)

@@ -69,7 +69,8 @@ def _fit_windows(problem: Problem, fields: Sequence[str]) -> Arrays:
     for (position, row, slot), target in itertools.product(reported, range(panel.y.shape[1])):
         first = timeline.grouping.edges[timeline.grouping.edges <= position][-1]
         y, x, _ = _rows(panel, np.array([row]), target)
-        fit = _fit_window(problem, first, position, target)
+        last = position if timeline.sources is None else timeline.sources[position]
+        fit = _fit_window(problem, first, last, target)
         results = fit.results | fit.at_rows(y, x)
         if "resid_oos" in arrays:
             start = position  # of its time
@@ -125,7 +126,8 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
             shift, x, reported = _shift_powers(x, usable, degree, options.x_origin)
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
-        fit = Regression(*used, options, reported=reported, group=group, clusters=clusters)
+        enough = bool(usable.sum() >= options.min_obs)
+        fit = Regression(*used, options, enough, reported, group, clusters)
         _store(
             arrays,
             fit.results | {"shift": shift, "null_start": len(null_table), "kept_place": target},
