@@ -13,11 +13,17 @@ def huge(*shape):
     return np.lib.stride_tricks.as_strided(NUMBERS, shape, strides)
 
 
+def chain(rows):
+    """Two keys whose levels are each linked to their neighbours alone."""
+    return np.c_[np.arange(rows) // 4, (np.arange(rows) + 2) // 4]
+
+
 LONG_CALLS = {
     "rolling": lambda: lw.rolling_ols(huge(9000, 4000), huge(9000, 4000, 90), 200, at=range(999)),
     "expanding": lambda: lw.rolling_ols(huge(10**8), huge(10**8, 40), None, min_obs=99, at=[-1]),
     "refit": lambda: lw.rolling_ols(huge(10**6), huge(10**6, 9), 10**5, min_obs=99, method="qr"),
     "ols": lambda: lw.ols(huge(5000, 3000), huge(5000, 3000, 60)),
+    "absorb": lambda: lw.ols(huge(10**6), huge(10**6, 90), absorb=chain(10**6)),
     "lstsq": lambda: lw.lstsq(huge(10**8, 300), huge(10**8)),
     "wide": lambda: lw.lstsq(huge(300, 99_999), huge(300)),
     "tall stack": lambda: lw.lstsq(huge(2, 10**7, 200), huge(10**7), threads=1),

@@ -166,6 +166,10 @@ def test_ols_matches_the_reference(data):
     }
     if options["cov"] == "cluster":
         options["clusters"] = rng.integers(12, size=(rows, draws.pick(1, 2)))
+    if regressors and draws.one_in(3):
+        ways = 1 if options["cov"] in ("HC2", "HC3") else draws.pick(1, 2)
+        options["absorb"] = rng.integers(draws.pick(1, 5, rows // 8), size=(rows, ways))
+        options["singular"] = "nan"
     random_restrictions(draws, regressors, options)
     assert_close(lw.ols(y, X, **options), lw.reference.ols(y, X, **options), 1e-8)
 

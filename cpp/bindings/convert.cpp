@@ -50,13 +50,17 @@ std::shared_ptr<const std::vector<Restrictions>> read_restrictions(py::handle gi
 }  // namespace
 
 Panel read_panel(py::handle panel) {
-  const py::array y = panel.attr("y"_name), x = panel.attr("x"_name);
-  return {.y = view(y, 2),
-          .x = view(x, 3),
-          .weights = view(panel.attr("weights"_name), 2),
-          .rows = y.shape(0),
-          .targets = y.shape(1),
-          .regressors = int(x.shape(2))};
+  const py::array y = panel.attr("y"_name);
+  const py::object x = panel.attr("x"_name);
+  Panel read{view(y, 2), {}, view(panel.attr("weights"_name), 2), y.shape(0), y.shape(1)};
+  if (py::array::check_(x)) {
+    read.x.whole = view(x, 3), read.regressors = int(py::reinterpret_borrow<py::array>(x).shape(2));
+    return read;
+  }
+  const auto columns = std::make_shared<std::vector<Strided>>();
+  for (const py::handle column : x.attr("columns"_name)) columns->push_back(view(column, 2));
+  read.x.columns = columns, read.regressors = int(columns->size());
+  return read;
 }
 
 Options read_options(py::handle options) {
@@ -84,10 +88,11 @@ Grouping read_grouping(py::handle grouping) {
           span_of<Index>(grouping.attr("edges"_name))};
 }
 
-Clusters read_clusters(py::handle codes) {
+Keys read_keys(py::handle codes) {
   if (codes.is_none()) return {};
   const auto array = py::reinterpret_borrow<py::array>(codes);
-  return {span_of<Index>(codes).data(), array.shape(0), array.shape(1)};
+  const auto all = span_of<Index>(codes);
+  return {all.data(), array.shape(0), array.shape(1), all.empty() ? 0 : std::ranges::max(all) + 1};
 }
 
 const Index* read_clock(py::handle clock) { return span_of<Index>(clock).data(); }

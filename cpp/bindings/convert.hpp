@@ -12,7 +12,7 @@ Options read_options(py::handle options);
 // Throws if no slopes satisfy them.
 void check_feasible(py::handle restrictions);
 Grouping read_grouping(py::handle grouping);
-Clusters read_clusters(py::handle codes);
+Keys read_keys(py::handle codes);
 const Index* read_clock(py::handle clock);
 Timeline read_timeline(py::handle timeline);
 // `threads` is a number, or a function that gives the default. Calling that would show in a job

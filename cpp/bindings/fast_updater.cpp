@@ -93,8 +93,8 @@ class FastUpdater {
     };
     for (Index target = 0; target < panel.targets; ++target) {
       entry(panel.y, target) = y(0, target), entry(panel.weights, target) = 1;
-      for (int k = 0; k < panel.regressors && (target == 0 || panel.x.stride[1]); ++k)
-        entry(panel.x, target, k) = x(target, k);
+      for (int k = 0; k < panel.regressors && (target == 0 || !panel.x.is_shared()); ++k)
+        entry(panel.x.whole, target, k) = x(target, k);
     }
     times_[row] = ticks;
 

@@ -9,7 +9,8 @@ py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
   const Panel panel = read_panel(problem.attr("panel"_name));
   const Options options = read_options(problem.attr("options"_name));
   const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
-  const Clusters clusters = read_clusters(problem.attr("clusters"_name));
+  const Clusters clusters = read_keys(problem.attr("clusters"_name));
+  const Keys absorbed = read_keys(problem.attr("absorbed"_name));
   const int regressors = options.degree.value_or(panel.regressors);
   constexpr FieldSet kOfRows = fields_with(kPerRow);
   py::dict arrays;
@@ -19,11 +20,11 @@ py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
   const Outputs row_outputs = allocate_outputs(fields & kOfRows, regressors, options.intercept,
                                                panel.rows, panel.targets, arrays, Order::kByColumn);
   NullTable nulls;
-  const bool is_one_fit = panel.targets == 1 && grouping.groups() == 1;
+  const bool is_one_fit = panel.targets == 1 && grouping.groups() == 1 && absorbed.ways == 0;
   const int thread_count = is_one_fit ? 1 : read_threads(threads, kInfinity);
   {
     const WithoutGil released;
-    fit_groups(panel, grouping, clusters, options, outputs, row_outputs, nulls,
+    fit_groups(panel, grouping, clusters, absorbed, options, outputs, row_outputs, nulls,
                released.threads(thread_count));
   }
   arrays["null_table"_name] = Contiguous<double>(nulls.entries().size(), nulls.entries().data());
@@ -52,7 +53,7 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
                        .groups = solutions.shape(1),
                        .targets = solutions.shape(2),
                        .columns = int(solutions.shape(0) / 2)};
-  const Strided rows = view(x, 3);
+  const Regressors rows{view(x, 3)};
   const Index count = x.shape(0), *const group_of_row = groups ? groups->data() : nullptr;
   Contiguous<double> values({Index(fits.roots ? 2 : 1), count, fits.targets});
   double* const to = values.mutable_data();

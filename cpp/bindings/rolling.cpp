@@ -7,7 +7,13 @@ namespace {
 
 // The same rows, `shift` further on.
 Panel moved_on(Panel panel, Index shift) {
-  for (Strided* part : {&panel.y, &panel.x, &panel.weights}) part->data += shift * part->stride[0];
+  const auto move = [&](Strided& part) { part.data += shift * part.stride[0]; };
+  move(panel.y), move(panel.x.whole), move(panel.weights);
+  if (panel.x.columns) {
+    const auto columns = std::make_shared<std::vector<Strided>>(*panel.x.columns);
+    std::ranges::for_each(*columns, move);
+    panel.x.columns = columns;
+  }
   return panel;
 }
 

@@ -17,7 +17,8 @@ void for_each_pack(const Design& design, Buffer& scratch, Visit visit) {
   for (Index pack = 0; pack < design.packs(); ++pack) {
     if (pack % kPacksPerInterrupt == kPacksPerInterrupt - 1) check_interrupt();
     design.orthonormal_rows(pack, q + size, q);
-    Lanes squares = 0.0;
+    const double* const on_effects = design.absorbed() ? design.absorbed()->leverage : nullptr;
+    Lanes squares = on_effects ? Lanes::load(on_effects + pack * kLanes) : Lanes(0.0);
     for (Index k = 0; k < size; ++k) squares = fma(design.weights()[pack] * q[k], q[k], squares);
     visit(pack, q, squares);
   }
@@ -30,6 +31,20 @@ double dot(const Lanes* a, const Lanes* b, Index packs) {
 }
 
 double least_move(const Design& design) { return least_move_at_leverage_one(design.rounding); }
+
+// Beside fixed effects, rows of leverage 1 may be many, and need not be orthogonal. This leaves of
+// the last one what the intercept and the others do not span, and drops it if that is `negligible`.
+void keep_new_direction(std::vector<double>& rows, Index size, double negligible) {
+  double* const last = &rows[rows.size() - size];
+  last[0] = 0;
+  for (const double* other = rows.data(); other < last; other += size) {
+    const double along = std::inner_product(other, other + size, last, 0.0) /
+                         std::inner_product(other, other + size, other, 0.0);
+    for (Index k = 0; k < size; ++k) last[k] -= along * other[k];
+  }
+  if (std::inner_product(last, last + size, last, 0.0) <= negligible * negligible)
+    rows.resize(rows.size() - size);
+}
 
 }  // namespace
 
@@ -46,7 +61,7 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals,
   const Index size = design.kept.size();
   stride_ = design.packs() | 1;
   influence_.reserve(readout.count * stride_);
-  lone_rows_.clear();
+  unmeasured_rows_.clear();
   for_each_pack(design, row_, [&](Index pack, const Lanes* q, LanesRef leverage) {
     Lanes pull = design.weights()[pack] * residuals[pack];
     if (kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3) {
@@ -54,8 +69,10 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals,
       const Mask is_leverage_one = !(room > design.rounding);
       pull = unless(is_leverage_one, pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room));
       for (int lane = 0; any(is_leverage_one) && lane < kLanes; ++lane) {
-        for (Index k = 0; is_leverage_one[lane] && k < size; ++k)
-          lone_rows_.push_back(q[k][lane] * design.root_weights()[pack][lane]);
+        if (!is_leverage_one[lane]) continue;
+        for (Index k = 0; k < size; ++k)
+          unmeasured_rows_.push_back(q[k][lane] * design.root_weights()[pack][lane]);
+        if (design.absorbed()) keep_new_direction(unmeasured_rows_, size, least_move(design));
       }
     }
     for (Index i = 0; i < readout.count; ++i) {
@@ -75,7 +92,7 @@ Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index
     return clusters_.of(way, sample.grouping.row(sample.begin + i));
   };
   const bool has_codes = clusters_.ways > 0;
-  place_of_cluster_.resize(clusters_.rows, -1);
+  place_of_cluster_.resize(clusters_.most_levels, -1);
   places_.assign(sample.count, 0);  // the other rows have no influence
   Index count = 0;
   for (Index i = 0; i < sample.count; ++i) {
@@ -136,9 +153,11 @@ void Covariance::add_robust(const Design& design, const Sample& sample, const Re
     cluster_counts[0] = double(times);
   } else if (kind_ == CovarianceKind::kCluster) {
     // Rows that share both keys are counted by each, so the third way takes them off once.
+    const Absorbed* const absorbed = design.absorbed();
+    const double spared = absorbed ? absorbed->rank - absorbed->rank_beside_clusters : 0;
     for (Index way = 0; way < clusters_.ways; ++way) {
       const Index clusters = sum_clusters(design, sample, count, way), packs = packs_for(clusters);
-      const double factor = double(clusters) * per_degree(clusters - 1.0) * (n - 1) / df;
+      const double factor = double(clusters) * per_degree(clusters - 1.0) * (n - 1) / (df + spared);
       add_products(totals_.data(), packs, packs, way == 2 ? -factor : factor);
       cluster_counts[way] = double(clusters);
     }
@@ -189,8 +208,8 @@ void Covariance::of_coefficients(const Design& design, const Sample& sample, con
       variance = kNaN;
     // A row of leverage 1 has a residual of 0, which says nothing of its variance.
     bool is_moved = false;
-    for (std::size_t at = 0; !is_moved && at < lone_rows_.size(); at += size)
-      is_moved = abs(times_row(i, &lone_rows_[at])) > least_move(design) * std::sqrt(squares);
+    for (std::size_t at = 0; !is_moved && at < unmeasured_rows_.size(); at += size)
+      is_moved = abs(times_row(i, &unmeasured_rows_[at])) > least_move(design) * std::sqrt(squares);
     if (!is_moved) continue;
     variance = kNaN;
     for (Index j = 0; whole && j < count; ++j) matrix[i * count + j] = matrix[j * count + i] = kNaN;
@@ -206,7 +225,7 @@ void Covariance::find_meat(const Design& design, const Sample& sample, const Ref
       cluster_floor(design, fit) + 4 * kEpsilon * std::reduce(gross_.begin(), gross_.end());
   meat.below_floor = has_clusters(design) ? kNaN : 0;
   // Such rows are orthonormal, so there is room for all of them.
-  meat.unmeasured = lone_rows_;
+  meat.unmeasured = unmeasured_rows_;
   meat.unmeasured.resize(size * size);
   for (double& entry : meat.unmeasured) entry /= least_move(design);
 }

@@ -54,7 +54,7 @@ class Covariance {
   Buffer row_, leverage_, influence_, totals_;
   std::vector<Index> place_of_cluster_, places_;  // the first is -1 between calls
   // Under HC2 and HC3: the rows of leverage 1, in the orthonormal basis, one after another.
-  std::vector<double> lone_rows_;
+  std::vector<double> unmeasured_rows_;
   std::vector<double> gross_;  // each variance, with nothing taken off for a second key
 };
 

@@ -54,7 +54,7 @@ void Design::load(const Panel& panel, const Sample& sample, Index target, const 
       sample.copy(from, target, k, first, rows, doubles(to + begin));
     };
     if (panel.weights) copy(panel.weights, 0, weights);
-    for (int j = 1; j < given; ++j) copy(panel.x, j - 1, mutable_column(j));
+    for (int j = 1; j < given; ++j) copy(panel.x.column(j - 1), 0, mutable_column(j));
     for (Index i = begin; i < end; ++i) {
       Lanes weight = panel.weights ? weights[i] : Lanes(1.0);
       Mask good = weight > 0.0 && is_finite(y[i]);
@@ -149,7 +149,7 @@ void Design::scale(const Restrictions* restrictions) {
   for (int j = 1; j < columns_; ++j) {
     const double penalty =
         restrictions ? std::ldexp(std::sqrt(restrictions->ridge[j]), -root_weight_exponent) : 0;
-    exponents[j] = scale_column(mutable_column(j), roots, packs_, penalty);
+    exponents[j] = scale_column(mutable_column(j), roots, packs_, max(penalty, absorbed_size(j)));
     if (degree_) divide_by_power_of_two(mutable_column(columns_ + j), packs_, exponents[j]);
     if (intercept_) origin[j] = doubles(column(j))[heaviest_row];
   }
@@ -184,7 +184,8 @@ void Design::find_rank(const double* r) {
   scaled_.assign(
       columns_, [&](int j) { return j >= first; },
       [&](int i, int j) {
-        return r[Index(i - first) * columns_ + j - first] + (i == 0 ? r[0] * origin[j] : 0);
+        return r[Index(i - first) * columns_ + j - first] +
+               (i == 0 ? r[0] * (origin[j] + absorbed_level(j)) : 0);
       });
   dependence = scaled_.find_dependence(tolerance);
   kept_condition = scaled_.condition_number(tolerance);
@@ -192,13 +193,17 @@ void Design::find_rank(const double* r) {
   kept.resize(columns_ - first);
   std::iota(kept.begin(), kept.end(), first);
   for (const int j : dependence.dropped) std::erase(kept, j);
-  rank = double(kept.size());
+  rank = double(kept.size()) + (absorbed_ ? absorbed_->rank - 1 : 0);
 }
 
-// Of the columns as the user gave them.
+// Of the columns as the user gave them, or of what fixed effects leave of those.
 double Design::reported_condition(const double* r) {
   if (!dependence.dropped.empty()) return kInfinity;
   if (degree_) return condition_of_raw_powers();
+  if (absorbed_) {
+    scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return i == 0 && j > 0 ? 0 : r[Index(i) * columns_ + j]; });
+    return scaled_.condition_number();
+  }
   if (x_origin_ == 0) return kept_condition;
   const double mean = std::ldexp(x_origin_, -exponents[1]) + origin[1] + r[1] / r[0];
   return condition_of_line(mean, std::pow(r[columns_ + 1] / r[0], 2));

@@ -36,6 +36,7 @@ class Design {
         degree_(options.degree),
         method_(options.method),
         x_origin_(options.x_origin),
+        absorbed_(options.absorbed),
         scaled_(options.method) {}
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
@@ -57,6 +58,15 @@ class Design {
   // What rounding took from a power, or absent.
   const Lanes* low_column(int j) const { return degree_ && j > 0 ? column(columns_ + j) : nullptr; }
   bool has_powers() const { return degree_.has_value(); }
+  const Absorbed* absorbed() const { return absorbed_; }
+  // What fixed effects took out of a regressor, as a constant in the stored units.
+  double absorbed_level(int j) const {
+    return absorbed_ && j > 0 ? std::ldexp(absorbed_->levels[j], -exponents[j]) : 0;
+  }
+  // The same size for scale_column, in true units. Column 0 is y.
+  double absorbed_size(int j) const {
+    return absorbed_ ? absorbed_->levels[j] * doubles(root_weights())[heaviest_row] : 0;
+  }
   // The same as `shift`, but of x before it was measured from Options::x_origin.
   Shift raw_shift() const { return {shift.scale, fma(x_origin_, shift.scale, shift.offset)}; }
 
@@ -124,6 +134,7 @@ class Design {
   std::optional<int> degree_;
   Method method_;
   double x_origin_;
+  const Absorbed* absorbed_;
   int columns_ = 0;
   Index packs_ = 0, stride_ = 0;
   Buffer memory_;

@@ -84,11 +84,11 @@ double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector
 
 }  // namespace
 
-void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
+void predict(const Solutions& fits, const Regressors& x, Index rows, const Index* groups,
              double* values, Threads threads) {
   const Index targets = fits.targets,
               terms = std::max<Index>(1, targets * fits.columns * (fits.roots ? fits.columns : 1));
-  const Index in_packs = x.stride[1] == 0 && !fits.shifts ? targets - targets % kLanes : 0;
+  const Index in_packs = x.is_shared() && !fits.shifts ? targets - targets % kLanes : 0;
   const Index per_task = 1 + 50'000 / terms;
   parallel_for(
       (rows + per_task - 1) / per_task, threads.for_work(double(rows) * terms), [&]() -> Worker {

@@ -5,14 +5,14 @@
 
 #include "dense/dependence.hpp"
 #include "dense/powers.hpp"
+#include "model/panel.hpp"
 #include "support/parallel.hpp"
-#include "support/strided.hpp"
 
 namespace lw {
 
 // A row of [1 X], or with a shift, of the powers of u.
 struct DesignRow {
-  const Strided& x;
+  const Regressors& x;
   Index row, target;
   const Shift* shift;
 
@@ -83,7 +83,7 @@ struct Solutions {
 
 // Writes (row, target), and with roots a second plane of standard errors.
 // `groups` has each row's or -1 for none, and is absent if there is but one.
-void predict(const Solutions& fits, const Strided& x, Index rows, const Index* groups,
+void predict(const Solutions& fits, const Regressors& x, Index rows, const Index* groups,
              double* values, Threads threads);
 
 }  // namespace lw

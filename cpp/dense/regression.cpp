@@ -59,7 +59,7 @@ void Regression::solve(bool enough) {
   const bool all_have_weight = design_.weighted_rows == sample_.count && !design_.has_wide_weights;
   for (Index i = all_have_weight ? packs - 1 : 0; i < packs; ++i)
     y[i] = only(weights[i] > 0.0, y[i]);
-  y_exponent_ = scale_column(y, design_.root_weights(), packs);
+  y_exponent_ = scale_column(y, design_.root_weights(), packs, design_.absorbed_size(0));
   y_unit_ = std::ldexp(1.0, y_exponent_);
   status_ = kOutOfRange;
   if (options_.restrictions && !restrict(is_new_design)) return;
@@ -165,7 +165,9 @@ bool Regression::is_representable(Index kept) const {
 
 Regression::RowFit Regression::predict(Index row) const {
   const DesignRow entries{panel_.x, row, target_, design_.has_powers() ? &design_.shift : nullptr};
-  const auto scaled = [&](int j) { return std::ldexp(entries[j], -design_.exponents[j]); };
+  const auto scaled = [&](int j) {
+    return std::ldexp(entries[j], -design_.exponents[j]) + design_.absorbed_level(j);
+  };
   if (!has_fit() || !(options_.min_norm || design_.dependence.determines(scaled)))
     return {kNaN, kNaN};
   const DoubleDouble<double> fitted =
@@ -189,33 +191,30 @@ void Regression::report_rows(const Outputs& outputs, Index offset) {
   const Sample sample = sample_;
   const double* const weights = doubles(design_.weights());
   const double *const y = doubles(y_), *const residuals = doubles(refinement_.residuals());
-  double *const fitted = outputs.plane(kFitted) + offset,
-                *const resid = outputs.plane(kResid) + offset,
-                *const leverages = outputs.plane(kLeverage) + offset;
+  const auto plane = [&](Field field) {
+    return outputs.wants(field) ? outputs.plane(field) + offset : nullptr;
+  };
+  double *const fitted = plane(kFitted), *const resid = plane(kResid),
+                *const leverages = plane(kLeverage);
   const double unit = y_unit_;
-  if (!has_fit()) {
-    for (Index i = 0; i < sample.count; ++i) {
-      const Index row = sample.grouping.row(sample.begin + i);
-      fitted[row] = resid[row] = leverages[row] = kNaN;
-    }
-    return;
-  }
-  const double* const hat = leverage().data();
+  const bool is_solved = has_fit();
+  const double* const hat = is_solved && leverages ? leverage().data() : nullptr;
   for (Index i = 0; i < sample.count; ++i) {
     const Index row = sample.grouping.row(sample.begin + i);
-    if (i % kLanes == 0 && !sample.grouping.order && i + kLanes <= sample.count &&
+    if (is_solved && i % kLanes == 0 && !sample.grouping.order && i + kLanes <= sample.count &&
         !any(Lanes::load(weights + i) == 0.0)) {
       const Lanes residual = Lanes::load(residuals + i);
-      ((Lanes::load(y + i) - residual) * unit).store(fitted + row);
+      if (fitted) ((Lanes::load(y + i) - residual) * unit).store(fitted + row);
       (residual * unit).store(resid + row);
-      Lanes::load(hat + i).store(leverages + row);
+      if (leverages) Lanes::load(hat + i).store(leverages + row);
       i += kLanes - 1;
       continue;
     }
-    const RowFit fit = weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
-    fitted[row] = fit.fitted;
+    RowFit fit{kNaN, kNaN};
+    if (is_solved) fit = weights[i] != 0 ? RowFit::of(y[i], residuals[i], unit) : predict(row);
+    if (fitted) fitted[row] = fit.fitted;
     resid[row] = fit.residual;
-    leverages[row] = hat[i];
+    if (leverages) leverages[row] = hat ? hat[i] : kNaN;
   }
 }
 

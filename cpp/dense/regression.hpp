@@ -49,7 +49,8 @@ class Regression {
     }
     return RowFit::of(doubles(y_)[i], doubles(refinement_.residuals())[i], y_unit_);
   }
-  // Writes what belongs to the sample's rows, each at `offset` plus its row.
+  // Writes what belongs to the sample's rows, each at `offset` plus its row. They must include
+  // kResid.
   void report_rows(const Outputs& outputs, Index offset);
 
  private:
@@ -107,8 +108,8 @@ class Regression {
 
 // One fit for each group and target, with what belongs to the rows in `row_outputs`.
 void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& clusters,
-                const Options& options, const Outputs& outputs, const Outputs& row_outputs,
-                NullTable& nulls, Threads threads);
+                const Keys& absorbed, const Options& options, const Outputs& outputs,
+                const Outputs& row_outputs, NullTable& nulls, Threads threads);
 
 // Rough cost, for choosing threads.
 inline double nanoseconds_to_fit(double rows, double regressors) {

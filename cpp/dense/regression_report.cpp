@@ -19,7 +19,14 @@ double Regression::skew() const {
              sample_.relevance ? ones[i] * sample_.relevance_of(i) : ones[i]);
   }
   const Moments<double> all{sum(sums.count), sum(sums.first), sum(sums.second), sum(sums.third)};
-  const double terms = std::pow(refinement_.y_norm, 2) + squared_terms();
+  double terms = std::pow(refinement_.y_norm, 2) + squared_terms();
+  if (const Absorbed* const absorbed = design_.absorbed()) {
+    terms += std::pow(absorbed->levels[0] / y_unit_ * design_.norms[0], 2);
+    for (std::size_t k = 1; k < design_.kept.size(); ++k)
+      terms += std::pow(refinement_.coefficients[k].high * design_.absorbed_level(design_.kept[k]) *
+                            design_.norms[0],
+                        2);
+  }
   return all.skew(refinement_.sse, rounding_squares(refinement_.total, terms, design_.columns()));
 }
 
@@ -162,6 +169,9 @@ void Regression::report(const Outputs& outputs, Index offset) {
     if (undetermined) mask_undetermined();
   }
 
+  const Absorbed* const absorbed = design_.absorbed();
+  if (absorbed && has_fit()) coefficients_[0] = 0;
+
   outputs.status[offset] = status_;
   for (Index j = 0; j < columns; ++j) {
     put(j == 0 ? kAlpha : kBeta, std::max<Index>(0, j - 1), coefficients_[j]);
@@ -180,7 +190,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
     put(kClusters, way, with_errors ? covariance_.cluster_counts[way] : kNaN);
   put(kTimes, 0, with_errors ? covariance_.cluster_counts[0] : kNaN);
   if (outputs.wants(kResidSkew)) put(kResidSkew, 0, has_fit() ? skew() : kNaN);
-  const FitSums<double, double> sums{
+  FitSums<double, double> sums{
       .centred = design_.spans_constant,
       .nobs = nobs(),
       .effective_rows = design_.effective_rows,
@@ -193,6 +203,11 @@ void Regression::report(const Outputs& outputs, Index offset) {
       .total = refinement_.total,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent),
       .only_slope = columns == 2 ? (is_minimised() ? kNaN : coefficients_[1]) : 1};
+  if (absorbed && has_fit()) {  // the effects explain a part of y too
+    const double total = std::pow(absorbed->y_deviation / y_unit_ * design_.norms[0], 2);
+    sums.total = total > 0 ? total : kNaN;
+    sums.explained = design_.restricted ? sums.total - sums.sse : max(0.0, sums.total - sums.sse);
+  }
   report_statistics(sums, outputs, put);
   const double noise = covariance_.is_robust()
                            ? unit_noise(sums.effective_rows - sums.rank, sums.nan_mask)
@@ -201,8 +216,8 @@ void Regression::report(const Outputs& outputs, Index offset) {
   for (int j = 0; is_minimised() && j < columns; ++j) {
     if (is_undetermined(j)) coefficients_[j] = kNaN;
   }
-  report_errors(Errors<double, double>{int(columns) - 1, options_.intercept, errors_.data(),
-                                       matrix_.data(), coefficients_.data()},
+  report_errors(Errors<double, double>{int(columns) - 1, options_.intercept && !absorbed,
+                                       errors_.data(), matrix_.data(), coefficients_.data()},
                 noise, outputs, put);
   if (outputs.wants(kRoot)) report_root(outputs, offset, noise);
   if (outputs.wants(kNullVectors)) report_null_vectors(outputs, offset);

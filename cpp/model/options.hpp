@@ -11,6 +11,17 @@ namespace lw {
 enum class Method { kAuto, kQr, kSvd };
 enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac, kCluster };
 
+// What fixed effects took out of a fit's data. The fit's intercept stands for one of them, and is
+// not reported.
+struct Absorbed {
+  double rank = 0, rank_beside_clusters = 0;  // see Effects
+  // The root mean square of the effects in y, and in each regressor. The rank rule needs those, to
+  // tell what they leave from its rounding.
+  std::vector<double> levels;
+  double y_deviation = 0;            // of the given y, about its mean
+  const double* leverage = nullptr;  // each row's on the other effects; absent with two keys
+};
+
 struct Options {
   bool intercept = true;
   double min_obs = 1;
@@ -24,6 +35,7 @@ struct Options {
   double x_origin = 0;
   // Absent, or one for all groups, or one for each.
   std::shared_ptr<const std::vector<Restrictions>> restrictions;
+  const Absorbed* absorbed = nullptr;  // set by AbsorbedFit
 
   const Restrictions* restrictions_of(Index group) const {
     return restrictions ? &(*restrictions)[restrictions->size() == 1 ? 0 : group] : nullptr;

@@ -1,21 +1,39 @@
 // The inputs of a regression, as every solver reads them.
 #pragma once
 
+#include <memory>
 #include <span>
+#include <vector>
 
 #include "support/strided.hpp"
 
 namespace lw {
 
+// As (row, target, regressor): one array, or else one of (row, target) for each regressor.
+struct Regressors {
+  Strided whole;
+  std::shared_ptr<const std::vector<Strided>> columns{};
+
+  Strided column(int k) const {
+    if (columns) return (*columns)[k];
+    return {whole.address(0, 0, k), whole.single, {whole.stride[0], whole.stride[1]}};
+  }
+  double operator()(Index row, Index target, int k = 0) const {
+    return columns ? (*columns)[k](row, target) : whole(row, target, k);
+  }
+  // Columns come apart only where some are not shared.
+  bool is_shared() const { return !columns && whole.stride[1] == 0; }
+};
+
 struct Panel {
-  Strided y;        // (row, target)
-  Strided x;        // (row, target, regressor)
+  Strided y;  // (row, target)
+  Regressors x;
   Strided weights;  // (row, target), or absent
   Index rows = 0;
   Index targets = 0;
   int regressors = 0;
 
-  bool shares_design() const { return x.stride[1] == 0 && weights.stride[1] == 0; }
+  bool shares_design() const { return x.is_shared() && weights.stride[1] == 0; }
 };
 
 // Rows sorted by group, then by time. A *position* counts rows in that order.
@@ -27,14 +45,16 @@ struct Grouping {
   Index groups() const { return Index(edges.size()) - 1; }
 };
 
-// For each way of clustering, each row's cluster, counted from 0. Two keys have a third way: both.
-// Under HAC the clusters are the times, if any of them repeats.
-struct Clusters {
+// Each row's level of some keys, as a number below `most_levels`.
+struct Keys {
   const Index* codes = nullptr;  // (way, row)
-  Index ways = 0, rows = 0;
+  Index ways = 0, rows = 0, most_levels = 0;
 
   Index of(Index way, Index row) const { return codes[way * rows + row]; }
 };
+
+// Two keys have a third way: both. Under HAC the clusters are the times, if any of them repeats.
+using Clusters = Keys;
 
 // Singular values of the scaled design below this share of the largest count as zero.
 template <class V>

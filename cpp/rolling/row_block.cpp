@@ -54,7 +54,7 @@ void RowBlock::load(const Area& area, bool scans_y) {
   }
   Mask is_missing{};
   for (int k = 0; k < panel_.regressors; ++k) {
-    reader.read_column(panel_.x, k, designs, [&](Index row, Index pack, LanesRef x) {
+    reader.read_column(panel_.x.column(k), 0, designs, [&](Index row, Index pack, LanesRef x) {
       values.add(design[row * step + pack * size + 1 + k] = x);
       is_missing = is_missing || is_nan(x);
     });

@@ -6,7 +6,7 @@ from ._curves import fit_exponential, fit_polynomial, fit_power_law
 from ._fields import Status
 from ._lstsq import lstsq
 from ._native import instruction_set
-from ._ols import ols
+from ._ols import ols, residuals
 from ._results.curve import Curve
 from ._results.fit import Fit
 from ._results.hypothesis import Test
@@ -27,6 +27,7 @@ __all__ = [
     "lstsq",
     "ols",
     "reference",
+    "residuals",
     "rolling_beta",
     "rolling_ols",
 ]

@@ -73,13 +73,7 @@ def group_rows(keys: Labels, name: str = "by", keyless: Indices | None = None) -
         return Grouping(np.r_[grouping.sort(keyed), keyless], edges)
     if len(keys) == 0:
         return Grouping(None, np.zeros(1, np.int64))
-    try:
-        codes, *inner = (level.codes() for level in keys.levels)
-    except TypeError as error:
-        raise TypeError(f"the keys in {name} must be sortable: {error}") from None
-    for level in inner:
-        outer, ranks = _ranks(codes), _ranks(level)
-        codes = outer * (ranks.max() + 1) + ranks
+    codes = _sortable_codes(keys, name)
     order = None
     if (codes[1:] < codes[:-1]).any():
         codes = _narrow(codes)
@@ -90,6 +84,24 @@ def group_rows(keys: Labels, name: str = "by", keyless: Indices | None = None) -
         codes = codes[order]
     starts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
     return Grouping(order, np.concatenate([[0], starts, [len(codes)]]))
+
+
+def number_rows(keys: Labels, name: str) -> Indices:
+    """Small numbers that are equal where the keys are. Each null has one of its own."""
+    if (keyless := null_rows(keys)) is not None or len(keys) == 0:
+        return group_rows(keys, name, keyless).group_of_rows()
+    return _ranks(_sortable_codes(keys, name))
+
+
+def _sortable_codes(keys: Labels, name: str) -> Array:
+    try:
+        codes, *inner = (level.codes() for level in keys.levels)
+    except TypeError as error:
+        raise TypeError(f"the keys in {name} must be sortable: {error}") from None
+    for level in inner:
+        outer, ranks = _ranks(codes), _ranks(level)
+        codes = outer * (ranks.max() + 1) + ranks
+    return codes
 
 
 def null_rows(keys: Labels) -> Indices | None:

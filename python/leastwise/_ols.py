@@ -6,17 +6,19 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
-from ._api import Call, Ols, on_solver, returns_as
+from ._api import Call, Ols, Residuals, on_solver, returns_as
 from ._checks import check_count
-from ._expressions import defer, find_query
+from ._expressions import Columns, defer, find_query
 from ._inputs.calls import read_ols
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._results.fit import Fit
 from ._results.raw_fit import RawFit, fit_once
+from ._results.table import numbers_of
 from ._solvers import Solver
-from ._types import CovarianceName, Data, Indices, Numbers, Pair, SingularName
+from ._solvers.chunks import Chunked
+from ._types import CovarianceName, Data, Numbers, Pair, SingularName
 
 
 @returns_as(Ols)
@@ -30,6 +32,7 @@ def ols(
     weights: Data = None,
     time: Data = None,
     by: Data = None,
+    absorb: Data = None,
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
     clusters: Data = None,
@@ -67,6 +70,9 @@ def ols(
     by : array, frame, str or list, optional
         Each row's group, as in `rolling_ols`. There is then one fit for each group, in the sorted
         order of ``Fit.groups``.
+    absorb : array, frame, str or list, optional
+        One or two keys for each row. Each of their levels gets an effect, as if it had a dummy.
+        Neither the effects nor an intercept are reported.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}
         The covariance behind standard errors.
     hac_lags : int, optional
@@ -110,20 +116,84 @@ def ols(
         threads=threads,
     )
     request = Request(
-        y, X, weights, options.checked(), time=time, by=by, dim=dim, clusters=clusters
+        y,
+        X,
+        weights,
+        options.checked(),
+        time=time,
+        by=by,
+        dim=dim,
+        clusters=clusters,
+        absorb=absorb,
     )
     return partial(_run, request)
+
+
+@returns_as(Residuals)
+@on_solver
+def residuals(
+    y: Data,
+    X: Data,
+    *,
+    intercept: bool = True,
+    weights: Data = None,
+    by: Data = None,
+    absorb: Data = None,
+    min_obs: int | None = None,
+    dim: Hashable = None,
+    threads: int | None = None,
+) -> Call[Any]:
+    """Find only the residuals of `ols`, for example to neutralise a signal on each date.
+
+    Parameters
+    ----------
+    y, X, intercept, weights, by, absorb, min_obs, dim, threads
+        As in `ols`. As an expression, ``y`` may select several columns.
+
+    Returns
+    -------
+    array or frame
+        Shaped and labelled like ``y``. NaN where a row has a missing value or its group no fit.
+        Polars expressions give an expression, with a value for each row.
+
+    Examples
+    --------
+    >>> import leastwise as lw
+    >>> lw.residuals([1, 3, 10, 20], None, absorb=["a", "a", "b", "b"])
+    array([-1.,  1., -5.,  5.])
+    """
+    fewest = 1 if min_obs is None else check_count("min_obs", min_obs)
+    options = Options(min_obs=fewest, intercept=intercept, threads=threads).checked()
+    return partial(_run_residuals, Request(y, X, weights, options, by=by, dim=dim, absorb=absorb))
+
+
+def _run_residuals(request: Request, solver: Solver) -> Any:
+    if query := find_query(request):
+        return defer(
+            query, request, partial(_residuals_in_query, solver), solver, None, "residuals"
+        )
+    return _find_residuals(request, solver).shape("resid")
+
+
+def _find_residuals(request: Request, solver: Solver) -> RawFit:
+    problem, schema = read_ols(request)
+    arrays = (Chunked(solver) if schema.is_lazy else solver).ols(problem, ("resid",))
+    return RawFit(arrays, schema, problem.options)
+
+
+def _residuals_in_query(solver: Solver, request: Request) -> Columns:
+    return {"resid": _find_residuals(request, solver).arrays["resid"].ravel()}, None
 
 
 def _run(request: Request, solver: Solver) -> Any:
     if query := find_query(request):
         fields = request.options.ols_fields("fits")
-        return defer(query, request, solver, _fit_in_query, fields, is_rolling=False)
+        return defer(query, request, partial(_fit_in_query, solver), solver, fields, "ols")
     return Fit(fit_once(solver, *read_ols(request)))
 
 
-def _fit_in_query(request: Request, solver: Solver) -> tuple[RawFit, Indices | None]:
+def _fit_in_query(solver: Solver, request: Request) -> Columns:
     problem, schema = read_ols(request)
     arrays = solver.ols(problem, problem.options.ols_fields("fits"))
     places = None if schema.by is None else problem.timeline.grouping.group_of_rows()
-    return RawFit(arrays, schema, problem.options), places
+    return numbers_of(RawFit(arrays, schema, problem.options)), places

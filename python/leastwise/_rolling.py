@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._api import Call, RollingBeta, RollingOls, on_solver, returns_as
-from ._expressions import defer, find_query
+from ._expressions import Columns, defer, find_query
 from ._inputs.calls import read_rolling, read_two_vectors
 from ._inputs.options import Options
 from ._inputs.problem import Request
@@ -17,6 +17,7 @@ from ._inputs.restrictions import read_restrictions
 from ._inputs.timeline import check_min_obs, read_windows
 from ._results.fit import Fit
 from ._results.raw_fit import RawFit
+from ._results.table import numbers_of
 from ._solvers import Solver
 from ._solvers.chunks import Chunked
 from ._types import (
@@ -24,7 +25,6 @@ from ._types import (
     Data,
     Gap,
     Halflife,
-    Indices,
     MethodName,
     Numbers,
     Pair,
@@ -220,7 +220,7 @@ def _run(request: Request, solver: Solver) -> Any:
         return solver.rolling(problem, ("beta",))["beta"].ravel()
     if query := find_query(request):
         fields = None if request.paired else request.options.rolling_fields
-        return defer(query, request, solver, _roll_in_query, fields, is_rolling=True)
+        return defer(query, request, partial(_roll_in_query, solver), solver, fields, "rolling")
     raw = _roll(request, solver)
     return raw.shape("beta") if request.paired else Fit(raw)
 
@@ -236,10 +236,10 @@ def _roll(request: Request, solver: Solver) -> RawFit:
     return RawFit(arrays, schema, problem.options)
 
 
-def _roll_in_query(request: Request, solver: Solver) -> tuple[RawFit, Indices | None]:
+def _roll_in_query(solver: Solver, request: Request) -> Columns:
     raw = _roll(request, solver)
     if raw.schema.rows.picks is None:
-        return raw, None
+        return numbers_of(raw), None
     places = np.full(raw.schema.sizes[0], -1)
     places[raw.rows] = np.arange(len(raw.rows))
-    return raw, places
+    return numbers_of(raw), places

@@ -91,10 +91,11 @@ class Deferred(NamedTuple):
     """A call on expressions."""
 
     inputs: dict[str, Data]  # expressions or names of columns, by the argument's name
-    fields: Sequence[Field] | None  # None for one slope
+    fields: Sequence[Field] | None  # None for one number
     # From the inputs' data, in order: columns of results, and each row's place in them or -1.
     evaluate: Callable[..., tuple[dict[str, Array], Indices | None]]
     is_aggregation: bool
+    takes_several_y: bool  # and then gives a column for each
 
 
 def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], Array]:

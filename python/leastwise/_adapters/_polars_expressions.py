@@ -1,6 +1,6 @@
 """A fit as a Polars expression, which calls back with whole columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,12 +8,14 @@ import polars as pl
 
 from ._array import Deferred
 
-_SEVERAL = "X", "by", "clusters"  # the arguments that may be several columns
+_SEVERAL = "X", "by", "clusters", "absorb"  # the arguments that may be several columns
 _TYPES = {"float64": pl.Float64, "int64": pl.Int64, "int8": pl.Int8}
 
 
 def defer(call: Deferred) -> pl.Expr:
     inputs = {name: _as_input(name, given) for name, given in call.inputs.items()}
+    if inputs["y"].meta.has_multiple_outputs() and not call.takes_several_y:
+        raise ValueError(f"y must be one column, but {inputs['y']} may select several")
     examples = [] if call.fields is None else [_example(call, inputs["y"], inputs.get("X"))]
     # In any other mode the streaming engine would hand over a part of the rows at a time.
     return pl.map_batches(
@@ -26,6 +28,10 @@ def defer(call: Deferred) -> pl.Expr:
 
 
 def _as_input(name: str, given: Any) -> pl.Expr:
+    if name == "y" and isinstance(given, list) and given and all(type(y) is str for y in given):
+        return pl.col(given)
+    if name == "X" and isinstance(given, Mapping):
+        return pl.struct([_as_input(f"X[{key!r}]", x).alias(str(key)) for key, x in given.items()])
     items = given if name in _SEVERAL and isinstance(given, (list, tuple)) else [given]
     for item in items:
         if not isinstance(item, (str, pl.Expr)):
@@ -37,7 +43,7 @@ def _as_input(name: str, given: Any) -> pl.Expr:
     if not columns:
         raise ValueError(f"{name} has no columns: pass None")
     if name not in _SEVERAL:
-        if columns[0].meta.has_multiple_outputs():
+        if name != "y" and columns[0].meta.has_multiple_outputs():
             raise ValueError(f"{name} must be one column, but {given} may select several")
         return columns[0]
     titles = [

@@ -55,7 +55,7 @@ def read_two_vectors(request: Request) -> Problem | None:
 
     None for any other request.
     """
-    y, x, weights, options, windows, time, by, dim, at, _, _, _, _ = request
+    y, x, weights, options, windows, time, by, dim, at, _, _, _, _, _ = request
     has_no_keys = time is by is dim is at is None
     is_simple = weights is options.window_weights is None and options.restrictions is None
     if options.gap or not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
@@ -75,7 +75,7 @@ def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
 def read_ols(request: Request) -> tuple[Problem, Schema]:
     options = request.options
     panel, schema, rows = read_panel(request, "whole", lazy=adapter_of(request.y).may_be_lazy)
-    check_regressors(panel, options.intercept)
+    check_regressors(panel, options.intercept or request.absorb is not None)
     by, time = rows.read_by(request.by), rows.read_time(request.time)
     clusters = rows.read_clusters(options.cov, request.clusters)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
@@ -87,6 +87,9 @@ def read_ols(request: Request) -> tuple[Problem, Schema]:
     if by is not None:
         grouping = grouping.without(rows.keyless)
         schema = schema._replace(fits="group", by=by.take(grouping.first_rows()))
+    options, absorbed = options.for_data(schema), rows.read_absorbed(request.absorb)
+    if absorbed is not None:
+        options = options.absorbing(len(absorbed))
     if options.intercept:
         warn_of_ones(panel, schema)
-    return Problem(panel, Timeline(grouping), options.for_data(schema), clusters), schema
+    return Problem(panel, Timeline(grouping), options, clusters, absorbed), schema

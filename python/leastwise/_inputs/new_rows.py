@@ -1,35 +1,39 @@
 """The arguments of `predict`, checked against the fit."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
-from .._adapters import NUMPY, VARIABLES, LabelledArray
+from .._adapters import NUMPY, UNLABELLED, VARIABLES, Adapter, Axis, LabelledArray
 from .._checks import check_weights
 from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Array, Data, Indices
-from .agreement import check_same, comparable, first_difference
+from .agreement import Agreement, check_same, comparable, first_difference
 from .dims import ONE_ROW, as_one_row, by_position, line_up
-from .panel import read_labelled
+from .panel import NamedRegressors, read_labelled
 from .rows import RowLabels
 from .schema import Schema
 
 
-def read_new_rows(
-    fitted: Schema, labelled: LabelledArray, by: Data
-) -> tuple[Array, Indices | None, Schema]:
-    """The regressors as (row, target, regressor), each row's group or -1 for a null key, and the
-    results' schema."""
+class _NewRows(NamedTuple):
+    x: Array  # (row, target, regressor)
+    axis: Axis
+    adapter: Adapter
+    is_one_row: bool
+
+
+def _read_regressors(fitted: Schema, name: str, labelled: LabelledArray) -> _NewRows:
     shape, (_, targets, regressors) = labelled.values.shape, fitted.sizes
     is_one_row = _is_one_row(labelled, fitted)
     labelled = as_one_row(labelled) if is_one_row else labelled
     adapter = labelled.adapter
     if adapter.matches_by_name and fitted.adapter.matches_by_name:
-        labelled = line_up("X", labelled, _row_dim(labelled, fitted), fitted.grid, True)
+        labelled = line_up(name, labelled, _row_dim(labelled, fitted), fitted.grid, True)
         adapter = adapter.for_predictions(fitted.adapter, fitted.rows)
     elif adapter.matches_by_name:
-        labelled, adapter = by_position("X", labelled, ONE_ROW), NUMPY
+        labelled, adapter = by_position(name, labelled, ONE_ROW), NUMPY
 
     if fitted.is_lazy and not adapter.may_be_lazy:
         adapter = NUMPY
@@ -39,28 +43,59 @@ def read_new_rows(
     else:
         names = axes[-1].labels
         names = None if is_one_row and names is not None and names.is_numbered() else names
-    check_same("columns", "X", names, "the fit", fitted.x_names)
+    check_same("columns", name, names, "the fit", fitted.x_names)
     if x.ndim == 3:
-        check_same("columns", "X", axes[1].labels, "y", fitted.y_names)
+        check_same("columns", name, axes[1].labels, "y", fitted.y_names)
     x = x[:, None] if x.ndim == 2 else x
     if x.shape[1:] not in ((1, regressors), (targets, regressors)):
         raise ValueError(
-            f"X must have rows of {regressors} regressors, as in the shape "
+            f"{name} must have rows of {regressors} regressors, as in the shape "
             f"(rows, {regressors}), not {shape}"
         )
+    return _NewRows(x, axes[0], adapter, is_one_row)
 
+
+def _read_named(fitted: Schema, named: NamedRegressors) -> _NewRows:
+    check_same("columns", "X", named.names, "the fit", fitted.x_names)
+    if len(named.names) != fitted.sizes[2]:
+        raise ValueError(f"X must have {fitted.sizes[2]} regressors, not {len(named.names)}")
+    of_one = fitted._replace(sizes=(*fitted.sizes[:2], 1), x_names=None)
+    rows, parts = Agreement("index"), list[_NewRows]()
+    for name, entry in named.entries.items():
+        is_by_name = entry.adapter.matches_by_name and fitted.adapter.matches_by_name
+        if entry.values.ndim == 2 and not is_by_name:  # its columns are targets
+            entry = by_position(name, entry, ONE_ROW) if entry.adapter.matches_by_name else entry
+            entry = entry._replace(values=entry.values[..., None], axes=(*entry.axes, UNLABELLED))
+        parts.append(part := _read_regressors(of_one, name, entry))
+        rows.add(name, part.axis.labels)
+        if len(part.x) != len(parts[0].x):
+            raise ValueError(f"{name} must have {len(parts[0].x)} rows, not {len(part.x)}")
+    x = np.concatenate(np.broadcast_arrays(*(part.x for part in parts)), axis=2)
+    return next((part for part in parts if part.adapter is not NUMPY), parts[0])._replace(x=x)
+
+
+def read_new_rows(
+    fitted: Schema, given: LabelledArray | NamedRegressors, by: Data
+) -> tuple[Array, Indices | None, Schema]:
+    """The regressors as (row, target, regressor), each row's group or -1 for a null key, and the
+    results' schema."""
+    x, axis, adapter, is_one_row = (
+        _read_named(fitted, given)
+        if isinstance(given, NamedRegressors)
+        else _read_regressors(fitted, "X", given)
+    )
     if (by is None) != (fitted.by is None):
         raise ValueError("predict takes by=, each row's group, exactly when the fit has groups")
     groups = None
     if fitted.by is not None:
         is_key = is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
-        keys, _ = RowLabels(len(x), axes[0], fitted.grid).read_keys("by", [by] if is_key else by)
+        keys, _ = RowLabels(len(x), axis, fitted.grid).read_keys("by", [by] if is_key else by)
         groups = find_groups(keys, fitted.by)
         if (groups < 0).any() and (is_new := (groups < 0) & ~keys.nulls()).any():
             raise ValueError(
                 f"by holds {keys[int(is_new.argmax())]!r}, which is not a group of the fit"
             )
-    schema = fitted._replace(adapter=adapter, rows=axes[0], fits="whole" if is_one_row else "row")
+    schema = fitted._replace(adapter=adapter, rows=axis, fits="whole" if is_one_row else "row")
     return x, groups, schema
 
 

@@ -68,6 +68,7 @@ class Options(NamedTuple):
     gap: Annotated[Any, _check_gap] = 0  # becomes an int or a Span
     min_obs: int = 1
     restrictions: Restrictions | None = None
+    absorbed_keys: int = 0  # how many `absorb` has. With any, `intercept` is False
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
     x_origin: float = 0.0  # the day since 1970 from which a regressor of dates counts
 
@@ -96,6 +97,16 @@ class Options(NamedTuple):
         restrictions = self.restrictions and self.restrictions.for_data(schema)
         return self._replace(x_origin=schema.x_origin, restrictions=restrictions)
 
+    def absorbing(self, keys: int) -> "Options":
+        if keys == 2 and self.cov in ("HC2", "HC3"):
+            raise ValueError(
+                f"cov={self.cov!r} needs each row's leverage, which is not found for two keys in "
+                "absorb: use 'HC1'"
+            )
+        if self.singular == "min_norm":
+            raise ValueError("singular='min_norm' does not apply beside absorb: leave it out")
+        return self._replace(absorbed_keys=keys, intercept=False, x_origin=0.0)
+
     @property
     def window_reader(self) -> str | None:
         """The argument that needs the residuals of each window."""
@@ -116,8 +127,8 @@ class Options(NamedTuple):
 
     def ols_fields(self, *parts: str) -> tuple[str, ...]:
         """Those of the parts that `Field.part` names."""
-        has_powers, has_df = self.degree is not None, self.without_df is None
-        return _ols_fields(parts, self.intercept, self.cov, self.singular, has_powers, has_df)
+        model = self.intercept, self.degree is not None, self.absorbed_keys
+        return _ols_fields(parts, *model, self.cov, self.singular, self.without_df is None)
 
 
 _CHECKS = [
@@ -129,11 +140,18 @@ _CHECKS = [
 
 @functools.cache
 def _ols_fields(
-    parts: tuple[str, ...], intercept: bool, cov: str, singular: str, has_powers: bool, has_df: bool
+    parts: tuple[str, ...],
+    intercept: bool,
+    has_powers: bool,
+    absorbed_keys: int,
+    cov: str,
+    singular: str,
+    has_df: bool,
 ) -> tuple[str, ...]:
     wanted = {
         "shift": has_powers,
-        "constant": not intercept,
+        "constant": not (intercept or absorbed_keys),
+        "leverage": absorbed_keys < 2,
         "clusters": cov == "cluster",
         "times": cov == "HAC",
         "unmeasured": cov in ("HC2", "HC3"),

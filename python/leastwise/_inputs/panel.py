@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,33 @@ from .._types import Array, Data
 from .agreement import Agreement
 from .dates import read_regressors
 from .dims import by_position, choose_dim, lay_out, line_up
-from .problem import Panel, Request
+from .problem import Panel, RegressorColumns, Request
 from .rows import RowLabels
 from .schema import Fits, Schema
 
 MOST_ROLLING_REGRESSORS = 100
 _NO_GRID = Grid()
+
+
+class NamedRegressors(NamedTuple):
+    """X as a mapping. Each entry is one regressor: shared, or with a column for each target."""
+
+    names: Labels
+    entries: dict[str, LabelledArray]  # by what messages call them
+
+
+def is_mapping(data: Data) -> bool:
+    """xarray's Dataset is one too, but has an adapter of its own."""
+    return type(data) is not np.ndarray and isinstance(data, Mapping) and adapter_of(data) is NUMPY
+
+
+def read_mapping(
+    name: str, data: Mapping[Hashable, Data], read: Callable[[str, Data], LabelledArray]
+) -> NamedRegressors:
+    if not data:
+        raise ValueError(f"{name} is an empty mapping: pass None to fit the intercept alone")
+    titles = {f"{name}[{key!r}]": entry for key, entry in data.items()}
+    return NamedRegressors(Labels.of(data), {title: read(title, x) for title, x in titles.items()})
 
 
 def read_labelled(name: str, data: Data) -> LabelledArray:
@@ -53,8 +75,10 @@ def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel,
         dim = choose_dim("y", axes, dim)
     targets = read_like_y("y", y, dim, lazy)
     row_weights = None if weights is None else read_like_y("weights", weights, dim, lazy)
-    regressors = None
-    if request.paired and axes and adapter_of(x).variable_axes(x):
+    regressors: LabelledArray | NamedRegressors | None = None
+    if not request.paired and is_mapping(x):
+        regressors = read_mapping(x_name, x, lambda name, data: read_like_y(name, data, dim, lazy))
+    elif request.paired and axes and adapter_of(x).variable_axes(x):
         regressors = read_like_y(x_name, x, dim, lazy)
     elif request.paired or x is not None:
         regressors = materialise(x_name, read_regressors(x_name, x, request.date_origin), lazy)
@@ -63,7 +87,7 @@ def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel,
 
 def join_arguments(
     y: LabelledArray,
-    x: LabelledArray | None,
+    x: LabelledArray | NamedRegressors | None,
     weights: LabelledArray | None,
     paired: bool,
     dim: Hashable,
@@ -82,20 +106,24 @@ def join_arguments(
 
     if x is None:
         x = LabelledArray(np.empty((rows.count, 0)), (UNLABELLED, UNLABELLED), NUMPY)
-    x = _beside_y(x_name, x, rows, dim, grid, has_regressors=not paired)
-    has_regressors = not (paired or x.values.ndim == 1 or (grid and x.axes[-1].dims == tuple(grid)))
-    if x.values.ndim == 1 or (paired and x.values.shape[1:] == (1,)):
+    if isinstance(x, NamedRegressors):
+        x = _join_regressors(x, rows, dim, grid, y_values, targets and columns)
+    else:
+        x = _beside_y(x_name, x, rows, dim, grid, has_regressors=not paired)
+    shape = x.values.shape
+    has_regressors = not (paired or len(shape) == 1 or (grid and x.axes[-1].dims == tuple(grid)))
+    if len(shape) == 1 or (paired and shape[1:] == (1,)):
         x_values = x.values.reshape((rows.count, 1, 1))
     elif not has_regressors:
         x_values = _per_target(x_name, x, y_values, targets and columns)[:, :, None]
-    elif x.values.ndim == 2:
+    elif len(shape) == 2:
         x_values = x.values[:, None, :]
-    elif x.values.ndim == 3 and x.values.shape[1] == y_values.shape[1]:
+    elif len(shape) == 3 and shape[1] == y_values.shape[1]:
         x_values = _per_target(x_name, x, y_values, targets and columns, axes=3)
     else:
         raise ValueError(
             f"{x_name} must have the shape (T,), (T, K) or (T, N, K), where y has "
-            f"N = {y_values.shape[1]} targets, not {x.values.shape}"
+            f"N = {y_values.shape[1]} targets, not {shape}"
         )
     factors = None
     if weights is not None:
@@ -118,6 +146,26 @@ def join_arguments(
     )
     rows.panel = panel
     return panel, schema, rows
+
+
+def _join_regressors(
+    x: NamedRegressors,
+    rows: RowLabels,
+    dim: Hashable,
+    grid: Grid,
+    y: Array,
+    columns: Agreement | None,
+) -> LabelledArray:
+    """As (row, regressor) if all are shared, and otherwise as (row, target, regressor)."""
+    parts, adapter = [], NUMPY
+    for name, given in x.entries.items():
+        entry = _beside_y(name, given, rows, dim, grid, has_regressors=False)
+        is_column = entry.values.shape[1:] == (1,) != y.shape[1:]
+        parts.append(entry.values if is_column else _per_target(name, entry, y, columns))
+        adapter = entry.adapter if adapter is NUMPY else adapter
+    is_shared = all(part.shape[1] == 1 for part in parts)
+    values: Any = np.concatenate(parts, axis=1) if is_shared else RegressorColumns(parts)
+    return LabelledArray(values, (*[UNLABELLED] * (2 - is_shared), Axis(x.names)), adapter)
 
 
 def _beside_y(
@@ -145,11 +193,11 @@ def _per_target(
     name: str, labelled: LabelledArray, y: Array, columns: Agreement | None, axes: int = 2
 ) -> Array:
     values = labelled.values
-    if values.ndim == 1:
+    if len(values.shape) == 1:
         return values[:, None]
     if columns is not None:
         columns.add(name, labelled.axes[1].labels)
-    if values.shape[:2] != y.shape or values.ndim != axes:
+    if values.shape[:2] != y.shape or len(values.shape) != axes:
         raise ValueError(
             f"{name} must have the shape {y.shape[:1]} or, a column for each of y's, "
             f"{y.shape}, not {values.shape}"
@@ -171,12 +219,12 @@ def check_regressors(panel: Panel, intercept: bool, most_regressors: int = sys.m
 def warn_of_ones(panel: Panel, schema: Schema) -> None:
     """For a model with an intercept."""
     x = panel.x
-    if not isinstance(x, np.ndarray) or len(x) < 2 or x.shape[1] == 0:
+    if x.shape[0] < 2 or x.shape[1] == 0 or (schema.is_lazy and not isinstance(x, np.ndarray)):
         return
     for j, last in enumerate(x[-1, 0].tolist()):
         if last != 1 and last == last:
             continue
-        column = x[:, :, j]
+        column = panel.regressor(j)
         if np.fmin.reduce(column, axis=None) == 1 == np.fmax.reduce(column, axis=None):
             warn(
                 f"column {schema.regressor_names[j]!r} of X is all ones, which repeats the "

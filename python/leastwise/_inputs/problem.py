@@ -1,8 +1,9 @@
 """A call as the user made it, and as every solver takes it."""
 
-from collections.abc import Hashable
+import dataclasses
+from collections.abc import Hashable, Sequence
 from types import NoneType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,25 +25,44 @@ class Request(NamedTuple):
     dim: Hashable = None
     at: Data = None
     clusters: Data = None
+    absorb: Data = None
     first_date: int | None = None  # in x, of a stream's earlier rows: nanoseconds since 1970
     paired: bool = False  # whether x is one regressor, with a column for each target if it is 2-D
     in_query: bool = False  # whether the data are a query's columns, perhaps of only one group
 
     @property
     def date_origin(self) -> int | None:
-        """What dates in x count from. Only an intercept can take up a shift of the regressor."""
-        return self.first_date if self.options.intercept else 0
+        """What dates in x count from. Only an intercept or effects can take up a shift."""
+        return self.first_date if self.options.intercept or self.absorb is not None else 0
 
     @property
     def x_name(self) -> str:
         return "x" if self.paired else "X"
 
 
+@dataclasses.dataclass(frozen=True)
+class RegressorColumns:
+    """Stands for their stack as (row, target, regressor), which would repeat the shared ones."""
+
+    columns: Sequence[Array]  # each as (row, target), or (row, 1) if it is shared
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return *np.broadcast_shapes(*(column.shape for column in self.columns)), len(self.columns)
+
+    @property
+    def size(self) -> int:
+        return sum(column.size for column in self.columns)
+
+    def __getitem__(self, rows_and_targets: Any) -> Array:
+        return np.stack([full[rows_and_targets] for full in np.broadcast_arrays(*self.columns)], -1)
+
+
 class Panel(NamedTuple):
     """A target axis of length one, in x or the weights, is shared by all targets."""
 
     y: Array  # (row, target)
-    x: Array  # (row, target, regressor)
+    x: Array  # (row, target, regressor), or RegressorColumns in its place
     weights: Array | None = None  # (row, target)
 
     @property
@@ -53,7 +73,13 @@ class Panel(NamedTuple):
     @property
     def is_lazy(self) -> bool:
         y, x, weights = self
+        if isinstance(x, RegressorColumns):
+            return any(Panel(y, column, weights).is_lazy for column in x.columns)
         return not (type(y) is type(x) is np.ndarray and type(weights) in (np.ndarray, NoneType))
+
+    def regressor(self, j: int) -> Array:
+        """As (row, target)."""
+        return self.x.columns[j] if isinstance(self.x, RegressorColumns) else self.x[:, :, j]
 
     def is_usable(self, rows: Indices) -> Array:
         """Whether any target can use each of those rows."""
@@ -67,3 +93,4 @@ class Problem(NamedTuple):
     timeline: Timeline
     options: Options
     clusters: Indices | None = None  # as (way, row); see RowLabels.read_clusters
+    absorbed: Indices | None = None  # as (key, row): the levels of the fixed effects

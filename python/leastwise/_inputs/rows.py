@@ -1,4 +1,4 @@
-"""The arguments that hold one value a row: `by`, `time`, `clusters` and `at`."""
+"""The arguments that hold one value a row: `by`, `time`, `clusters`, `absorb` and `at`."""
 
 from collections.abc import Collection, Hashable
 from typing import NoReturn
@@ -8,7 +8,7 @@ import numpy as np
 from .._adapters import Axis, adapter_of
 from .._checks import LARGEST_COUNT
 from .._clocks.times import time_rank
-from .._groups import group_rows, null_rows
+from .._groups import null_rows, number_rows
 from .._labels import Labels, Levels
 from .._types import Data, Indices
 from .agreement import Agreement
@@ -52,21 +52,29 @@ class RowLabels:
             )
         if clusters is None:
             return None
-        columns = [clusters]
-        if isinstance(clusters, np.ndarray) and clusters.ndim == 2:
-            columns = list(clusters.T)
-        elif isinstance(clusters, (list, tuple)) and len(clusters) <= 3 < self.count:
-            columns = list(clusters)
+        keys = self._one_or_two_keys("clusters", clusters)
+        return _as_codes("clusters", [*keys, Levels(keys)] if len(keys) == 2 else keys)
+
+    def read_absorbed(self, absorb: Data) -> Indices | None:
+        """As (key, row), each row's level."""
+        return (
+            None if absorb is None else _as_codes("absorb", self._one_or_two_keys("absorb", absorb))
+        )
+
+    def _one_or_two_keys(self, name: str, data: Data) -> list[Labels]:
+        columns = [data]
+        if isinstance(data, np.ndarray) and data.ndim == 2:
+            columns = list(data.T)
+        elif isinstance(data, (list, tuple)) and len(data) <= 3 < self.count:
+            columns = list(data)
         keys: list[Labels] = []
         for column in columns[:3]:
-            keys += () if column is None else self.read_keys("clusters", column)[0].levels
+            keys += () if column is None else self.read_keys(name, column)[0].levels
         if len(keys) not in (1, 2):
             raise ValueError(
-                f"clusters must be one or two keys, each with a value for {self.count} rows"
+                f"{name} must be one or two keys, each with a value for {self.count} rows"
             )
-        ways = [*keys, Levels(keys)] if len(keys) == 2 else keys
-        codes = [group_rows(way, "clusters", null_rows(way)).group_of_rows() for way in ways]
-        return np.array(codes, np.int64)
+        return keys
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Indices | None]:
         """Keys, which may be null in rows that are left out anyway; and those rows, if any."""
@@ -160,6 +168,10 @@ class RowLabels:
         if not are_names or len(known.keys() & names) < len(names):
             return None
         return known[names[0]] if len(names) == 1 else Levels([known[name] for name in names])
+
+
+def _as_codes(name: str, keys: list[Labels]) -> Indices:
+    return np.array([number_rows(key, name) for key in keys], np.int64)
 
 
 def _is_column(item: Data) -> bool:

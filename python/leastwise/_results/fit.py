@@ -1,6 +1,7 @@
 """The result of a regression."""
 # mypy: disable-error-code="empty-body"
 
+import functools
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
@@ -10,6 +11,7 @@ from .._adapters import Axis
 from .._fields import Status
 from .._inputs.dates import read_new_regressors
 from .._inputs.new_rows import read_new_rows
+from .._inputs.panel import is_mapping, read_mapping
 from .._inputs.schema import Schema
 from .._types import Array, Data, Indices
 from . import inference
@@ -331,9 +333,18 @@ class Fit(Generic[Values]):
         return describe(self._raw)
 
     def _read_new_rows(self, x: Data, by: Data) -> tuple[Array, Indices | None, Schema]:
+        if self._raw.options.absorbed_keys:
+            raise TypeError(
+                "a fit with absorb keeps no effects, so it cannot predict. Add the new rows to the "
+                "fit with a missing y, and read their fitted values"
+            )
         schema = self._raw.schema
-        labelled = read_new_regressors("X", x, schema.dates, shifts=schema.sizes[2] == 1)
-        return read_new_rows(schema, labelled, by)
+        read = functools.partial(
+            read_new_regressors, fitted=schema.dates, shifts=schema.sizes[2] == 1
+        )
+        return read_new_rows(
+            schema, read_mapping("X", x, read) if is_mapping(x) else read("X", x), by
+        )
 
     def _require_ols(self, method: str) -> None:
         if self._raw.is_rolling:

@@ -56,6 +56,8 @@ class RawFit:
         field = FIELDS[names[0]]
         if field.needs_df and (cause := self.options.without_df):
             raise AttributeError(why_missing(field.name, cause))
+        if field.name == "leverage" and self.options.absorbed_keys:
+            raise AttributeError("a fit with two keys in absorb has no leverage")
         if not self.is_rolling:
             raise AttributeError(f"only a rolling fit has {field.name}")
         if not field.of_rolling:
@@ -109,7 +111,7 @@ class RawFit:
 
 
 def fit_once(solver: Solver, problem: Problem, schema: Schema) -> RawFit:
-    (panel, timeline, options, _), solve_again = problem, None
+    (panel, timeline, options, *_), solve_again = problem, None
     solver = Chunked(solver) if schema.is_lazy else solver
     if schema.is_lazy or not (later := _parts_for_later(problem, schema.sizes[2])):
         arrays = solver.ols(problem, options.ols_fields("fits", "rows", "matrices"))
@@ -120,7 +122,8 @@ def fit_once(solver: Solver, problem: Problem, schema: Schema) -> RawFit:
         kept = copy.deepcopy(problem._replace(panel=panel._replace(y=panel.y[:0])))
         kept = kept._replace(panel=kept.panel._replace(y=arrays.pop("kept_y")[0]))
         solve_again = _KeptProblem(solver, kept, arrays.pop("kept_place")[0, 0])
-    only_x = panel.x[:, :, 0].copy() if schema.sizes[2] == 1 and schema.fits == "whole" else None
+    is_line = schema.sizes[2] == 1 and schema.fits == "whole" and problem.absorbed is None
+    only_x = panel.regressor(0).copy() if is_line else None
     edges, is_weighted = timeline.grouping.edges, panel.weights is not None
     return RawFit(arrays, schema, options, solver, edges, is_weighted, only_x, solve_again)
 
@@ -152,7 +155,7 @@ def _parts_for_later(problem: Problem, regressors: int) -> set[str]:
     """Results that are large, and larger than the data, which is kept in their place."""
     y, x, weights = problem.panel
     squares = (len(problem.timeline.grouping.edges) - 1) * y.shape[1] * (regressors + 1) ** 2
-    if squares <= 2**16 and y.size <= 2**20:
+    if (squares <= 2**16 and y.size <= 2**20) or problem.absorbed is not None:
         return set()
     data = y.size + x.size + (0 if weights is None else weights.size)
     is_worth_it = {

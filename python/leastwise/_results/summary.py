@@ -143,6 +143,8 @@ def _describe_fit(raw: RawFit, arrays: Arrays, group: int) -> list[str]:
     if raw.edges is not None and (left_out := np.diff(raw.edges)[group] - fit["nobs"][0]):
         facts[0] += f" ({left_out:,} more left out)"
     facts.append(f"rank {fit['rank'][0]:.0f}")
+    if options.absorbed_keys:
+        facts.append(f"effects of {_count(options.absorbed_keys, 'key')} absorbed")
     if (restrictions := options.restrictions) is not None:
         count = restrictions.constraints.shape[1]
         facts += [_count(count, "constraint")] * (count > 0)

@@ -15,7 +15,7 @@ from .._checks import check_weights, require
 from .._clocks.windows import Timeline
 from .._fields import FIELDS, value_count
 from .._groups import one_group
-from .._inputs.problem import Panel, Problem
+from .._inputs.problem import Panel, Problem, RegressorColumns
 from .._inputs.restrictions import Restrictions
 from .._types import Array, Arrays, Indices
 from . import Solver
@@ -120,7 +120,8 @@ def _pick(da: Any, solved: Any, problem: Problem, names: Iterable[str], count: i
 
 def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> list[Any]:
     """Chunk all as the first lazy one is, with each target's regressors together."""
-    lazy: Any = next(part for part in panel if hasattr(part, "chunks"))
+    parts = panel.y, *getattr(panel.x, "columns", [panel.x]), panel.weights
+    lazy: Any = next(part for part in parts if hasattr(part, "chunks"))
     time_chunks, target_chunks = lazy.chunks[:2]
     if lazy.shape[1] != panel.y.shape[1]:
         target_chunks = (panel.y.shape[1],)
@@ -136,6 +137,8 @@ def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> list[Any]:
         )
 
     def align(part: Any) -> Any:
+        if isinstance(part, RegressorColumns):
+            part = da.stack(da.broadcast_arrays(*map(align, part.columns)), axis=2)
         is_shared = part.shape[1] != panel.y.shape[1]
         chunks = (time_chunks, -1 if is_shared else target_chunks, -1)[: part.ndim]
         return da.from_array(part, chunks) if isinstance(part, np.ndarray) else part.rechunk(chunks)

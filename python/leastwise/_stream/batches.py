@@ -1,5 +1,6 @@
 """The arguments of a stream's calls: its new rows, and their times as they were given."""
 
+import functools
 from collections.abc import KeysView
 from typing import NamedTuple
 
@@ -12,8 +13,15 @@ from .._inputs.agreement import Agreement, comparable, first_difference
 from .._inputs.dates import read_regressors
 from .._inputs.dims import ONE_ROW, as_one_row, rank_as_time
 from .._inputs.order import find_dates, order_rows, time_candidates
-from .._inputs.panel import join_arguments, materialise, read_like_y, read_panel
-from .._inputs.problem import Panel, Request
+from .._inputs.panel import (
+    is_mapping,
+    join_arguments,
+    materialise,
+    read_like_y,
+    read_mapping,
+    read_panel,
+)
+from .._inputs.problem import Panel, RegressorColumns, Request
 from .._inputs.schema import Schema
 from .._labels import Labels
 from .._types import Data, Indices
@@ -28,6 +36,7 @@ class Batch(NamedTuple):
 
 def read_rows(request: Request) -> Batch:
     panel, schema, rows = read_panel(request, "row")
+    panel = _stacked(panel)
     labels = rows.read_time(request.time)
     schema = schema._replace(time=labels)
     grouping, ticks = order_rows(rows, None, labels)
@@ -64,7 +73,11 @@ def read_one_time(time: Data) -> Times:
 def read_row(request: Request) -> Batch:
     (y_row, x_row, weights), time = request[:3], request.time
     arguments = {"y_row": read_like_y("y_row", y_row, ONE_ROW)}
-    if x_row is not None:
+    named = None
+    if is_mapping(x_row):
+        named = read_mapping("x_row", x_row, functools.partial(read_like_y, dim=ONE_ROW))
+        arguments |= named.entries
+    elif x_row is not None:
         regressors = read_regressors("x_row", x_row, request.date_origin)
         arguments["x_row"] = materialise("x_row", regressors)
     if weights is not None:
@@ -73,9 +86,20 @@ def read_row(request: Request) -> Batch:
     if (date := _find_date(arguments, times)) is not None and times is None:
         times = read_one_time(date)
     rows = {name: _as_stream_row(name, labelled) for name, labelled in arguments.items()}
-    y, x, row_weights = rows["y_row"], rows.get("x_row"), rows.get("weights")
-    panel, schema, _ = join_arguments(y, x, row_weights, False, ONE_ROW, "latest")
-    return Batch(panel, schema, times)
+    x = (
+        named._replace(entries={key: rows[key] for key in named.entries})
+        if named
+        else rows.get("x_row")
+    )
+    panel, schema, _ = join_arguments(
+        rows["y_row"], x, rows.get("weights"), False, ONE_ROW, "latest"
+    )
+    return Batch(_stacked(panel), schema, times)
+
+
+def _stacked(panel: Panel) -> Panel:
+    """A stream keeps its regressors in one array."""
+    return panel._replace(x=panel.x[:]) if isinstance(panel.x, RegressorColumns) else panel
 
 
 def read_targets(targets: Data, known: Labels) -> tuple[Indices, Labels]:

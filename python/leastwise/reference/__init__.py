@@ -11,6 +11,7 @@ from ._api import (
     fit_power_law,
     lstsq,
     ols,
+    residuals,
     rolling_beta,
     rolling_ols,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "fit_power_law",
     "lstsq",
     "ols",
+    "residuals",
     "rolling_beta",
     "rolling_ols",
 ]

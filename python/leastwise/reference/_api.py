@@ -24,6 +24,7 @@ def _on_reference(public: Function) -> Function:
 rolling_ols = _on_reference(_rolling.rolling_ols)
 rolling_beta = _on_reference(_rolling.rolling_beta)
 ols = _on_reference(_ols.ols)
+residuals = _on_reference(_ols.residuals)
 fit_polynomial = _on_reference(_curves.fit_polynomial)
 fit_exponential = _on_reference(_curves.fit_exponential)
 fit_power_law = _on_reference(_curves.fit_power_law)

@@ -33,12 +33,18 @@ class Sandwich(NamedTuple):
 
 
 def find_sandwich(
-    q: Array, residuals: Array, rows: float, df: float, options: Options, clusters: Array | None
+    q: Array,
+    leverage: Array,
+    residuals: Array,
+    rows: float,
+    df: float,
+    options: Options,
+    clusters: Array | None,
 ) -> Sandwich:
     """`residuals` have unit norm. Under HAC, `clusters` are the times if any of them repeats."""
     if options.cov == "classical":
         return Sandwich(np.divide(residuals @ residuals, df) * np.eye(q.shape[1]), q[:0])
-    room = 1 - (q**2).sum(axis=1)
+    room = 1 - leverage
     is_leverage_one = (room <= ROUNDING) & (options.cov in ("HC2", "HC3"))
     inflation = {"HC1": np.sqrt(np.divide(rows, df)), "HC2": room**-0.5, "HC3": 1 / room}
     scores = np.where(is_leverage_one, 0, q.T * residuals * inflation.get(options.cov, 1))
@@ -57,11 +63,16 @@ def find_sandwich(
     has_clusters = options.cov == "cluster" or counts[0] < len(residuals)
     return Sandwich(
         np.sum(parts, axis=0),
-        q[is_leverage_one] / _LEAST_MOVE,
+        _directions(q[is_leverage_one]) / _LEAST_MOVE,
         floor + has_clusters * ROUNDING**2 * (residuals @ residuals),
         np.nan if has_clusters else 0,
         (*counts, 0)[:2],
     )
+
+
+def _directions(rows: Array) -> Array:
+    """No more rows than columns, with the same span. Only beside effects can there be more."""
+    return rows if len(rows) <= rows.shape[1] else np.asarray(np.linalg.qr(rows, "r"))
 
 
 def _sum_by(keys: Array, scores: Array) -> Array:

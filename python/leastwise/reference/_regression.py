@@ -9,6 +9,7 @@ from .._inputs.options import Options
 from .._inputs.system import EPSILON
 from .._types import Array
 from ._covariance import ROUNDING, find_sandwich
+from ._effects import Absorbed
 from ._restrictions import FitRestrictions, norms
 
 SLACK = 1e-9  # how far a new row may stray from a dependence
@@ -24,9 +25,12 @@ def unit_singular_values(columns: Array) -> Array:
     return np.linalg.svd(columns / np.where(sizes > 0, sizes, 1), compute_uv=False)
 
 
-def is_determined(rows: Array, null_vectors: Array) -> Array:
-    """Whether all solutions give each row of the design the same value."""
-    along, size = rows @ null_vectors.T, abs(rows) @ abs(null_vectors.T)
+def is_determined(rows: Array, null_vectors: Array, levels: Array | float = 0.0) -> Array:
+    """Whether all solutions give each row of the design the same value.
+
+    `levels` are the sizes of what was subtracted from the columns, whose rounding is still in them.
+    """
+    along, size = rows @ null_vectors.T, (abs(rows) + levels) @ abs(null_vectors.T)
     return np.asarray((abs(along) <= SLACK * size).all(axis=1))
 
 
@@ -44,9 +48,12 @@ class Regression:
         reported: Array | None = None,
         group: int = 0,
         clusters: Array | None = None,
+        absorbed: Absorbed | None = None,
     ) -> None:
         """Each row of `reported` mixes the solution into one coefficient, if they differ."""
-        size, intercept = x.shape[1] + 1, options.intercept
+        # Beside effects, an intercept stands for one of them, and is not reported.
+        size, intercept = x.shape[1] + 1, options.intercept or absorbed is not None
+        self.absorbed, self.other_effects = absorbed, 0 if absorbed is None else absorbed.rank - 1
         if reported is None and options.x_origin:
             reported = np.array([[1, -options.x_origin], [0, 1]])
         self.reported, self.is_minimised = reported, False
@@ -60,7 +67,7 @@ class Regression:
             relevance,
         )
         if enough and np.count_nonzero(relevance) >= max(
-            1, len(self.columns) - self.restrictions.spared_rows
+            1, len(self.columns) + self.other_effects - self.restrictions.spared_rows
         ):
             self.rows = relevance.sum() ** 2 / (relevance**2).sum()
             scale = self.rows / relevance.sum()
@@ -78,13 +85,14 @@ class Regression:
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
         design = np.column_stack([np.ones(len(y)), x])
+        levels = 0.0 if self.absorbed is None else np.r_[0, self.absorbed.sizes]
         with np.errstate(all="ignore"):
             fitted = design @ self.solution
             fitted[
                 ~(
                     np.isfinite(design).all(axis=1)
                     & np.isfinite(fitted)
-                    & (is_determined(design, self.null_vectors) | self.is_minimised)
+                    & (is_determined(design, self.null_vectors, levels) | self.is_minimised)
                 )
             ] = np.nan
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
@@ -181,6 +189,8 @@ class Regression:
             noise[pivots] = others @ noise
         self.residuals = (weighted - self.q @ along)[: len(self.y)]
         self.leverage = ((self.q[: len(self.y)] @ self.moves) ** 2).sum(axis=1)
+        if self.absorbed is not None:
+            self.leverage += self.absorbed.leverage - (self.roots / norms(self.roots)) ** 2
 
     def _find_null_vectors(self) -> None:
         sizes = norms(self.stacked)
@@ -251,11 +261,15 @@ class Regression:
 
     def _statistics(self, options: Options, clusters: Array | None) -> dict[str, Any]:
         rank, is_singular = self.rank - len(self.restrictions.rows), self.rank < len(self.columns)
+        rank, absorbed = rank + self.other_effects, self.absorbed
         df, size = self.rows - rank, len(self.solution)
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
-        sandwich = find_sandwich(q, self.residuals / unit, self.rows, df, options, clusters)
+        spared = absorbed.rank - absorbed.rank_beside_clusters if absorbed else 0
+        sandwich = find_sandwich(
+            q, self.leverage, self.residuals / unit, self.rows, df + spared, options, clusters
+        )
         moves = np.where(self.restrictions.pinned(), 0, unit)[:, None]
         root, factor = self.root_of_moves * moves, self.from_moves * moves
         null_vectors = self.null_vectors
@@ -276,13 +290,16 @@ class Regression:
         root = root * (
             np.sqrt(per_df) * residual_norm / unit if options.cov == "classical" else 1 + 0 * per_df
         )
-        errors[0] = errors[0] if self.intercept else np.nan
+        errors[0] = errors[0] if options.intercept else np.nan
+        coefficients[0] = coefficients[0] if absorbed is None else 0
+        shown = self.columns[absorbed is not None :]
 
         ranks = (
             self._rank_of(self.weighted, columns) for columns in ([0, *self.columns], self.columns)
         )
         centred = self.intercept or len(set(ranks)) == 1
-        shifted = self.y - self.y[self.roots.argmax()]
+        y = self.y if absorbed is None else absorbed.y
+        shifted = y - y[self.roots.argmax()]
         mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
         variation = norms((shifted - mean) * self.roots)
         total = variation if centred else norms(self.y * self.roots)
@@ -309,7 +326,7 @@ class Regression:
             "beta_se": errors[1:],
             "alpha_t": t[0],
             "beta_t": t[1:],
-            "coef_cov": covariance[np.ix_(self.columns, self.columns)],
+            "coef_cov": covariance[np.ix_(shown, shown)],
             "condition_number": np.inf if is_singular else values[0] / values[-1],
             "resid_skew": self._skew(float(unexplained)),
             "centred": centred,

@@ -14,6 +14,7 @@ from .._inputs.problem import Panel, Problem
 from .._inputs.restrictions import Restrictions
 from .._stream.history import History
 from .._types import Array, Arrays, Indices
+from ._effects import remove_effects
 from ._prediction import predict_rows
 from ._regression import SLACK, Regression, is_usable
 from ._restrictions import check_feasible
@@ -124,10 +125,21 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
         usable, shift, reported = is_usable(y, x, weights), None, None
         if degree is not None:
             shift, x, reported = _shift_powers(x, usable, degree, options.x_origin)
-        used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
+        effects, absorbed = np.zeros(len(y)), None
+        if problem.absorbed is not None:
+            with np.errstate(invalid="ignore"):
+                table, effects, absorbed = remove_effects(
+                    np.c_[y, x],
+                    weights,
+                    usable,
+                    problem.absorbed[:, rows],
+                    clusters if options.cov == "cluster" else None,
+                )
+            y, x = table[:, 0], table[:, 1:]
+        used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         enough = bool(usable.sum() >= options.min_obs)
-        fit = Regression(*used, options, enough, reported, group, clusters)
+        fit = Regression(*used, options, enough, reported, group, clusters, absorbed)
         _store(
             arrays,
             fit.results | {"shift": shift, "null_start": len(null_table), "kept_place": target},
@@ -141,7 +153,9 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
             null_table += [len(columns), *np.c_[columns, vector[columns]].flat]
         leverage = np.full(len(rows), np.nan)
         leverage[usable] = fit.leverage
-        _store(by_row, fit.at_rows(y, x) | {"leverage": leverage, "kept_y": y}, rows, target)
+        at_rows = fit.at_rows(y, x)
+        at_rows["fitted"] += effects
+        _store(by_row, at_rows | {"leverage": leverage, "kept_y": y}, rows, target)
     return arrays | by_row | {"null_table": np.array(null_table)}
 
 
