@@ -2,6 +2,7 @@
 
 import time
 
+import by_date_cases
 import dense_cases
 import option_cases
 import panel_cases
@@ -10,7 +11,7 @@ import rolling_cases
 import screamer_cases
 from case import OURS
 
-MODULES = rolling_cases, screamer_cases, option_cases, dense_cases, panel_cases
+MODULES = rolling_cases, screamer_cases, option_cases, dense_cases, panel_cases, by_date_cases
 CASES = [case for module in MODULES for case in module.CASES]
 ROUNDS, SECONDS_PER_TURN = 7, 0.05
 SLOW_SECONDS = 0.5  # a contender this slow gets only three turns

@@ -148,8 +148,8 @@ def test_offsets_of_pandas():
     midnights = pd.date_range("2024-03-05", periods=12, tz="America/New_York")
     assert count(Y, pd.offsets.Day(3), time=midnights).max() == 3
     assert count(Y, pd.offsets.Hour(72), time=midnights).max() == 4
-    with pytest.raises(ValueError, match=r"window=<3 \* BusinessDays>"):
-        count(Y, pd.offsets.BDay(3), time=midnights)
+    with pytest.raises(ValueError, match=r"window=<3 \* BusinessHours"):
+        count(Y, pd.offsets.BusinessHour(3), time=midnights)
 
 
 @pytest.mark.parametrize(

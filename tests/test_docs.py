@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from linearmodels import PanelOLS
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import curve_fit, nnls
 
@@ -64,7 +65,7 @@ def test_factor_exposures_agree_with_statsmodels(tmp_path):
 
 
 def regress(y, X, weights=1.0):
-    return sm.WLS(np.asarray(y), sm.add_constant(np.asarray(X)), weights).fit()
+    return sm.WLS(np.asarray(y), sm.add_constant(np.asarray(X)), weights, missing="drop").fit()
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,7 @@ class TestRecipes:
     def test_month_end(self, made):
         expected = regress(made.tech["2018"], made.market["2018"]).params[1]
         assert len(made.month_end) == 240
-        assert_allclose(made.month_end["2018-12-31"], expected)
+        assert_allclose(made.month_end.loc["2018-12-31", "nasdaq"], expected)
 
     def test_volatility_and_hedged_returns(self, made):
         y, X = made.excess["Hlth"], made.factors
@@ -91,19 +92,46 @@ class TestRecipes:
         assert_allclose(made.hedged["Hlth"].iloc[-1], y.iloc[-1] - X.iloc[-1] @ earlier.params[1:])
 
     def test_dimson(self, made):
-        peer = regress(made.tech[-252:], made.lags[-252:]).t_test(([0, 1, 1], 1))
-        expected = peer.effect.item(), peer.sd.item(), peer.tvalue.item() ** 2, peer.pvalue
-        assert_allclose([beta.iloc[-1] for beta in made.dimson], expected)
+        lags = np.c_[made.market, made.market.shift()]
+        peer = regress(made.tech[-252:], lags[-252:]).t_test([0, 1, 1])
+        found = [made.dimson["nasdaq"].iloc[-1], made.dimson_se["nasdaq"].iloc[-1]]
+        assert_allclose(found, [peer.effect.item(), peer.sd.item()])
+        assert made.dimson.iloc[-1].isna().tolist() == [False, False, True]
+
+    def test_own_lag(self, made):
+        peer = regress(made.tech[-252:], np.c_[made.market, made.tech.shift()][-252:])
+        assert_allclose(made.reversal["nasdaq"].iloc[-1], peer.params[2])
+
+    def test_walk_forward(self, made):
+        known = slice(-21 - 756, -21)
+        peer = regress(made.future["new"][known], made.past["new"][known])
+        assert_allclose(made.forecast["new"].iloc[-1], peer.params @ [1, made.past["new"].iloc[-1]])
+        assert made.forecast["gone"]["2011-02":].isna().all()
+
+    def test_pooled_walk_forward(self, made):
+        known, now = made.signals["2007-03":"2017-02"], made.signals.loc["2017-03-01"].dropna()
+        alpha, beta = regress(known["ret"], known["momentum"]).params
+        assert_allclose(made.pooled.fitted["2017-03-01"].dropna(), alpha + beta * now["momentum"])
+
+    def test_neutralising(self, made):
+        now = made.signals.loc["2017-03-01"].dropna()
+        peer = sm.OLS.from_formula("momentum ~ beta + C(sector)", now).fit()
+        assert_allclose(made.neutral["2017-03-01"].dropna(), peer.resid, atol=1e-14)
+
+    def test_two_way(self, made):
+        rows = made.signals.dropna().swaplevel()
+        peer = PanelOLS.from_formula("ret ~ momentum + beta + EntityEffects + TimeEffects", rows)
+        assert_allclose(made.two_way.beta, peer.fit().params)
 
     def test_common_month_ends(self, made):
         betas = made.daily.dropna().pivot(index="Date", columns="asset", values="beta")
-        assert_allclose(betas["nasdaq"], made.month_end.dropna())
+        assert_allclose(betas["nasdaq"], made.month_end["nasdaq"].dropna())
         assert betas["halted"].isna().tolist() == [False] * (len(betas) - 1) + [True]
 
     def test_downside(self, made):
         falls = made.market[-252:] < 0
         expected = regress(made.tech[-252:][falls], made.market[-252:][falls]).params[1]
-        assert_allclose(made.downside.iloc[-1], expected)
+        assert_allclose(made.downside["nasdaq"].iloc[-1], expected)
 
     def test_style_analysis(self, made):
         y, X = made.monthly["Utils"][-60:], made.styles[-60:]
@@ -135,29 +163,45 @@ class TestRecipes:
         last = page.exposures.filter(asset="Hlth").sort("dates")[-2]
         peer = regress(made.excess["Hlth"]["2012":"2016"], made.factors["2012":"2016"])
         assert_allclose(last["beta_SMB", "sigma"].row(0), [peer.params[2], peer.scale**0.5])
-        assert_allclose(page.premium.row(0), [made.premium.alpha, made.premium.alpha_t])
         table = page.returns.collect().to_pandas()
+        wide = table.pivot(index="dates", columns="asset", values="ret")
+        betas = leastwise.rolling_beta(wide, made.factors["MktRF"], 60).shift()
+        slopes = leastwise.ols(wide[60:].T, {"beta": betas[60:].T}).beta["beta"]
+        premium = leastwise.ols(slopes, None, cov="HAC", hac_lags=6)
+        assert_allclose(page.premium.row(0), [premium.alpha, premium.alpha_t])
+        assert (
+            page.neutral.select("dates", "size", "ret")
+            .group_by("dates", "size")
+            .sum()["ret"]
+            .abs()
+            .max()
+            < 1e-14
+        )
         groups = np.transpose([table[key].factorize()[0] for key in ("asset", "dates")])
         peer = sm.OLS(table["ret"], sm.add_constant(table[page.FACTORS]))
         peer = peer.fit(cov_type="cluster", cov_kwds={"groups": groups})
         assert_allclose(page.loadings["beta_se_SMB"], peer.bse["SMB"])
 
     def test_vasicek(self, made):
-        fits = [regress(y[-60:], made.factors["MktRF"][-60:]) for _, y in made.excess.items()]
+        fits = [
+            regress(y[-60:], made.factors["MktRF"][-60:])
+            for _, y in made.excess.drop(columns="Telcm").items()
+        ]
         betas, precisions = np.array([(fit.params[1], fit.bse[1] ** -2) for fit in fits]).T
         prior = 1 / betas.var(ddof=1)
         expected = (betas * precisions + betas.mean() * prior) / (precisions + prior)
-        assert_allclose(made.vasicek.iloc[-1], expected)
+        assert_allclose(made.vasicek.iloc[-1].dropna(), expected)
 
     def test_welch(self, made):
         y, x = made.tech[1:].to_numpy(), made.market[1:].to_numpy()
         clipped = np.median([y, -2 * x, 4 * x], axis=0)
         expected = regress(clipped, x, 0.5 ** (np.arange(len(x))[::-1] / 87)).params[1]
-        assert_allclose(made.welch.iloc[-1], expected)
+        assert_allclose(made.welch["nasdaq"].iloc[-1], expected)
+        assert made.welch["gone"].last_valid_index().isoformat()[:10] == "2011-01-07"
 
     def test_fama_macbeth(self, made):
         months = zip(made.betas[60:].to_numpy(), made.excess[60:].to_numpy(), strict=True)
-        slopes = [np.polyfit(*month, 1)[0] for month in months]
+        slopes = [regress(y[beta == beta], beta[beta == beta]).params[1] for beta, y in months]
         mean = sm.OLS(slopes, np.ones(len(slopes))).fit(cov_type="HAC", cov_kwds={"maxlags": 6})
         assert_allclose([made.premium.alpha, made.premium.alpha_t], [*mean.params, *mean.tvalues])
 

@@ -113,7 +113,10 @@ def test_rescaling_a_column_rescales_its_slope_and_error_alone(seed, is_rolling)
     units = 10.0 ** case.rng.uniform(-15, 15, case.X.shape[1])
     case.rescale(units)
     after = results(case.fit(function, **options))
-    for name in before.keys() - {"coef_cov"}:
+    for name in before.keys() - {
+        "coef_cov",
+        "corr",
+    }:  # which is r2 again, less half its digits at 0
         found = after[name] * units if name in ("beta", "beta_se") else after[name]
         assert_allclose(found, before[name], rtol=1e-7, atol=1e-8, err_msg=name)
 

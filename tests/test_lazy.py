@@ -77,7 +77,7 @@ def test_what_needs_all_of_time_says_to_rechunk(change):
 def test_a_task_uses_one_thread_by_default(monkeypatch):
     requested, roll = [], compiled.core.rolling
     monkeypatch.setattr(
-        compiled.core, "rolling", lambda *given: requested.append(given[-1]) or roll(*given)
+        compiled.core, "rolling", lambda *given: requested.append(given[2]) or roll(*given)
     )
     leastwise.rolling_beta(da.arange(9), np.arange(9), 3).compute()
     assert requested == [1]

@@ -31,6 +31,7 @@ def frames(frame: pd.DataFrame, series: "pd.Series[float]", cube: xr.DataArray) 
     assert_type(lw.rolling_beta(series, series, 3), "pd.Series[Any]")
     assert_type(lw.rolling_ols(series, series, 3).beta, "pd.Series[Any]")
     assert_type(lw.rolling_ols(series, frame, 3).beta, Any)
+    assert_type(lw.residuals(frame, {"market": series}), pd.DataFrame)
     assert_type(lw.ols(cube, cube).beta_se, xr.DataArray)
 
 

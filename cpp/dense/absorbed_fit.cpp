@@ -76,7 +76,8 @@ bool AbsorbedFit::remove_effects(bool with_x, Threads threads) {
       if (j == 0) absorbed_.y_deviation = sizes->about_mean;
       if (j == 0 || sizes->left > 4 * kEpsilon * sizes->of_effects) return;
       // Only rounding is left, which must not set the scale of this slope's constraints.
-      for (Index i = 0; i < sample_.count; ++i) column(kY + j)[i] = only(!(column(kUsableWeights)[i] > 0), column(kY + j)[i]);
+      for (Index i = 0; i < sample_.count; ++i)
+        column(kY + j)[i] = only(!(column(kUsableWeights)[i] > 0), column(kY + j)[i]);
     };
   });
   double *const y = column(kY), *const effects = column(kYEffects);

@@ -107,7 +107,13 @@ Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index
   for (Index k = 0; k < columns; ++k) {
     if (packs > kPacksPerInterrupt) check_interrupt();
     double* const totals = doubles(totals_.data() + k * packs);
-    for (Index i = 0; i < sample.count; ++i) totals[places_[i]] += doubles(influence(k))[i];
+    const double* const terms = doubles(influence(k));
+    for (Index i = 0; i < sample.count;) {  // a run of one cluster's rows is summed in a register
+      const Index place = places_[i];
+      double total = totals[place];
+      for (; i < sample.count && places_[i] == place; ++i) total += terms[i];
+      totals[place] = total;
+    }
   }
   return count;
 }

@@ -201,7 +201,9 @@ double Design::reported_condition(const double* r) {
   if (!dependence.dropped.empty()) return kInfinity;
   if (degree_) return condition_of_raw_powers();
   if (absorbed_) {
-    scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return i == 0 && j > 0 ? 0 : r[Index(i) * columns_ + j]; });
+    scaled_.assign(
+        columns_, [](int) { return true; },
+        [&](int i, int j) { return i == 0 && j > 0 ? 0 : r[Index(i) * columns_ + j]; });
     return scaled_.condition_number();
   }
   if (x_origin_ == 0) return kept_condition;

@@ -90,7 +90,8 @@ void Effects::find_components() {
   links_.clear(), link_weights_.assign(levels_[kInner], 0.0);
   for (Index outer = 0; outer < levels_[kOuter]; ++outer) {
     const Index begin = starts_[outer], end = starts_[outer + 1];
-    const Index heaviest = std::max_element(&weights_[begin], weights_.data() + end) - weights_.data();
+    const Index heaviest =
+        std::max_element(&weights_[begin], weights_.data() + end) - weights_.data();
     std::swap(rows_[begin], rows_[heaviest]), std::swap(weights_[begin], weights_[heaviest]);
     std::swap(inner_[begin], inner_[heaviest]);
     if (std::count(inner_.data() + begin, inner_.data() + end, inner_[begin]) == end - begin)
@@ -135,24 +136,37 @@ void Effects::find_leverage(double* leverage) const {
   }
 }
 
+double Effects::weighted_sum(Index at, Index end, auto value_at) const {
+  double sums[4] = {};  // several, so that none waits for another
+  for (; at + 4 <= end; at += 4) {
+    for (int i = 0; i < 4; ++i) sums[i] += weights_[at + i] * value_at(at + i);
+  }
+  for (; at < end; ++at) sums[0] += weights_[at] * value_at(at);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+double Effects::mean_of(auto value_at) const {
+  return weighted_sum(0, rows_.size(), value_at) / total_weight_;
+}
+
 double Effects::mean_in(Index outer, auto value_at) const {
-  double sums[2] = {};  // two, so that neither waits for the other
-  Index at = starts_[outer];
-  for (const Index end = starts_[outer + 1]; at + 1 < end; at += 2)
-    sums[0] += weights_[at] * value_at(at), sums[1] += weights_[at + 1] * value_at(at + 1);
-  if (at < starts_[outer + 1]) sums[0] += weights_[at] * value_at(at);
-  return (sums[0] + sums[1]) * per_outer_weight_[outer];
+  return weighted_sum(starts_[outer], starts_[outer + 1], value_at) * per_outer_weight_[outer];
 }
 
 std::optional<Effects::Sizes> Effects::remove(double* column) const {
   const Index used = rows_.size(), count = level_of_row_[kOuter].size();
-  Vector values(used), effects[2] = {Vector(levels_[kOuter]), Vector(levels_[kInner])};
-  for (Index at = 0; at < used; ++at) values[at] = column[rows_[at]];
-  const double unit = unit_for(largest_size(values)), per_unit = 1 / unit;
-  for (double& value : values) value *= per_unit;
+  Vector effects[2] = {Vector(levels_[kOuter]), Vector(levels_[kInner])};
+  Buffer memory;
+  double* const values = doubles(memory.reserve(packs_for(used)));
+  double largest = 0;
+  for (Index at = 0; at < used; ++at) largest = max(abs(values[at] = column[rows_[at]]), largest);
+  const double unit = unit_for(largest), per_unit = 1 / unit, first = values[0] * per_unit;
+  for (Index at = 0; at < used; ++at) values[at] *= per_unit;
+  const double shift = mean_of([&](Index at) { return values[at] - first; });
+  const double variance =
+      mean_of([&](Index at) { return std::pow(values[at] - first - shift, 2); });
 
   // Each round takes out what rounding and the iteration left in the round before.
-  const double first = values[0];
   bool is_slow = false;
   for (int round = 0;; ++round) {
     if (round == kMostRounds) return {};
@@ -169,14 +183,6 @@ std::optional<Effects::Sizes> Effects::remove(double* column) const {
     if (moved <= negligible) break;
   }
 
-  double of_effects = 0, left = 0, sum = 0, squares = 0;
-  for (Index at = 0; at < used; ++at) sum += weights_[at] * (column[rows_[at]] * per_unit - first);
-  for (Index at = 0; at < used; ++at) {
-    const double given = column[rows_[at]] * per_unit;
-    const double effect = given - values[at], centred = (given - first) - sum / total_weight_;
-    of_effects += weights_[at] * effect * effect, squares += weights_[at] * centred * centred;
-    left += weights_[at] * values[at] * values[at];
-  }
   for (Index i = 0; used < count && i < count; ++i) {
     const Index outer = level_of_row_[kOuter][i];
     column[i] -= outer < 0 ? kNaN : effects[kOuter][outer] * unit;
@@ -186,13 +192,14 @@ std::optional<Effects::Sizes> Effects::remove(double* column) const {
     column[i] -= is_linked ? effects[kInner][inner] * unit : kNaN;
   }
   for (Index at = 0; at < used; ++at) column[rows_[at]] = values[at] * unit;
-  const auto root_mean = [&](double total) { return std::sqrt(total / total_weight_) * unit; };
-  return Sizes{root_mean(of_effects), root_mean(left), root_mean(squares)};
+  const double left = mean_of([&](Index at) { return values[at] * values[at]; });
+  const double of_effects = std::pow(first + shift, 2) + max(0.0, variance - left);
+  return Sizes{std::sqrt(of_effects) * unit, std::sqrt(left) * unit, std::sqrt(variance) * unit};
 }
 
 // For values without outer means. Rounding that left a sum unbalanced would spread along a whole
 // chain of levels. So what a row adds to its level is taken, exactly, from that of the first row.
-Effects::Vector Effects::sum_by_inner(const Vector& values) const {
+Effects::Vector Effects::sum_by_inner(const double* values) const {
   std::vector<DoubleDouble<double>> sums(levels_[kInner]);
   for (const Index outer : links_) {
     DoubleDouble<double> total;
@@ -208,7 +215,7 @@ Effects::Vector Effects::sum_by_inner(const Vector& values) const {
 }
 
 // For values without outer means. Returns how far it moved any, or NaN if it failed.
-double Effects::remove_inner(Vector& values, double tolerance, Vector* effects,
+double Effects::remove_inner(double* values, double tolerance, Vector* effects,
                              bool& is_slow) const {
   const Vector sums = sum_by_inner(values);
   Vector step;

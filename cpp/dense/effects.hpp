@@ -41,9 +41,11 @@ class Effects {
 
   void number_levels(const Sample& sample, const double* weights, int key);
   void find_components();
+  double weighted_sum(Index begin, Index end, auto value_at) const;
+  double mean_of(auto value_at) const;
   double mean_in(Index outer, auto value_at) const;
-  Vector sum_by_inner(const Vector& values) const;
-  double remove_inner(Vector& values, double tolerance, Vector* effects, bool& is_slow) const;
+  Vector sum_by_inner(const double* values) const;
+  double remove_inner(double* values, double tolerance, Vector* effects, bool& is_slow) const;
   bool solve(Vector sums, double tolerance, bool is_slow, Vector& effects) const;
   void multiply(const Vector& effects, Vector& sums) const;
   void precondition(Vector& sums, bool is_slow, Vector& effects) const;

@@ -76,7 +76,8 @@ inline void report_statistics(const FitSums<D, V>& fit, const Outputs& outputs, 
     if (outputs.wants(kTotal)) put(kTotal, 0, total * fit.relevance_scale * fit.unit * fit.unit);
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kCorr)) {
-      const V root = fma(fit.only_slope, 0.0, sqrt(fit.explained / total));
+      const V r2 = fit.explained / total;  // which rounding may take just below zero
+      const V root = fma(fit.only_slope, 0.0, sqrt(select(r2 > -1e-14, max(r2, V(0.0)), r2)));
       put(kCorr, 0, select(fit.only_slope < 0.0, -root, root));
     }
     if (outputs.wants(kR2Adj)) {

@@ -18,8 +18,8 @@ class Status(enum.IntEnum):
     SINGULAR
         The regressors are linearly dependent. Only the coefficients involved are NaN.
     OUT_OF_RANGE
-        The values, a coefficient or the constraints are beyond what float64 lets the fit handle.
-        Everything but ``nobs`` is NaN.
+        The values, a coefficient or the constraints are beyond what float64 lets the fit handle,
+        or fixed effects did not converge. Everything but ``nobs`` is NaN.
     """
 
     OK = 0

@@ -54,9 +54,10 @@ def ols(
     ----------
     y : array or frame, (T,) or (T, N)
         The targets. Dask input gives lazy results.
-    X : array or frame, (T,), (T, K) or (T, N, K), or None
+    X : array or frame, (T,), (T, K) or (T, N, K); mapping; or None
         The regressors, which the targets share unless there are three axes. None fits the
-        intercept alone. One column of dates counts days since 1970.
+        intercept alone. One column of dates counts days since 1970. A mapping has one regressor
+        for each name: (T,) if it is shared, and otherwise (T, N).
     min_obs : int, optional
         A fit with fewer usable rows is ``Status.TOO_FEW``.
     intercept : bool, default True

@@ -71,9 +71,10 @@ def rolling_ols(
     ----------
     y : array or frame, (T,) or (T, N)
         The targets. NumPy, pandas, Polars, xarray and Dask input comes back in kind.
-    X : array or frame, (T,), (T, K) or (T, N, K), or None
+    X : array or frame, (T,), (T, K) or (T, N, K); mapping; or None
         Up to 100 regressors, which the targets share unless there are three axes. None fits the
-        intercept alone. One column of dates counts days since 1970.
+        intercept alone. One column of dates counts days since 1970. A mapping has one regressor
+        for each name: (T,) if it is shared, and otherwise (T, N).
     window : int, str, timedelta or None
         A number of rows; a duration such as ``"90d"``, which covers ``(t - window, t]``; calendar
         months such as ``"60mo"``; business days such as ``"252bd"``; or None, to expand.

@@ -222,7 +222,7 @@ class Fit(Generic[Values]):
 
         Parameters
         ----------
-        X : array or frame
+        X : array, frame or mapping
             Rows shaped like those that were fitted, with the same names. A series that is indexed
             by the regressors' names is one row, as is any 1-D input for several regressors. Dates
             are taken after a fit on dates.

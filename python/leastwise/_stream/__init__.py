@@ -155,7 +155,7 @@ class RollingStream:
         ----------
         y_row : scalar or (N,)
             The targets. NaN is a missing value.
-        x_row : scalar, (K,), (N, K) or None
+        x_row : scalar, (K,), (N, K), mapping or None
             The regressors, which the targets share unless there are two axes.
         weights : scalar or (N,), optional
             These multiply squared residuals.

@@ -348,5 +348,5 @@ def _padded(matrix: Array, size: int) -> Array:
 
 
 def _signed_root(r2: float, slopes: Array) -> float:
-    root = np.sqrt(max(r2, 0) if r2 > -16 * EPSILON else np.nan)
+    root = np.sqrt(max(r2, 0) if r2 > -1e-14 else np.nan)
     return float(np.copysign(root, slopes[0]) + 0 * slopes[0] if len(slopes) == 1 else root)
