@@ -1,4 +1,4 @@
-"""Neutralising, fixed effects and forecasts. Run it alone for time and memory at ten times the size.
+"""Neutralising, fixed effects and forecasts. By itself, it measures them at ten times the size.
 
 python benchmarks/by_date_cases.py
 """

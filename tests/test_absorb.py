@@ -231,8 +231,10 @@ def test_a_trend_in_dates(lw, table):
 
 def test_what_a_fit_shows(table):
     fit = pickle.loads(pickle.dumps(absorbing(leastwise, table, ["firm", "date"])))
-    assert "2 keys absorbed" in fit.summary() and "alpha" not in fit.summary()
-    assert list(fit.pvalues().index) == SLOPES and len(fit.to_frame()) == 1
+    assert "2 keys absorbed" in fit.summary()
+    assert "alpha" not in fit.summary()
+    assert list(fit.pvalues().index) == SLOPES
+    assert len(fit.to_frame()) == 1
     assert leastwise.ols(table["y"], table["p"], absorb=table["firm"]).plot() is not None
     with pytest.raises(TypeError, match="cannot predict"):
         fit.predict([1, 2])

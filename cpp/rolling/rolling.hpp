@@ -9,8 +9,8 @@ namespace lw {
 
 // Under `gap`, where a window may serve any number of later rows: their `fitted` and `resid`.
 struct Forecasts {
-  const Index*
-      ranges;         // for each reported window: the first position that it predicts, and the end
+  // For each reported window: the first position that it predicts, and the end.
+  const Index* ranges;
   Timeline timeline;  // says which of those are reported, and where
   Outputs outputs;
 };
