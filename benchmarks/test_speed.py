@@ -9,9 +9,18 @@ import panel_cases
 import pytest
 import rolling_cases
 import screamer_cases
+import switch_cases
 from case import OURS
 
-MODULES = rolling_cases, screamer_cases, option_cases, dense_cases, panel_cases, by_date_cases
+MODULES = (
+    rolling_cases,
+    screamer_cases,
+    option_cases,
+    dense_cases,
+    switch_cases,
+    panel_cases,
+    by_date_cases,
+)
 CASES = [case for module in MODULES for case in module.CASES]
 ROUNDS, SECONDS_PER_TURN = 7, 0.05
 SLOW_SECONDS = 0.5  # a contender this slow gets only three turns

@@ -80,7 +80,7 @@ def as_plain(result):
     if isinstance(result, xr.Dataset):
         result = result.to_dataarray("asset")
     if isinstance(result, xr.DataArray):
-        first = [dim for dim in ("date", "group", "asset") if dim in result.dims]
+        first = [dim for dim in ("parameter", "date", "group", "asset") if dim in result.dims]
         return result.transpose(*first, ...).to_numpy()
     if isinstance(result, pd.DataFrame) and result.columns.nlevels > 1:
         result = {name: result[name] for name in result.columns.unique(0)}

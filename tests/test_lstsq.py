@@ -8,6 +8,9 @@ from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise
+from leastwise._inputs.system import read_system
+from leastwise._native import core
+from leastwise._solvers.compiled import solve_systems
 
 
 def assert_like_numpy(found, expected, tolerance=1e-10):
@@ -246,3 +249,16 @@ def test_a_stack_in_lanes_with_hard_problems_among_easy_ones(rng, shape, dtype):
         leastwise.lstsq(a[::-1], b[::-1], weights=weights[::-1]), stacked, strict=True
     ):
         assert_array_equal(found[::-1], expected)
+
+
+@pytest.mark.parametrize("shape", [(60, 3), (3, 3), (2, 5)])
+@pytest.mark.parametrize("rcond", [None, -1, 1e-3])
+@pytest.mark.parametrize("kind", ["float32", "int64", "uint8", "bool", "list"])
+def test_the_short_path_takes_other_types_and_changes_nothing(rng, shape, rcond, kind):
+    a, b = rng.integers(9, size=shape), rng.integers(9, size=shape[0])
+    a, b = (part.tolist() if kind == "list" else part.astype(kind) for part in (a, b))
+    short = core.small_lstsq(a, b, rcond, None, "auto", None)
+    for found, expected in zip(
+        short, solve_systems(read_system(a, b, rcond, None, "auto", None)), strict=True
+    ):
+        np.testing.assert_array_equal(found, expected, strict=True)

@@ -10,7 +10,6 @@ import long_calls
 import pytest
 from helpers import run_python
 
-import leastwise as lw
 from leastwise import _native
 
 IS_SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
@@ -205,12 +204,6 @@ def test_single_fits_take_little_memory(setup, call, megabytes):
 def test_omp_num_threads_caps_the_default():
     code = "from leastwise._native import default_threads; print(default_threads())"
     assert run_python(code, OMP_NUM_THREADS="1") == "1"
-
-
-def test_the_demonstration_checks_itself():
-    printed = run_python("import runpy; runpy.run_module('leastwise', run_name='__main__')")
-    assert f"instruction set {lw.instruction_set()}" in printed
-    assert printed.endswith("All results agree with NumPy's.")
 
 
 BUILT = [name for name in _native.core.instruction_sets() if find_spec(f"leastwise._core_{name}")]

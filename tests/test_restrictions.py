@@ -200,7 +200,10 @@ def test_bounds_count_on_dependent_columns(lw, rng):
     x, other = rng.normal(size=(2, 40))
     y = 5 * x + 0.5 * other + 0.1 * rng.normal(size=40)
     peer = np.polyfit(other, y - 2 * x, 1)
-    for fit in last_window(lw, y, np.c_[x, other, x], bounds=(-1, 1)):
+    *windows, single = last_window(lw, y, np.c_[x, other, x], bounds=(-1, 1))
+    assert single["status"] == Status.OK
+    assert_allclose([single["alpha"], *single["beta"]], [peer[1], 1, peer[0], 1], rtol=1e-12)
+    for fit in windows:
         assert fit["status"] == Status.SINGULAR
         assert_allclose(
             [fit["alpha"], *fit["beta"]], [peer[1], np.nan, peer[0], np.nan], rtol=1e-12

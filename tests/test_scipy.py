@@ -131,3 +131,17 @@ def test_a_tiny_column_of_a_tall_matrix_is_no_dependence(rng):
     x, _, rank, _ = lstsq(a * units, y)
     assert rank == 3
     assert_allclose(x * units, np.linalg.lstsq(a, y, rcond=None)[0])
+
+
+@pytest.mark.parametrize("shape", [(90, 40), (40, 40), (40, 90), (400, 350)])
+@pytest.mark.parametrize("least", [1, 1e-7, 3e-9, 3e-10, 0])
+def test_gelsy_finds_the_rank_that_singular_values_would(rng, shape, least):
+    u, values, vt = np.linalg.svd(rng.normal(size=shape), full_matrices=False)
+    values[-1] = least * values[0]
+    a, b = u * values @ vt, rng.normal(size=(shape[0], 2))
+    x, _, rank, s = leastwise.scipy.lstsq(a, b, 1e-9, lapack_driver="gelsy")
+    expected = np.linalg.pinv(a, 1e-9) @ b
+    assert (rank, s) == (min(shape) - (least < 1e-9), None)
+    assert_allclose(
+        x, expected, atol=1e-13 / (least if least > 1e-9 else 1e-3) * abs(expected).max()
+    )

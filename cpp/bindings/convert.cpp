@@ -67,8 +67,8 @@ Options read_options(py::handle options) {
   return {
       .intercept = options.attr("intercept"_name).cast<bool>(),
       .min_obs = options.attr("min_obs"_name).cast<double>(),
-      .cov = choose<CovarianceKind>(options.attr("cov"_name),
-                                    {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}),
+      .cov = choose<CovarianceKind>(options.attr("cov"_name), {"classical", "HC0", "HC1", "HC2",
+                                                               "HC3", "HAC", "cluster", "known"}),
       .hac_lags = options.attr("hac_lags"_name).cast<std::optional<Index>>().value_or(0),
       .method = read_method(options.attr("method"_name)),
       .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),

@@ -45,17 +45,19 @@ bool suits_lapack(const System& system, double rcond) {
   const Index size = std::min(system.rows, system.columns);
   const bool is_tall = system.rows >= 8 * system.columns;
   if (system.complex) return size > (is_tall ? 128 : 24);
+  if (!system.needs_values) return size > 2000;
   return size > (is_tall ? 400 : system.sides > 32 ? 64 : 320);
 }
 
 // `a`, `b` and `root_weights` have the same leading axes, which the results flatten. Returns None
 // for a matrix that is better left to LAPACK.
 py::object lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
-                 double rcond, py::handle method_name, py::handle wanted_threads) {
+                 double rcond, py::handle method_name, py::handle wanted_threads,
+                 bool needs_values) {
   const Method method = read_method(method_name);
   const Index axes = a.ndim() - 2;
-  System system{view_matrix(a),    view_matrix(b),    {},           a.shape(axes),
-                a.shape(axes + 1), b.shape(axes + 1), is_complex(a)};
+  System system{view_matrix(a),    view_matrix(b), {},          a.shape(axes), a.shape(axes + 1),
+                b.shape(axes + 1), is_complex(a),  needs_values};
   if (method == Method::kAuto && axes == 0 && suits_lapack(system, rcond)) return py::none();
   const int thread_count = read_threads(wanted_threads, double(a.size()) + b.size());
   if (root_weights) {
@@ -114,12 +116,36 @@ py::object lstsq(const py::array& a, const py::array& b, const OptionalArray& ro
 }
 
 // Set at import, since a static that runs Python could deadlock on the GIL.
-py::handle float64_type;
+py::handle float64_dtype, float32_dtype;
 std::array<py::handle, 64> ranks;  // as NumPy's scalars
 
-bool is_float64_array(py::handle object) {
-  return py::type::handle_of(object).is(ndarray_type) &&
-         py::reinterpret_borrow<py::array>(object).dtype().is(float64_type);
+// No small system has more, so no more are converted to find that out.
+constexpr Index kMostConverted = 100'000;
+
+// Whether it is a number, or lists of them to that depth.
+bool is_plain(py::handle item, int depth, Index& count) {
+  if (PyFloat_Check(item.ptr()) || PyLong_CheckExact(item.ptr())) return ++count <= kMostConverted;
+  if (depth == 0 || !(PyList_CheckExact(item.ptr()) || PyTuple_CheckExact(item.ptr())))
+    return false;
+  const std::span parts(PySequence_Fast_ITEMS(item.ptr()), PySequence_Fast_GET_SIZE(item.ptr()));
+  return std::ranges::all_of(parts,
+                             [&](PyObject* part) { return is_plain(part, depth - 1, count); });
+}
+
+// An array of float64 or float32, or a null object.
+py::object as_small_floats(py::handle object) {
+  Index count = 0;
+  if (py::type::handle_of(object).is(ndarray_type)) {
+    const auto array = py::reinterpret_borrow<py::array>(object);
+    const py::dtype type = array.dtype();
+    if (type.is(float64_dtype) || type.is(float32_dtype)) return array;
+    if (std::string_view("biu").find(type.kind()) == std::string_view::npos ||
+        array.size() > kMostConverted)
+      return {};
+  } else if (!is_plain(object, 2, count)) {
+    return {};
+  }
+  return py::array_t<double>::ensure(object);
 }
 
 bool are_defaults(py::handle weights, py::handle method, py::handle threads) {
@@ -127,40 +153,57 @@ bool are_defaults(py::handle weights, py::handle method, py::handle threads) {
          (threads.is_none() || (PyLong_CheckExact(threads.ptr()) && threads > py::int_(0)));
 }
 
-// The whole of a default call on small, tall float64 arrays, where Python's checks would cost more
-// than the solution. Returns None for anything else.
+// As read_system reads it in Python. 0 for what is left to that.
+double read_cutoff(py::handle rcond, const System& system) {
+  if (rcond.is_none()) return kEpsilon * std::max(system.rows, system.columns);
+  if (PyLong_CheckExact(rcond.ptr())) return kEpsilon / 2;
+  if (!PyFloat_Check(rcond.ptr())) return 0;
+  const double given = PyFloat_AS_DOUBLE(rcond.ptr());
+  return given > 0 && given < 1 ? given : kEpsilon / 2;
+}
+
+template <class Stored>
+py::object solve_small(const System& system, double cutoff, bool is_vector) {
+  const Index count = std::min(system.rows, system.columns), x_size = system.columns * system.sides;
+  std::vector<double> all(x_size + system.sides + count);
+  const Solution solution{all.data(), all.data() + x_size, all.data() + x_size + system.sides};
+  const Index rank = LeastSquares(cutoff, Method::kAuto).solve(system, solution, {});
+  const auto filled = [](Contiguous<Stored> array, const double* from) {
+    std::copy_n(from, array.size(), array.mutable_data());
+    return array;
+  };
+  const bool has_residuals = rank == system.columns && system.rows > rank;
+  return py::make_tuple(
+      filled(is_vector ? Contiguous<Stored>(system.columns)
+                       : Contiguous<Stored>({system.columns, system.sides}),
+             solution.x),
+      filled(Contiguous<Stored>(has_residuals ? system.sides : 0), solution.residuals), ranks[rank],
+      filled(Contiguous<Stored>(count), solution.singular_values));
+}
+
+// The whole of a call on a small real system, where Python's checks would cost more than the
+// solution. Returns None for anything else.
 py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcond,
                        py::handle weights, py::handle method, py::handle threads) {
-  if (!is_float64_array(a_object) || !is_float64_array(b_object) ||
-      !are_defaults(weights, method, threads)) {
-    return py::none();
-  }
-  const auto a = py::reinterpret_borrow<py::array>(a_object),
-             b = py::reinterpret_borrow<py::array>(b_object);
+  if (!are_defaults(weights, method, threads)) return py::none();
+  const py::object a_floats = as_small_floats(a_object), b_floats = as_small_floats(b_object);
+  if (!a_floats || !b_floats) return py::none();
+  const auto a = py::reinterpret_borrow<py::array>(a_floats),
+             b = py::reinterpret_borrow<py::array>(b_floats);
   if (a.ndim() != 2 || b.ndim() < 1 || b.ndim() > 2 || a.shape(0) != b.shape(0)) return py::none();
   const bool is_vector = b.ndim() == 1;
-  const Strided sides{
-      static_cast<const char*>(b.data()), false, {b.strides(0), is_vector ? 0 : b.strides(1)}};
+  const Strided sides{static_cast<const char*>(b.data()),
+                      b.itemsize() == sizeof(float),
+                      {b.strides(0), is_vector ? 0 : b.strides(1)}};
   const System system{view_matrix(a), sides,      {},
                       a.shape(0),     a.shape(1), is_vector ? 1 : b.shape(1)};
-  if (system.rows <= system.columns || system.columns >= Index(ranks.size()) ||
-      nanoseconds_to_solve(system) > kSmallNanoseconds) {
+  const double cutoff = read_cutoff(rcond, system);
+  if (a.size() == 0 || system.columns >= Index(ranks.size()) ||
+      nanoseconds_to_solve(system) > kSmallNanoseconds || cutoff < kLeastRcond) {
     return py::none();
   }
-
-  const double cutoff = rcond.is_none()              ? kEpsilon * system.rows
-                        : PyFloat_Check(rcond.ptr()) ? PyFloat_AsDouble(rcond.ptr())
-                                                     : 0;
-  if (!(cutoff >= kLeastRcond && cutoff < 1)) return py::none();
-
-  auto x = is_vector ? Contiguous<double>(system.columns)
-                     : Contiguous<double>({system.columns, system.sides});
-  Contiguous<double> residuals(system.sides), values(system.columns);
-  const Index rank =
-      LeastSquares(cutoff, Method::kAuto)
-          .solve(system, {x.mutable_data(), residuals.mutable_data(), values.mutable_data()}, {});
-  if (rank < system.columns) residuals = Contiguous<double>(0);
-  return py::make_tuple(x, residuals, ranks[rank], values);
+  return system.a.single && sides.single ? solve_small<float>(system, cutoff, is_vector)
+                                         : solve_small<double>(system, cutoff, is_vector);
 }
 
 py::object try_small_lstsq(PyObject*, PyObject* const* given) {
@@ -175,7 +218,8 @@ py::object try_small_lstsq(PyObject*, PyObject* const* given) {
 
 void bind_lstsq(py::module_& module) {
   const py::module_ numpy = py::module_::import("numpy");
-  float64_type = py::dtype::of<double>().release();
+  float64_dtype = py::dtype::of<double>().release();
+  float32_dtype = py::dtype::of<float>().release();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
     ranks[rank] = numpy.attr("int32")(rank).release();
   module.def("lstsq", &lstsq);

@@ -7,7 +7,8 @@ namespace {
 py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
   const FieldSet fields = read_fields(field_names);
   const Panel panel = read_panel(problem.attr("panel"_name));
-  const Options options = read_options(problem.attr("options"_name));
+  Options options = read_options(problem.attr("options"_name));
+  options.is_single_fit = true;
   const Grouping grouping = read_grouping(problem.attr("timeline"_name).attr("grouping"_name));
   const Clusters clusters = read_keys(problem.attr("clusters"_name));
   const Keys absorbed = read_keys(problem.attr("absorbed"_name));

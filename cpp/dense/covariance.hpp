@@ -18,7 +18,7 @@ class Covariance {
   Covariance(const Options& options, const Clusters& clusters)
       : kind_(options.cov), hac_lags_(options.hac_lags), clusters_(clusters) {}
 
-  bool is_robust() const { return kind_ != CovarianceKind::kClassical; }
+  bool is_robust() const { return is_sandwich(kind_); }
 
   // The hat matrix's diagonal, valid until the next call.
   const Lanes* leverage(const Design& design);

@@ -46,27 +46,36 @@ std::vector<int> reduce(Vectors& vectors, int first_candidate) {
 
 }  // namespace
 
-const std::vector<double>& ScaledTriangle::values() {
+// Bisection finds two values of a large triangle much sooner than sweeps find all.
+bool ScaledTriangle::bisects() const {
+  return columns_.size() > 32 && finite_ && method_ == Method::kAuto;
+}
+
+double ScaledTriangle::value(int place) {
   const Index size = columns_.size();
-  if (values_.empty() && size > 0) {
-    values_.assign(size, 1.0);
-    if (finite_ && method_ == Method::kAuto) {
+  if (values_.empty()) {
+    values_.assign(size, bisects() ? kNaN : 1.0);
+    if (bisects()) {
+      solver_.reduce(matrix_.data(), size, size);
+    } else if (finite_ && method_ == Method::kAuto) {
       solver_.compute(matrix_.data(), size, size, kEpsilon, false, values_.data());
     } else if (finite_) {
       values_ = Svd(matrix_.data(), size, size, kEpsilon, Svd::kValues).values();
     }
   }
-  return values_;
+  if (bisects() && is_nan(values_[place])) values_[place] = solver_.value(place);
+  return values_[place];
 }
 
 double ScaledTriangle::condition_number(double tolerance) {
-  return values().empty() ? kInfinity : values().front() / values()[rank(tolerance) - 1];
+  return columns_.empty() ? kInfinity : value(0) / value(rank(tolerance) - 1);
 }
 
 int ScaledTriangle::rank(double tolerance) {
-  const std::vector<double>& all = values();
-  return int(std::count_if(all.begin(), all.end(),
-                           [&](double value) { return value >= tolerance * all.front(); }));
+  if (columns_.empty() || tolerance == 0) return int(columns_.size());
+  const double least = tolerance * value(0);
+  if (bisects()) return int(solver_.count_at_least(least));
+  return int(std::ranges::count_if(values_, [&](double value) { return value >= least; }));
 }
 
 // The norm of that combination of the columns.

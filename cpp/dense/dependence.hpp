@@ -73,7 +73,8 @@ class ScaledTriangle {
   Dependence find_dependence(double tolerance);
 
  private:
-  const std::vector<double>& values();
+  bool bisects() const;
+  double value(int place);  // from the largest singular value
   double remainder_of(const std::vector<double>& vector) const;
   void refit(std::vector<double>& vector, int pivot) const;
 

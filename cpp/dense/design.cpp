@@ -1,7 +1,5 @@
 #include "dense/design.hpp"
 
-#include <numeric>
-
 #include "dense/svd.hpp"
 #include "model/statistics.hpp"
 
@@ -155,12 +153,11 @@ void Design::scale(const Restrictions* restrictions) {
   }
 }
 
-void Design::factor(const Restrictions* restrictions) {
-  scale(restrictions);
+void Design::factor(bool has_restrictions) {
   add_rows(all_, nullptr);
-  if (!restrictions || !intercept_) find_rank(all_.data());
+  if (!has_restrictions || !intercept_) find_rank(all_.data());
   find_constant();
-  if (!restrictions) invert(all_.data());
+  if (!has_restrictions) invert(all_.data());
 }
 
 // Without an intercept the ones go last, where they show whether the rest span a constant. Any `y`
@@ -177,21 +174,22 @@ void Design::add_rows(Triangle& triangle, const Lanes* y) const {
   });
 }
 
-// `r` is laid out as all_ is.
-void Design::find_rank(const double* r) {
+// `r` is laid out as all_ is. Its rows and columns that are `left_out` must be zero.
+void Design::find_rank(const double* r, const ColumnSet& left_out) {
   const double tolerance = rank_tolerance(effective_rows);
   const int first = intercept_ ? 0 : 1;
-  scaled_.assign(
-      columns_, [&](int j) { return j >= first; },
-      [&](int i, int j) {
-        return r[Index(i - first) * columns_ + j - first] +
-               (i == 0 ? r[0] * (origin[j] + absorbed_level(j)) : 0);
-      });
+  const auto is_used = [&](int j) { return j >= first && (left_out.empty() || !left_out[j]); };
+  scaled_.assign(columns_, is_used, [&](int i, int j) {
+    return r[Index(i - first) * columns_ + j - first] +
+           (i == 0 ? r[0] * (origin[j] + absorbed_level(j)) : 0);
+  });
   dependence = scaled_.find_dependence(tolerance);
   kept_condition = scaled_.condition_number(tolerance);
   condition_number = reported_condition(r);
-  kept.resize(columns_ - first);
-  std::iota(kept.begin(), kept.end(), first);
+  kept.clear();
+  for (int j = 0; j < columns_; ++j) {
+    if (is_used(j)) kept.push_back(j);
+  }
   for (const int j : dependence.dropped) std::erase(kept, j);
   rank = double(kept.size()) + (absorbed_ ? absorbed_->rank - 1 : 0);
 }
@@ -214,10 +212,16 @@ double Design::reported_condition(const double* r) {
 void Design::find_constant() {
   spans_constant = intercept_;
   if (intercept_) return;
-  scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return all_(i, j); });
-  spans_constant = scaled_.rank(rank_tolerance(effective_rows)) <= rank;
   constant.assign(columns_, 0.0);
   const int ones = columns_ - 1;
+  const double tolerance = rank_tolerance(effective_rows);
+  double squares = 0;
+  for (int i = 0; i <= ones; ++i) squares += all_(i, ones) * all_(i, ones);
+  // Where much is left of the ones, a bound on the least singular value spares finding it.
+  if (abs(all_(ones, ones)) > 4 * columns_ * tolerance * condition_number * std::sqrt(squares))
+    return;
+  scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return all_(i, j); });
+  spans_constant = scaled_.rank(tolerance) <= rank;
   for (int i = ones - 1; spans_constant && dependence.dropped.empty() && i >= 0; --i) {
     double rest = all_(i, ones);
     for (int j = i + 1; j < ones; ++j) rest -= all_(i, j) * constant[j + 1];
@@ -249,7 +253,7 @@ void Design::invert(const double* whole) {
   const double* entries = whole;
   Index stride = columns_;
   const auto r = [&](Index i, Index j) { return entries[i * stride + j]; };
-  if (!dependence.dropped.empty()) {
+  if (size < columns_ - !intercept_) {
     reduced_.reset(size, size, method_);
     reduced_.add_rows(columns_, [&](Index place, Index first, Index rows, double* to) {
       for (Index i = 0; i < rows; ++i) to[i] = r(first + i, kept[place] - !intercept_);
@@ -305,12 +309,18 @@ void Design::find_g() {
 void Design::orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const {
   const Index size = kept.size();
   for (Index i = 0; i < size; ++i) shifted[i] = column(kept[i])[pack] - origin[kept[i]];
-  for (Index k = 0; k < size; ++k) {
-    Lanes entry = 0.0;
-    const Index end = t_is_triangular ? k + 1 : size;
-    for (Index i = 0; i < end; ++i) entry = fma(shifted[i], t[i * size + k], entry);
-    q[k] = entry;
-  }
+  Index k = 0;
+  const auto find = [&]<int Count>() {  // several at once, so that none waits for its last sum
+    for (; k + Count <= size; k += Count) {
+      Lanes entries[Count];
+      repeat<Count>([&](int c) { entries[c] = 0.0; });
+      for (Index i = 0, end = t_is_triangular ? k + Count : size; i < end; ++i)
+        repeat<Count>(
+            [&](int c) { entries[c] = fma(shifted[i], t[i * size + k + c], entries[c]); });
+      repeat<Count>([&](int c) { q[k + c] = entries[c]; });
+    }
+  };
+  find.operator()<6>(), find.operator()<1>();
 }
 
 }  // namespace lw

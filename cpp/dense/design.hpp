@@ -6,7 +6,7 @@
 #include "dense/powers.hpp"
 #include "dense/triangle.hpp"
 #include "model/panel.hpp"
-#include "restricted/bounded_fit.hpp"
+#include "restricted/uniqueness.hpp"
 
 namespace lw {
 
@@ -41,12 +41,16 @@ class Design {
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
   void load(const Panel& panel, const Sample& sample, Index target, const Lanes* y);
+  // Comes next. The restrictions that the others take are then in the units of the stored values.
+  void scale(const Restrictions* restrictions);
   // With restrictions, `restrict` must follow.
-  void factor(const Restrictions* restrictions);
-  // Takes them in the units of the stored values.
+  void factor(bool has_restrictions);
   void restrict(Restrictions scaled);
-  // After that: turns the bounds that hold the fit of `y` into constraints. False if none is found.
-  bool hold_bounds(const Lanes* y);
+  // In place of those two, for each `y`: fixes the slopes that the bounds hold. False if it finds
+  // no fit. If bounds `may_identify`, `dependence` has only what they leave undetermined.
+  bool restrict_to_bounds(Restrictions scaled, const Lanes* y, bool may_identify);
+  // Or for a design that WideRidge solves, which has no factor.
+  void assume_full_rank(Restrictions scaled, bool is_constant_spanned);
 
   Index packs() const { return packs_; }
   int columns() const { return columns_; }
@@ -78,7 +82,7 @@ class Design {
   Index newest_row = 0, heaviest_row = 0;
   Shift shift;  // of powers
 
-  // Set by factor. Stored values are the true ones over 2^exponent.
+  // Set by scale and factor. Stored values are the true ones over 2^exponent.
   std::vector<int> exponents;
   int root_weight_exponent = 0;
   bool has_wide_weights = false;
@@ -118,16 +122,17 @@ class Design {
   void count_rows(const Sample& sample);
   void raise_to_powers();
   void scale_weights();
-  void scale(const Restrictions* restrictions);
   double condition_of_raw_powers();
   double reported_condition(const double* r);
   void add_rows(Triangle& triangle, const Lanes* y) const;
-  void find_rank(const double* r);
+  void find_rank(const double* r, const ColumnSet& left_out = {});
+  void find_rank_without(const ColumnSet& left_out);
   void find_constant();
   void invert(const double* r);
   void find_g();
   void read_triangle(const Triangle& from, UnitTriangle<kAnyRegressors, double>& to,
                      double* z) const;
+  void stack(Restrictions scaled);
   void project();
 
   bool intercept_, has_relevance_ = false;

@@ -19,7 +19,7 @@ void Design::read_triangle(const Triangle& from, UnitTriangle<kAnyRegressors, do
   if (intercept_) to.d[0] = Pivot<double>::of(from(0, 0) * from(0, 0));
 }
 
-void Design::restrict(Restrictions scaled) {
+void Design::stack(Restrictions scaled) {
   Restricted& restriction = restricted.emplace(std::move(scaled));
   UnitTriangle<kAnyRegressors, double> stacked({columns_ - 1});
   read_triangle(all_, stacked, nullptr);
@@ -34,8 +34,12 @@ void Design::restrict(Restrictions scaled) {
       restriction.r[Index(i - first) * columns_ + j - first] =
           j == i ? root : root * stacked.u(i, j);
   }
-  find_rank(restriction.r.data());
-  invert(restriction.r.data());
+}
+
+void Design::restrict(Restrictions scaled) {
+  stack(std::move(scaled));
+  find_rank(restricted->r.data());
+  invert(restricted->r.data());
   project();
 }
 
@@ -72,32 +76,79 @@ void Design::project() {
   find_g();
 }
 
-bool Design::hold_bounds(const Lanes* y) {
-  Restrictions holding = restricted->given;
+// Of the stacked design.
+void Design::find_rank_without(const ColumnSet& left_out) {
+  reduced_.reset(columns_, columns_, method_);
+  reduced_.add_rows(columns_, [&](Index place, Index first, Index rows, double* to) {
+    const Index j = place + !intercept_;
+    for (Index i = 0; i < rows; ++i)
+      to[i] = only(j < columns_ && !left_out[j], restricted->r[(first + i) * columns_ + place]);
+  });
+  find_rank(reduced_.data(), left_out);
+}
+
+bool Design::restrict_to_bounds(Restrictions holding, const Lanes* y, bool may_identify) {
   BoundedFit<double> fit(columns_ - 1);
   std::vector<double> z(columns_), slopes(columns_);
-  add_rows(reduced_, y);
-  read_triangle(reduced_, fit.design, z.data());
+  add_rows(all_, y);
+  read_triangle(all_, fit.design, z.data());
+  all_.drop_sides();
+  const bool has_more_rows = holding.spared_rows() > 0;
+  if (!intercept_ || !has_more_rows) find_rank(all_.data());
+  find_constant();
+  stack(holding);
+  if (has_more_rows) find_rank(restricted->r.data());
+
   restricted->stacking.add_rows(holding, fit.design);
   restricted->stacking.add_rows(holding, fit.design, z.data());
-  fit.prepare(holding, [&](int j) { return std::ranges::count(dependence.dropped, j) > 0; });
+  ColumnSet is_dependent(columns_), is_zero(columns_);
+  for (const int j : dependence.dropped) is_dependent[j] = true;
+  fit.prepare(holding, [&](int j) { return is_dependent[j]; });
   fit.solve(z.data(), true, slopes.data());
+  if (!std::ranges::all_of(slopes, [](double slope) { return is_finite(slope); })) return false;
+
+  const bool has_full_rank = dependence.dropped.empty();
+  const auto of_whole = std::tuple(condition_number, rank - holding.constraints());
+  if (may_identify && !has_full_rank)
+    find_rank_without(fixed_by_bounds(fit.design, is_dependent, holding, slopes));
+  Dependence undetermined = dependence;
+
+  // A slope that is held at zero can simply be left out, unless constraints are solved for it.
+  const bool may_leave_out = holding.constraints() == 0;
   for (int j = 1; j < columns_; ++j) {
-    if (!is_finite(slopes[j])) return false;
-    if (fit.is_held(j)) holding.hold(j, slopes[j]);
+    is_zero[j] = fit.is_held(j) && slopes[j] == 0 && may_leave_out;
+    if (fit.is_held(j) && !is_zero[j]) holding.hold(j, slopes[j]);
     if (slopes[j] == holding.low[j] || slopes[j] == holding.high[j]) holding.pinned[j] = slopes[j];
   }
-
-  // Bounds identify nothing, so what is reported of the design stays.
-  auto reported = std::tuple(dependence, condition_number, rank);
-  restrict(holding);
-  if (!dependence.dropped.empty()) {
+  stack(holding);
+  if (has_full_rank) {
+    std::erase_if(kept, [&](int j) { return is_zero[j]; });
+  } else if (find_rank_without(is_zero); !dependence.dropped.empty()) {
     // Dropping a column would set its slope to 0, which could push another past its bound.
     for (const int j : dependence.dropped) holding.hold(j, slopes[j]);
-    restrict(std::move(holding));
+    stack(std::move(holding));
+    find_rank_without(is_zero);
   }
-  std::tie(dependence, condition_number, rank) = std::move(reported);
+  invert(restricted->r.data());
+  project();
+  dependence = std::move(undetermined);
+  std::tie(condition_number, rank) = of_whole;
   return true;
+}
+
+void Design::assume_full_rank(Restrictions scaled, bool is_constant_spanned) {
+  dependence = {}, condition_number = kNaN, spans_constant = is_constant_spanned;
+  kept.clear(), norms.clear();
+  for (int j = !intercept_; j < columns_; ++j) {
+    Lanes squares = 0.0;
+    for (Index i = 0; i < packs_; ++i) {
+      const Lanes entry = (column(j)[i] - origin[j]) * root_weights()[i];
+      squares = fma(entry, entry, squares);
+    }
+    kept.push_back(j), norms.push_back(std::sqrt(sum(squares)));
+  }
+  rank = double(kept.size()) - scaled.constraints();
+  restricted.emplace(std::move(scaled));
 }
 
 }  // namespace lw

@@ -1,5 +1,6 @@
 #include "dense/golub_kahan.hpp"
 
+#include <bit>
 #include <functional>
 #include <tuple>
 
@@ -161,10 +162,8 @@ void GolubKahan::bidiagonalise() {
   }
 }
 
-void GolubKahan::compute(const double* matrix, Index size, Index stride, double cutoff,
-                         bool keeps_steps, double* values) {
+void GolubKahan::reduce(const double* matrix, Index size, Index stride) {
   can_solve_ = false;
-  if (size == 0) return;
   size_ = size;
   packs_ = packs_for(size);
   // Below the matrix: the bidiagonal in two rows, the reflectors in four, and scratch in two.
@@ -178,6 +177,34 @@ void GolubKahan::compute(const double* matrix, Index size, Index stride, double 
     }
   }
   bidiagonalise();
+}
+
+// By Sturm's sequence of the tridiagonal whose eigenvalues are plus and minus the singular values.
+Index GolubKahan::count_at_least(double least) const {
+  Index negative = 1;
+  double pivot = -least;
+  for (Index i = 0; i + 1 < 2 * size_; ++i) {
+    const double entry = (i % 2 ? above() : diagonal())[i / 2];
+    pivot = -least - entry * entry / (pivot == 0 ? -kNegligibleSquares : pivot);
+    negative += pivot <= 0;
+  }
+  return 2 * size_ - negative;
+}
+
+// Positive doubles are in the order of their bits.
+double GolubKahan::value(Index place) const {
+  std::uint64_t low = 0, high = std::bit_cast<std::uint64_t>(1e100);
+  while (high - low > 1) {
+    const std::uint64_t middle = low + (high - low) / 2;
+    (count_at_least(std::bit_cast<double>(middle)) > place ? low : high) = middle;
+  }
+  return std::bit_cast<double>(high);
+}
+
+void GolubKahan::compute(const double* matrix, Index size, Index stride, double cutoff,
+                         bool keeps_steps, double* values) {
+  reduce(matrix, size, stride);
+  if (size == 0) return;
   steps_.clear();
   if (keeps_steps) steps_.reserve(size * size * 3 / 2);
   const bool converged =

@@ -24,6 +24,11 @@ class GolubKahan {
   void compute(const double* matrix, Index size, Index stride, double cutoff, bool keeps_steps,
                double* values);
 
+  // In place of that, for a few values of a large matrix: `reduce`, and then either of the others.
+  void reduce(const double* matrix, Index size, Index stride);
+  Index count_at_least(double least) const;
+  double value(Index place) const;  // from the largest
+
   bool can_solve() const { return can_solve_; }
   // Turns the `sides` columns of `x` into minimum-norm solutions, from the singular values of at
   // least `least`. Adds what is left of each to `residuals`.

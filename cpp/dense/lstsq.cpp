@@ -158,6 +158,12 @@ Index LeastSquares::solve_square(const Square& r, const std::function<void()>& l
                                  double* residuals) {
   const Index size = r.size, sides = system_.sides;
   load();
+  if (!system_.needs_values && size > 0 && has_clear_rank(r)) {
+    values_.assign(size, 1.0);
+    substitute(r, residuals);
+    values_.assign(size, kNaN);
+    return size;
+  }
   // Keeping the steps slows tiny problems, and takes much memory for huge ones.
   const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
   std::optional<Svd> svd;

@@ -17,6 +17,7 @@ struct System {
   Strided root_weights;  // float64, or absent
   Index rows = 0, columns = 0, sides = 0;
   bool complex = false;
+  bool needs_values = true;  // if not, the singular values are NaN where a bound shows full rank
 };
 
 struct Solution {
@@ -61,6 +62,7 @@ class LeastSquares {
   Index solve_wide(double* residuals);
   // `load` puts the right-hand sides in x_, where this leaves the solutions. Returns the rank.
   Index solve_square(const Square& r, const std::function<void()>& load, double* residuals);
+  bool has_clear_rank(const Square& r) const;
   Index count_rank() const;
   double rounding_of_factor() const;
   Index count_doubtful(Index rank) const;

@@ -5,6 +5,7 @@
 // value is measured again on the rows themselves.
 #include "dense/lstsq.hpp"
 #include "support/double_double.hpp"
+#include "support/unit_triangle.hpp"
 
 namespace lw {
 
@@ -16,6 +17,46 @@ double LeastSquares::rounding_of_factor() const {
   const double blocks = double(rows_) / Triangle::kBlockRows;
   const double within_block = min(blocks, 2.0) * (method_ == Method::kAuto ? 4 : 24);
   return kEpsilon * (1 + within_block + std::sqrt(blocks));
+}
+
+// The Frobenius norms of R and of its inverse bound the condition number. The inverse is found for
+// many columns at once, and not kept.
+bool LeastSquares::has_clear_rank(const Square& r) const {
+  constexpr int kPacks = 4;
+  const Index size = r.size, step = r.is_lower ? -1 : 1;
+  // A lower triangle is read from its end.
+  const auto row_at = [&](Index i) {
+    return r.entries + (r.is_lower ? (size - 1 - i) * r.stride + size - 1 : i * r.stride);
+  };
+  const Lanes lanes = Lanes::build([](int lane) { return double(lane); });
+  std::vector<Lanes> columns(size * kPacks);
+  Lanes inverse_squares = 0.0;
+  for (Index first = 0; first < size; first += kPacks * kLanes) {
+    if (first > 0) check_interrupt();
+    const Index end = std::min(size, first + kPacks * kLanes);
+    for (Index i = end - 1; i >= 0; --i) {
+      const double* const row = row_at(i);
+      Lanes sums[kPacks];
+      repeat<kPacks>(
+          [&](int p) { sums[p] = only(lanes == double(i - first - p * kLanes), Lanes(1.0)); });
+      for (Index j = end - 1; j > i; --j)
+        repeat<kPacks>(
+            [&](int p) { sums[p] = fnma(Lanes(row[j * step]), columns[j * kPacks + p], sums[p]); });
+      repeat<kPacks>([&](int p) {
+        const Lanes entry = columns[i * kPacks + p] = sums[p] * (1 / row[i * step]);
+        inverse_squares = fma(entry, entry, inverse_squares);
+      });
+    }
+  }
+  double squares = 0;
+  for (Index i = 0; i < size; ++i) {
+    double of_row = 0;
+    for (Index j = i; j < size; ++j) of_row += row_at(i)[j * step] * row_at(i)[j * step];
+    squares += of_row;
+  }
+  return std::sqrt(squares * sum(inverse_squares)) *
+             max(rcond_, rounding_of_factor() + 4 * kEpsilon) <
+         0.25;
 }
 
 // How many of the first `rank` values are in doubt. A dependence leaves a gap above them. Where the

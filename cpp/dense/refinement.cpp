@@ -245,6 +245,16 @@ void Refinement::adopt_residuals(const Design& design, const Lanes* y,
   total = y_squares, explained = total - sse;
 }
 
+void Refinement::adopt(const Design& design, const Lanes* y,
+                       const std::vector<DoubleDouble<double>>& solution,
+                       const std::vector<double>& residuals) {
+  start(design, y);
+  coefficients.assign(solution.begin() + !design.intercept(), solution.end());
+  std::ranges::copy(residuals, doubles(residuals_.data()));
+  step_.clear();
+  finish(design, y);
+}
+
 // The last step is so small that float64 can bring the residuals up to date.
 void Refinement::finish(const Design& design, const Lanes* y) {
   const Index packs = design.packs();
@@ -272,6 +282,7 @@ void Refinement::finish(const Design& design, const Lanes* y) {
   sse = squares.value();
   explained = fitted_squares.value() - only(is_restricted, sse);
   total = fitted_squares.value() + unless(is_restricted, sse);
+  if (design.kept.size() == design.intercept()) explained = 0;  // not a difference's rounding
 }
 
 }  // namespace lw

@@ -21,6 +21,12 @@ class Refinement {
   void adopt_residuals(const Design& design, const Lanes* y,
                        const std::function<double(Index row)>& residual_of);
 
+  // In place of both, for a solution that was found otherwise. It has a coefficient for each
+  // column.
+  void adopt(const Design& design, const Lanes* y,
+             const std::vector<DoubleDouble<double>>& solution,
+             const std::vector<double>& residuals);
+
   std::vector<DoubleDouble<double>> coefficients;  // over the design's kept columns
   const Lanes* residuals() const { return residuals_.data(); }
   double sse = 0, explained = 0, total = 0;  // the last two are NaN where y does not vary

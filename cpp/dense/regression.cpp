@@ -44,9 +44,14 @@ void Regression::solve(bool enough) {
   status_ = kTooFew;
   if (!enough || is_empty_ || design_.weighted_rows < options_.fewest_rows(columns - 1, group_))
     return;
+  const Restrictions* const given = options_.restrictions_of(group_);
   const bool is_new_design = !factored_;
   if (is_new_design) {
-    design_.factor(options_.restrictions_of(group_));
+    design_.scale(given);
+    is_wide_ = given && options_.is_single_fit && WideRidge::suits(design_, *given) &&
+               wide_ridge_.factor(
+                   design_, given->scaled(design_.exponents, 0, design_.root_weight_exponent));
+    if (!given) design_.factor(false);
     factored_ = true;
     has_leverage_ = has_classical_matrix_ = false;
     null_start_ = 0;
@@ -62,8 +67,11 @@ void Regression::solve(bool enough) {
   y_exponent_ = scale_column(y, design_.root_weights(), packs, design_.absorbed_size(0));
   y_unit_ = std::ldexp(1.0, y_exponent_);
   status_ = kOutOfRange;
-  if (options_.restrictions && !restrict(is_new_design)) return;
-  refinement_.solve(design_, y);
+  is_by_rows_ = is_wide_ && solve_wide_ridge();
+  if (!is_by_rows_) {
+    if (given && !restrict(is_new_design || is_wide_)) return;
+    refinement_.solve(design_, y);
+  }
 
   status_ = design_.dependence.dropped.empty() ? kOk : kSingular;
   solution_.assign(columns, {});
@@ -148,10 +156,30 @@ void Regression::minimise_norm() {
 bool Regression::restrict(bool is_new_design) {
   const Restrictions& given = *options_.restrictions_of(group_);
   if (!is_new_design && !given.has_bounds() && restricted_exponent_ == y_exponent_) return true;
-  design_.restrict(given.scaled(design_.exponents, y_exponent_, design_.root_weight_exponent));
+  Restrictions scaled = given.scaled(design_.exponents, y_exponent_, design_.root_weight_exponent);
   restricted_exponent_ = y_exponent_;
   has_leverage_ = has_classical_matrix_ = false;
-  return !given.has_bounds() || design_.hold_bounds(y_);
+  if (given.has_bounds()) {
+    if (options_.is_single_fit) null_start_ = 0;
+    return design_.restrict_to_bounds(std::move(scaled), y_, options_.is_single_fit);
+  }
+  if (is_new_design) design_.factor(true);
+  design_.restrict(std::move(scaled));
+  return true;
+}
+
+// Returns false to leave this target to the usual solver.
+bool Regression::solve_wide_ridge() {
+  Restrictions scaled = options_.restrictions_of(group_)->scaled(design_.exponents, y_exponent_,
+                                                                 design_.root_weight_exponent);
+  if (!wide_ridge_.solve(design_, scaled, y_)) return false;
+  for (int j = 1; j < scaled.columns; ++j) {
+    if (scaled.is_pinned(j)) wide_ridge_.coefficients[j] = {scaled.pinned[j]};
+  }
+  design_.assume_full_rank(std::move(scaled), wide_ridge_.spans_constant);
+  refinement_.adopt(design_, y_, wide_ridge_.coefficients, wide_ridge_.residuals);
+  has_leverage_ = false;
+  return true;
 }
 
 // A coefficient may underflow only where it is all rounding noise.
@@ -178,7 +206,8 @@ Regression::RowFit Regression::predict(Index row) const {
 
 const std::vector<double>& Regression::leverage() {
   if (!std::exchange(has_leverage_, true)) {
-    const double* const values = doubles(covariance_.leverage(design_));
+    const double* const values =
+        is_by_rows_ ? wide_ridge_.leverage.data() : doubles(covariance_.leverage(design_));
     leverage_.resize(sample_.count);
     for (Index i = 0; i < sample_.count; ++i) {
       leverage_[i] = doubles(design_.usable())[i] != 0 ? values[i] : kNaN;

@@ -6,6 +6,7 @@
 #include "dense/prediction.hpp"
 #include "dense/refinement.hpp"
 #include "dense/target_reader.hpp"
+#include "dense/wide_ridge.hpp"
 #include "model/outputs.hpp"
 
 namespace lw {
@@ -59,6 +60,7 @@ class Regression {
   RowFit predict(Index row) const;
   const std::vector<double>& leverage();  // NaN for unusable rows
   bool restrict(bool is_new_design);
+  bool solve_wide_ridge();
   double skew() const;
   double squared_terms() const;
   void find_root();
@@ -83,6 +85,8 @@ class Regression {
   Refinement refinement_;
   Covariance covariance_;
   MinimumNorm minimum_norm_;
+  WideRidge wide_ridge_;
+  bool is_wide_ = false, is_by_rows_ = false;  // whether that has the design, and solved the target
 
   Index group_ = 0, target_ = 0;
   TargetReader reader_;

@@ -211,7 +211,7 @@ void Regression::report(const Outputs& outputs, Index offset) {
   report_statistics(sums, outputs, put);
   const double noise = covariance_.is_robust()
                            ? unit_noise(sums.effective_rows - sums.rank, sums.nan_mask)
-                           : sums.noise();
+                           : sums.noise(options_.cov == CovarianceKind::kKnown);
   // The minimum norm is a convention, so a t statistic of it would test nothing.
   for (int j = 0; is_minimised() && j < columns; ++j) {
     if (is_undetermined(j)) coefficients_[j] = kNaN;

@@ -106,6 +106,13 @@ void Triangle::reduce_group(Index group, int width) {
   }
 }
 
+void Triangle::drop_sides() {
+  for (Index i = 1; i < pivots_; ++i) {
+    for (Index j = 0; j < pivots_; ++j) r_[i * pivots_ + j] = r_[i * columns_ + j];
+  }
+  columns_ = pivots_;
+}
+
 void Triangle::merge(const Triangle& other) {
   add_rows(pivots_, [&](Index column, Index first, Index count, double* to) {
     for (Index i = 0; i < count; ++i) to[i] = other(first + i, column);

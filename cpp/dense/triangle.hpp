@@ -38,6 +38,8 @@ class Triangle {
     }
   }
   void merge(const Triangle& other);
+  // Leaves the triangle of A alone.
+  void drop_sides();
   void release_block() { block_ = {}; }
 
   // Row-major, `pivots` by `columns`. A zero column of A leaves a zero row.

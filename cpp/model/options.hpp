@@ -9,7 +9,12 @@
 namespace lw {
 
 enum class Method { kAuto, kQr, kSvd };
-enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac, kCluster };
+enum class CovarianceKind { kClassical, kHc0, kHc1, kHc2, kHc3, kHac, kCluster, kKnown };
+
+// Whether it is measured from each row's residual.
+inline bool is_sandwich(CovarianceKind kind) {
+  return kind != CovarianceKind::kClassical && kind != CovarianceKind::kKnown;
+}
 
 // What fixed effects took out of a fit's data. The fit's intercept stands for one of them, and is
 // not reported.
@@ -35,6 +40,9 @@ struct Options {
   double x_origin = 0;
   // Absent, or one for all groups, or one for each.
   std::shared_ptr<const std::vector<Restrictions>> restrictions;
+  // Then bounds may identify coefficients, and a wide ridge has a solver of its own. A window that
+  // is refitted has neither, so that it agrees with the rolling kernel.
+  bool is_single_fit = false;
   const Absorbed* absorbed = nullptr;  // set by AbsorbedFit
 
   const Restrictions* restrictions_of(Index group) const {
@@ -42,6 +50,7 @@ struct Options {
   }
   // That a fit needs, whatever `min_obs` says.
   int fewest_rows(int regressors, Index group = 0) const {
+    if (is_single_fit && restrictions && restrictions_of(group)->has_bounds()) return 1;
     const int spared = restrictions ? restrictions_of(group)->spared_rows() : 0;
     return std::max(1, regressors + intercept - spared);
   }

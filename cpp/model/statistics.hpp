@@ -38,8 +38,11 @@ struct FitSums {
   double unit;         // of the residuals behind these three, whose true size might overflow
   V only_slope = 1.0;  // where there is one regressor; it gives `corr` its sign
 
-  // Of one row, in that unit.
-  V noise() const { return sqrt((sse + nan_mask) * per_degree(effective_rows - rank)); }
+  // Of one row, in that unit. Where it `is_known`, it is what a sigma of 1 would make it.
+  V noise(bool is_known) const {
+    if (is_known) return nan_mask + 1.0 / (sqrt(relevance_scale) * unit);
+    return sqrt((sse + nan_mask) * per_degree(effective_rows - rank));
+  }
 };
 
 // For errors that include the noise already: 1, or NaN where there is none to measure.

@@ -102,7 +102,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     if (outputs.wants_errors() && !model_.is_robust) {
       report_errors(Errors<D, Lanes>{at_.regressors(), model_.intercept, errors_.data(),
                                      covariance_.data(), coefficients_.data()},
-                    sums.noise(), outputs, put);
+                    sums.noise(model_.knows_noise()), outputs, put);
     }
   }
 

@@ -25,7 +25,7 @@ struct Model : Options {
         with_weights(with_weights),
         with_sse(fields & fields_with(kNeedsSse)),
         with_statistics(has_statistics(fields) || (x_origin != 0 && (fields & only_field(kAlpha)))),
-        is_robust(cov != CovarianceKind::kClassical && (fields & fields_with(kByCov))),
+        is_robust(is_sandwich(cov) && (fields & fields_with(kByCov))),
         least_rows(fewest_rows(regressors)) {
     min_obs = max(min_obs, least_rows);
     for (Index i = 0; window_weights && i < window; ++i) {
@@ -43,6 +43,7 @@ struct Model : Options {
   double least_window_weight = 1;  // of those above 0
 
   bool wants(auto... any) const { return fields & only_fields(any...); }
+  bool knows_noise() const { return cov == CovarianceKind::kKnown; }
   bool decays() const { return halflife > 0; }
   // Whether a row counts for more in some windows than in others.
   bool has_relevance() const { return decays() || window_weights; }

@@ -16,10 +16,11 @@ struct WindowRule {
         has_relevance(model.has_relevance()),
         intercept(model.intercept),
         with_sse(model.with_sse),
-        with_statistics(model.with_statistics) {}
+        with_statistics(model.with_statistics),
+        knows_noise(model.knows_noise()) {}
 
   double min_obs, longest_idle, least_relevant;
-  bool has_relevance, intercept, with_sse, with_statistics;
+  bool has_relevance, intercept, with_sse, with_statistics, knows_noise;
 };
 
 // The steps that QuickFit and FullFit share, so that a window has the same bits from either.
@@ -146,7 +147,7 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, nan_mask);
     if (!put.outputs.wants_errors()) return;
     report_errors(Errors<D, Lanes>{Fixed, rule.intercept, errors_.data(), nullptr, y.z.data()},
-                  sums.noise(), put.outputs, put);
+                  sums.noise(rule.knows_noise), put.outputs, put);
   }
 
  private:

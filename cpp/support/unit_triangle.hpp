@@ -131,8 +131,10 @@ struct UnitTriangle {
   void add_row(D* row, int first, D weight, Rotation<D>* rotations) {
     for (int i = first; i < at.columns(); ++i) {
       Rotation<D> rotation;
+      // An empty pivot takes all of a row, which then changes nothing more.
+      const bool is_spent = Fixed == kAnyRegressors && !any(weight != 0.0);
       rotation.find(d[i], weight, row[i]);
-      for (int j = i + 1; j < at.columns(); ++j)
+      for (int j = i + 1; !is_spent && j < at.columns(); ++j)
         g[at.pair(i, j)] = rotation.apply(g[at.pair(i, j)], row[j]);
       rotations[i] = rotation;
     }

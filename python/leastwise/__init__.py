@@ -4,7 +4,7 @@ from . import reference
 from . import scipy as scipy  # not in __all__, where it would replace the user's own scipy
 from ._curves import fit_exponential, fit_polynomial, fit_power_law
 from ._fields import Status
-from ._lstsq import lstsq
+from ._lstsq import lstsq, patch
 from ._native import instruction_set
 from ._ols import ols, residuals
 from ._results.curve import Curve
@@ -26,6 +26,7 @@ __all__ = [
     "instruction_set",
     "lstsq",
     "ols",
+    "patch",
     "reference",
     "residuals",
     "rolling_beta",

@@ -25,7 +25,14 @@ def rolling(
 def ols(problem: Problem, fields: Sequence[str], threads: _Threads, /) -> Arrays: ...
 def predict(fit: Arrays, x: Array, groups: Indices | None, threads: _Threads, /) -> Floats: ...
 def lstsq(
-    a: Array, b: Array, roots: Array | None, rcond: float, method: str, threads: _Threads, /
+    a: Array,
+    b: Array,
+    roots: Array | None,
+    rcond: float,
+    method: str,
+    threads: _Threads,
+    needs_values: bool,
+    /,
 ) -> Solution | None: ...
 def small_lstsq(*arguments_of_lstsq: object) -> Solution | None: ...
 

@@ -1,12 +1,13 @@
 """Polynomial, exponential and power-law fits."""
 
 import math
+from collections.abc import Hashable
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ._adapters import Axis
+from ._adapters import NUMPY, Axis
 from ._api import Call, on_solver
 from ._checks import check_choice, check_count
 from ._clocks.windows import Timeline
@@ -18,6 +19,7 @@ from ._inputs.schema import Schema
 from ._labels import Labels
 from ._results.curve import Curve, CurveData, Linearised
 from ._results.fit import Fit
+from ._results.predict import evaluate
 from ._results.raw_fit import RawFit, fit_once
 from ._solvers import Solver
 from ._solvers.exponential import fit_values
@@ -26,10 +28,19 @@ from ._types import Array, Data
 # In float64 no set of points determines more coefficients than this.
 HIGHEST_DEGREE = 100
 Space = Literal["log", "linear"]
+CurveCovariance = Literal["classical", "known"]
 
 
 @on_solver
-def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Call[Curve]:
+def fit_polynomial(
+    x: Data,
+    y: Data,
+    degree: int,
+    *,
+    weights: Data = None,
+    cov: CurveCovariance = "classical",
+    dim: Hashable = None,
+) -> Call[Curve]:
     """Fit ``c0 + c1·x + ...``. It works in a shifted ``x``, which may be as far from 0 as dates.
 
     Parameters
@@ -41,6 +52,10 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Ca
         The highest power, at most 100.
     weights : array or series, (T,), optional
         These multiply squared residuals. (``numpy.polyfit`` takes their roots.)
+    cov : {"classical", "known"}
+        Whether the noise is estimated from the residuals, or the weights are inverse variances.
+    dim : hashable, optional
+        For xarray input, the dimension to fit along. The default is as in `rolling_ols`.
 
     Returns
     -------
@@ -54,11 +69,19 @@ def fit_polynomial(x: Data, y: Data, degree: int, *, weights: Data = None) -> Ca
     """
     if check_count("degree", degree, 0) > HIGHEST_DEGREE:
         raise ValueError(f"degree must be at most {HIGHEST_DEGREE}, not {degree}")
-    return partial(_fit_polynomial, Request(y, x, weights, Options(), paired=True), degree)
+    return partial(_fit_polynomial, _request(x, y, weights, cov, dim), degree)
 
 
 @on_solver
-def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Call[Curve]:
+def fit_exponential(
+    x: Data,
+    y: Data,
+    *,
+    weights: Data = None,
+    space: Space = "log",
+    cov: CurveCovariance = "classical",
+    dim: Hashable = None,
+) -> Call[Curve]:
     """Fit ``c·exp(kx)``.
 
     Parameters
@@ -70,6 +93,8 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "l
     space : {"log", "linear"}
         Least squares of ``log(y)``, which suits errors in proportion to a positive ``y``; or of
         ``y`` itself, which takes zero and negative readings. Neither needs a first guess.
+    cov, dim
+        As in `fit_polynomial`.
 
     Returns
     -------
@@ -81,13 +106,19 @@ def fit_exponential(x: Data, y: Data, *, weights: Data = None, space: Space = "l
     >>> lw.fit_exponential([0, 1, 2], [3, 6, 12]).params.round(4)
     array([3.    , 0.6931])
     """
-    return partial(
-        _fit_growth, Request(y, x, weights, Options(), paired=True), "exponential", space
-    )
+    return partial(_fit_growth, _request(x, y, weights, cov, dim), "exponential", space)
 
 
 @on_solver
-def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log") -> Call[Curve]:
+def fit_power_law(
+    x: Data,
+    y: Data,
+    *,
+    weights: Data = None,
+    space: Space = "log",
+    cov: CurveCovariance = "classical",
+    dim: Hashable = None,
+) -> Call[Curve]:
     """Fit ``c·x^p``.
 
     Parameters
@@ -95,7 +126,7 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log
     x, y : array or frame
         The points: ``x`` is (T,), and ``y`` (T,) or (T, N). ``x`` must be positive, or with
         ``space="linear"`` zero too, which allows only a positive ``p``.
-    weights, space
+    weights, space, cov, dim
         As in `fit_exponential`.
 
     Returns
@@ -108,7 +139,12 @@ def fit_power_law(x: Data, y: Data, *, weights: Data = None, space: Space = "log
     >>> print(lw.fit_power_law([1, 2, 3], [2, 8, 18])(10).round(9))
     200.0
     """
-    return partial(_fit_growth, Request(y, x, weights, Options(), paired=True), "power law", space)
+    return partial(_fit_growth, _request(x, y, weights, cov, dim), "power law", space)
+
+
+def _request(x: Data, y: Data, weights: Data, cov: str, dim: Hashable) -> Request:
+    options = Options(cov=check_choice("cov", cov, get_args(CurveCovariance)))
+    return Request(y, x, weights, options, dim=dim, paired=True)
 
 
 def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
@@ -120,7 +156,9 @@ def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
     base = schema.regressor_names[0]
     names = Labels.of(f"{base}^{power}" if power > 1 else base for power in range(1, degree + 1))
     schema = _with_regressors(schema, names)._replace(x_names=names)
-    raw = fit_once(solver, _as_problem(panel, Options(degree=degree).for_data(schema)), schema)
+    raw = fit_once(
+        solver, _as_problem(panel, request.options._replace(degree=degree).for_data(schema)), schema
+    )
     return _as_curve("polynomial", raw.arrays["alpha"], raw.arrays["beta"], raw, data)
 
 
@@ -140,15 +178,17 @@ def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curv
         panel = panel._replace(x=logarithms[:, None])
         schema = schema._replace(regressors=Axis(Labels.of([f"log({data.names[0]})"])))
     if space == "linear":
-        return _fit_values(solver, kind, panel, schema, data)
+        return _fit_values(solver, kind, panel, schema, data, request.options.cov)
     if schema.targets is None:
         schema = schema._replace(name=f"log({schema.target_names[0]})")
     in_logs = panel._replace(y=_logarithm("y", panel.y, has_weight, schema))
-    raw = fit_once(solver, _as_problem(in_logs, Options().for_data(schema)), schema)
+    raw = fit_once(solver, _as_problem(in_logs, request.options.for_data(schema)), schema)
     return _as_curve(kind, _exp_or_nan(raw.arrays["alpha"]), raw.arrays["beta"], raw, data)
 
 
-def _fit_values(solver: Solver, kind: str, panel: Panel, schema: Schema, data: CurveData) -> Curve:
+def _fit_values(
+    solver: Solver, kind: str, panel: Panel, schema: Schema, data: CurveData, cov: str
+) -> Curve:
     x, y = panel.x[:, 0].astype(np.float64), panel.y.astype(np.float64)
     is_zero = np.isneginf(x) & (kind == "power law")
     is_used = (np.isfinite(x) | is_zero) & np.isfinite(y) & _has_weight(panel)
@@ -174,7 +214,7 @@ def _fit_values(solver: Solver, kind: str, panel: Panel, schema: Schema, data: C
     is_in_range = (np.isfinite(design).all(axis=2) | ~is_used).all(axis=0)
     names = Labels.of(["level", "p" if kind == "power law" else "k"])
     target = np.where(is_in_range & (is_used | ~np.isinf(x)), y + excess, np.nan)
-    schema, options = _with_regressors(schema, names), Options(intercept=False)
+    schema, options = _with_regressors(schema, names), Options(intercept=False, cov=cov)
     raw = fit_once(solver, _as_problem(Panel(target, design, panel.weights), options), schema)
     # These describe y, and not what was added to it to make the rate a coefficient.
     mean_only = Panel(np.where(is_used, y, np.nan), design[:, :1, :0], weights)
@@ -220,7 +260,37 @@ def _exp_or_nan(logarithms: Array) -> Array:
 
 def _as_curve(kind: str, first: Array, others: Array, raw: RawFit, data: CurveData) -> Curve:
     params = np.concatenate([first, others])[:, 0]
-    return Curve(kind, params[:, 0] if raw.schema.targets is None else params, Fit(raw), data)
+    errors = _errors_of(kind, params, raw, data.linearised)
+    names = {"exponential": ["c", "k"], "power law": ["c", "p"]}.get(kind) or [
+        f"c{power}" for power in range(len(params))
+    ]
+    shown, shown_errors = (_label(values, names, raw.schema) for values in (params, errors))
+    return Curve(kind, shown, shown_errors, Fit(raw), data)
+
+
+def _errors_of(kind: str, params: Array, raw: RawFit, linearised: Linearised | None) -> Array:
+    """As (parameter, target). That of `c` is by the delta method."""
+    errors = np.concatenate([raw.arrays["alpha_se"], raw.arrays["beta_se"]])[:, 0]
+    if linearised is not None:
+        # Dividing the curve's derivatives at 0 by c leaves those of log(c), which cannot overflow.
+        distance = np.full(params.shape[1], -raw.schema.x_origin - linearised.origin)
+        with np.errstate(all="ignore"):
+            slopes = np.stack(
+                [1 / linearised.curve(np.array([[linearised.origin]]))[0], distance], axis=1
+            )
+        errors = np.stack([evaluate(raw, slopes[None], with_errors=True)[1, 0], errors[2]])
+    with np.errstate(over="ignore"):
+        errors[0] *= 1 if kind == "polynomial" else abs(params[0])
+    return np.where(np.isnan(params), np.nan, errors)
+
+
+def _label(values: Array, names: list[str], schema: Schema) -> Any:
+    """Of (parameter, target). Only a library whose axes have names can label that order."""
+    axes = [Axis(Labels.of(names), role="parameter")]
+    if schema.targets is not None:
+        axes.append(schema.targets._replace(role="target"))
+    adapter = schema.adapter if schema.adapter.matches_by_name else NUMPY
+    return adapter.write(values if schema.targets else values[:, 0], axes, schema.name)
 
 
 def _logarithm(name: str, values: Array, has_weight: Array, schema: Schema) -> Array:

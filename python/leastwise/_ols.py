@@ -74,8 +74,8 @@ def ols(
     absorb : array, frame, str or list, optional
         One or two keys for each row. Each of their levels gets an effect, as if it had a dummy.
         Neither the effects nor an intercept are reported.
-    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"}
-        The covariance behind standard errors.
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "known"}
+        The covariance behind standard errors. ``"known"`` takes the weights as inverse variances.
     hac_lags : int, optional
         The number of Newey-West lags, required with ``cov="HAC"``.
     clusters : array, frame, str or list, optional

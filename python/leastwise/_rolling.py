@@ -105,7 +105,7 @@ def rolling_ols(
     stats : iterable of str, or "all"
         The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``. ``"all"``
         leaves out ``resid_skew``, which takes a pass over each window.
-    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC"}
+    cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "known"}
         The covariance behind standard errors. The robust ones take a pass over each window.
     hac_lags : int, optional
         The number of Newey-West lags, required with ``cov="HAC"``. Times may then not repeat.

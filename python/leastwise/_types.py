@@ -21,7 +21,9 @@ Duration: TypeAlias = "str | datetime.timedelta | np.timedelta64 | _Offset"
 Window: TypeAlias = "int | np.integer[Any] | Duration | None"
 Gap: TypeAlias = "int | np.integer[Any] | Duration"
 Halflife: TypeAlias = "float | Duration | None"
-CovarianceName: TypeAlias = Literal["classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster"]
+CovarianceName: TypeAlias = Literal[
+    "classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "known"
+]
 SingularName: TypeAlias = Literal["nan", "min_norm"]
 MethodName: TypeAlias = Literal["auto", "qr", "svd"]
 _OfFit = Literal["nobs", "rank", "df_resid", "sse", "sigma", "r2", "r2_adj", "corr"]

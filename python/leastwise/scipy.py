@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _lstsq
 from ._adapters import adapter_of
+from ._inputs.system import read_system
+from ._solvers.compiled import solve_small, solve_systems
 from ._types import Array, Data
 
 __all__ = ["lstsq"]
@@ -40,7 +41,8 @@ def lstsq(
     check_finite : bool, default True
         Whether NaN or infinity in ``b`` is an error. In ``a`` it always is.
     lapack_driver : {"gelsd", "gelsy", "gelss"}, optional
-        All solve alike. As in SciPy, ``"gelsy"`` gives no ``residues`` and None for ``s``.
+        All solve alike. As in SciPy, ``"gelsy"`` gives no ``residues`` and None for ``s``. It is
+        the fastest for a matrix of full rank that is nearly square.
 
     Returns
     -------
@@ -87,10 +89,12 @@ def lstsq(
     if batch:
         a = np.broadcast_to(a, (*batch, m, n))
         b = b if is_vector else np.broadcast_to(b, batch + b.shape[-2:])
-    cutoff = epsilon if cond is None else float(cond) if 0 < cond < 1 else epsilon / 2
+    cutoff, has_values = _cutoff(cond, epsilon), lapack_driver != "gelsy"
     # Input that is not finite shows in the result, so the rest needs no pass to look for it.
     try:
-        x, residues, rank, values = _lstsq.lstsq(a, b, cutoff)
+        x, residues, rank, values = solve_small(a, b, cutoff, has_values) or solve_systems(
+            read_system(a, b, cutoff, None, "auto", None), has_values
+        )
     except np.linalg.LinAlgError:
         if check_finite:
             _check_finite(a, b)
@@ -98,7 +102,6 @@ def lstsq(
     if check_finite and not math.isfinite(abs(x.sum())):
         _check_finite(a, b)
 
-    has_values = lapack_driver != "gelsy"
     if not has_values or m <= n or (not batch and rank < n):
         residues = np.empty((*batch, 0), dtype)
     elif batch:
@@ -130,6 +133,10 @@ def _working_type(*dtypes: np.dtype[Any]) -> tuple[np.dtype[Any], float]:
     letter = "f" if is_single else "d"
     dtype = np.dtype(letter.upper() if any(given.kind == "c" for given in dtypes) else letter)
     return dtype, float(np.finfo(dtype).eps)
+
+
+def _cutoff(cond: Any, epsilon: float) -> float:
+    return epsilon if cond is None else float(cond) if 0 < cond < 1 else epsilon / 2
 
 
 def _check_finite(a: Array, b: Array) -> None:

@@ -127,6 +127,7 @@ class Xarray(Adapter):
         kept = [dim for axis in axes if axis.role in ("row", "target") for dim in axis.dims]
         coords = self.coords.drop_dims([dim for dim in self.coords.dims if dim not in kept])
         sizes: dict[Hashable, int] = {}
+        order = list(self.sizes)
         for axis, size in zip(axes, values.shape, strict=True):
             if axis.role == "target":
                 sizes |= {dim: self.sizes[dim] for dim in axis.dims}
@@ -138,8 +139,11 @@ class Xarray(Adapter):
                 dim, added = _new_dimension(axis, {*kept, *coords.variables})
                 coords = coords.drop_vars([dim], errors="ignore").assign_coords(added)
                 sizes[dim] = size
+                order[:0] = [dim] * (axis.role == "parameter")
         result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
-        result = result.rename(name).transpose(*(dim for dim in self.sizes if dim in sizes), ...)
+        result = result.rename(name).transpose(
+            *(dim for dim in dict.fromkeys(order) if dim in sizes), ...
+        )
         return result.to_dataset(VARIABLES) if VARIABLES in sizes else result
 
     def _write_variables(

@@ -47,6 +47,11 @@ def _check_window_weights(name: str, given: object) -> Floats:
     return np.asarray(values / values.max())
 
 
+def is_sandwich(cov: str) -> bool:
+    """Whether it is measured from each row's residual."""
+    return cov not in ("classical", "known")
+
+
 def _one_of(names: object) -> Callable[[str, object], str]:
     return partial(check_choice, choices=get_args(names))
 
@@ -110,7 +115,7 @@ class Options(NamedTuple):
     @property
     def window_reader(self) -> str | None:
         """The argument that needs the residuals of each window."""
-        if self.cov != "classical":
+        if is_sandwich(self.cov):
             return f"cov={self.cov!r}"
         return next((f"{name} in stats" for name in self.stats if FIELDS[name].reads_rows), None)
 
@@ -155,7 +160,7 @@ def _ols_fields(
         "clusters": cov == "cluster",
         "times": cov == "HAC",
         "unmeasured": cov in ("HC2", "HC3"),
-        **dict.fromkeys(["meat", "variance_floor"], cov != "classical"),
+        **dict.fromkeys(["meat", "variance_floor"], is_sandwich(cov)),
         **dict.fromkeys(["null_vectors", "null_slack"], singular == "min_norm"),
     }
     return tuple(

@@ -71,6 +71,8 @@ def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel,
     adapter = adapter_of(y)
     if dim is not None and not adapter.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
+    if weights is None and request.options.cov == "known":
+        raise ValueError("cov='known' needs weights, each row's inverse variance")
     if axes := adapter.variable_axes(y):
         dim = choose_dim("y", axes, dim)
     targets = read_like_y("y", y, dim, lazy)

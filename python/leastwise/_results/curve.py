@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._adapters import UNLABELLED, Axis, LabelledArray
+from .._checks import check_flag
 from .._inputs.dates import read_new_regressors
 from .._inputs.new_rows import read_new_rows
 from .._inputs.schema import Schema
@@ -49,17 +50,20 @@ class Curve:
     Attributes
     ----------
     kind : {"polynomial", "exponential", "power law"}
-    params : ndarray
+    params : ndarray, or xarray for xarray input
         ``(c0, c1, ...)`` in ascending powers, ``(c, k)`` for ``c·exp(kx)``, or ``(c, p)`` for
         ``c·x^p``. NaN where the points do not determine one, or float64 cannot hold it. Many
-        targets add a last axis.
+        targets add axes after the first.
+    params_se : like ``params``
+        Their standard errors. That of ``c`` is by the delta method.
     fit : Fit
         The linear fit behind the curve. For the last two kinds it is in log space, or with
         ``space="linear"``, the last linearised fit.
     """
 
     kind: str
-    params: Floats
+    params: Any
+    params_se: Any = dataclasses.field(repr=False)
     fit: Fit[Any] = dataclasses.field(repr=False)
     _data: CurveData = dataclasses.field(repr=False)
 
@@ -98,26 +102,36 @@ class Curve:
         noise_weights = read_noise_weights(raw, schema, labelled.values.size, kind, weights)
         return self._write(self._bounds(labelled.values, noise_weights, level), labelled, [BOUNDS])
 
-    def plot(self, *, target: Hashable = None, ax: Any = None) -> Any:
+    def plot(self, *, target: Hashable = None, ax: Any = None, log: bool = False) -> Any:
         """Draw the points, the curve and its 95% confidence band. Needs matplotlib and SciPy.
 
         Parameters
         ----------
         target, ax
             As in `Fit.plot`.
+        log : bool, default False
+            Whether to use the logarithmic axes on which an exponential or a power law is a line.
 
         Returns
         -------
         matplotlib.axes.Axes
         """
+        if check_flag("log", log) and self.kind == "polynomial":
+            raise ValueError("log=True is for an exponential or a power law, not a polynomial")
         (x, names, linearised), raw = self._data, self.fit._raw
         y = (raw.array("fitted") + raw.array("resid"))[0]
         y = y if self.kind == "polynomial" or linearised else np.exp(y)
         used = x[np.isfinite(y).any(axis=1)]
+        used = used[used > 0] if log and self.kind == "power law" else used
         spacing = np.geomspace if self.kind == "power law" and used.all() else np.linspace
         grid = spacing(used.min(), used.max(), 300) if len(used) else used
         lines = np.concatenate([self._values(grid), self._bounds(grid, None, 0.95)])
-        return plot_curve(raw, names, (x, y), (grid, lines), target, ax)
+        ax = plot_curve(raw, names, (x, y), (grid, lines), target, ax)
+        if log:
+            ax.set_yscale("log", nonpositive="mask")
+        if log and self.kind == "power law":
+            ax.set_xscale("log", nonpositive="mask")
+        return ax
 
     def _read(self, x: Data) -> LabelledArray:
         dates = self.fit._raw.schema.dates

@@ -163,7 +163,7 @@ class Fit(Generic[Values]):
         return schema.by.copy().data if schema.fits == "group" and schema.by is not None else None
 
     def pvalues(self) -> Any:
-        """Find two-sided p-values from Student's t. Needs SciPy.
+        """Find two-sided p-values from Student's t, or the normal if ``cov="known"``. Needs SciPy.
 
         A rolling fit needs ``stats=["alpha_se", "beta_se", "df_resid"]``.
 

@@ -25,7 +25,8 @@ class Test(NamedTuple):
     estimate, se
         ``R @ (alpha, *beta)`` and its standard error, along one more axis unless ``R`` is 1-D.
     statistic, pvalue
-        Wald's F for all rows of ``R`` together, and the chance of a larger one.
+        Wald's F for all rows of ``R`` together, and the chance of a larger one. Under
+        ``cov="known"`` it is Wald's χ².
     """
 
     estimate: Any
@@ -116,13 +117,19 @@ def wald(raw: RawFit, matrix: Floats, values: Floats, is_default: bool) -> tuple
             contrasts = Contrasts.of(arrays["constant"], covariance.scales())
             covariance, deviations = covariance.contrasted(contrasts), contrasts(deviations)
             count = count - contrasts.is_pivot.sum(axis=0)
-        df = inference.degrees(arrays)[0]
-        statistic = covariance.whitened_squares(deviations) / count
+        special, squares = (
+            require("scipy.special", "test()"),
+            covariance.whitened_squares(deviations),
+        )
+        if options.cov == "known":
+            statistic = np.where(count > 0, squares, np.nan)
+            return Test(estimate, se, statistic, special.chdtrc(count, statistic)), count
+        df, statistic = inference.degrees(arrays, options)[0], squares / count
         # The sums of G clusters add up to zero, so they measure at most G - 1 directions.
         if "clusters" in arrays or "times" in arrays:
             most = arrays["times"][0] - 1 if "times" in arrays else df
             statistic = np.where(count > most, np.nan, statistic)
-        pvalue = require("scipy.special", "test()").fdtrc(count, df, statistic)
+        pvalue = special.fdtrc(count, df, statistic)
     return Test(estimate, se, statistic, pvalue), count
 
 

@@ -1,4 +1,4 @@
-"""p-values and intervals from Student's t. Arrays are (coefficient, row or group, target)."""
+"""p-values and intervals. Arrays are (coefficient, row or group, target)."""
 
 import numbers
 from typing import Any
@@ -14,8 +14,10 @@ def coefficients(arrays: Arrays, intercept: bool, suffix: str = "") -> Array:
     return np.concatenate([arrays[name + suffix] for name in ["alpha"] * intercept + ["beta"]])
 
 
-def degrees(arrays: Arrays) -> Any:
-    """Of Student's t."""
+def degrees(arrays: Arrays, options: Options) -> Any:
+    """Of Student's t. Where the noise is known they are infinite, which makes it the normal."""
+    if options.cov == "known":
+        return arrays["df_resid"] + np.inf
     if "times" in arrays:
         return np.minimum(arrays["df_resid"], arrays["times"] - 1)
     if "clusters" not in arrays:
@@ -30,20 +32,22 @@ def estimates(arrays: Arrays, options: Options) -> tuple[Array, Array, Array]:
     if options.singular == "min_norm":
         is_convention = np.isnan(coefficients(arrays, options.intercept, "_t")) & (errors > 0)
         values = np.where(is_convention, np.nan, values)
-    return values, errors, degrees(arrays)
+    return values, errors, degrees(arrays, options)
 
 
 def p_values(values: Array, errors: Array, df: Array) -> Any:
     special = require("scipy.special", "pvalues()")
     with np.errstate(all="ignore"):
-        return 2 * special.stdtr(df, -abs(values / errors))
+        t = -abs(values / errors)
+        return 2 * np.where(df == np.inf, special.ndtr(t), special.stdtr(df, t))
 
 
 def quantiles(df: Array, level: float) -> Any:
     """How many standard errors an interval reaches to either side."""
     if not isinstance(level, numbers.Real) or not 0 < level < 1:
         raise ValueError(f"level must be between 0 and 1, such as 0.95, not {level!r}")
-    return -require("scipy.special", "an interval").stdtrit(df, (1 - level) / 2)
+    special, tail = require("scipy.special", "an interval"), (1 - level) / 2
+    return -np.where(df == np.inf, special.ndtri(tail), special.stdtrit(df, tail))
 
 
 def bounds(values: Array, half_width: Array) -> Array:

@@ -141,7 +141,7 @@ def _draw_coefficient(ax: Any, arrays: Arrays, raw: RawFit, k: int | None, group
         quantile: Any = _NORMAL_QUANTILE
         label = "95% interval" if are_points else "95% band"
         if "df_resid" in arrays:
-            quantile = inference.quantiles(inference.degrees(arrays)[0, rows], 0.95)
+            quantile = inference.quantiles(inference.degrees(arrays, raw.options)[0, rows], 0.95)
         else:
             label += " (normal)"
         bounds = values + np.outer([-1, 1], quantile * arrays[f"{name}_se"][place, rows])

@@ -74,6 +74,7 @@ def predict_bounds(
     of_rows = slice(None) if groups is None else groups
     if weights is not None:
         roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)
-        errors = np.hypot(errors, raw.arrays["sigma"][0, of_rows] / roots)
-    quantiles = inference.quantiles(inference.degrees(raw.arrays), level)
+        sigma = 1 if raw.options.cov == "known" else raw.arrays["sigma"][0, of_rows]
+        errors = np.hypot(errors, sigma / roots)
+    quantiles = inference.quantiles(inference.degrees(raw.arrays, raw.options), level)
     return inference.bounds(values[None], quantiles[:, of_rows] * errors)

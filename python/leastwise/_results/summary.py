@@ -111,21 +111,22 @@ def summarise(raw: RawFit) -> Summary:
 def _tabulate(raw: RawFit, shown_arrays: Arrays, group: int, target: int) -> _Table:
     fit = {name: values[:, [group]][:, :, [target]] for name, values in shown_arrays.items()}
     intercept, notes = raw.options.intercept, _describe_fit(raw, fit, group)
+    t = "z" if raw.options.cov == "known" else "t"
     columns = {"coef": inference.coefficients(fit, intercept)}
     if not raw.options.without_df:
         values, errors, df = inference.estimates(fit, raw.options)
         with np.errstate(all="ignore"):
-            columns |= {"std err": errors, "t": values / errors}
+            columns |= {"std err": errors, t: values / errors}
         try:
             bounds = inference.intervals(values, errors, df, 0.95)
-            columns |= {"P>|t|": inference.p_values(values, errors, df)}
+            columns |= {f"P>|{t}|": inference.p_values(values, errors, df)}
             columns |= {"[0.025": bounds[0::2], "0.975]": bounds[1::2]}
             notes += _describe_test(dataclasses.replace(raw, arrays=fit, solve_again=None))
         except ImportError:
             notes.append("For p-values and intervals: pip install scipy")
     notes += _remarks(raw, fit)
 
-    formats = {"t": ".3f", "P>|t|": ".4f"}
+    formats = {t: ".3f", f"P>|{t}|": ".4f"}
     cells = [["", *columns]] + [
         [str(name)]
         + [format(column[j].item(), formats.get(key, ".6g")) for key, column in columns.items()]
@@ -172,10 +173,11 @@ def _describe_test(single: RawFit) -> list[str]:
         return []
     test, counts = wald(single, slopes, np.zeros(1), True)
     count, statistic = np.ravel(counts)[0], test.statistic.item()
-    df = inference.degrees(single.arrays).item()
+    df = inference.degrees(single.arrays, single.options).item()
     if not np.isnan(statistic):
         null = "that all slopes are zero" if count == len(slopes) else "against a constant"
-        return [f"F({count}, {df:.0f}) {statistic:.6g} {null}, p-value {test.pvalue.item():.4g}"]
+        name = f"chi2({count})" if single.options.cov == "known" else f"F({count}, {df:.0f})"
+        return [f"{name} {statistic:.6g} {null}, p-value {test.pvalue.item():.4g}"]
     if (clusters := _clusters(single.arrays)) and 1 <= df < count:
         return [f"There is no F test, since {count} slopes need over {count} {clusters}."]
     if clusters and count > 0 and np.isfinite(test.se).all():

@@ -9,7 +9,7 @@ from numpy.linalg import lstsq as _lapack_lstsq
 
 from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
-from .._inputs.system import System
+from .._inputs.system import Solution, System
 from .._native import core, default_threads
 from .._types import Array, Arrays, Indices
 from .forecasts import roll_with_gap
@@ -35,10 +35,21 @@ class Compiled:
 COMPILED = Compiled()
 
 
-def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
-    """The core declines the shapes on which LAPACK is faster."""
-    threads = system.options.threads or default_threads
-    return core.lstsq(*system[:4], system.options.method, threads) or _solve_by_lapack(system)
+def solve_small(a: Array, b: Array, rcond: object, needs_values: bool) -> Solution | None:
+    """None unless the system is small. This way always finds the singular values."""
+    if needs_values or a.shape[-1] <= 16:
+        return core.small_lstsq(a, b, rcond, None, "auto", None)
+    return None
+
+
+def solve_in_core(system: System, needs_values: bool = True) -> Solution | None:
+    """None for the shapes on which LAPACK is faster. Unneeded singular values may be NaN."""
+    method, threads = system.options.method, system.options.threads or default_threads
+    return core.lstsq(*system[:4], method, threads, needs_values)
+
+
+def solve_systems(system: System, needs_values: bool = True) -> Solution:
+    return system.shape(*(solve_in_core(system, needs_values) or _solve_by_lapack(system)))
 
 
 def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:

@@ -44,6 +44,8 @@ def find_sandwich(
     """`residuals` have unit norm. Under HAC, `clusters` are the times if any of them repeats."""
     if options.cov == "classical":
         return Sandwich(np.divide(residuals @ residuals, df) * np.eye(q.shape[1]), q[:0])
+    if options.cov == "known":
+        return Sandwich(np.eye(q.shape[1]), q[:0])
     room = 1 - leverage
     is_leverage_one = (room <= ROUNDING) & (options.cov in ("HC2", "HC3"))
     inflation = {"HC1": np.sqrt(np.divide(rows, df)), "HC2": room**-0.5, "HC3": 1 / room}

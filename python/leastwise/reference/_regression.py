@@ -49,6 +49,7 @@ class Regression:
         group: int = 0,
         clusters: Array | None = None,
         absorbed: Absorbed | None = None,
+        is_single_fit: bool = False,
     ) -> None:
         """Each row of `reported` mixes the solution into one coefficient, if they differ."""
         # Beside effects, an intercept stands for one of them, and is not reported.
@@ -66,9 +67,9 @@ class Regression:
             FitRestrictions.of(options.restrictions, group, size),
             relevance,
         )
-        if enough and np.count_nonzero(relevance) >= max(
-            1, len(self.columns) + self.other_effects - self.restrictions.spared_rows
-        ):
+        self.bounds_identify = is_single_fit and self.restrictions.bounds is not None
+        unknowns = 1 if self.bounds_identify else len(self.columns) - self.restrictions.spared_rows
+        if enough and np.count_nonzero(relevance) >= max(1, unknowns + self.other_effects):
             self.rows = relevance.sum() ** 2 / (relevance**2).sum()
             scale = self.rows / relevance.sum()
             self.roots = np.sqrt(weights) * np.sqrt(relevance * scale)
@@ -99,13 +100,18 @@ class Regression:
 
     def _fit(self, options: Options) -> None:
         self.stacked = self._stack(self.restrictions)
-        self.rank, self.kept, self.free = self._find_rank(self.stacked)
-        self._solve(self.restrictions, self.kept)
-        self._find_null_vectors()
+        self.rank = self._find_dependences(self.columns)
         if self.restrictions.bounds is not None:
             self._solve_within_bounds()
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
+
+    def _find_dependences(self, columns: list[int]) -> int:
+        """Solves with those columns, and returns their rank."""
+        rank, kept, self.free = self._find_rank(self.stacked, columns)
+        self._solve(self.restrictions, kept, is_constrained=columns == self.columns)
+        self._find_null_vectors(set(columns) - set(kept))
+        return rank
 
     def _is_representable(self) -> bool:
         """Whether no coefficient overflows, and none underflows that is more than rounding."""
@@ -130,17 +136,17 @@ class Regression:
     def _tolerance(self) -> float:
         return float(EPSILON * max(self.rows, 16))
 
-    def _find_rank(self, design: Array) -> tuple[int, list[int], Array]:
+    def _find_rank(self, design: Array, among: list[int]) -> tuple[int, list[int], Array]:
         """A coefficient is `free` when the rank can spare its column. `kept` spares all it can."""
 
         def can_spare(j: int, columns: list[int]) -> bool:
             others = [other for other in columns if other != j]
             return len(columns) > rank and self._rank_of(design, others) >= rank
 
-        rank, kept = self._rank_of(design, self.columns), list(self.columns)
+        rank, kept = self._rank_of(design, among), list(among)
         free = np.zeros(len(self.solution), bool)
-        for j in reversed(self.columns):
-            free[j] = can_spare(j, self.columns)
+        for j in reversed(among):
+            free[j] = can_spare(j, among)
             if can_spare(j, kept):
                 kept.remove(j)
         return rank, kept, free
@@ -159,7 +165,9 @@ class Regression:
         coefficients[0] += self._level(target)
         return np.asarray(coefficients)
 
-    def _solve(self, restrictions: FitRestrictions, kept: list[int]) -> None:
+    def _solve(
+        self, restrictions: FitRestrictions, kept: list[int], is_constrained: bool = True
+    ) -> None:
         restrictions, pivots = restrictions.solved(norms(self.weighted))
         rows, sides = restrictions.stacked(norms(self.weighted))
         self.origin = np.r_[0, self._level(self.design[:, 1:])]
@@ -171,6 +179,8 @@ class Regression:
         self.root[kept] = np.linalg.inv(r / norms(r)) / norms(r)[:, None]
         self.from_q = self.root.copy()
         self.from_q[0] -= self.origin @ self.root
+        if not is_constrained:  # only the factor is needed
+            return
         along, weighted = self._regress(self.y, sides)
         # The constraints fix some directions of those coordinates, and the fit has the others.
         count = len(restrictions.rows)
@@ -192,9 +202,9 @@ class Regression:
         if self.absorbed is not None:
             self.leverage += self.absorbed.leverage - (self.roots / norms(self.roots)) ** 2
 
-    def _find_null_vectors(self) -> None:
-        sizes = norms(self.stacked)
-        for j in set(self.columns) - set(self.kept):
+    def _find_null_vectors(self, dropped: set[int]) -> None:
+        sizes, self.null_vectors = norms(self.stacked), np.zeros_like(self.null_vectors)
+        for j in dropped:
             column = self.design[:, j]
             vector = self._coefficients(
                 column, self._regress(column, self.stacked[len(column) :, j])[0]
@@ -218,10 +228,14 @@ class Regression:
         table = table - self.intercept * np.average(table, axis=0, weights=self.roots**2)
         table = table * self.roots[:, None] * (np.arange(table.shape[1]) > 0)
         y = np.r_[table[:, -1], np.zeros(len(penalty))]
-        slopes, held = self.restrictions.within_bounds(np.r_[table[:, :-1], penalty], y)
+        design = np.r_[table[:, :-1], penalty]
+        slopes, held = self.restrictions.within_bounds(design, y)
+        if self.bounds_identify and self.free.any():
+            is_fixed = self.restrictions.fixed_by_bounds(design, slopes)
+            self._find_dependences([j for j in self.columns if not is_fixed[j]])
         holding = self.restrictions.holding(held, slopes)
         # Dropping a dependent column would set its slope to 0, which may be out of bounds.
-        dropped = np.setdiff1d(self.columns, self._find_rank(self._stack(holding))[1])
+        dropped = np.setdiff1d(self.columns, self._find_rank(self._stack(holding), self.columns)[1])
         self._solve(holding.holding(dropped, slopes), self.columns)
 
     def _minimise_norm(self) -> None:
@@ -266,6 +280,8 @@ class Regression:
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
+        # The covariance is in units of the noise, which may be known.
+        unit, nan_without_df = (1, 0) if options.cov == "known" else (unit, 0 * per_df)
         spared = absorbed.rank - absorbed.rank_beside_clusters if absorbed else 0
         sandwich = find_sandwich(
             q, self.leverage, self.residuals / unit, self.rows, df + spared, options, clusters
@@ -283,12 +299,14 @@ class Regression:
         nan_mask = np.zeros(size) if self.is_minimised else undetermined
         lengths = norms(factor.T)
         factor = factor / np.where(lengths > 0, lengths, 1)[:, None]
-        covariance = sandwich.covariance(factor) + np.add.outer(nan_mask, nan_mask) + 0 * per_df
+        covariance = sandwich.covariance(factor) + np.add.outer(nan_mask, nan_mask) + nan_without_df
         coefficients, errors = solution + nan_mask, lengths * np.sqrt(covariance.diagonal())
         covariance = lengths[:, None] * covariance * lengths
         np.fill_diagonal(covariance, errors**2)
         root = root * (
-            np.sqrt(per_df) * residual_norm / unit if options.cov == "classical" else 1 + 0 * per_df
+            np.sqrt(per_df) * residual_norm / unit
+            if options.cov == "classical"
+            else 1 + nan_without_df
         )
         errors[0] = errors[0] if options.intercept else np.nan
         coefficients[0] = coefficients[0] if absorbed is None else 0
@@ -312,7 +330,7 @@ class Regression:
         )
         t = (solution + undetermined) / errors
         return {
-            "status": Status.SINGULAR if is_singular else Status.OK,
+            "status": Status.SINGULAR if is_singular and self.free.any() else Status.OK,
             "alpha": coefficients[0],
             "beta": coefficients[1:],
             "rank": rank,

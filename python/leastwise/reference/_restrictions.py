@@ -65,6 +65,28 @@ class FitRestrictions(NamedTuple):
         assert self.bounds is not None
         return _walk(design, y, self.rows, self.bounds, self.start())
 
+    def fixed_by_bounds(self, design: Array, slopes: Array) -> Array:
+        """Which of the best slopes are at a bound in every fit that is as good.
+
+        A slope can leave its bound if some step moves it inward, moves no other outward, and
+        changes neither the fitted values nor the constraints.
+        """
+        assert self.bounds is not None
+        units, size = _weakness(norms(design)), abs(slopes) @ norms(design)
+        above, below = abs(slopes - self.bounds)
+        inward = np.where(above < below, 1, -1) * (np.minimum(above, below) <= 1e-11 * size * units)
+        sizes = norms((self.rows * units).T)[:, None]
+        unchanged = np.r_[design, self.rows / sizes] * units
+        while inward.any():
+            signs = np.where([inward > 0, inward < 0], 0, [[-np.inf], [np.inf]])
+            length = np.r_[np.zeros(len(unchanged)), 1]
+            step = _walk(np.r_[unchanged, [inward]], length, design[:0], signs, 0.0 * inward)[0]
+            is_freed = step * inward > 1e-7
+            if not (is_freed.any() and norms(unchanged @ step) < 1e-10 * abs(step).sum()):
+                break
+            inward[is_freed] = 0
+        return np.asarray(inward != 0)
+
     def start(self) -> Array:
         """Slopes within the bounds that come as near to the constraints as any can."""
         assert self.bounds is not None

@@ -139,7 +139,7 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
             y, x = table[:, 0], table[:, 1:]
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
         enough = bool(usable.sum() >= options.min_obs)
-        fit = Regression(*used, options, enough, reported, group, clusters, absorbed)
+        fit = Regression(*used, options, enough, reported, group, clusters, absorbed, True)
         _store(
             arrays,
             fit.results | {"shift": shift, "null_start": len(null_table), "kept_place": target},

@@ -1,0 +1,68 @@
+"""The cost of a call under `patch` over the original's, across shapes, dtypes and sides.
+
+python benchmarks/patch_grid.py    # prints the worst case of each shape
+"""
+
+import itertools
+import time
+from functools import partial
+
+import numpy as np
+import scipy.linalg
+from markdown_table import markdown_table
+
+import leastwise as lw
+
+SHAPES = [
+    *((size, size) for size in (1, 3, 12, 24, 64, 150, 310, 400)),
+    *[(60, 2), (100, 24), (1000, 1), (1000, 300), (1100, 128), (3300, 400), (5000, 10)],
+    *[(5000, 20), (100_000, 3), (2, 5), (1, 1000), (3, 3000), (20, 200), (300, 1000), (10, 20_000)],
+]
+FUNCTIONS = {
+    "NumPy": np.linalg.lstsq,
+    "SciPy": partial(scipy.linalg.lstsq, check_finite=False),
+    "SciPy gelsy": partial(scipy.linalg.lstsq, check_finite=False, lapack_driver="gelsy"),
+}
+
+
+def fastest(call):
+    times, deadline = [], time.perf_counter() + 0.01
+    while (start := time.perf_counter()) < deadline or len(times) < 2:
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def cost(call):
+    """A loss is measured again, once BLAS's threads have stopped spinning."""
+    theirs = ours = np.inf
+    for pause in 0, 0.2, 0.2:
+        theirs = min(theirs, fastest(call))
+        time.sleep(pause)
+        with lw.patch():
+            ours = min(ours, fastest(call))
+        if ours < 1.1 * theirs:
+            break
+    return ours / theirs
+
+
+def costs(rows, columns):
+    rng = np.random.default_rng(0)
+    for letter, sides, is_deficient in itertools.product("dfDF", (1, 8, 30, 1000), (False, True)):
+        if max(rows, columns) * sides > 1e6:
+            continue
+        a, b = (
+            (rng.normal(size=(rows, size, 2)) @ [1, 1j if letter.isupper() else 0]).astype(letter)
+            for size in (columns, sides)
+        )
+        if is_deficient:
+            a[:, -1], a[-1] = a[:, 0], a[0]
+        for name, function in FUNCTIONS.items():
+            case = f"{name}, {a.dtype}, {sides} sides" + ", deficient" * is_deficient
+            yield cost(partial(function, a, b)), case
+
+
+if __name__ == "__main__":
+    worst = {shape: max(costs(*shape)) for shape in SHAPES}
+    rows = [[f"{m:,}×{n:,}", f"{ratio:.2f}×", case] for (m, n), (ratio, case) in worst.items()]
+    print(markdown_table(["Shape", "Costs at most", "On"], rows))

@@ -1,0 +1,16 @@
+// What bounds identify in a design with dependent columns.
+#pragma once
+
+#include "restricted/bounded_fit.hpp"
+
+namespace lw {
+
+using ColumnSet = std::vector<char>;
+
+// Which of the best `slopes` are at a bound in every fit that is as good. `design` has the rows of
+// a ridge and of constraints under it, and `is_dependent` marks one column of each dependence.
+ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
+                          const ColumnSet& is_dependent, const Restrictions& given,
+                          const std::vector<double>& slopes);
+
+}  // namespace lw

@@ -1,0 +1,135 @@
+"""The command line of `python -m leastwise`."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .._native import default_threads
+from .patching import Patch
+from .scripts import Comparison, run_script
+from .workloads import STANDARD, Lstsq, Rolling, Workload, fits_in_memory, measure
+
+# The first one also limits leastwise.
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch("0*[1-9][0-9]{0,17}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count of at least 1")
+    return int(text)
+
+
+def _shape(text: str) -> Lstsq:
+    try:
+        rows, columns = map(_count, re.split("[xX×]", text))
+    except (ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 5000x20") from None
+    return Lstsq(rows, columns)
+
+
+def _writable(text: str) -> Path:
+    path = Path(text).absolute()  # a script may change the working folder
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file in a folder that exists")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"{text!r} cannot be written")
+    return path
+
+
+def _make_parser() -> _Parser:
+    # Without defaults, an option counts whether it comes before or after the command.
+    timed = _Parser(add_help=False, argument_default=argparse.SUPPRESS)
+    timed.add_argument("--threads", type=_count, metavar="N", help="the threads of each side")
+    timed.add_argument("--json", type=_writable, metavar="FILE", help="also write the results here")
+    parser = _Parser(
+        prog="python -m leastwise",
+        description="With no command, check leastwise against NumPy and time four standard cases.",
+        parents=[timed],
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(dest="command", title="commands")
+
+    def add(name: str, purpose: str, *parents: _Parser) -> _Parser:
+        return commands.add_parser(name, help=purpose, description=purpose, parents=parents)
+
+    lstsq = add("lstsq", "time lstsq against NumPy's on shapes of your choice", timed)
+    lstsq.add_argument("shapes", nargs="+", type=_shape, metavar="ROWSxCOLUMNS")
+    rolling = add("rolling", "time rolling_ols against a loop of NumPy's lstsq", timed)
+    for name, default in Rolling._field_defaults.items():
+        rolling.add_argument(
+            f"--{name}",
+            type=float if name == "gaps" else _count,
+            default=default,
+            help="the share of values that are missing" if name == "gaps" else f"default {default}",
+        )
+    for command in (
+        add("run", "run a script with NumPy's and SciPy's lstsq switched to leastwise"),
+        add("compare", "run a script unchanged, and report what switching would gain", timed),
+    ):
+        command.allow_abbrev = False
+        command.add_argument(
+            "script", nargs=argparse.PARSER, metavar="SCRIPT", help="a file, then its arguments"
+        )
+    return parser
+
+
+def _read_workloads(parser: _Parser, given: argparse.Namespace) -> list[Workload]:
+    workloads: list[Workload] = given.shapes if given.command == "lstsq" else STANDARD
+    if given.command == "rolling":
+        if not 0 <= given.gaps < 1:
+            parser.error(f"--gaps must be a share below 1, such as 0.02, not {given.gaps}")
+        if not given.regressors < given.window <= given.rows:
+            parser.error(
+                f"--window must be more than --regressors ({given.regressors}) and at most "
+                f"--rows ({given.rows}), not {given.window}"
+            )
+        workloads = [Rolling(*(getattr(given, name) for name in Rolling._fields))]
+    for workload in workloads:
+        if not fits_in_memory(workload):
+            size = f"{8e-9 * workload.numbers_held():,.1f} GB"
+            parser.error(f"{workload.name()} needs about {size}, more memory than there is")
+    return workloads
+
+
+def main(words: list[str]) -> int:
+    parser = _make_parser()
+    given = parser.parse_args(words)
+    if "script" in given and not Path(given.script[0]).is_file():
+        parser.error(f"the script {given.script[0]!r} is not a file")
+    if given.command == "run":
+        if "threads" in given or "json" in given:
+            parser.error("run times nothing, so it takes neither --threads nor --json")
+        Patch()
+        run_script(*given.script)
+        return 0
+
+    workloads = [] if given.command == "compare" else _read_workloads(parser, given)
+    # BLAS reads its limit as it loads, which it already has, so another limit needs a new process.
+    limits = dict.fromkeys(THREAD_VARIABLES, str(getattr(given, "threads", default_threads())))
+    if (workloads or "threads" in given) and not limits.items() <= os.environ.items():
+        return subprocess.call([sys.executable, "-m", "leastwise", *words], env=os.environ | limits)
+
+    records: list[dict[str, Any]] = []
+    try:
+        if workloads:
+            return 0 if measure(workloads, records) else 1
+        Comparison().run(given.script, records)
+        return 0
+    finally:
+        if "json" in given:
+            given.json.write_text(json.dumps(records, indent=2) + "\n")

@@ -1,0 +1,98 @@
+"""Our solver under the installed NumPy's and SciPy's own conventions.
+
+Each returns None to hand a call back: one that we would solve more slowly, or whose outcome
+depends on the library's version, as errors and warnings do.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._inputs.system import Solution, read_system
+from .._solvers.compiled import solve_in_core, solve_small
+from .._types import Array
+from ..scipy import _cutoff, _working_type
+
+
+def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solution | None:
+    """The limits are measured crossovers; see benchmarks/patch_grid.py. The core has its own."""
+    if a.ndim != 2 or not a.size or not b.size:
+        return None
+    rows, columns = a.shape
+    if rows <= columns and (rows == 1 or b.size > 8 * rows):
+        return None
+    try:
+        if solution := solve_small(a, b, rcond, needs_values):
+            return solution
+        if "c" in (a.dtype.kind, b.dtype.kind) and rows < 8 * columns:
+            return None
+        system = read_system(a, b, rcond, None, "auto", None)
+        solution = solve_in_core(system, needs_values)
+    except (TypeError, ValueError):
+        return None
+    return solution and system.shape(*solution)
+
+
+def solve_as_numpy(a: Any, b: Any, rcond: Any) -> Solution | None:
+    """NumPy gives its results the class of `b`, and before version 2 warns of a default `rcond`."""
+    if type(b) is not np.ndarray and hasattr(b, "__array_wrap__"):
+        return None
+    return _solve(np.asarray(a), np.asarray(b), rcond)
+
+
+class SolveAsScipy:
+    def __init__(self, lstsq: Any) -> None:
+        self._lstsq = lstsq
+        # From version 1.18, residues keep their shape at any rank and are of x's dtype, inputs are
+        # overwritten on request, and a negative cond is an error.
+        self._is_recent = lstsq(np.zeros((2, 1)), np.zeros(2))[1].size == 1
+
+    def __call__(
+        self,
+        a: Any,
+        b: Any,
+        cond: Any,
+        overwrite_a: Any,
+        overwrite_b: Any,
+        check_finite: Any,
+        driver: Any,
+    ) -> Solution | None:
+        is_number = cond is None or isinstance(cond, float | int | np.floating)
+        if not (_is_plain(a) and a.ndim == 2 and _is_plain(b) and is_number):
+            return None
+        if self._is_recent and (overwrite_a or overwrite_b or (cond is not None and not cond >= 0)):
+            return None
+        rows, columns = a.shape
+        has_values = (self._lstsq.default_lapack_driver if driver is None else driver) in (
+            "gelsd",
+            "gelss",
+        )
+        # gelsy is quick where the rank falls short, and single precision is quick at any rank.
+        if not has_values and not (driver == "gelsy" and columns <= min(20, rows / 8)):
+            return None
+        dtype, epsilon = _working_type(a.dtype, b.dtype)
+        if dtype.char != "d" and (
+            min(rows, columns) > 128 or (dtype.kind == "c" and (rows < 1000 or columns > 10))
+        ):
+            return None
+        solution = _solve(a, b, _cutoff(cond, epsilon), has_values)
+        if solution is None or not math.isfinite(abs(solution[0].sum())):
+            return None
+        x, residues, rank, values = solution
+        if not has_values or rows <= columns:
+            residues = np.empty(0, dtype)
+        elif self._is_recent:
+            residues = residues if rank == columns else np.full(b.shape[1:], np.nan)
+            residues = residues.astype(dtype).reshape(b.shape[1:])
+        elif rank < columns:
+            residues = np.empty(0, dtype)
+        elif b.ndim == 1:
+            residues = residues[0]
+        s: Any = values if has_values else None
+        return x, residues, np.intp(rank) if self._is_recent else int(rank), s
+
+
+def _is_plain(data: Any) -> bool:
+    """SciPy solves short integers in single precision, and warns of some dtypes."""
+    return type(data) is np.ndarray and data.size > 0 and data.dtype.char in "dfDFlqi"

@@ -1,0 +1,167 @@
+"""Under `patch`, each library keeps its own conventions, and only the solver changes."""
+
+import inspect
+import itertools
+import warnings
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.linalg
+from helpers import run_python
+from numpy.linalg import lstsq as imported_early
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LinearRegression
+
+import leastwise as lw
+
+A, B = np.random.default_rng(0).normal(size=(2, 500, 4))
+
+
+def is_switched(function=imported_early):
+    """Other rounding shows who solved."""
+    return np.array_equal(function(A, B, 1e-12)[0], lw.lstsq(A, B, 1e-12)[0])
+
+
+def test_it_reaches_every_caller():
+    calls = [lambda: np.polyfit(A[:, 0], B, 5), lambda: LinearRegression().fit(A, B).coef_]
+    before = [call() for call in calls]
+    with lw.patch():
+        assert is_switched()
+        assert is_switched(scipy.linalg.lstsq)
+        during = [call() for call in calls]
+    for call, theirs, ours in zip(calls, before, during, strict=True):
+        assert_allclose(ours, theirs)
+        assert (ours != theirs).any()
+        assert_array_equal(call(), theirs)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_patches_nest_and_end_in_any_order(order):
+    functions = [inspect.unwrap(f) for f in (np.linalg.lstsq, scipy.linalg.lstsq)]
+    before = [(f.__code__, inspect.signature(f)) for f in functions]
+    patches = [lw.patch() for _ in order]
+    for place in order:
+        assert is_switched()
+        assert [inspect.signature(f) for f in functions] == [pair[1] for pair in before]
+        patches[place].undo()
+        patches[place].undo()
+    assert not is_switched()
+    assert [(f.__code__, inspect.signature(f)) for f in functions] == before
+
+
+def test_an_exception_ends_it_and_it_can_be_entered_again():
+    with pytest.raises(ZeroDivisionError), lw.patch() as patch:
+        raise ZeroDivisionError
+    assert not is_switched()
+    with patch:
+        assert is_switched()
+    assert not is_switched()
+
+
+def test_a_replaced_function_is_refused_and_nothing_changes(monkeypatch):
+    monkeypatch.setattr(scipy.linalg, "lstsq", lambda a, b: None)
+    with pytest.raises(RuntimeError, match=r"cannot switch scipy\.linalg\.lstsq"):
+        lw.patch()
+    assert not is_switched()
+
+
+def outcome(function, *arguments, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = function(*arguments, **options)
+        except Exception as error:
+            result = [repr(error)]
+    return [*result, *(repr(warning.message) for warning in caught)]
+
+
+def assert_same_outcome(function, *arguments, **options):
+    theirs = outcome(function, *arguments, **options)
+    with lw.patch():
+        ours = outcome(function, *arguments, **options)
+    for found, expected in zip(ours, theirs, strict=True):
+        assert type(found) is type(expected)
+        if isinstance(expected, np.ndarray | np.generic) and expected.dtype != object:
+            tolerance = 1e-3 if expected.dtype.char in "fF" else 1e-9
+            assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+            assert_allclose(found, expected, tolerance, tolerance)
+        else:
+            assert np.all(found == expected)
+
+
+@pytest.mark.parametrize(
+    "dtypes", ["dd", "ff", "fd", "ll", "lf", "hh", "?d", "DD", "dF", "FF", "ee"]
+)
+@pytest.mark.parametrize("shape", [(40, 3), (1200, 9), (3000, 30), (6, 6), (4, 9), (0, 3), (3, 0)])
+def test_types_shapes_and_values_are_the_librarys(rng, dtypes, shape):
+    for sides, is_deficient in itertools.product([(), (1,), (3,), (0,)], [False, True]):
+        a, b = (
+            (rng.normal(size=(*size, 2)) @ [3, 3j if letter in "DF" else 0]).astype(letter)
+            for size, letter in zip([shape, (shape[0], *sides)], dtypes, strict=True)
+        )
+        a[:, 1:2] = 0 if is_deficient else a[:, 1:2]
+        assert_same_outcome(np.linalg.lstsq, a, b)
+        assert_same_outcome(np.linalg.lstsq, a=a, b=b, rcond=1e-5)
+        for driver in None, "gelsy", "gelss":
+            assert_same_outcome(scipy.linalg.lstsq, a, b, 1e-5, lapack_driver=driver)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize("function", [np.linalg.lstsq, scipy.linalg.lstsq])
+def test_odd_and_bad_input_fares_as_before(function):
+    masked = np.ma.masked_greater(A, 2)
+    for arguments in [
+        (A.tolist(), B.tolist()),
+        (pd.DataFrame(A), pd.Series(B[:, 0])),
+        (np.matrix(A), np.matrix(B)),
+        (masked, B),
+        (A, masked),
+        (masked.filled(np.nan), B),
+        (A, np.r_[np.nan, B[1:, 0]]),
+        (A.astype(">f8"), B),
+        (A.astype(object), B),
+        (A, B[1:]),
+        (A[:, 0], B),
+        (A[None], B),
+        (A, B[None]),
+        (A, 1.0),
+        (A, np.array(1.0)),
+        ([[1], [1, 2]], [1, 2]),
+        (A, B, "small"),
+        (A, B, np.float32(0.95)),
+        (A, B, -1),
+    ]:
+        assert_same_outcome(function, *arguments)
+
+
+def test_scipys_default_driver_counts(monkeypatch):
+    monkeypatch.setattr(scipy.linalg.lstsq, "default_lapack_driver", "gelsy")
+    assert_same_outcome(scipy.linalg.lstsq, A, B)
+    assert_same_outcome(scipy.linalg.lstsq, A, B, lapack_driver="other")
+
+
+def test_what_we_hand_to_lapack_does_not_come_back(rng):
+    a = rng.normal(size=(330, 330))
+    expected = np.linalg.lstsq(a, a[0], None)[0]
+    with lw.patch():
+        assert_array_equal(np.linalg.lstsq(a, a[0], None)[0], expected)
+        assert_allclose(lw.lstsq(a, a[0])[0], expected)
+
+
+def test_dask_stays_lazy():
+    with lw.patch():
+        assert isinstance(np.linalg.lstsq(da.from_array(A), da.from_array(B))[0], da.Array)
+
+
+def test_it_is_loaded_only_when_used_and_needs_no_scipy():
+    code = """
+        import sys
+        sys.modules["scipy"] = None
+        import numpy as np, leastwise as lw
+        print("leastwise._switch" in sys.modules)
+        with lw.patch():
+            print(np.linalg.lstsq([[1], [1]], [2, 4], None)[0])
+    """
+    assert run_python(code).split() == ["False", "[3.]"]
