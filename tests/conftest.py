@@ -5,6 +5,10 @@ import pytest
 import leastwise
 
 matplotlib.use("Agg")
+NUMERICAL = {
+    *("accuracy", "dependence", "hard_numbers", "hypotheses", "inputs", "invariants", "locality"),
+    *("lstsq", "ols", "pooled", "properties", "restrictions", "rolling", "scipy", "stream", "wide"),
+}
 
 
 @pytest.fixture(params=[leastwise, leastwise.reference], ids=["compiled", "reference"])
@@ -20,3 +24,8 @@ def rng():
 
 def pytest_report_header():
     return f"leastwise instruction set: {leastwise.instruction_set()}"
+
+
+def pytest_itemcollected(item):
+    if item.path.stem.removeprefix("test_") in NUMERICAL:
+        item.add_marker("numerical")

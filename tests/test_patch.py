@@ -92,7 +92,7 @@ def assert_same_outcome(function, *arguments, **options):
 
 
 @pytest.mark.parametrize(
-    "dtypes", ["dd", "ff", "fd", "ll", "lf", "hh", "?d", "DD", "dF", "FF", "ee"]
+    "dtypes", ["dd", "ff", "fd", "ll", "lf", "if", "hh", "?d", "DD", "dF", "FF", "ee"]
 )
 @pytest.mark.parametrize("shape", [(40, 3), (1200, 9), (3000, 30), (6, 6), (4, 9), (0, 3), (3, 0)])
 def test_types_shapes_and_values_are_the_librarys(rng, dtypes, shape):

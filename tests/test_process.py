@@ -1,17 +1,13 @@
 """Forks, signals, exits and memory."""
 
 import os
-import subprocess
 import sys
-from importlib.util import find_spec
-from pathlib import Path
 
 import long_calls
 import pytest
 from helpers import run_python
 
-from leastwise import _native
-
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 IS_SANITIZED = "san" in os.environ.get("LD_PRELOAD", "")
 # A sanitizer reserves terabytes of address space and holds on to freed memory.
 measures_memory = pytest.mark.skipif(
@@ -199,27 +195,6 @@ def test_single_fits_take_little_memory(setup, call, megabytes):
         print(memory("VmHWM") - before)
     """
     assert float(run_python(PRELUDE + code)) < megabytes * 1e6
-
-
-def test_omp_num_threads_caps_the_default():
-    code = "from leastwise._native import default_threads; print(default_threads())"
-    assert run_python(code, OMP_NUM_THREADS="1") == "1"
-
-
-BUILT = [name for name in _native.core.instruction_sets() if find_spec(f"leastwise._core_{name}")]
-
-
-@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
-@pytest.mark.parametrize("simd", BUILT[:-1])
-def test_the_numerical_tests_pass_on_the_other_builds_too(simd):
-    names = "accuracy dependence hard_numbers hypotheses inputs invariants locality lstsq ols"
-    names += " pooled properties restrictions rolling scipy stream"
-    files = [Path(__file__).with_name(f"test_{name}.py") for name in names.split()]
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short", *files]
-    environment = os.environ | {"LEASTWISE_SIMD": simd}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-5000:]
-    assert f"instruction set: {simd}" in done.stdout
 
 
 def test_a_signal_handler_may_call_anything_during_a_fit():

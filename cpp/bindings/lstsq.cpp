@@ -221,7 +221,7 @@ void bind_lstsq(py::module_& module) {
   float64_dtype = py::dtype::of<double>().release();
   float32_dtype = py::dtype::of<float>().release();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
-    ranks[rank] = numpy.attr("int32")(rank).release();
+    ranks[rank] = numpy.attr("intc")(rank).release();
   module.def("lstsq", &lstsq);
   module.attr("small_lstsq") = fast_function<try_small_lstsq, 6>("small_lstsq", module);
   py::register_local_exception_translator([](std::exception_ptr thrown) {

@@ -1,6 +1,7 @@
 #include <bit>
 
 #include "bindings/convert.hpp"
+#include "support/cpu.hpp"
 
 namespace lw {
 namespace {
@@ -9,13 +10,9 @@ namespace {
 py::list instruction_sets() {
   py::list names;
   names.append("baseline");
-#if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return names;
-  names.append("avx2");
-  // Before Ice Lake and Zen 4, which brought VBMI2, AVX-512 slows the clock and gains little.
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-    names.insert(__builtin_cpu_supports("avx512vbmi2") ? 2 : 1, "avx512");
-#endif
+  const Cpu cpu = describe_cpu();
+  if (cpu.runs_avx2) names.append("avx2");
+  if (cpu.runs_avx512) names.insert(cpu.gains_from_avx512 ? 2 : 1, "avx512");
   return names;
 }
 

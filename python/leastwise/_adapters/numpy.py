@@ -16,7 +16,6 @@ from .._types import Array, Data
 from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of
 
 _EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
-_READ_IN_PLACE = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 class Adapter:
@@ -129,7 +128,7 @@ ADAPTER = NUMPY = Adapter()
 
 def is_float_vector(data: Data) -> bool:
     """Whether reading it would find nothing to convert and nothing that labels it."""
-    return type(data) is np.ndarray and data.ndim == 1 and data.dtype in _READ_IN_PLACE
+    return type(data) is np.ndarray and data.ndim == 1 and _reads_in_place(data.dtype)
 
 
 def join_keys(name: str, columns: Iterable[Data]) -> Labels:
@@ -159,7 +158,7 @@ def _holds_mask(items: Sequence[Any]) -> bool:
 
 def as_real(name: str, data: Data) -> Array:
     """Float32 or float64 values, copied only if need be. Null and masked entries become NaN."""
-    if type(data) is np.ndarray and data.dtype in _READ_IN_PLACE:
+    if type(data) is np.ndarray and _reads_in_place(data.dtype):
         return data
     if isinstance(data, float):
         return np.array(data)
@@ -171,12 +170,17 @@ def as_real(name: str, data: Data) -> Array:
         items = np.where(np.ma.getmask(given), np.array(None), values) if is_masked else values
         return np.array([_as_float(name, item, items) for item in items.flat]).reshape(items.shape)
     check_real_dtype(name, values.dtype, values.flat)
-    values = values if values.dtype in _READ_IN_PLACE else values.astype(np.float64)
+    values = values if _reads_in_place(values.dtype) else values.astype(np.float64)
     return np.where(np.ma.getmask(given), np.nan, values) if is_masked else values
 
 
 def _is_sparse(data: Data) -> bool:
     return hasattr(data.__class__, "toarray")
+
+
+def _reads_in_place(dtype: np.dtype[Any]) -> bool:
+    """By letter, since longdouble's dtype equals float64's on Windows and on Apple's Arm."""
+    return dtype.char in "df" and dtype.isnative
 
 
 def check_real_dtype(name: str, dtype: np.dtype[Any], items: Iterable[Any] = ()) -> None:

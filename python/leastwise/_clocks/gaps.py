@@ -15,7 +15,11 @@ def find_sources(gap: int | Span, time: Time | None, grouping: Grouping) -> Indi
     if isinstance(gap, Span):
         clock, length = on_clock("gap", gap, time, grouping)
     else:
-        clock = np.arange(grouping.edges[-1]) if time is None else grouping.sort(time.ticks)
+        clock = (
+            np.arange(grouping.edges[-1], dtype=np.int64)
+            if time is None
+            else grouping.sort(time.ticks)
+        )
     if len(clock) == 0:
         return clock
     # Rows that share a tick share a source, so the search is over the last row of each tick.
@@ -27,7 +31,7 @@ def find_sources(gap: int | Span, time: Time | None, grouping: Grouping) -> Indi
     if isinstance(gap, Span):
         earlier = _last_before(clock[ends], math.ceil(length), groups)
     else:
-        earlier = np.arange(len(ends)) - gap
+        earlier = np.arange(len(ends), dtype=np.intp) - gap
     sources = np.where(earlier >= firsts[groups], ends.take(earlier, mode="clip"), -1)
     return np.repeat(sources, np.diff(ends, prepend=-1))
 

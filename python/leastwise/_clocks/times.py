@@ -185,7 +185,7 @@ def _from_calendar(name: str, items: Array) -> Time:
         raise ValueError(f"{name} mixes the calendars {calendar!r} and {others[0]!r}")
     epoch = items[0].replace(year=1970, month=1, day=1, hour=0, minute=0, second=0, microsecond=0)
     ticks = (items - epoch).astype("timedelta64[us]").view(np.int64)
-    months = np.array([(item.year - 1970) * 12 + item.month - 1 for item in items])
+    months = np.array([(item.year - 1970) * 12 + item.month - 1 for item in items], np.int64)
     is_ours = calendar in ("standard", "proleptic_gregorian")
     return Time(ticks, "datetimes", NANOSECONDS["us"], None, None if is_ours else calendar, months)
 

@@ -214,7 +214,7 @@ def _by_day(count: Callable[[Indices], Indices], ticks: Indices, tick: int) -> I
         return count(ticks // per_day)
     # A long table repeats its dates. A look-up, in pieces that stay in cache, is far faster than
     # the calendar.
-    calendar, counts = count(np.arange(first, last + 1)), np.empty_like(ticks)
+    calendar, counts = count(np.arange(first, last + 1, dtype=np.int64)), np.empty_like(ticks)
     for start in range(0, len(ticks), _PIECE):
         piece = slice(start, start + _PIECE)
         days = ticks[piece] if per_day == 1 else ticks[piece] // per_day

@@ -116,7 +116,7 @@ class RowLabels:
     def read_picks(self, at: Data) -> Indices | Labels:
         """The rows that positions or a mask name, or else the dates to look for."""
         if isinstance(at, slice):
-            return np.arange(*at.indices(self.count))
+            return np.arange(*at.indices(self.count), dtype=np.intp)
         if getattr(at, "ndim", 1) == 0:
             at = np.atleast_1d(at)
         elif isinstance(at, str) or not hasattr(at, "__len__"):

@@ -46,6 +46,7 @@ class System(NamedTuple):
         sides = [] if self.b_is_vectors else [self.b.shape[-1]]
         x = x.view(np.complex128) if x.dtype.kind != self.a.dtype.kind else x
         x, values = x.reshape([*stack, n, *sides]), values.reshape([*stack, min(m, n)])
+        rank = rank.view(np.intc)  # on Windows, int32 may be a C long
         if stack:
             rank, residuals = rank.reshape(stack), residuals.reshape(stack + sides)
         else:

@@ -54,7 +54,7 @@ class Curve:
         ``(c0, c1, ...)`` in ascending powers, ``(c, k)`` for ``c·exp(kx)``, or ``(c, p)`` for
         ``c·x^p``. NaN where the points do not determine one, or float64 cannot hold it. Many
         targets add axes after the first.
-    params_se : like ``params``
+    params_se : like params
         Their standard errors. That of ``c`` is by the delta method.
     fit : Fit
         The linear fit behind the curve. For the last two kinds it is in log space, or with

@@ -190,7 +190,7 @@ class Fit(Generic[Values]):
         return self._by_coefficient(inference.intervals(*self._estimates(), level), BOUNDS)
 
     def test(self, R: Data = None, r: Data = 0) -> Test:
-        """Test ``R @ (alpha, *beta) = r`` by Wald's F, under the fit's ``cov``. Needs SciPy.
+        """Test ``R @ (alpha, *beta) = r`` by a Wald test, under the fit's ``cov``. Needs SciPy.
 
         A rolling fit needs ``stats=["coef_cov", "df_resid"]``.
 
@@ -201,6 +201,7 @@ class Fit(Generic[Values]):
             default picks every slope. Where the regressors span a constant, as a column of ones or
             a full set of dummies does, its ``statistic`` compares the fit with that constant.
         r : float or array, (Q,), default 0
+            What each row of ``R`` should give.
 
         Returns
         -------

@@ -171,7 +171,7 @@ def _cut_time(
         first_end = (begin if times is None else np.searchsorted(times, times[begin])) - looks_back
         first_end = first_end if sources is None else sources[begin]
         rows = slice(max(0, int(first_end) + 1 - timeline.window), end)
-        kept = np.arange(begin, end) if timeline.kept is None else timeline.kept
+        kept = np.arange(begin, end, dtype=np.intp) if timeline.kept is None else timeline.kept
         kept = kept[(begin <= kept) & (kept < end)] - rows.start
         piece = timeline._replace(
             grouping=one_group(end - rows.start),
@@ -179,7 +179,7 @@ def _cut_time(
             times=None if times is None else times[rows],
             sources=None if sources is None else np.maximum(sources[rows] - rows.start, -1),
             kept=kept,
-            slots=np.arange(len(kept)),
+            slots=np.arange(len(kept), dtype=np.intp),
         )
         pieces.append((rows, piece))
     return pieces

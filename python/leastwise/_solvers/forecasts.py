@@ -28,14 +28,14 @@ def roll_with_gap(problem: Problem, fields: Sequence[str], threads: Any) -> Arra
         arrays = core.rolling(problem._replace(timeline=earlier), fields, threads, shift, None)
         return _without_fits(arrays, slice(shift))
 
-    shown = np.arange(len(sources)) if timeline.kept is None else timeline.kept
+    shown = np.arange(len(sources), dtype=np.intp) if timeline.kept is None else timeline.kept
     sources = sources if timeline.kept is None else sources[shown]
     starts = np.flatnonzero(np.diff(sources, prepend=-2))  # of the runs that have one source
     counts, has_source = np.diff(starts, append=len(shown)), sources[starts] >= 0
     windows = sources[starts[has_source]]
     ranges = np.stack([shown[starts], shown[starts + counts - 1] + 1], axis=1)[has_source]
     solved = problem._replace(
-        timeline=timeline._replace(kept=windows, slots=np.arange(len(windows)))
+        timeline=timeline._replace(kept=windows, slots=np.arange(len(windows), dtype=np.intp))
     )
     arrays = core.rolling(solved, fields, threads, 0, Forecasts(ranges, timeline))
 

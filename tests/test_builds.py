@@ -1,0 +1,48 @@
+"""The builds for each instruction set, and the choice among them."""
+
+import os
+import subprocess
+import sys
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import run_python
+
+import leastwise as lw
+from leastwise._native import core
+
+BUILT = [name for name in core.instruction_sets() if find_spec(f"leastwise._core_{name}")]
+
+
+def test_the_version_is_the_packages():
+    assert lw.__version__ == version("leastwise")
+
+
+def test_omp_num_threads_caps_the_default():
+    code = "from leastwise._native import default_threads; print(default_threads())"
+    assert run_python(code, OMP_NUM_THREADS="1") == "1"
+
+
+def test_the_cpu_is_read_as_numpy_reads_it():
+    runs = core.instruction_sets()
+    numpy_found = np.array.__self__.__cpu_features__
+    assert ("avx2" in runs) == (numpy_found["AVX2"] and numpy_found["FMA3"])
+    if sys.platform != "darwin":  # which saves AVX-512's registers only once they are used
+        assert ("avx512" in runs) == numpy_found["AVX512_SKX"]
+        assert (runs[-1] == "avx512") == numpy_found["AVX512VBMI2"]
+    if os.environ.get("LEASTWISE_EVERY_SIMD") == "ON":
+        assert runs == BUILT
+
+
+@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
+@pytest.mark.parametrize("simd", BUILT[:-1])
+def test_the_numerical_tests_pass_on_the_other_builds_too(simd):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short"]
+    command += ["-m", "numerical", Path(__file__).parent]
+    environment = os.environ | {"LEASTWISE_SIMD": simd}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-5000:]
+    assert f"instruction set: {simd}" in done.stdout
