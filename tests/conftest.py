@@ -1,10 +1,11 @@
-import matplotlib
+import os
+
 import numpy as np
 import pytest
 
 import leastwise
 
-matplotlib.use("Agg")
+os.environ["MPLBACKEND"] = "Agg"  # for scripts that the tests start, too
 NUMERICAL = {
     *("accuracy", "dependence", "hard_numbers", "hypotheses", "inputs", "invariants", "locality"),
     *("lstsq", "ols", "pooled", "properties", "restrictions", "rolling", "scipy", "stream", "wide"),

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise
 
-KEYS = np.arange(60) % 3
+KEYS = np.arange(60, dtype=np.int64) % 3
 BLANK = np.isin(np.arange(60), [0, 17, 59])
 WITH_NULLS = {
     "floats": np.where(BLANK, np.nan, KEYS),

@@ -104,7 +104,8 @@ def test_types_shapes_and_values_are_the_librarys(rng, dtypes, shape):
         a[:, 1:2] = 0 if is_deficient else a[:, 1:2]
         assert_same_outcome(np.linalg.lstsq, a, b)
         assert_same_outcome(np.linalg.lstsq, a=a, b=b, rcond=1e-5)
-        for driver in None, "gelsy", "gelss":
+        # With no right-hand side, SciPy 1.10 corrupts its own memory.
+        for driver in [None, "gelsy", "gelss"] * (sides != (0,)):
             assert_same_outcome(scipy.linalg.lstsq, a, b, 1e-5, lapack_driver=driver)
 
 

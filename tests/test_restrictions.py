@@ -145,7 +145,9 @@ def best_by_enumeration(y, X, A, b, low, high):
         held = ~np.isnan(values)
         rows, sides = np.r_[A, np.eye(size)[held]], np.r_[b, np.array(values)[held]]
         start, free = np.linalg.pinv(rows) @ sides, linalg.null_space(rows)
-        beta = start + free @ linalg.pinv(X @ free, atol=1e-10) @ (y - X @ start)
+        beta = start
+        if free.size:
+            beta = start + free @ linalg.pinv(X @ free, atol=1e-10) @ (y - X @ start)
         if (
             abs(rows @ beta - sides).max() < 1e-10
             and (abs(beta - beta.clip(low, high)) < 1e-10).all()

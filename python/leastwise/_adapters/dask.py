@@ -17,7 +17,7 @@ class Dask(Adapter):
         check_real_dtype(name, data.dtype)
         # Any chunk may have a mask, whatever the array says of itself, and joining them drops it.
         meta = as_real(name, np.empty((0,) * data.ndim, data.dtype))
-        values = data.map_blocks(functools.partial(as_real, name), meta=meta, token="unmask")
+        values = data.map_blocks(functools.partial(as_real, name), meta=meta)
         return LabelledArray(values, (UNLABELLED,) * data.ndim, NUMPY)
 
     def read_array(self, name: str, data: Data) -> Array:

@@ -29,7 +29,7 @@ def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solutio
             return None
         system = read_system(a, b, rcond, None, "auto", None)
         solution = solve_in_core(system, needs_values)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, np.linalg.LinAlgError):
         return None
     return solution and system.shape(*solution)
 

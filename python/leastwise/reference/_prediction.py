@@ -15,7 +15,8 @@ def predict_rows(fit: Arrays, x: Array, groups: Indices | None) -> Array:
     predictions = np.full((1 + ("root" in fit), len(x), targets), np.nan)
     for group, target in itertools.product(range(group_count), range(targets)):
         rows = groups == group
-        one = {name: fit[name][:, group, target] for name in fit if name != "null_table"}
+        # Copies, since NumPy's rounding depends on the strides.
+        one = {name: fit[name][:, group, target].copy() for name in fit if name != "null_table"}
         solution = one["solution"].reshape(2, -1).sum(axis=0)
         with np.errstate(all="ignore"):
             design = _design(x[rows, target % x.shape[1]].astype(float), len(solution), one)
