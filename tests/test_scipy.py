@@ -122,6 +122,7 @@ def test_dependent_columns_are_found_at_any_height(rng, rows, dtype):
     ones = np.ones(rows)
     for a in np.c_[x, x[:, 0]], np.c_[x, x[:, :2]], np.c_[ones, dummies, x], np.c_[ones, ones, x]:
         expected, _, rank, values = np.linalg.lstsq(a, y, rcond=1e-10)
+        values[rank:] = 0  # where LAPACK leaves its rounding
         for found in lstsq(a, y), leastwise.lstsq(a, y, 2**-52, method="svd"):
             assert found[2] == rank
             assert_allclose(found[0], expected, atol=1e-13)

@@ -20,10 +20,10 @@ class _MissingCore:
 
 def _load_core() -> Any:
     try:
-        runnable = importlib.import_module("._core_baseline", __package__).instruction_sets()
+        runnable = importlib.import_module("._core_baseline", "leastwise").instruction_sets()
     except ImportError as error:
         return _MissingCore(error)
-    built = [name for name in runnable if importlib.util.find_spec(f"._core_{name}", __package__)]
+    built = [name for name in runnable if importlib.util.find_spec(f"._core_{name}", "leastwise")]
     chosen = os.environ.get("LEASTWISE_SIMD") or built[-1]
     if chosen not in runnable:
         raise ImportError(f"LEASTWISE_SIMD is {chosen!r}, but this CPU supports only {runnable}")
@@ -32,7 +32,7 @@ def _load_core() -> Any:
             f"LEASTWISE_SIMD is {chosen!r}, but this installation has only {built}. To build them "
             "all, install from source with the environment variable LEASTWISE_EVERY_SIMD=ON"
         )
-    return importlib.import_module(f"._core_{chosen}", __package__)
+    return importlib.import_module(f"._core_{chosen}", "leastwise")
 
 
 if TYPE_CHECKING:

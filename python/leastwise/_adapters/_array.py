@@ -117,5 +117,5 @@ def _adapter_of_type(data_type: type) -> "Adapter":
     # From the base up, since one library may extend another's class, as xarray's CFTimeIndex does.
     packages = (kind.__module__.partition(".")[0] for kind in reversed(data_type.__mro__))
     library = next((name for name in packages if name in _ADAPTERS and name[0] != "_"), "numpy")
-    adapter: Adapter = importlib.import_module(f".{library}", __package__).ADAPTER
+    adapter: Adapter = importlib.import_module(f".{library}", "leastwise._adapters").ADAPTER
     return adapter

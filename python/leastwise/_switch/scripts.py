@@ -19,7 +19,13 @@ from .timing import duration, record, relative_difference
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 # Their frames stand between a caller and the function that it named.
-_WRAPPERS = (__package__, "numpy.linalg", "numpy.core.overrides", "scipy.linalg", "scipy._lib")
+_WRAPPERS = (
+    "leastwise._switch",
+    "numpy.linalg",
+    "numpy.core.overrides",
+    "scipy.linalg",
+    "scipy._lib",
+)
 
 
 def run_script(script: str, *arguments: str) -> None:
