@@ -25,9 +25,9 @@ std::map<std::string, std::vector<int>> places_of_quantities(const Model& model)
   places["origin"].push_back(response + at.kResponseOrigin);
   for (int i = 0; i < at.columns(); ++i) places["products"].push_back(response + at.z(i));
   if (model.decays()) {
-    places["relevance"] = {at.relevance()};
-    places["relevance_squares"] = {at.relevance_squares()};
-    places["idle"] = {at.idle()};
+    places["relevance"].push_back(at.relevance());
+    places["relevance_squares"].push_back(at.relevance_squares());
+    places["idle"].push_back(at.idle());
   }
   return places;
 }
