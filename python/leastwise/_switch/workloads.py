@@ -115,7 +115,7 @@ def measure(workloads: Sequence[Workload], records: list[dict[str, Any]]) -> boo
     """Prints a table and fills `records`. Returns whether all results agree."""
     build = f"instruction set {instruction_set()}, threads {default_threads()}"
     print(f"leastwise {__version__}, {build}\n")
-    line = "{:<20}{:>11}{:>11}{:>10}{:>18}{:>12}".format
+    line = "{:<20}{:>11}{:>11}{:>10}{:>22}{:>12}".format
     print(line("", "leastwise", "NumPy", "speed-up", "spread", "difference"))
     agrees, is_busy = True, False
     for workload in workloads:
