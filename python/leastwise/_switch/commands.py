@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._inputs.panel import MOST_ROLLING_REGRESSORS
 from .._native import default_threads
 from .patching import Patch
 from .scripts import Comparison, run_script
@@ -93,6 +94,8 @@ def _read_workloads(parser: _Parser, given: argparse.Namespace) -> list[Workload
     if given.command == "rolling":
         if not 0 <= given.gaps < 1:
             parser.error(f"--gaps must be a share below 1, such as 0.02, not {given.gaps}")
+        if given.regressors > MOST_ROLLING_REGRESSORS:
+            parser.error(f"--regressors must be at most {MOST_ROLLING_REGRESSORS}")
         if not given.regressors < given.window <= given.rows:
             parser.error(
                 f"--window must be more than --regressors ({given.regressors}) and at most "
