@@ -184,7 +184,7 @@ Index GolubKahan::count_at_least(double least) const {
   Index negative = 1;
   double pivot = -least;
   for (Index i = 0; i + 1 < 2 * size_; ++i) {
-    const double entry = (i % 2 ? above() : diagonal())[i / 2];
+    const double entry = i % 2 ? above()[i / 2] : diagonal()[i / 2];
     pivot = -least - entry * entry / (pivot == 0 ? -kNegligibleSquares : pivot);
     negative += pivot <= 0;
   }
