@@ -1,5 +1,6 @@
 """Rows that share a time, as the assets of a pooled panel do."""
 
+import math
 import pickle
 from pathlib import Path
 
@@ -98,7 +99,9 @@ def test_a_stream_and_a_correction(lw, rng, window):
 def test_a_pooled_stream_saved_in_format_2_goes_on():
     """The file took the first 60 rows, and kept too few to correct the last one's resid_oos."""
     rows, time = np.arange(80.0), np.r_[np.arange(55) // 5, 11, [12] * 4, 13 + np.arange(20) // 5]
-    y, x, options = np.cos(0.3 * rows), np.sin(0.7 * rows), {"min_obs": 3, "stats": ["resid_oos"]}
+    # On AVX-512, NumPy 1.24's own sine rounds otherwise than the one that made the file.
+    y, x = np.vectorize(math.cos)(0.3 * rows), np.vectorize(math.sin)(0.7 * rows)
+    options = {"min_obs": 3, "stats": ["resid_oos"]}
     saved = (Path(__file__).parent / "data/stream_format_2_pooled.pickle").read_bytes()
     batch = leastwise.rolling_ols(y, x, "3i", time=time, **options)
     stream = pickle.loads(saved)
