@@ -19,6 +19,7 @@ from ._inputs.schema import Schema
 from ._labels import Labels
 from ._results.curve import Curve, CurveData, Linearised
 from ._results.fit import Fit
+from ._results.inference import coefficients
 from ._results.predict import evaluate
 from ._results.raw_fit import RawFit, fit_once
 from ._solvers import Solver
@@ -270,7 +271,7 @@ def _as_curve(kind: str, first: Array, others: Array, raw: RawFit, data: CurveDa
 
 def _errors_of(kind: str, params: Array, raw: RawFit, linearised: Linearised | None) -> Array:
     """As (parameter, target). That of `c` is by the delta method."""
-    errors = np.concatenate([raw.arrays["alpha_se"], raw.arrays["beta_se"]])[:, 0]
+    errors = coefficients(raw.arrays, True, "_se")[:, 0]
     if linearised is not None:
         # Dividing the curve's derivatives at 0 by c leaves those of log(c), which cannot overflow.
         distance = np.full(params.shape[1], -raw.schema.x_origin - linearised.origin)

@@ -59,4 +59,4 @@ def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
     x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
     if is_missing is not None:
         x[:, is_missing] = residuals[is_missing[: residuals.size]] = np.nan
-    return x, residuals, np.array([rank], np.intc), values
+    return x, residuals, np.array([rank], np.int32), values

@@ -124,9 +124,9 @@ def measure(workloads: Sequence[Workload], records: list[dict[str, Any]]) -> boo
         contest = workload.prepare(np.random.default_rng(0))
         turns = take_turns(task, *contest[:3])
         ours, theirs = turns.medians()
-        least, *_, most = turns.speed_ups()
+        least, low, *_, high, most = turns.speed_ups()
         # One turn in five may be unlucky, but the others must agree.
-        is_unclear = turns.is_busy or turns.speed_ups()[-2] > 2 * turns.speed_ups()[1]
+        is_unclear = turns.is_busy or high > 2 * low
         speed_up = "?" if is_unclear else f"{theirs / ours:,.1f}x"
         spread = f"{least:,.1f} to {most:,.1f}"
         times = duration(ours), duration(theirs)

@@ -13,7 +13,7 @@ def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
     a, b = (part.reshape((count, *part.shape[-2:])) for part in system.weighted())
     u, values, vh = np.linalg.svd(a, full_matrices=False)
     counts = values > system.rcond * values[:, :1]
-    rank = counts.sum(axis=1, dtype=np.intc)
+    rank = counts.sum(axis=1, dtype=np.int32)
     if system.options.method == "qr" and (rank < values.shape[1]).any():
         raise np.linalg.LinAlgError(
             f"method='qr' needs full rank, but a has rank {rank.min()} of {values.shape[1]}"
