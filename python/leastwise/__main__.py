@@ -5,7 +5,5 @@ import sys
 from ._switch.commands import main
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main(sys.argv[1:]))
-    except KeyboardInterrupt:
-        sys.exit(130)
+    # Nothing may follow this, since a script that it runs replaces this module's names.
+    main(sys.argv[1:])

@@ -1,21 +1,24 @@
 """The command line of `python -m leastwise`."""
 
 import argparse
-import json
+import atexit
 import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
+import threadpoolctl
+
 from .._inputs.panel import MOST_ROLLING_REGRESSORS
 from .._native import default_threads
+from .comparison import Comparison
 from .patching import Patch
-from .scripts import Comparison, run_script
+from .reports import may_write, write_report
+from .scripts import run_script
 from .workloads import STANDARD, Lstsq, Rolling, Workload, fits_in_memory, measure
 
-# The first one also limits leastwise.
+# For libraries that load later, and for child processes. The first one also limits leastwise.
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -49,6 +52,10 @@ def _writable(text: str) -> Path:
         raise argparse.ArgumentTypeError(f"{text!r} is not a file in a folder that exists")
     if not os.access(path if path.exists() else path.parent, os.W_OK):
         raise argparse.ArgumentTypeError(f"{text!r} cannot be written")
+    if not may_write(path):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} exists and is no earlier report. Name a new file, as in --json report.json"
+        )
     return path
 
 
@@ -109,30 +116,57 @@ def _read_workloads(parser: _Parser, given: argparse.Namespace) -> list[Workload
     return workloads
 
 
-def main(words: list[str]) -> int:
+def main(words: list[str]) -> None:
     parser = _make_parser()
     given = parser.parse_args(words)
-    if "script" in given and not Path(given.script[0]).is_file():
-        parser.error(f"the script {given.script[0]!r} is not a file")
+    if "script" not in given:
+        _time_workloads(_read_workloads(parser, given), given)
+        return
+    script = given.script[0]
+    if not Path(script).is_file():
+        parser.error(f"the script {script!r} is not a file")
     if given.command == "run":
         if "threads" in given or "json" in given:
             parser.error("run times nothing, so it takes neither --threads nor --json")
         Patch()
-        run_script(*given.script)
-        return 0
+    else:
+        if "threads" in given:
+            _limit_threads(given.threads)
+        # The first to be registered runs last: after the script's threads, and its own handlers.
+        atexit.register(_report, Comparison(), getattr(given, "json", None), os.getpid())
+    run_script(script, *_arguments_of(given.script, words))
 
-    workloads = [] if given.command == "compare" else _read_workloads(parser, given)
-    # BLAS reads its limit as it loads, which it already has, so another limit needs a new process.
-    limits = dict.fromkeys(THREAD_VARIABLES, str(getattr(given, "threads", default_threads())))
-    if (workloads or "threads" in given) and not limits.items() <= os.environ.items():
-        return subprocess.call([sys.executable, "-m", "leastwise", *words], env=os.environ | limits)
 
+def _arguments_of(command: list[str], words: list[str]) -> list[str]:
+    """Some versions of argparse drop a "--" from the script's name and arguments, `command`."""
+    start = len(words) - len(command)
+    if words[start:] != command:
+        start -= 1
+    return words[start + 1 :]
+
+
+def _limit_threads(threads: int) -> None:
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+    threadpoolctl.threadpool_limits(default_threads())
+
+
+def _time_workloads(workloads: list[Workload], given: argparse.Namespace) -> None:
+    _limit_threads(getattr(given, "threads", default_threads()))
     records: list[dict[str, Any]] = []
     try:
-        if workloads:
-            return 0 if measure(workloads, records) else 1
-        Comparison().run(given.script, records)
-        return 0
+        if not measure(workloads, records):
+            sys.exit(1)
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         if "json" in given:
-            given.json.write_text(json.dumps(records, indent=2) + "\n")
+            write_report(given.json, records)
+
+
+def _report(comparison: Comparison, path: Path | None, process: int) -> None:
+    if os.getpid() != process:  # a child that the script forked
+        return
+    text, records = comparison.finish()
+    if path is not None:
+        write_report(path, records)
+    print(text, file=sys.__stderr__)  # the script may have replaced sys.stderr

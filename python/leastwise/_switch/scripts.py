@@ -1,134 +1,76 @@
-"""Runs a user's script, and finds what its calls of `lstsq` would gain."""
+"""Runs a user's script as `python script arguments` would."""
 
-import dataclasses
-import inspect
-import runpy
+import builtins
+import contextlib
+import functools
+import os
+import pkgutil
 import sys
-import sysconfig
-import threading
-from collections import Counter, defaultdict
-from pathlib import Path
-from time import perf_counter
-from types import FrameType
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader, SourcelessFileLoader
+from types import CodeType, TracebackType
 from typing import Any
-
-import numpy as np
-
-from .patching import Lstsq, Patch
-from .timing import duration, record, relative_difference
-
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-# Their frames stand between a caller and the function that it named.
-_WRAPPERS = (
-    "leastwise._switch",
-    "numpy.linalg",
-    "numpy.core.overrides",
-    "scipy.linalg",
-    "scipy._lib",
-)
 
 
 def run_script(script: str, *arguments: str) -> None:
-    """As `python script arguments` would."""
+    """The script takes over this process's `__main__`, and keeps it until the process ends.
+
+    `runpy` would drop its module after the last line. But threads, pools and `atexit` still need it
+    then, and the script's open files are flushed only as Python itself tears it down.
+    """
     sys.argv[:] = [script, *arguments]
-    sys.path[0] = str(Path(script).resolve().parent)
-    runpy.run_path(str(Path(script).absolute()), run_name="__main__")
+    code = None
+    try:
+        code, names = _load(os.path.join(os.getcwd(), script))
+        namespace = vars(sys.modules["__main__"])
+        namespace.clear()
+        namespace |= {"__name__": "__main__", "__doc__": None, "__builtins__": builtins} | names
+        exec(code, namespace)
+    except SystemExit:
+        raise
+    except BaseException:
+        sys.excepthook = functools.partial(_show_from, code, sys.excepthook)
+        raise
+    finally:
+        with contextlib.suppress(Exception):  # the script may have closed or replaced it
+            sys.stdout.flush()
 
 
-@dataclasses.dataclass
-class _Site:
-    shapes: Counter[tuple[int, ...]] = dataclasses.field(default_factory=Counter)
-    ours: float = 0
-    theirs: float = 0
-    difference: float = 0
-    handed_back: int = 0
-    other_ranks: list[tuple[int, int]] = dataclasses.field(default_factory=list)
+def _load(path: str) -> tuple[CodeType, dict[str, Any]]:
+    """The code, and the names that say where it is from. It also puts its folder on the path."""
+    has_safe_path = getattr(sys.flags, "safe_path", sys.flags.isolated)  # by -P or -I
+    if not has_safe_path:
+        del sys.path[0]  # the working folder, which `python -m` put there
+    archive = pkgutil.get_importer(path)
+    spec = archive.find_spec("__main__") if archive else None
+    if spec is not None:
+        sys.path.insert(0, path)
+        loader: Any = spec.loader
+        code = loader.get_code("__main__")
+        names = {"__file__": spec.origin, "__cached__": spec.cached, "__package__": ""}
+        return code, names | {"__loader__": loader, "__spec__": spec}
+
+    if not has_safe_path:
+        sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    if path.endswith(".pyc"):
+        loader = SourcelessFileLoader("__main__", path)
+        code = loader.get_code("__main__")
+    else:
+        loader = SourceFileLoader("__main__", path)
+        code = compile(loader.get_data(path), path, "exec", dont_inherit=True)
+    names = {"__file__": path, "__cached__": None, "__package__": None}
+    return code, names | {"__loader__": loader, "__spec__": None}
 
 
-def _name_site(frame: FrameType | None) -> str:
-    """The user's own line, and the library's function that made the call for it."""
-    via = ""
-    while frame is not None:
-        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
-        is_library = "-packages" in file or file.startswith((_STANDARD_LIBRARY, "<frozen"))
-        if module == "__main__" or not (is_library or module.startswith(_WRAPPERS)):
-            return f"{file}:{frame.f_lineno}{via and ' via '}{via}"
-        if not module.startswith(_WRAPPERS):
-            via = via or f"{module}.{frame.f_code.co_name}"
-        frame = frame.f_back
-    return via
-
-
-class Comparison:
-    """Gives each caller the original's result, and notes how ours differs."""
-
-    def __init__(self) -> None:
-        self._sites: dict[str, _Site] = defaultdict(_Site)
-        self._lock = threading.Lock()
-        self._overhead = 0.0
-
-    def _route(self, original: Lstsq, stand_in: Lstsq) -> Lstsq:
-        def solve_twice(a: Any, *others: Any) -> Any:
-            start = perf_counter()
-            ours = stand_in(a, *others)  # first, since SciPy may overwrite its input
-            middle = perf_counter()
-            theirs = original(a, *others)
-            their_time = perf_counter() - middle
-            with self._lock:
-                site = self._sites[_name_site(inspect.currentframe())]
-                site.shapes[np.shape(a)] += 1
-                site.ours += middle - start + (their_time if ours is None else 0)
-                site.theirs += their_time
-                site.handed_back += ours is None
-                if ours is not None:
-                    site.difference = max(site.difference, relative_difference(ours[0], theirs[0]))
-                    if ours[2] != theirs[2]:
-                        site.other_ranks.append((ours[2], theirs[2]))
-                self._overhead += perf_counter() - start - their_time
-            return theirs
-
-        return solve_twice
-
-    def run(self, command: list[str], records: list[dict[str, Any]]) -> None:
-        """Reports, and fills `records`, however the script ends."""
-        patch, start = Patch(self._route), perf_counter()
-        try:
-            run_script(*command)
-        finally:
-            patch.undo()
-            seconds = perf_counter() - start - self._overhead
-            sites = sorted(self._sites.items(), key=lambda item: -item[1].theirs)
-            for name, site in sites:
-                row = record(name, site.ours, site.theirs, site.difference)
-                records.append(row | {"calls": site.shapes.total()})
-            # The script may have replaced sys.stderr.
-            print(_report(sites, seconds), file=sys.__stderr__)
-
-
-def _report(sites: list[tuple[str, _Site]], seconds: float) -> str:
-    if not sites:
-        return (
-            "\nleastwise: this process made no call of NumPy's or SciPy's lstsq, so `run` saves 0%."
-        )
-    line = "{:>9}{:>16}{:>12}{:>12}{:>12}".format
-    lines = ["", line("calls", "typical shape", "original", "leastwise", "difference")]
-    for name, site in sites:
-        shape = "x".join(map(str, site.shapes.most_common(1)[0][0]))
-        times = duration(site.theirs), duration(site.ours)
-        lines += [name, line(f"{site.shapes.total():,}", shape, *times, f"{site.difference:.0e}")]
-        if site.other_ranks:
-            ours, theirs = site.other_ranks[0]
-            lines.append(
-                f"    The rank differs in {len(site.other_ranks):,} of them: first {theirs} in the "
-                f"original and {ours} in leastwise."
-            )
-        if site.handed_back:
-            lines.append(f"    leastwise hands {site.handed_back:,} of them back to the original.")
-    spent = sum(site.theirs for _, site in sites)
-    saved = spent - sum(site.ours for _, site in sites)
-    # Calls on several threads can add up to more than the script's time.
-    seconds = max(seconds, spent)
-    return "\n".join(lines) + (
-        f"\n\nlstsq took {duration(spent)} of the script's {duration(seconds)}. "
-        f"`run` would save about {max(saved, 0) / seconds:.0%} of the script's time."
-    )
+def _show_from(
+    code: CodeType | None,
+    hook: Callable[..., Any],
+    kind: type[BaseException],
+    error: BaseException,
+    traceback: TracebackType | None,
+) -> None:
+    """Gives the script's own hook an error without our frames."""
+    sys.excepthook = hook
+    while traceback is not None and traceback.tb_frame.f_code is not code:
+        traceback = traceback.tb_next
+    hook(kind, error.with_traceback(traceback), traceback)

@@ -94,13 +94,3 @@ def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:,.2f} s"
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} us"
-
-
-def record(task: str, ours: float, theirs: float, difference: float) -> dict[str, Any]:
-    """A row of the file that `--json` writes. JSON has no infinity."""
-    return {
-        "task": task,
-        "leastwise_seconds": ours,
-        "rival_seconds": theirs,
-        "difference": min(difference, sys.float_info.max),
-    }

@@ -10,7 +10,8 @@ import numpy as np
 from .. import __version__, instruction_set, lstsq, rolling_ols
 from .._native import default_threads
 from .._types import Array
-from .timing import duration, record, relative_difference, show_progress, take_turns
+from .reports import record
+from .timing import duration, relative_difference, show_progress, take_turns
 
 # NumPy would take minutes over every window of a panel, so it solves this many.
 MOST_SAMPLED = 100
