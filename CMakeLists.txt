@@ -16,6 +16,8 @@ set(gnu "")
 if(MSVC)
   set(gnu /clang:)
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+  # Without this, locking a std::mutex crashes once another package has loaded an older msvcp140.dll.
+  add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -9,6 +9,7 @@ os.environ["MPLBACKEND"] = "Agg"  # for scripts that the tests start, too
 NUMERICAL = {
     *("accuracy", "dependence", "hard_numbers", "hypotheses", "inputs", "invariants", "locality"),
     *("lstsq", "ols", "pooled", "properties", "restrictions", "rolling", "scipy", "stream", "wide"),
+    *("consistency", "float32", "spikes"),
 }
 
 

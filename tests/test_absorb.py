@@ -212,11 +212,8 @@ def test_too_few_rows(lw):
     assert_allclose(lw.ols(y, x, absorb=list("aabc")).beta, -1)
 
 
-def test_only_a_row_that_is_left_out_may_lack_a_key(lw, table):
+def test_a_row_that_lacks_a_key_is_left_out(lw, table):
     names = table["firm"].astype(str).mask(table["firm"] == 3)
-    with pytest.raises(ValueError, match="absorb is null in row"):
-        lw.ols(table["y"], table["p"], absorb=names)
-    table.loc[names.isna(), "y"] = np.nan
     fit, rest = lw.ols(table["y"], table["p"], absorb=names), table[names.notna()]
     known = lw.ols(rest["y"], rest["p"], absorb=rest["firm"])
     assert_allclose([fit.beta, fit.nobs, fit.df_resid], [known.beta, known.nobs, known.df_resid])
@@ -286,3 +283,71 @@ def test_a_panel_regression_in_a_query_and_on_dask(table):
     absorb = np.c_[np.arange(120) % 7, np.arange(120) // 20]
     lazy = leastwise.ols(da.from_array(Y, (50, 4)), X, absorb=absorb)
     assert_close(lazy, leastwise.ols(Y, X, absorb=absorb))
+
+
+def with_singletons(rng, keys):
+    """A panel, and rows that are alone in a level, some only once others are gone."""
+    firm, year = np.arange(60) // 6, np.arange(60) % 6
+    lone = np.arange(100, 130)
+    chain = (np.r_[0, 200, 200, 201], np.r_[50, 50, 51, 51]) if keys == 2 else (lone[:0], lone[:0])
+    firm, year = np.r_[firm, lone, chain[0]], np.r_[year, 6 + lone % 9, chain[1]]
+    y, x = rng.normal(size=(2, len(firm)))
+    return pd.DataFrame(
+        {"y": y, "x": x, "firm": firm, "year": year, "state": firm % 7 + 7 * (firm >= 120)}
+    )
+
+
+@pytest.mark.parametrize("keys", [["firm"], ["firm", "year"]])
+@pytest.mark.parametrize("errors", ["firm", "year", "state", ["state", "year"], "time", None])
+def test_singletons_add_nothing_to_clustered_or_hac_errors(lw, rng, keys, errors):
+    def fit(rows):
+        options = {"cov": "HAC", "hac_lags": 2, "time": rows["year"] if errors else None}
+        if errors not in ("time", None):
+            options = {"cov": "cluster", "clusters": rows[errors]}
+        return lw.ols(rows["y"], rows["x"], absorb=rows[keys], **options)
+
+    table = with_singletons(rng, len(keys))
+    whole, without = fit(table), fit(table[:60])
+    assert whole.nobs == len(table)
+    for result in (
+        lambda fit: fit.beta_se,
+        lambda fit: fit.conf_int(),
+        lambda fit: fit.test().pvalue,
+    ):
+        assert_allclose(result(whole), result(without), 1e-9)
+
+
+def test_firms_of_one_row_as_in_fixest(lw, rng):
+    firm, x = np.r_[np.repeat(np.arange(4), 10), 4:404], rng.normal(size=440)
+    y = 0.3 * x + rng.normal(size=440)
+    fit = lw.ols(y, x, absorb=firm, cov="cluster", clusters=firm)
+    assert fit.pvalues()[0] == pytest.approx(0.060587, abs=1e-6)  # from pyfixest 0.60
+    only_those = lw.ols(y[40:], None, absorb=firm[40:], cov="HAC", hac_lags=1)
+    assert only_those.df_resid == 0
+
+
+def test_null_keys_leave_rows_out_of_clusters_and_groups_too(lw, table):
+    firm = table["firm"].where(table["firm"] != 3)
+    year = pd.Series(np.arange(len(table)) % 4, table.index).where(table["firm"] != 4)
+
+    def fit(rows):
+        keys = {"absorb": [firm[rows], year[rows]], "clusters": firm[rows], "by": year[rows] // 2}
+        return lw.ols(table["y"][rows], table["p"][rows], cov="cluster", **keys)
+
+    is_kept = firm.notna() & year.notna()
+    found, expected = fit(table.index), fit(is_kept)
+    assert_allclose(
+        [found.beta, found.beta_se, found.nobs], [expected.beta, expected.beta_se, expected.nobs]
+    )
+    assert_allclose(found.resid[is_kept], expected.resid, atol=1e-12)
+    assert found.resid[~is_kept].isna().all()
+    assert lw.ols([1, 2], [3, 4], absorb=[None, None]).status == leastwise.Status.TOO_FEW
+
+
+def test_corr_is_within_the_effects(lw, rng):
+    firm, x = rng.integers(20, size=300), rng.normal(size=300)
+    of_firms = 5 * rng.normal(size=20)[firm]
+    y = of_firms - 0.1 * x + rng.normal(size=300)
+    within = [values - pd.Series(values).groupby(firm).transform("mean") for values in (x, y)]
+    assert_allclose(lw.ols(y, x, absorb=firm).corr, np.corrcoef(*within)[0, 1])
+    assert np.isnan(lw.ols(of_firms, x, absorb=firm).corr)

@@ -195,3 +195,10 @@ def test_r2_of_a_fit_to_the_values(lw, rng):
     curve = lw.fit_exponential(X, y, space="linear")
     unexplained = ((y - curve(X)) ** 2).sum() / ((y - y.mean()) ** 2).sum()
     assert_allclose([curve.fit.r2, curve.fit.r2_adj], [1 - unexplained, 1 - unexplained * 29 / 28])
+
+
+def test_corr_in_linear_space_is_that_of_the_curve_with_the_points(lw, rng):
+    x = np.arange(30.0)
+    y = 5 * np.exp(-0.2 * x) + rng.normal(0.5, 0.3, 30)
+    curve = lw.fit_exponential(x, y, space="linear")
+    assert_allclose(curve.fit.corr, np.corrcoef(curve(x), y)[0, 1])

@@ -84,7 +84,8 @@ def test_a_calendar_of_thirty_day_months():
 def test_text_is_dates_only_if_all_of_it_is():
     text = list(DAYS.strftime("%Y-%m-%d")[::-1])
     for last in "total", 7:
-        assert count(pd.Series(Y, [*text[:-1], last]), 4)[-1] == 4
+        with pytest.raises(ValueError, match="needs time="):
+            count(pd.Series(Y, [*text[:0:-1], last]), "4d")
     with pytest.raises(ValueError, match="does not exist"):
         count(Y, 4, time=[*text[:-1], "2024-02-30"])
     with pytest.raises(ValueError, match="with and without a zone"):

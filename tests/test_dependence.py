@@ -178,9 +178,9 @@ def test_constraints_by_key_in_other_containers(sectors):
 
 def test_other_labels_of_constraints_are_no_keys(lw, sectors):
     y, X, group, shares = sectors
-    for index in None, ["first", "second"]:
+    for index, groups in (None, 3), (["first", "second"], 2):
         A = pd.DataFrame(shares[:2], index)
-        fit = lw.ols(y, X, by=group % 2, constraints=(A, 0))
+        fit = lw.ols(y, X, by=group % groups, constraints=(A, 0))
         assert_allclose(fit.beta @ shares[:2].T, 0, atol=1e-14)
     with pytest.raises(ValueError, match="needs ols with by="):
         lw.RollingStream(9, constraints=(pd.DataFrame(shares, pd.date_range("2020", periods=5)), 0))

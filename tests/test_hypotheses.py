@@ -217,3 +217,53 @@ def test_a_fit_that_is_exact_up_to_rounding_has_no_skew(lw, rng, x_level, y_leve
         assert np.isnan(np.ravel(fit(y, x + x_level).resid_skew)[-1])
         expected = stats.skew(sm.OLS(noise, sm.add_constant(x)).fit().resid)
         assert_allclose(np.ravel(fit(y + noise, x + x_level).resid_skew)[-1], expected, 1e-2)
+
+
+@pytest.mark.parametrize("cov", ["classical", "HC1"])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_what_a_singular_fit_identifies_has_its_test(lw, rng, cov, lazy):
+    level, by = np.arange(90) % 3, np.arange(90) // 45
+    X, Y = np.eye(3)[level], rng.normal(size=(90, 2)) + level[:, None]
+    fit = lw.ols(da.from_array(Y, (-1, 1)) if lazy else Y, X, by=by, cov=cov)
+    # The mean of the first level, and the others' differences from it.
+    test = fit.test([[1, 1, 0, 0], [0, -1, 1, 0], [0, -1, 0, 1]], [0, 1, 2])
+    for group, target in np.ndindex(2, 2):
+        rows = by == group
+        peer = sm.OLS(Y[rows, target], sm.add_constant(X[rows, 1:])).fit(
+            cov_type=cov.replace("classical", "nonrobust")
+        )
+        assert_allclose(test.estimate[group, target], peer.params)
+        assert_allclose(test.se[group, target], peer.bse)
+        assert_allclose(test.statistic[group, target], peer.f_test((np.eye(3), [0, 1, 2])).fvalue)
+    assert np.isnan(fit.test([0, 1, 0, 0])).all()
+
+
+def test_identified_combinations_beside_effects_and_dates(lw, rng):
+    firm, (y, x) = np.arange(40) % 4, rng.normal(size=(2, 40))
+    twins, plain = lw.ols(y, np.c_[x, 2 * x, firm], absorb=firm), lw.ols(y, x, absorb=firm)
+    test = twins.test([1, 2, 0])
+    assert_allclose([test.estimate, test.se], [plain.beta, plain.beta_se])
+    assert np.isnan([twins.test([1, 0, 0]).estimate, twins.test([0, 0, 1]).estimate]).all()
+    one_day = lw.ols(y, np.full(40, np.datetime64("1970-04-11")))
+    assert_allclose(one_day.test([1, 100])[:2], [y.mean(), y.std(ddof=1) / 40**0.5])
+
+
+@pytest.mark.parametrize("level", [0, 1e6, 1e12])
+def test_an_anova_keeps_its_digits_at_a_high_level(lw, rng, level):
+    groups = np.arange(189) % 9
+    y, X = level + (groups % 3 + rng.normal(size=189)) / 10, np.eye(9)[groups]
+    for cov in "nonrobust", "HC1":
+        peer = sm.OLS(y - level, sm.add_constant(X[:, 1:])).fit(cov_type=cov)
+        fit = lw.ols(y, X, intercept=False, cov=cov.replace("nonrobust", "classical"))
+        assert_allclose([fit.r2, fit.test().statistic], [peer.rsquared, peer.fvalue], 1e-12)
+        assert f"{peer.fvalue:.6g} against a constant" in fit.summary()
+    rolling = lw.rolling_ols(y, X, 189, intercept=False, stats="all")
+    expected = sm.OLS(y - level, sm.add_constant(X[:, 1:])).fit().fvalue
+    assert_allclose(rolling.test().statistic[-1], expected, 1e-12)
+
+
+def test_the_summary_of_no_fit_tests_nothing(monkeypatch, rng):
+    fit = leastwise.ols(rng.normal(size=100), rng.normal(size=(100, 600)))
+    monkeypatch.setattr("leastwise._results.summary.why_untestable", None)
+    assert "fewer usable rows" in fit.summary()
+    assert "coef_cov" not in fit._raw.arrays

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+import threadpoolctl
 from helpers import run_python
 from numpy.linalg import lstsq as imported_early
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 
 import leastwise as lw
+from leastwise._native import core, default_threads
 
 A, B = np.random.default_rng(0).normal(size=(2, 500, 4))
 
@@ -166,3 +168,38 @@ def test_it_is_loaded_only_when_used_and_needs_no_scipy():
             print(np.linalg.lstsq([[1], [1]], [2, 4], None)[0])
     """
     assert run_python(code).split() == ["False", "[3.]"]
+
+
+@pytest.mark.parametrize("driver", ["gelsy", "gelss"])
+@pytest.mark.parametrize("cond", [0, 1e-30, 1e-12, 2])
+def test_other_drivers_keep_their_own_cutoff(driver, cond):
+    a = np.vander(np.linspace(0, 1000, 200), 8, increasing=True)
+    b = a @ 1000.0 ** -np.arange(8)
+    x, _, rank, _ = scipy.linalg.lstsq(a, b, cond, lapack_driver=driver)
+    with lw.patch():
+        found = scipy.linalg.lstsq(a, b, cond, lapack_driver=driver)
+    assert_array_equal(found[0], x)
+    assert found[2] == rank
+
+
+@pytest.mark.parametrize("function", [np.linalg.lstsq, scipy.linalg.lstsq])
+def test_it_uses_no_more_threads_than_blas_may(monkeypatch, rng, function):
+    if not threadpoolctl.threadpool_info():
+        pytest.skip("threadpoolctl does not know this BLAS")
+    allowed, solve = [], core.lstsq
+
+    def spy(*arguments):
+        allowed.append(arguments[5]())
+        return solve(*arguments)
+
+    monkeypatch.setattr(core, "lstsq", spy)
+    a = rng.normal(size=(20_000, 20))
+    with lw.patch():
+        for limit in 1, 2:
+            with threadpoolctl.threadpool_limits(limit):
+                function(a, a[:, 0], 1e-12)
+    assert allowed == [1, min(2, default_threads())]
+
+
+def test_only_a_patch_loads_threadpoolctl():
+    assert run_python("import sys, leastwise; print('threadpoolctl' in sys.modules)") == "False"

@@ -83,7 +83,7 @@ def test_dask_chunks_that_cut_through_a_time(rng):
 @pytest.mark.parametrize("window", ["16i", 12, None])
 def test_a_stream_and_a_correction(lw, rng, window):
     y, X, time = panel(rng, 2)
-    time[-4:], time[-5] = 101, 100
+    time[-4:], time[-5] = 71, 70
     options = {"min_obs": 5, "stats": ["resid_oos"]}
     stream, found = lw.RollingStream(window, **options), []
     for rows in np.split(np.arange(len(y)), np.searchsorted(time, [2, 4, 20, 22, 50])):
@@ -92,7 +92,7 @@ def test_a_stream_and_a_correction(lw, rng, window):
     assert_allclose(np.concatenate(found), out_of_sample(y, X, time, window, 5))
     if window is not None:
         y[-5] += 1
-        corrected = stream.revise(100, y[-5], X[-5])
+        corrected = stream.revise(70, y[-5], X[-5])
         assert_allclose(corrected.resid_oos, out_of_sample(y, X, time, window, 5)[-1])
 
 

@@ -139,7 +139,7 @@ def test_rolling_ols_matches_the_reference(data):
             options["time"] = options["time"] + np.argsort(options["time"]).argsort()
     if draws.one_in(4) and options["stats"] != ["resid_oos"]:
         unit = "d" if "time" in options and options["time"].dtype.kind == "M" else None
-        options["gap"] = draws.pick(1, 5, *["4d", "3bd", "1mo"] * bool(unit))
+        options["gap"] = draws.pick(1, 5, *["4d", "3bd", "5w"] * bool(unit))
     random_restrictions(draws, regressors, options)
     if (options["window"] is not None or "at" in options) and draws.one_in(4):
         options["stats"] = [*np.atleast_1d(options["stats"]).tolist(), "resid_skew"]

@@ -395,3 +395,20 @@ def test_none_is_no_limit_for_one_slope_too(lw):
     bounds = [0, None, None], (None, None, 1)
     assert_allclose(lw.ols(X @ [5, -5, 1], X, bounds=bounds).beta, [5, -5, 1])
     assert lw.ols(X @ [-5, -5, 5], X, bounds=bounds).beta[[0, 2]].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(
+    "options", [{"ridge": 1}, {"bounds": (-9, 9)}, {"constraints": ([1, 0], 1)}]
+)
+def test_a_restricted_fit_has_no_corr(lw, rng, options, intercept):
+    X = np.eye(2)[np.arange(30) % 2] if not intercept else rng.normal(size=(30, 2))
+    y, options = X @ [1, 3] + rng.normal(size=30), options | {"intercept": intercept}
+    stream = lw.RollingStream(20, stats="all", **options)
+    for fit in (
+        lw.ols(y, X, **options),
+        lw.rolling_ols(y, X, 20, stats="all", **options),
+        stream.extend(y, X),
+    ):
+        assert np.ravel(fit.r2)[-1] > 0
+        assert np.isnan(fit.corr).all()

@@ -100,8 +100,8 @@ def test_a_damaged_or_newer_state_is_refused(lw):
     for damaged in None, {}, state | {"payload": bytes(flipped)}, state | {"payload": b""}:
         with pytest.raises(ValueError, match="damaged"):
             copy.copy(stream).__setstate__(damaged)
-    with pytest.raises(ValueError, match=r"format version 4.*newer"):
-        copy.copy(stream).__setstate__(state | {"format_version": 4})
+    with pytest.raises(ValueError, match=r"format version 5.*newer"):
+        copy.copy(stream).__setstate__(state | {"format_version": 5})
 
 
 @pytest.mark.parametrize(

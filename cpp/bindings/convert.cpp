@@ -27,6 +27,13 @@ Enumeration choose(py::handle name, std::initializer_list<std::string_view> in_o
   return Enumeration(found - in_order.begin());
 }
 
+Precision read_precision(const py::tuple& float32_regressors) {
+  std::vector<int> positions;
+  for (std::size_t i = 0; i < float32_regressors.size(); ++i)
+    positions.push_back(float32_regressors[i].cast<int>());
+  return Precision(std::move(positions));
+}
+
 // Constraints have an axis of groups.
 std::shared_ptr<const std::vector<Restrictions>> read_restrictions(py::handle given) {
   if (given.is_none()) return nullptr;
@@ -75,6 +82,7 @@ Options read_options(py::handle options) {
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
       .degree = options.attr("degree"_name).cast<std::optional<int>>(),
       .x_origin = options.attr("x_origin"_name).cast<double>(),
+      .precision = read_precision(options.attr("float32_regressors"_name)),
       .restrictions = read_restrictions(options.attr("restrictions"_name)),
   };
 }
@@ -92,7 +100,12 @@ Keys read_keys(py::handle codes) {
   if (codes.is_none()) return {};
   const auto array = py::reinterpret_borrow<py::array>(codes);
   const auto all = span_of<Index>(codes);
-  return {all.data(), array.shape(0), array.shape(1), all.empty() ? 0 : std::ranges::max(all) + 1};
+  Index least = 0, most = Keys::kNull;
+  for (const Index code : all) {
+    least = std::min(least, code);
+    most = std::max(most, code);
+  }
+  return {all.data(), array.shape(0), array.shape(1), most + 1, least == Keys::kNull};
 }
 
 const Index* read_clock(py::handle clock) { return span_of<Index>(clock).data(); }

@@ -44,6 +44,7 @@ class RowValues {
   }
 
   double operator()(Index i, Index j) const { return values_(i, j); }
+  bool is_float32() const { return values_.single; }
 
  private:
   Strided values_;
@@ -82,6 +83,7 @@ class FastUpdater {
     RowValues y, x;
     const Index ticks = time.is_none() ? kUntimed : read_ticks(time);
     if (!y.read(y_row, y_shape_) || !x.read(x_row, x_shape_)) return py::none();
+    if (x.is_float32() && !stream_.expects_float32()) return py::none();
     py::dict arrays;
     const Outputs outputs = stream_.allocate(1, arrays);
 

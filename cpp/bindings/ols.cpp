@@ -54,14 +54,19 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
                        .groups = solutions.shape(1),
                        .targets = solutions.shape(2),
                        .columns = int(solutions.shape(0) / 2)};
-  const Regressors rows{view(x, 3)};
+  Regressors rows{view(x, 3)};
+  Strided ones;
+  if (!fits.shifts && x.shape(2) == fits.columns) {  // the first column is the intercept's
+    ones = rows.whole;
+    rows.whole.data = ones.address(0, 0, 1);
+  }
   const Index count = x.shape(0), *const group_of_row = groups ? groups->data() : nullptr;
   Contiguous<double> values({Index(fits.roots ? 2 : 1), count, fits.targets});
   double* const to = values.mutable_data();
   const int thread_count = read_threads(threads, 0.1 * count * fits.targets * fits.columns);
   {
     const WithoutGil released;
-    predict(fits, rows, count, group_of_row, to, released.threads(thread_count));
+    predict(fits, rows, ones, count, group_of_row, to, released.threads(thread_count));
   }
   return values;
 }

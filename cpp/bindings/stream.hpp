@@ -19,6 +19,7 @@ class BoundStream {
   Stream::History read_history(py::handle history) const;
   Outputs allocate(Index rows, py::dict& arrays) const;
   Index window() const { return model_.window; }
+  bool expects_float32() const { return model_.precision.float32_count() == model_.regressors; }
   Stream& stream() { return stream_; }
 
  private:

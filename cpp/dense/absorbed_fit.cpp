@@ -5,8 +5,9 @@
 namespace lw {
 
 AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& clusters,
-                         const Options& options, Index most_rows)
+                         const Options& options, NullTable& nulls, Index most_rows)
     : given_(panel),
+      keys_(keys),
       given_clusters_(clusters),
       options_(options),
       stride_(packs_for(most_rows)),
@@ -25,7 +26,7 @@ AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& c
   absorbed_.levels.resize(panel.regressors + 1);
   if (keys.ways == 1) absorbed_.leverage = column(kLeverages);
   options_.intercept = true, options_.absorbed = &absorbed_;
-  regression_.emplace(panel_, options_, nullptr, clusters_);
+  regression_.emplace(panel_, options_, &nulls, clusters_);
 }
 
 void AbsorbedFit::set_sample(const Sample& sample, Index group) {
@@ -54,6 +55,11 @@ bool AbsorbedFit::load(Index target) {
     for (Index i = 0; i < count; ++i) {
       was_present_[i] = is_finite(given[i]);
       usable[i] = only(is_finite(given[i]), given_.weights ? max(column(kWeights)[i], 0.0) : 1.0);
+    }
+    for (Index way = 0; keys_.has_nulls && way < keys_.ways; ++way) {
+      for (Index i = 0; i < count; ++i) {
+        if (keys_.of(way, sample_.grouping.row(sample_.begin + i)) == Keys::kNull) usable[i] = 0;
+      }
     }
     for (int k = 0; k < given_.regressors; ++k) {
       copy(given_.x.column(k), 0, kFirstRegressor + k);
@@ -95,8 +101,12 @@ void AbsorbedFit::solve(Index target, Threads threads) {
   if (is_new_design) {
     effects_.assign(sample_, column(kUsableWeights));
     absorbed_.rank = double(effects_.rank());
-    if (clusters_.ways > 0)
-      absorbed_.rank_beside_clusters = double(effects_.rank_beside(clusters_));
+    if (options_.cov == CovarianceKind::kCluster || options_.cov == CovarianceKind::kHac) {
+      absorbed_.singletons = double(effects_.find_singletons());
+      absorbed_.is_singleton = effects_.is_singleton();
+    }
+    if (options_.cov == CovarianceKind::kCluster)
+      absorbed_.nested_rank = double(effects_.nested_rank(clusters_));
     if (absorbed_.leverage) {
       std::fill_n(column(kLeverages), packs_for(sample_.count) * kLanes, 0.0);
       effects_.find_leverage(column(kLeverages));

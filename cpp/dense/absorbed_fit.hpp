@@ -11,7 +11,7 @@ class AbsorbedFit {
  public:
   // No sample will have more than `most_rows`.
   AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& clusters,
-              const Options& options, Index most_rows);
+              const Options& options, NullTable& nulls, Index most_rows);
 
   void set_sample(const Sample& sample, Index group);
   // `threads` share the columns.
@@ -29,6 +29,7 @@ class AbsorbedFit {
   bool remove_effects(bool with_x, Threads threads);
 
   const Panel& given_;
+  Keys keys_;
   Clusters given_clusters_;
   Options options_;
   Sample sample_;

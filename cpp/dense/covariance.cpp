@@ -2,12 +2,15 @@
 
 #include <numeric>
 
+#include "model/peak.hpp"
 #include "model/statistics.hpp"
 
 namespace lw {
 namespace {
 
 constexpr Index kPacksPerInterrupt = 32;
+// The leverage of a spike is nearer to 1 than this, and 1 less it has lost most of its digits.
+constexpr double kRoomOfSpike = 1e-7;
 
 // Calls visit(pack, q, leverage), where q holds the pack's rows in the orthonormal basis.
 template <class Visit>
@@ -28,6 +31,16 @@ double dot(const Lanes* a, const Lanes* b, Index packs) {
   LongSum total;
   for (Index i = 0; i < packs; ++i) total.add(a[i], b[i]);
   return total.value();
+}
+
+// Such a row has a residual of 0 and moves no slope, so it is no evidence of any variance.
+bool is_singleton(const Design& design, Index row) {
+  const Absorbed* const absorbed = design.absorbed();
+  return absorbed && !absorbed->is_singleton.empty() && absorbed->is_singleton[row];
+}
+
+double singletons(const Design& design) {
+  return design.absorbed() ? design.absorbed()->singletons : 0;
 }
 
 double least_move(const Design& design) { return least_move_at_leverage_one(design.rounding); }
@@ -62,10 +75,12 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals,
   stride_ = design.packs() | 1;
   influence_.reserve(readout.count * stride_);
   unmeasured_rows_.clear();
+  bool has_little_room = false;
   for_each_pack(design, row_, [&](Index pack, const Lanes* q, LanesRef leverage) {
     Lanes pull = design.weights()[pack] * residuals[pack];
     if (kind_ == CovarianceKind::kHc2 || kind_ == CovarianceKind::kHc3) {
       const Lanes room = 1.0 - leverage;
+      has_little_room = has_little_room || any(room < kRoomOfSpike);
       const Mask is_leverage_one = !(room > design.rounding);
       pull = unless(is_leverage_one, pull / (kind_ == CovarianceKind::kHc2 ? sqrt(room) : room));
       for (int lane = 0; any(is_leverage_one) && lane < kLanes; ++lane) {
@@ -82,10 +97,14 @@ void Covariance::find_influence(const Design& design, const Lanes* residuals,
       influence(i)[pack] = entry * pull;
     }
   });
+  // Unlike a row that a dummy marks, a spike has a share in every error, which cannot be found.
+  if (has_little_room && design.spike_ratio() > kSpikeRatio) {
+    for (Index i = 0; i < readout.count; ++i) influence(i)[0] = kNaN;
+  }
 }
 
 // Leaves each cluster's total influence in totals_, in the order of their first rows. Returns how
-// many have a usable row. Without clusters, each usable row is one.
+// many have a usable row that is no singleton. Without clusters, each such row is one.
 Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index columns,
                                Index way) {
   const auto cluster = [&](Index i) {
@@ -96,9 +115,14 @@ Index Covariance::sum_clusters(const Design& design, const Sample& sample, Index
   places_.assign(sample.count, 0);  // the other rows have no influence
   Index count = 0;
   for (Index i = 0; i < sample.count; ++i) {
-    if (doubles(design.usable())[i] == 0) continue;
-    Index alone = -1, &place = has_codes ? place_of_cluster_[cluster(i)] : alone;
-    places_[i] = place = place < 0 ? count++ : place;
+    if (doubles(design.usable())[i] == 0 || is_singleton(design, i)) continue;
+    if (!has_codes) {
+      places_[i] = count++;
+      continue;
+    }
+    Index& place = place_of_cluster_[cluster(i)];
+    if (place < 0) place = count++;
+    places_[i] = place;
   }
   for (Index i = 0; has_codes && i < sample.count; ++i) place_of_cluster_[cluster(i)] = -1;
 
@@ -159,11 +183,12 @@ void Covariance::add_robust(const Design& design, const Sample& sample, const Re
     cluster_counts[0] = double(times);
   } else if (kind_ == CovarianceKind::kCluster) {
     // Rows that share both keys are counted by each, so the third way takes them off once.
-    const Absorbed* const absorbed = design.absorbed();
-    const double spared = absorbed ? absorbed->rank - absorbed->rank_beside_clusters : 0;
+    const double spared = design.absorbed() ? design.absorbed()->nested_rank : 0;
+    const double counted = n - singletons(design);  // each of those took one degree of freedom too
     for (Index way = 0; way < clusters_.ways; ++way) {
       const Index clusters = sum_clusters(design, sample, count, way), packs = packs_for(clusters);
-      const double factor = double(clusters) * per_degree(clusters - 1.0) * (n - 1) / (df + spared);
+      const double factor =
+          double(clusters) * per_degree(clusters - 1.0) * (counted - 1) / (df + spared);
       add_products(totals_.data(), packs, packs, way == 2 ? -factor : factor);
       cluster_counts[way] = double(clusters);
     }
@@ -175,7 +200,7 @@ void Covariance::add_robust(const Design& design, const Sample& sample, const Re
 // Whether the last fit summed the influences of several rows.
 bool Covariance::has_clusters(const Design& design) const {
   return kind_ == CovarianceKind::kCluster ||
-         (kind_ == CovarianceKind::kHac && cluster_counts[0] < design.nobs);
+         (kind_ == CovarianceKind::kHac && cluster_counts[0] < design.nobs - singletons(design));
 }
 
 // Some sums over a cluster are zero whatever y is, as where a dummy marks the cluster. What

@@ -73,7 +73,7 @@ double ScaledTriangle::condition_number(double tolerance) {
 
 int ScaledTriangle::rank(double tolerance) {
   if (columns_.empty() || tolerance == 0) return int(columns_.size());
-  const double least = tolerance * value(0);
+  const double least = tolerance * scale();
   if (bisects()) return int(solver_.count_at_least(least));
   return int(std::ranges::count_if(values_, [&](double value) { return value >= least; }));
 }
@@ -123,11 +123,12 @@ Dependence ScaledTriangle::find_dependence(double tolerance) {
   // A change to the design of the size that the rule ignores moves entry j of a null vector by up
   // to noise[j]. A column takes part in a dependence only where its entry is larger.
   const Svd svd(matrix_.data(), size, size, tolerance);
+  const double largest = max(svd.values()[0], 1.0);  // as scale()
   std::vector<double> noise(size);
   for (int j = 0; j < size; ++j) {
     double squares = 0;
     for (int k = 0; k < kept; ++k) squares += std::pow(svd.v(j, k) / svd.values()[k], 2);
-    noise[j] = std::min(2 * tolerance * svd.values()[0] * std::sqrt(squares), kLargestNoise);
+    noise[j] = std::min(2 * tolerance * largest * std::sqrt(squares), kLargestNoise);
   }
   found.slack = 4 * *std::max_element(noise.begin(), noise.end());
 
@@ -140,10 +141,16 @@ Dependence ScaledTriangle::find_dependence(double tolerance) {
     std::vector<double> scaled = vectors[k];
     for (int j = 0; j < size; ++j) scaled[j] = only(abs(scaled[j]) > noise[j], scaled[j]);
     // The entries that are left must still be a dependence, which small ones may have helped.
-    const double unit = svd.values()[0] * norm_of(scaled);
+    const double unit = largest * norm_of(scaled);
     if (scaled != vectors[k] && remainder_of(scaled) > 4 * kEpsilon * unit) {
+      const auto is_null = [&] { return remainder_of(scaled) <= 4 * tolerance * unit; };
       refit(scaled, pivots[k]);
-      if (!(remainder_of(scaled) <= 4 * tolerance * unit)) scaled = vectors[k];
+      // Beside float32, a nearly constant column hides the intercept's part among the noise.
+      if (!is_null() && columns_[0] == 0 && scaled[0] == 0) {
+        scaled[0] = 1;
+        refit(scaled, pivots[k]);
+      }
+      if (!is_null()) scaled = vectors[k];
     }
     found.dropped.push_back(columns_[pivots[k]]);
     found.remainders.push_back(remainder_of(scaled) + kEpsilon * unit);

@@ -67,6 +67,25 @@ class ScaledTriangle {
     values_.clear();
   }
 
+  // Shrinks each column by how much looser its own tolerance, tolerance_of(column), is than
+  // `tolerance`. That one then serves them all. Condition numbers must be found before.
+  template <class ToleranceOf>
+  void even_out(double tolerance, double loosest, ToleranceOf tolerance_of) {
+    const int size = int(columns_.size());
+    if (loosest == tolerance || rank(loosest) == size) return;
+    for (int j = 0; j < size; ++j) {
+      const double looseness = tolerance_of(columns_[j]) / tolerance;
+      norms_[j] *= looseness;
+      for (int i = 0; i <= j; ++i) matrix_[std::size_t(i) * size + j] /= looseness;
+    }
+    values_.clear();
+  }
+  // For columns that count from the intercept's.
+  void even_out(double tolerance, const Precision& precision) {
+    even_out(tolerance, precision.loosest(tolerance),
+             [&](int column) { return precision.tolerance_of(column, tolerance); });
+  }
+
   // Of the nonzero columns, and of the singular values that `tolerance` keeps.
   double condition_number(double tolerance = 0);
   int rank(double tolerance);
@@ -75,6 +94,8 @@ class ScaledTriangle {
  private:
   bool bisects() const;
   double value(int place);  // from the largest singular value
+  // The largest, which for unit columns is at least 1. It stays so where all of them have shrunk.
+  double scale() { return max(value(0), 1.0); }
   double remainder_of(const std::vector<double>& vector) const;
   void refit(std::vector<double>& vector, int pivot) const;
 

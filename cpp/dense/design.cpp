@@ -1,6 +1,7 @@
 #include "dense/design.hpp"
 
 #include "dense/svd.hpp"
+#include "model/peak.hpp"
 #include "model/statistics.hpp"
 
 namespace lw {
@@ -183,8 +184,9 @@ void Design::find_rank(const double* r, const ColumnSet& left_out) {
     return r[Index(i - first) * columns_ + j - first] +
            (i == 0 ? r[0] * (origin[j] + absorbed_level(j)) : 0);
   });
-  dependence = scaled_.find_dependence(tolerance);
   kept_condition = scaled_.condition_number(tolerance);
+  scaled_.even_out(tolerance, precision_);
+  dependence = scaled_.find_dependence(tolerance);
   condition_number = reported_condition(r);
   kept.clear();
   for (int j = 0; j < columns_; ++j) {
@@ -215,12 +217,15 @@ void Design::find_constant() {
   constant.assign(columns_, 0.0);
   const int ones = columns_ - 1;
   const double tolerance = rank_tolerance(effective_rows);
+  const double loosest = precision_.loosest(tolerance);
   double squares = 0;
   for (int i = 0; i <= ones; ++i) squares += all_(i, ones) * all_(i, ones);
   // Where much is left of the ones, a bound on the least singular value spares finding it.
-  if (abs(all_(ones, ones)) > 4 * columns_ * tolerance * condition_number * std::sqrt(squares))
+  if (abs(all_(ones, ones)) > 4 * columns_ * loosest * condition_number * std::sqrt(squares))
     return;
   scaled_.assign(columns_, [](int) { return true; }, [&](int i, int j) { return all_(i, j); });
+  scaled_.even_out(tolerance, loosest,
+                   [&](int place) { return precision_.tolerance_of(place + 1, tolerance); });
   spans_constant = scaled_.rank(tolerance) <= rank;
   for (int i = ones - 1; spans_constant && dependence.dropped.empty() && i >= 0; --i) {
     double rest = all_(i, ones);
@@ -304,6 +309,20 @@ void Design::find_g() {
   for (Index i = 0; intercept_ && i < size; ++i) {
     for (Index k = 0; k < size; ++k) g[k] = fnma(origin[kept[i]], t[i * size + k], g[k]);
   }
+}
+
+double Design::spike_ratio() const {
+  if (has_powers()) return 0;
+  const double* const roots = doubles(root_weights());
+  double most = 0;
+  for (int j = 1; j < columns_; ++j) {
+    const double unit = std::ldexp(1.0, exponents[j]);
+    const double* const values = doubles(column(j));
+    Peak<double> peak;
+    for (Index i = 0; i < packs_ * kLanes; ++i) peak.add(values[i] * unit, roots[i]);
+    most = max(peak.ratio(), most);
+  }
+  return most;
 }
 
 void Design::orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const {

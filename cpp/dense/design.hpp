@@ -37,6 +37,7 @@ class Design {
         method_(options.method),
         x_origin_(options.x_origin),
         absorbed_(options.absorbed),
+        precision_(options.precision),
         scaled_(options.method) {}
 
   // Rows where `y` is not finite are unusable too. Rows of weight 0 are zeroed.
@@ -73,6 +74,9 @@ class Design {
   }
   // The same as `shift`, but of x before it was measured from Options::x_origin.
   Shift raw_shift() const { return {shift.scale, fma(x_origin_, shift.scale, shift.offset)}; }
+
+  // After `scale`: the most by which one row of a regressor exceeds the others; see Peak::ratio.
+  double spike_ratio() const;
 
   // One pack of rows in the orthonormal basis, before weighting. `shifted` is scratch.
   void orthonormal_rows(Index pack, Lanes* shifted, Lanes* q) const;
@@ -111,6 +115,7 @@ class Design {
     std::vector<double> r, whole_t;  // the triangle with their rows, and its T
     // The constraints times that T. Its column k + 1 is T's column k.
     OrthogonalRows<kAnyRegressors, double> normals;
+    std::vector<double> bounded_slopes;  // under bounds, by column: those that the active set found
   };
   std::optional<Restricted> restricted;
 
@@ -140,6 +145,7 @@ class Design {
   Method method_;
   double x_origin_;
   const Absorbed* absorbed_;
+  Precision precision_;
   int columns_ = 0;
   Index packs_ = 0, stride_ = 0;
   Buffer memory_;

@@ -110,15 +110,18 @@ bool Design::restrict_to_bounds(Restrictions holding, const Lanes* y, bool may_i
   const bool has_full_rank = dependence.dropped.empty();
   const auto of_whole = std::tuple(condition_number, rank - holding.constraints());
   if (may_identify && !has_full_rank)
-    find_rank_without(fixed_by_bounds(fit.design, is_dependent, holding, slopes));
+    find_rank_without(fixed_by_bounds(fit.design, is_dependent, holding, slopes, precision_));
   Dependence undetermined = dependence;
 
   // A slope that is held at zero can simply be left out, unless constraints are solved for it.
   const bool may_leave_out = holding.constraints() == 0;
   for (int j = 1; j < columns_; ++j) {
-    is_zero[j] = fit.is_held(j) && slopes[j] == 0 && may_leave_out;
-    if (fit.is_held(j) && !is_zero[j]) holding.hold(j, slopes[j]);
-    if (slopes[j] == holding.low[j] || slopes[j] == holding.high[j]) holding.pinned[j] = slopes[j];
+    const bool is_at_bound = slopes[j] == holding.low[j] || slopes[j] == holding.high[j];
+    // Beside constraints, holding one that they determine would repeat them.
+    const bool is_held = fit.is_held(j) || (is_at_bound && may_leave_out);
+    is_zero[j] = is_held && slopes[j] == 0 && may_leave_out;
+    if (is_held && !is_zero[j]) holding.hold(j, slopes[j]);
+    if (is_at_bound) holding.pinned[j] = slopes[j];
   }
   stack(holding);
   if (has_full_rank) {
@@ -131,6 +134,7 @@ bool Design::restrict_to_bounds(Restrictions holding, const Lanes* y, bool may_i
   }
   invert(restricted->r.data());
   project();
+  restricted->bounded_slopes = std::move(slopes);
   dependence = std::move(undetermined);
   std::tie(condition_number, rank) = of_whole;
   return true;

@@ -28,7 +28,7 @@ double unit_for(double size) { return size > 0x1p-1000 ? power_of_two_below(size
 
 void Effects::number_levels(const Sample& sample, const double* weights, int key) {
   const auto level_at = [&](Index i) -> Index& {
-    return level_of_code_[keys_.of(key, sample.grouping.row(sample.begin + i))];
+    return level_of_code_[keys_.of(key, sample.grouping.row(sample.begin + i)) - Keys::kNull];
   };
   std::vector<Index>& levels = level_of_row_[key];
   levels.resize(sample.count);
@@ -46,7 +46,7 @@ void Effects::number_levels(const Sample& sample, const double* weights, int key
 }
 
 void Effects::assign(const Sample& sample, const double* weights) {
-  level_of_code_.resize(keys_.most_levels, -1);
+  level_of_code_.resize(keys_.most_levels - Keys::kNull, -1);
   levels_ = {}, components_ = 0, factor_.reset();
   for (int key = 0; key < keys_.ways; ++key) number_levels(sample, weights, key);
   if (levels_[kInner] > levels_[kOuter])
@@ -111,11 +111,58 @@ void Effects::find_components() {
     shares_[level] /= max(totals[component_[level]], kLightest);
 }
 
-Index Effects::rank_beside(const Clusters& clusters) const {
+// It peels the singletons off, as leaves off a tree.
+Index Effects::find_singletons() {
+  is_singleton_.clear();
+  singletons_ = 0;
+  std::array<std::vector<Index>, 2> sizes;
+  sizes[kOuter].resize(levels_[kOuter]);
+  for (Index level = 0; level < levels_[kOuter]; ++level)
+    sizes[kOuter][level] = starts_[level + 1] - starts_[level];
+  sizes[kInner].resize(levels_[kInner]);
+  for (const Index level : inner_) ++sizes[kInner][level];
+  std::vector<std::pair<int, Index>> lone_levels;
+  for (int key = 0; key < keys_.ways; ++key) {
+    for (Index level = 0; level < levels_[key]; ++level) {
+      if (sizes[key][level] == 1) lone_levels.emplace_back(key, level);
+    }
+  }
+  if (lone_levels.empty()) return 0;
+
+  // The sum of the rows that a level has left. Once that is one row, it says which.
+  std::array<std::vector<Index>, 2> row_sums;
+  for (int key = 0; key < keys_.ways; ++key) {
+    row_sums[key].resize(levels_[key]);
+    for (const Index row : rows_) row_sums[key][level_of_row_[key][row]] += row;
+  }
+  is_singleton_.assign(level_of_row_[kOuter].size(), false);
+  while (!lone_levels.empty()) {
+    const auto [lone_key, lone_level] = lone_levels.back();
+    lone_levels.pop_back();
+    if (sizes[lone_key][lone_level] == 0) continue;  // its row was alone in the other key too
+    const Index row = row_sums[lone_key][lone_level];
+    is_singleton_[row] = true;
+    ++singletons_;
+    for (int key = 0; key < keys_.ways; ++key) {
+      const Index level = level_of_row_[key][row];
+      row_sums[key][level] -= row;
+      if (--sizes[key][level] == 1) lone_levels.emplace_back(key, level);
+    }
+  }
+  if (singletons_ == usable_rows()) {  // such a fit has no degrees of freedom, and so no errors
+    is_singleton_.clear();
+    singletons_ = 0;
+  }
+  return singletons_;
+}
+
+Index Effects::nested_rank(const Clusters& clusters) const {
+  const auto counts = [&](Index row) { return is_singleton_.empty() || !is_singleton_[row]; };
   const auto is_nested = [&](int key) {
     for (Index way = 0; way < std::min<Index>(clusters.ways, 2); ++way) {
       std::vector<Index> cluster_of(levels_[key], -1);
       const auto agrees = [&](Index row) {
+        if (!counts(row)) return true;
         Index& known = cluster_of[level_of_row_[key][row]];
         if (known < 0) known = clusters.of(way, row);
         return known == clusters.of(way, row);
@@ -124,9 +171,18 @@ Index Effects::rank_beside(const Clusters& clusters) const {
     }
     return false;
   };
+  const auto levels_left = [&](int key) -> Index {
+    if (singletons_ == 0) return levels_[key];
+    std::vector<char> is_left(levels_[key]);
+    for (const Index row : rows_) {
+      if (counts(row)) is_left[level_of_row_[key][row]] = true;
+    }
+    return std::ranges::count(is_left, true);
+  };
   const bool counts_outer = !is_nested(kOuter), counts_inner = keys_.ways > 1 && !is_nested(kInner);
-  if (counts_outer && counts_inner) return rank();
-  return counts_outer ? levels_[kOuter] : counts_inner ? levels_[kInner] : 1;
+  if (counts_outer && counts_inner) return 0;
+  const Index counted = counts_outer ? levels_left(kOuter) : counts_inner ? levels_left(kInner) : 1;
+  return rank() - singletons_ - counted;  // each singleton adds one to the rank
 }
 
 void Effects::find_leverage(double* leverage) const {

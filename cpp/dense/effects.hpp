@@ -22,8 +22,13 @@ class Effects {
   Index usable_rows() const { return rows_.size(); }
   // That of the dummies.
   Index rank() const { return levels_[kOuter] + levels_[kInner] - components_; }
-  // The same, but a key whose levels each lie within one cluster counts as a single effect.
-  Index rank_beside(const Clusters& clusters) const;
+  // Marks each *singleton*: a row that is alone in one of its levels, once other singletons are
+  // gone. Its own effect fits it exactly. Returns how many there are, or 0 if all rows are.
+  Index find_singletons();
+  std::span<const char> is_singleton() const { return is_singleton_; }  // empty if none is
+  // After that: how much of the other rows' rank goes, if a key whose levels each lie within one
+  // cluster counts as a single effect.
+  Index nested_rank(const Clusters& clusters) const;
   // For one key: each row's leverage on the dummies, less that on a constant.
   void find_leverage(double* leverage) const;
 
@@ -52,7 +57,7 @@ class Effects {
   const LaplacianFactor& factor() const;
 
   Keys keys_;
-  std::vector<Index> level_of_code_;  // -1 between calls
+  std::vector<Index> level_of_code_;  // from Keys::kNull on; -1 between calls
   // For each key: how many levels have a usable row, and each row's level among those, or -1.
   std::array<Index, 2> levels_{};
   std::array<std::vector<Index>, 2> level_of_row_;
@@ -68,6 +73,8 @@ class Effects {
   std::vector<Index> component_;
   Vector link_weights_, shares_;
   Index components_ = 0;
+  std::vector<char> is_singleton_;
+  Index singletons_ = 0;
   mutable std::mutex factor_mutex_;
   mutable std::optional<LaplacianFactor> factor_;
 };

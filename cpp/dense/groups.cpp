@@ -8,21 +8,23 @@ namespace {
 // Threads share the fits, or if there is only one, its columns.
 void fit_absorbing(const Panel& panel, const Grouping& grouping, const Clusters& clusters,
                    const Keys& absorbed, const Options& options, const Outputs& outputs,
-                   const Outputs& row_outputs, Threads threads) {
+                   const Outputs& row_outputs, NullTable& nulls, Threads threads) {
   const Index targets = panel.targets, fits = grouping.groups() * targets;
   Index most_rows = 0;
   for (Index group = 0; group < grouping.groups(); ++group)
     most_rows = std::max(most_rows, grouping.edges[group + 1] - grouping.edges[group]);
   parallel_for(fits, threads, [&]() -> Worker {
-    return [&, fit = std::make_shared<AbsorbedFit>(panel, absorbed, clusters, options, most_rows),
-            current = Index(-1)](Index task) mutable {
-      const Index group = task / targets, begin = grouping.edges[group];
-      if (group != std::exchange(current, group))
-        fit->set_sample({grouping, begin, grouping.edges[group + 1] - begin}, group);
-      fit->solve(task % targets, fits == 1 ? threads : Threads{});
-      fit->report(outputs, task);
-      if (row_outputs.wants(kResid)) fit->report_rows(row_outputs, task % targets * panel.rows);
-    };
+    return
+        [&,
+         fit = std::make_shared<AbsorbedFit>(panel, absorbed, clusters, options, nulls, most_rows),
+         current = Index(-1)](Index task) mutable {
+          const Index group = task / targets, begin = grouping.edges[group];
+          if (group != std::exchange(current, group))
+            fit->set_sample({grouping, begin, grouping.edges[group + 1] - begin}, group);
+          fit->solve(task % targets, fits == 1 ? threads : Threads{});
+          fit->report(outputs, task);
+          if (row_outputs.wants(kResid)) fit->report_rows(row_outputs, task % targets * panel.rows);
+        };
   });
 }
 
@@ -44,7 +46,7 @@ void fit_groups(const Panel& panel, const Grouping& grouping, const Clusters& cl
       double(groups) * targets *
       nanoseconds_to_fit(double(panel.rows) / groups, options.degree.value_or(panel.regressors)));
   if (absorbed.ways > 0)
-    return fit_absorbing(panel, grouping, clusters, absorbed, options, outputs, row_outputs,
+    return fit_absorbing(panel, grouping, clusters, absorbed, options, outputs, row_outputs, nulls,
                          threads);
   parallel_for(groups * targets, threads, [&]() -> Worker {
     return [&, regression = std::make_shared<Regression>(panel, options, &nulls, clusters),

@@ -84,8 +84,8 @@ double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector
 
 }  // namespace
 
-void predict(const Solutions& fits, const Regressors& x, Index rows, const Index* groups,
-             double* values, Threads threads) {
+void predict(const Solutions& fits, const Regressors& x, const Strided& ones, Index rows,
+             const Index* groups, double* values, Threads threads) {
   const Index targets = fits.targets,
               terms = std::max<Index>(1, targets * fits.columns * (fits.roots ? fits.columns : 1));
   const Index in_packs = x.is_shared() && !fits.shifts ? targets - targets % kLanes : 0;
@@ -100,15 +100,16 @@ void predict(const Solutions& fits, const Regressors& x, Index rows, const Index
               if (fits.roots) std::fill_n(values + (rows + row) * targets, targets, kNaN);
               continue;
             }
+            const double one = ones ? ones(row) : 1;
             for (Index target = 0; target < targets; target += target < in_packs ? kLanes : 1) {
               (target < in_packs ? predict_at<Lanes>
-                                 : predict_at<double>)(fits, {x, row, target, nullptr},
+                                 : predict_at<double>)(fits, {x, row, target, nullptr, one},
                                                        first + target,
                                                        values + row * targets + target);
             }
             for (Index target = 0; fits.roots && target < targets; ++target) {
               values[(rows + row) * targets + target] =
-                  error_at(fits, {x, row, target, nullptr}, first + target, q);
+                  error_at(fits, {x, row, target, nullptr, one}, first + target, q);
             }
           }
         };

@@ -15,9 +15,10 @@ struct DesignRow {
   const Regressors& x;
   Index row, target;
   const Shift* shift;
+  double one = 1;  // in a combination of the coefficients, the intercept's share
 
   double operator[](int column) const {
-    if (column == 0) return 1;
+    if (column == 0) return one;
     return shift ? std::pow((*shift)(x(row, target)).high, column) : x(row, target, column - 1);
   }
 
@@ -26,7 +27,7 @@ struct DesignRow {
   auto dot(int columns, Coefficient coefficient) const {
     using V = decltype(coefficient(0).high);
     if (!shift) {
-      DoubleDouble<V> total = coefficient(0);
+      DoubleDouble<V> total = one == 1 ? coefficient(0) : V(one) * coefficient(0);
       for (int j = 1; j < columns; ++j) total += V(x(row, target, j - 1)) * coefficient(j);
       return total;
     }
@@ -82,8 +83,9 @@ struct Solutions {
 };
 
 // Writes (row, target), and with roots a second plane of standard errors.
-// `groups` has each row's or -1 for none, and is absent if there is but one.
-void predict(const Solutions& fits, const Regressors& x, Index rows, const Index* groups,
-             double* values, Threads threads);
+// `groups` has each row's or -1 for none, and is absent if there is but one. `ones` has each
+// row's entry in the intercept's column, and is absent if those are 1.
+void predict(const Solutions& fits, const Regressors& x, const Strided& ones, Index rows,
+             const Index* groups, double* values, Threads threads);
 
 }  // namespace lw

@@ -40,7 +40,28 @@ void Refinement::solve(const Design& design, const Lanes* y) {
     finish(design, y);
     if (!design.restricted) sse = rotated_sse, total = explained + sse;
   }
-  if (design.restricted) settle_constraints(design);
+  if (!design.restricted) return;
+  const std::vector<DoubleDouble<double>> solved = coefficients;
+  settle_constraints(design);
+  // Refinement knows nothing of the bounds that do not hold, and where the free columns are nearly
+  // dependent it may go far beyond them. The slopes that the active set found then stand.
+  if (design.restricted->given.has_bounds() && strays_from_bounds(design, solved))
+    adopt_slopes(design, y, design.restricted->bounded_slopes);
+}
+
+// Whether the coefficients, clipped to their bounds, give another fit than the `solved` ones.
+bool Refinement::strays_from_bounds(const Design& design,
+                                    const std::vector<DoubleDouble<double>>& solved) const {
+  constexpr double kRounding = 16 * kEpsilon;  // of the fitted values, beside y
+  const Restrictions& given = design.restricted->given;
+  double moved = 0;
+  for (std::size_t k = design.intercept(); k < solved.size(); ++k) {
+    const int j = design.kept[k];
+    const double clipped = std::clamp(coefficients[k].high, given.low[j], given.high[j]);
+    const double norm_about_zero = design.norms[k] + abs(design.origin[j]) * design.norms[0];
+    moved += abs(clipped - solved[k].high) * norm_about_zero;
+  }
+  return !(moved <= kRounding * y_norm);
 }
 
 // Finds the level of y, and in float64 the gradient at a flat line.
@@ -243,6 +264,21 @@ void Refinement::adopt_residuals(const Design& design, const Lanes* y,
   const double y_squares = total;
   finish(design, y);
   total = y_squares, explained = total - sse;
+}
+
+// Takes other slopes, by column, and finds their best intercept and their residuals.
+void Refinement::adopt_slopes(const Design& design, const Lanes* y,
+                              const std::vector<double>& slopes) {
+  for (std::size_t k = 0; k < coefficients.size(); ++k) coefficients[k] = {slopes[design.kept[k]]};
+  find_gradient(design, y);
+  // The first pass finds the intercept, and the second its rounding.
+  for (int pass = 0; design.intercept() && pass < 2; ++pass) {
+    coefficients[0] += {gradient_[0] / (design.norms[0] * design.norms[0])};
+    coefficients[0] = normalised(coefficients[0]);
+    find_gradient(design, y);
+  }
+  std::fill(step_.begin(), step_.end(), 0.0);
+  finish(design, y);
 }
 
 void Refinement::adopt(const Design& design, const Lanes* y,

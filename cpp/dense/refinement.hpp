@@ -44,6 +44,9 @@ class Refinement {
   double find_step(const Design& design);
   bool find_misses(const Design& design);
   void settle_constraints(const Design& design);
+  bool strays_from_bounds(const Design& design,
+                          const std::vector<DoubleDouble<double>>& solved) const;
+  void adopt_slopes(const Design& design, const Lanes* y, const std::vector<double>& slopes);
   double meet_constraints(const Design& design);
   void take_step(const Design& design);
   bool is_within(const Design& design, double error, double share) const;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "model/peak.hpp"
+
 namespace lw {
 
 void Regression::set_sample(const Sample& sample, Index group) {
@@ -71,6 +73,7 @@ void Regression::solve(bool enough) {
   if (!is_by_rows_) {
     if (given && !restrict(is_new_design || is_wide_)) return;
     refinement_.solve(design_, y);
+    if (is_spoilt_by_spike()) return;
   }
 
   status_ = design_.dependence.dropped.empty() ? kOk : kSingular;
@@ -87,6 +90,18 @@ void Regression::solve(bool enough) {
   if (design_.restricted && !keeps_restrictions()) status_ = kOutOfRange;
   if (status_ == kOutOfRange) solution_.assign(columns, {kNaN});
   if (is_minimised()) minimise_norm();
+}
+
+// Whether one huge row leaves the results under six digits. The cheap signs of that come first.
+bool Regression::is_spoilt_by_spike() const {
+  // Refinement resolves the other rows down to this share of a spike that the fit explains.
+  constexpr double kLeastResolved = 1e-38;
+  // A spike in two regressors makes them nearly dependent, and errors are not refined.
+  constexpr double kWorstWindowCondition = 1e8;
+  if (!options_.is_single_fit && design_.condition_number > kWorstWindowCondition)
+    return design_.spike_ratio() > kSpikeRatio;
+  return std::sqrt(refinement_.sse) < kLeastResolved * refinement_.y_norm &&
+         design_.spike_ratio() * kLeastResolved > 1;
 }
 
 bool Regression::keeps_restrictions() const {

@@ -61,7 +61,10 @@ class Regression {
   const std::vector<double>& leverage();  // NaN for unusable rows
   bool restrict(bool is_new_design);
   bool solve_wide_ridge();
+  bool is_spoilt_by_spike() const;
   double skew() const;
+  double r2_within() const;
+  void report_centred_slopes(const Outputs& outputs, Index offset);
   double squared_terms() const;
   void find_root();
   void report_root(const Outputs& outputs, Index offset, double noise);
@@ -82,7 +85,7 @@ class Regression {
   Options options_;
   Sample sample_;
   Design design_;
-  Refinement refinement_;
+  Refinement refinement_, centred_refinement_;
   Covariance covariance_;
   MinimumNorm minimum_norm_;
   WideRidge wide_ridge_;
@@ -91,6 +94,7 @@ class Regression {
   Index group_ = 0, target_ = 0;
   TargetReader reader_;
   Lanes* y_ = nullptr;
+  Buffer centred_y_;
   Buffer present_;  // present_ is 1 where the y that the design was loaded with is finite
   bool loaded_ = false, factored_ = false;
   bool is_empty_ = false;  // y is all missing, and the design is still an earlier target's

@@ -1,4 +1,5 @@
 // The results of a solved regression that do not belong to a row.
+#include <cassert>
 #include <utility>
 
 #include "dense/regression.hpp"
@@ -28,6 +29,35 @@ double Regression::skew() const {
                         2);
   }
   return all.skew(refinement_.sse, rounding_squares(refinement_.total, terms, design_.columns()));
+}
+
+// Of what fixed effects leave of y. NaN where that is only rounding.
+double Regression::r2_within() const {
+  const double of_effects = std::pow(design_.absorbed()->levels[0] / y_unit_ * design_.norms[0], 2);
+  const bool varies = refinement_.total > rounding_squares(of_effects, 0.0, 0);
+  return varies ? refinement_.explained / refinement_.total : kNaN;
+}
+
+// Slopes that make a high level of y are rounded on that scale, and their differences lose digits.
+// So they are solved for again, with the level taken out of y.
+void Regression::report_centred_slopes(const Outputs& outputs, Index offset) {
+  constexpr double kHighLevel = 100;  // over y's deviation. A lower one costs under two digits
+  const Index columns = design_.columns();
+  for (Index j = 1; j < columns; ++j) outputs.plane(kCentredBeta, j - 1)[offset] = coefficients_[j];
+  const bool has_constant = status_ == kOk && design_.spans_constant && !design_.restricted;
+  if (!has_constant || !(refinement_.y_norm > kHighLevel * std::sqrt(refinement_.total))) return;
+
+  const double level = doubles(y_)[design_.heaviest_row];
+  Lanes* const centred = centred_y_.reserve(design_.packs());
+  for (Index i = 0; i < design_.packs(); ++i)
+    centred[i] = only(design_.weights()[i] > 0.0, y_[i] - level);
+  centred_refinement_.solve(design_, centred);
+  for (std::size_t k = 0; k < design_.kept.size(); ++k) {
+    const int j = design_.kept[k];
+    assert(j > 0);
+    outputs.plane(kCentredBeta, j - 1)[offset] =
+        std::ldexp(centred_refinement_.coefficients[k].high, y_exponent_ - design_.exponents[j]);
+  }
 }
 
 // G, but for coefficients that are reported otherwise than they were solved for.
@@ -203,12 +233,15 @@ void Regression::report(const Outputs& outputs, Index offset) {
       .total = refinement_.total,
       .unit = std::ldexp(1.0, y_exponent_ + design_.root_weight_exponent),
       .only_slope = columns == 2 ? (is_minimised() ? kNaN : coefficients_[1]) : 1};
+  if (options_.restrictions) sums.only_slope = kNaN;
   if (absorbed && has_fit()) {  // the effects explain a part of y too
     const double total = std::pow(absorbed->y_deviation / y_unit_ * design_.norms[0], 2);
     sums.total = total > 0 ? total : kNaN;
     sums.explained = design_.restricted ? sums.total - sums.sse : max(0.0, sums.total - sums.sse);
   }
   report_statistics(sums, outputs, put);
+  if (absorbed && has_fit()) put(kCorr, 0, correlation(r2_within(), sums.only_slope));
+  if (outputs.wants(kCentredBeta)) report_centred_slopes(outputs, offset);
   const double noise = covariance_.is_robust()
                            ? unit_noise(sums.effective_rows - sums.rank, sums.nan_mask)
                            : sums.noise(options_.cov == CovarianceKind::kKnown);

@@ -3,7 +3,9 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
+#include "model/precision.hpp"
 #include "restricted/restrictions.hpp"
 
 namespace lw {
@@ -19,7 +21,10 @@ inline bool is_sandwich(CovarianceKind kind) {
 // What fixed effects took out of a fit's data. The fit's intercept stands for one of them, and is
 // not reported.
 struct Absorbed {
-  double rank = 0, rank_beside_clusters = 0;  // see Effects
+  double rank = 0, nested_rank = 0;  // see Effects
+  // Under clusters and HAC: how many rows their own effects fit exactly, and a flag for each row.
+  double singletons = 0;
+  std::span<const char> is_singleton;  // empty if none is
   // The root mean square of the effects in y, and in each regressor. The rank rule needs those, to
   // tell what they leave from its rounding.
   std::vector<double> levels;
@@ -38,6 +43,7 @@ struct Options {
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
   // Dates as the one regressor are measured from this day. The reported intercept belongs to day 0.
   double x_origin = 0;
+  Precision precision;
   // Absent, or one for all groups, or one for each.
   std::shared_ptr<const std::vector<Restrictions>> restrictions;
   // Then bounds may identify coefficients, and a wide ridge has a solver of its own. A window that

@@ -36,6 +36,7 @@ enum Trait : unsigned {
 //   kept_y, kept_place  a copy of y, and the column of it that holds each target, or -1
 //   null_vectors, null_slack  under min_norm: Dependence's, with a row of planes for each vector
 //   constant  without an intercept: slopes whose fitted values are constant, or zeros if none are
+//   centred_beta  for `ols` without an intercept: the slopes, less some multiple of `constant`
 //   total     the squares of y, on the scale of `sse`: about its mean, if there is an intercept
 //   times     under HAC: how many distinct times the usable rows have
 //   centred   1 where r2 is centred
@@ -76,6 +77,7 @@ enum Trait : unsigned {
   FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kNone) \
   FIELD(kNullSlack,       "null_slack",       kOne,              kNone) \
   FIELD(kConstant,        "constant",         kRegressors,       kNone) \
+  FIELD(kCentredBeta,     "centred_beta",     kRegressors,       kNone) \
   FIELD(kTotal,           "total",            kOne,              kNeedsSse) \
   FIELD(kTimes,           "times",            kOne,              kNone) \
   FIELD(kCentred,         "centred",          kOne,              kNone) \

@@ -47,8 +47,11 @@ struct Grouping {
 
 // Each row's level of some keys, as a number below `most_levels`.
 struct Keys {
+  static constexpr Index kNull = -1;  // only in fixed effects, where it leaves the row out
+
   const Index* codes = nullptr;  // (way, row)
   Index ways = 0, rows = 0, most_levels = 0;
+  bool has_nulls = false;
 
   Index of(Index way, Index row) const { return codes[way * rows + row]; }
 };

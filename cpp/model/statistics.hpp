@@ -23,6 +23,13 @@ D condition_of_line(const D& mean, const D& variance) {
   return (abs(mean) + sqrt(fma(mean, mean, variance))) / sqrt(variance);
 }
 
+// See FitSums::only_slope. Rounding may take `r2` just below zero.
+template <class V>
+V correlation(const V& r2, const V& only_slope) {
+  const V root = fma(only_slope, 0.0, sqrt(select(r2 > -1e-14, max(r2, V(0.0)), r2)));
+  return select(only_slope < 0.0, -root, root);
+}
+
 // A solved fit. D is the type of what depends on the design alone, V of the rest.
 template <class D, class V>
 struct FitSums {
@@ -36,7 +43,9 @@ struct FitSums {
   V sse;
   V explained, total;  // of y's squares. One is NaN, or both are 0, where y does not vary
   double unit;         // of the residuals behind these three, whose true size might overflow
-  V only_slope = 1.0;  // where there is one regressor; it gives `corr` its sign
+  // Where there is one regressor; it gives `corr` its sign. NaN where the fit is restricted, since
+  // the root of its r2 is no correlation.
+  V only_slope = 1.0;
 
   // Of one row, in that unit. Where it `is_known`, it is what a sigma of 1 would make it.
   V noise(bool is_known) const {
@@ -78,11 +87,7 @@ inline void report_statistics(const FitSums<D, V>& fit, const Outputs& outputs, 
     const V total = fit.total + fit.nan_mask;
     if (outputs.wants(kTotal)) put(kTotal, 0, total * fit.relevance_scale * fit.unit * fit.unit);
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
-    if (outputs.wants(kCorr)) {
-      const V r2 = fit.explained / total;  // which rounding may take just below zero
-      const V root = fma(fit.only_slope, 0.0, sqrt(select(r2 > -1e-14, max(r2, V(0.0)), r2)));
-      put(kCorr, 0, select(fit.only_slope < 0.0, -root, root));
-    }
+    if (outputs.wants(kCorr)) put(kCorr, 0, correlation<V>(fit.explained / total, fit.only_slope));
     if (outputs.wants(kR2Adj)) {
       put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));
     }

@@ -7,7 +7,7 @@ namespace lw {
 // it frees may then move either way, and the search goes on among the rest.
 ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
                           const ColumnSet& is_dependent, const Restrictions& given,
-                          const std::vector<double>& slopes) {
+                          const std::vector<double>& slopes, const Precision& precision) {
   const int columns = given.columns, regressors = columns - 1;
   std::vector<double> norms(columns), inward(columns), step(columns);
   double size = 0;
@@ -41,13 +41,17 @@ ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
     fit.solve(z.data(), true, step.data());
 
     double squares = 0, length = 0;
+    double rounding = 0;  // a step that moves the fitted values by less does not change them
     for (int j = 1; j < columns; ++j) {
       squares += std::pow(design.times(j, step.data()), 2) * design.d[j].reciprocal;
       length += abs(step[j]) * norms[j];
+      if (precision.is_float32(j))
+        rounding += precision.float32_tolerance() * abs(step[j]) * std::sqrt(design.norm(j));
     }
     if (is_nan(length)) return ColumnSet(columns);
+    rounding += 1e-10 * length;
     has_freed = false;
-    for (int j = 1; std::sqrt(squares) < 1e-10 * length && j < columns; ++j) {
+    for (int j = 1; std::sqrt(squares) < rounding && j < columns; ++j) {
       if (is_fixed[j] && step[j] * inward[j] > 1e-7) is_fixed[j] = false, has_freed = true;
     }
   }

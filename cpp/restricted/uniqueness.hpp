@@ -1,6 +1,7 @@
 // What bounds identify in a design with dependent columns.
 #pragma once
 
+#include "model/precision.hpp"
 #include "restricted/bounded_fit.hpp"
 
 namespace lw {
@@ -11,6 +12,6 @@ using ColumnSet = std::vector<char>;
 // a ridge and of constraints under it, and `is_dependent` marks one column of each dependence.
 ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
                           const ColumnSet& is_dependent, const Restrictions& given,
-                          const std::vector<double>& slopes);
+                          const std::vector<double>& slopes, const Precision& precision);
 
 }  // namespace lw

@@ -89,7 +89,7 @@ class CentringKernel final : public Kernel {
   // A restricted model has another fit, and takes only the squares of y from the centred one.
   Lanes centred_ratio(Field field, Index pack) const {
     // It needs no sign: one regressor that is constant explains nothing.
-    if (field == kCorr) return sqrt(centred_ratio(kR2, pack));
+    if (field == kCorr) return model_.restrictions ? Lanes(kNaN) : sqrt(centred_ratio(kR2, pack));
     if (!model_.restrictions) return centred_fit_.at(field, pack);
     const Lanes squares = centred_fit_.at(kTotal, pack),
                 total = select(squares > 0.0, squares, kNaN);

@@ -17,7 +17,7 @@ class FullFit : WindowFit<Fixed, D, false> {
         at_{model.regressors},
         model_(model),
         rule_(model),
-        rank_(at_, model.intercept),
+        rank_(at_, model),
         errors_(at_.columns()),
         covariance_(at_.columns() * at_.columns()),
         coefficients_(at_.columns()),
@@ -95,6 +95,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     auto sums = this->fit_sums(model_.intercept, free_rank(), nan_mask, y_.sse, explained);
     sums.total = total, sums.condition_number = condition_;
     if (at_.regressors() == 1) sums.only_slope = coefficients_[1];
+    if (restriction_) sums.only_slope = kNaN;
     report_statistics(sums, outputs, put);
     for (int j = 1; outputs.wants(kConstant) && j < at_.columns(); ++j)
       put(kConstant, j - 1, rank_.slope_of_constant(j) + nan_mask);

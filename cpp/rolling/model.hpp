@@ -41,9 +41,13 @@ struct Model : Options {
   bool has_gap = false;            // whether `fitted` and `resid` are of rows after the window
   double least_rows = 1;           // whatever `min_obs` says
   double least_window_weight = 1;  // of those above 0
+  double float32_tolerance = precision.float32_tolerance();
 
   bool wants(auto... any) const { return fields & only_fields(any...); }
   bool knows_noise() const { return cov == CovarianceKind::kKnown; }
+  bool is_by_leverage() const {
+    return is_robust && (cov == CovarianceKind::kHc2 || cov == CovarianceKind::kHc3);
+  }
   bool decays() const { return halflife > 0; }
   // Whether a row counts for more in some windows than in others.
   bool has_relevance() const { return decays() || window_weights; }

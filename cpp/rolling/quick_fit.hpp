@@ -13,13 +13,14 @@ struct WindowRule {
       : min_obs(model.min_obs),
         longest_idle(model.longest_idle()),
         least_relevant(model.window_weights ? model.least_rows : 0),
+        float32_tolerance(model.float32_tolerance),
         has_relevance(model.has_relevance()),
         intercept(model.intercept),
         with_sse(model.with_sse),
         with_statistics(model.with_statistics),
         knows_noise(model.knows_noise()) {}
 
-  double min_obs, longest_idle, least_relevant;
+  double min_obs, longest_idle, least_relevant, float32_tolerance;
   bool has_relevance, intercept, with_sse, with_statistics, knows_noise;
 };
 

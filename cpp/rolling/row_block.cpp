@@ -53,14 +53,20 @@ void RowBlock::load(const Area& area, bool scans_y) {
       design[row * step + pack * size] = only(reader.has_row(row), Lanes(1.0));
   }
   Mask is_missing{};
+  screen_.resize(designs, panel_.regressors);
   for (int k = 0; k < panel_.regressors; ++k) {
+    Sizes sizes;
     reader.read_column(panel_.x.column(k), 0, designs, [&](Index row, Index pack, LanesRef x) {
-      values.add(design[row * step + pack * size + 1 + k] = x);
+      sizes.add(design[row * step + pack * size + 1 + k] = x);
       is_missing = is_missing || is_nan(x);
     });
+    values.add(sizes);
+    screen_.note(k, sizes);
   }
   if (any(is_missing) || !values.are_within(0, std::numeric_limits<double>::max()))
     mark_unusable_designs();
+  const Rows loaded{.first = {.design = design, .design_stride = size}, .design_step = step};
+  screen_.measure(loaded, rows);
   for (Index row = 0; model_.decays() && row < rows; ++row)
     reader.fill_lanes(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
 

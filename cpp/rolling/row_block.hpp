@@ -3,6 +3,7 @@
 
 #include "rolling/areas.hpp"
 #include "rolling/rolling.hpp"
+#include "rolling/spike_screen.hpp"
 #include "support/buffer.hpp"
 
 namespace lw {
@@ -26,6 +27,10 @@ class RowBlock {
 
   // For each pack of a rectangle, how many rows with a usable design lack y.
   const Lanes* gaps() const { return gaps_.data(); }
+  // Adds its rows to the screen of the targets from that pack on.
+  void screen(Index pack, SpikeScreen& to) const {
+    to.merge(screen_, design_packs_ == 1 ? 0 : pack);
+  }
 
  private:
   const double* y_in_place(const Rectangle& area) const;
@@ -42,6 +47,7 @@ class RowBlock {
   Index y_step_ = 0;
   double low_ = 0, high_ = 0;  // values between these are not extreme
   Buffer copied_y_, design_, decay_, gaps_;
+  SpikeScreen screen_;
   std::vector<Index> scratch_;
   bool any_extreme_ = false;
   std::array<double, 2> last_decay_ = {0, 1};
@@ -60,6 +66,11 @@ class RowCache {
     Place place;
 
     Rows rows() const { return block.rows(place); }
+    // The same, for rows that windows will hold.
+    Rows screened(SpikeScreen& screen) const {
+      block.screen(place.pack, screen);
+      return rows();
+    }
   };
 
   // After the panel has changed.

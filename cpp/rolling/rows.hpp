@@ -47,13 +47,21 @@ class Sizes {
     least_ = min(just_below(size), least_);
     most_ = max(size, most_);
   }
-  bool are_within(double low, double high) const { return !any(least_ < low || most_ > high); }
+  void add(const Sizes& other) {
+    least_ = min(other.least_, least_);
+    most_ = max(other.most_, most_);
+  }
+  bool are_within(double low, double high) const {
+    return low <= 1 && high >= 1 && !any(least_ < low || most_ > high);  // 1 is the intercept's
+  }
   // As far from 1 as any of them, on either side.
-  double least() const { return smallest(least_); }
-  double most() const { return largest(most_); }
+  double least() const { return min(smallest(least_), 1.0); }
+  double most() const { return max(largest(most_), 1.0); }
+  LanesRef least_of_lanes() const { return least_; }
+  LanesRef most_of_lanes() const { return most_; }
 
  private:
-  Lanes least_ = 1.0, most_ = 1.0;
+  Lanes least_ = kInfinity, most_ = 0.0;
 };
 
 // For each lane, a number of rows counted back from the edge of a block.

@@ -161,7 +161,7 @@ class Slider {
     const Rows rows = strip.entering, last = report.last;
     WindowRule rule = rule_;
     rule.has_relevance = false;
-    const D tolerance = rank_tolerance(double(strip.most_rows));
+    const D tolerance = max(rank_tolerance(double(strip.most_rows)), rule.float32_tolerance);
     const Index count = strip.count, offset_step = strip.offset_step;
     RowWriter writer(report, pack);
     if (Count > 1) writer.assume_full_pack();

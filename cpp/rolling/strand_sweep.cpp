@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "rolling/spikes.hpp"
+
 namespace lw {
 namespace {
 
@@ -26,6 +28,7 @@ StrandSweep::StrandSweep(const RollingJob& job, Kernel& general_kernel)
   const Index planes = std::max<Index>(1, staged_.all_planes(job.model, job.outputs.fields));
   chunk_rows_ = std::clamp<Index>(kStagedBytes / (planes * sizeof(Lanes)), 4, 256);
   staged_.reserve(job.model, job.outputs.fields, chunk_rows_);
+  screen_.resize(1, job.panel.regressors);
 }
 
 // Each lane walks along neighbouring segments, so that its head is its next tail.
@@ -64,8 +67,14 @@ void StrandSweep::flush() {
   }
   deepest_ = std::ranges::max(depths);
   if (!job_.timeline.clock) depths = same_depth(deepest_);
+  screen_.clear();
   for (Index step = 0; step < steps_; step += chunk_rows_) {
     sweep_chunk(step, std::min(chunk_rows_, steps_ - step), depths);
+  }
+  const Mask suspects = screen_.suspects(0);
+  for (int lane = 0; any(suspects) && lane < used_; ++lane) {
+    const auto& [segment, target, first, end] = tasks_[lane];
+    if (suspects[lane]) mend_spikes(job_, segment, segment.edge + first, target, target + 1);
   }
   used_ = 0;
 }
@@ -82,14 +91,14 @@ Strands StrandSweep::area(const Depths& starts, Index count) const {
 }
 
 Rows StrandSweep::rows(const Depths& starts, Index count) {
-  return cache_.other(area(starts, count)).rows();
+  return cache_.other(area(starts, count)).screened(screen_);
 }
 
 Rows StrandSweep::window_rows(Index start, Index count) {
   return cache_
       .window(area(same_depth(start), count), area(same_depth(deepest_), deepest_ + steps_),
               bytes_of_row(job_.panel, 1))
-      .rows();
+      .screened(screen_);
 }
 
 void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
@@ -100,7 +109,7 @@ void StrandSweep::sweep_chunk(Index first_step, Index steps, Depths& depths) {
     timeline.find_slots(head.lanes[lane].begin, steps + 1, head.lanes[lane].end, slots_[lane]);
 
   // The head comes first, which frees the block of the head before to serve as the tail.
-  const Rows rows = cache_.head(head).rows();
+  const Rows rows = cache_.head(head).screened(screen_);
   if (job_.shifted) shifted_.load(head);
   const Rows last = job_.shifted ? shifted_.rows() : rows;
   const bool is_one_strip = job_.slides() && steps_ <= chunk_rows_;

@@ -41,6 +41,7 @@ class StrandSweep final : RowSource {
   std::vector<Segment> waiting_;
   RowCache<Strands> cache_;
   RowBlock shifted_;
+  SpikeScreen screen_;
   WindowQueue queue_;
   NextTime next_time_;
   // Results wait here, lane beside lane, to be copied out one lane at a time.

@@ -231,8 +231,8 @@ class TileKernel final : public Kernel {
 
   [[gnu::flatten, gnu::noinline]] void solve_quickly(Packs packs, const Window& window,
                                                      const Report& report) {
-    const D tolerance = rank_tolerance(double(window.most_rows));
     const WindowRule rule(model_);
+    const D tolerance = max(rank_tolerance(double(window.most_rows)), rule.float32_tolerance);
     const Places<D> places = places_;
     const Lanes *const tail = window.tail, *const head = window.head;
     for_each_design(packs, [&](Index first, Index end) {

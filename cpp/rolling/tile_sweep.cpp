@@ -28,19 +28,21 @@ void TileSweep::run(const Segment& whole, Index target, Index targets) {
   // The scan of y waits for memory, while a check inside the kernel costs next to nothing.
   if (expects_y_in_range_ && starts_with_many_gaps(segment, target, targets)) {
     walk_.scan_y(false);
-    if (sweep(*general_, segment)) return;
+    if (sweep(*general_, segment)) return walk_.mend_spikes(segment.edge, segment.end);
     expects_y_in_range_ = false;
   }
   walk_.scan_y(true);
   if (shared_ && sort_targets(segment, targets)) {
     sweep(*shared_, segment);
-    return repair(segment, target);
+    repair(segment, target);
+    return walk_.mend_spikes(segment.edge, segment.end);
   }
   const bool is_wide = job_.goes_in_strips() && job_.panel.shares_design();
   const Index width = is_wide ? targets : general_tile_width(*general_);
   for (Index done = 0; done < targets; done += width) {
     select(segment, target + done, std::min(width, targets - done));
     sweep(*general_, segment);
+    walk_.mend_spikes(segment.edge, segment.end);
   }
 }
 

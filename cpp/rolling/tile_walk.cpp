@@ -1,5 +1,7 @@
 #include "rolling/tile_walk.hpp"
 
+#include "rolling/spikes.hpp"
+
 namespace lw {
 namespace {
 
@@ -33,23 +35,37 @@ RowCache<Rectangle>::Found TileWalk::tail_block(Index depth) {
 
 Rows TileWalk::rows(const Depths& starts, Index count) {
   if (loads_whole_blocks_) tail_block(starts[0]);
-  return cache_.other(area(segment_.edge - starts[0], count)).rows();
+  return cache_.other(area(segment_.edge - starts[0], count)).screened(*screen_);
 }
 
 Rows TileWalk::window_rows(Index start, Index count) {
   const Rectangle whole = area(segment_.tail, segment_.end - segment_.tail);
   const Index row_bytes = bytes_of_row(job_.panel, packs_for(targets_));
-  return cache_.window(area(segment_.edge - start, count), whole, row_bytes).rows();
+  return cache_.window(area(segment_.edge - start, count), whole, row_bytes).screened(*screen_);
 }
 
 void TileWalk::begin(WindowQueue& queue, Kernel& kernel, Keeping keeping, Index first) {
   loads_whole_blocks_ = keeping == Keeping::kCheckpoints;
   // The head comes first, which frees the block of the head before to serve as the tail.
   head_block(first);
+  screen_->resize(designs(), job_.panel.regressors);
+  screen_->clear();
   queue.begin(kernel, job_.model, packs_for(targets_), segment_.tail_rows(), keeping, *this);
 }
 
+void TileWalk::mend_spikes(Index first, Index end) const {
+  const bool is_shared = screen_->designs() == 1;
+  for (Index pack = 0; pack < screen_->designs(); ++pack) {
+    if (!any(screen_->suspects(pack))) continue;
+    Segment part = segment_;
+    part.end = end;
+    const Index end_lane = is_shared ? targets_ : std::min(targets_, (pack + 1) * kLanes);
+    lw::mend_spikes(job_, part, first, target_ + pack * kLanes, target_ + end_lane);
+  }
+}
+
 void TileWalk::predict_next_time(WindowQueue& queue, Index position) {
+  screen_->widen(designs());
   next_time_.predict(queue, same_depth(depth_at(position)), *this, position,
                      job_.timeline.group_end(segment_), target_, targets_);
 }
@@ -68,10 +84,11 @@ bool TileWalk::walk(WindowQueue& queue, Index first) {
   report.ahead = in_strips ? 8 * kLanes : (targets_ > kGeneralTile ? 1 : 4) * row_length;
   Index depth = std::min(depth_at(first), segment_.tail_rows());
 
+  screen_->widen(designs());
   bool is_in_range = true;
   for (Index begin = first; is_in_range && begin < segment_.end; begin += step_) {
     const auto head = head_block(begin);
-    const Rows rows = head.rows();
+    const Rows rows = head.screened(*screen_);
     Sizes y_sizes;
     if (!scans_y_) report.y_sizes = &y_sizes;
     const Index count = std::min(step_, segment_.end - begin);

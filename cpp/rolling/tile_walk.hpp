@@ -30,6 +30,11 @@ class TileWalk final : public RowSource {
   // Pushes the rows from `first` to the segment's end, and reports their windows. Returns false
   // if a y that was not scanned is out of range, and the segment must be done again.
   bool walk(WindowQueue& queue, Index first);
+  // Once the segment's results are written: corrects those of the windows that end at `first` or
+  // later, and before `end`, if they hold a spike.
+  void mend_spikes(Index first, Index end) const;
+  // For a stream, whose tiles each keep their own from call to call.
+  void use(SpikeScreen& screen) { screen_ = &screen; }
   // From the window that ends at `position`, which is the queue's last.
   void predict_next_time(WindowQueue& queue, Index position);
 
@@ -41,6 +46,7 @@ class TileWalk final : public RowSource {
 
  private:
   Rectangle area(Index begin, Index rows) const { return {begin, rows, target_, targets_}; }
+  Index designs() const { return job_.panel.shares_design() ? 1 : packs_for(targets_); }
   Index depth_at(Index position) const {
     return std::max<Index>(0, segment_.edge - job_.timeline.window_start(position, segment_.group));
   }
@@ -49,6 +55,8 @@ class TileWalk final : public RowSource {
   RowCache<Rectangle> cache_;
   RowBlock shifted_;
   NextTime next_time_;
+  SpikeScreen own_screen_;
+  SpikeScreen* screen_ = &own_screen_;  // of the rows that were read since `begin`
   Segment segment_{};
   Index target_ = 0, targets_ = 0, step_ = 0;
   bool loads_whole_blocks_ = false, scans_y_ = true;

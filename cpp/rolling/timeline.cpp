@@ -93,7 +93,8 @@ void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index
   end = std::min(end, begin + count);
   if (keeps_all) {
     const Grouping rows = grouping;
-    for (Index position = begin, skipped = skipped_rows; position < end; ++position)
+    const Index skipped = skipped_rows;
+    for (Index position = std::max(begin, skipped); position < end; ++position)
       found[position - begin] = rows.row(position) - skipped;
     return;
   }

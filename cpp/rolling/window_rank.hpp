@@ -37,11 +37,13 @@ class WindowRank : public TriangleInverse<Fixed, D> {
   using TriangleInverse<Fixed, D>::invert, TriangleInverse<Fixed, D>::covariance;
   using Design = MergedDesign<Fixed, D>;
 
-  WindowRank(Layout<Fixed> at, bool intercept)
+  WindowRank(Layout<Fixed> at, const Options& options)
       : TriangleInverse<Fixed, D>(at),
         nan_mask(at.columns()),
         at_(at),
-        intercept_(intercept),
+        intercept_(options.intercept),
+        precision_(options.precision),
+        float32_tolerance_(precision_.float32_tolerance()),
         stages_{Stage(at), Stage(at)},
         constant_(at.columns()),
         norm_(at.columns()),
@@ -57,7 +59,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     for (D& entry : nan_mask) entry = 0.0;
     stages_[kFlat].used = stages_[kDependent].used = false;
     tolerance_ = tolerance;
-    if (!any(live && !determinant_is_safe(design, tolerance, [](int) { return false; }))) return;
+    if (!any(live && !determinant_is_safe(design, loosest(), [](int) { return false; }))) return;
     settle_doubtful(design, live);
   }
 
@@ -87,7 +89,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       NullProduct<D> product;  // the column, less its constant
       product.add(narrow<D>(x[j]));
       product.add(-constant_[j]);
-      const auto strays = product.strays(2.0 * tolerance_ * sqrt(rows));
+      const auto strays = product.strays(2.0 * precision_.tolerance_of(j, tolerance_) * sqrt(rows));
       result += only(stages_[kFlat].dropped[j] && strays, D(kNaN));
     }
     for (int j = 1; stages_[kDependent].used && j < at_.columns(); ++j) {
@@ -154,6 +156,8 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     Turns<Fixed, D> turns;
   };
 
+  D loosest() const { return max(tolerance_, D(float32_tolerance_)); }
+
   [[gnu::noinline]] void settle_doubtful(Design& design, MaskOf<D> live) {
     const int columns = at_.columns();
     const D tolerance_squared = tolerance_ * tolerance_;
@@ -162,6 +166,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     for (int j = 1; j < columns; ++j) {
       const D centred = design.centred_norm(j);
       norm_[j] = design.norm(j);
+      if (precision_.is_float32(j)) norm_[j] *= loosest() * loosest() / tolerance_squared;
       constant_[j] = design.u(0, j);
       flat.dropped[j] = live && centred < fma(tolerance_squared, norm_[j], kVanished);
       nan_mask[j] = only(flat.dropped[j], D(kNaN));
@@ -169,7 +174,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     }
     drop(design, flat);
     const auto is_flat = [&](int j) -> MaskOf<D> { return flat.dropped[j]; };
-    MaskOf<D> doubtful = live && !determinant_is_safe(design, tolerance_, is_flat);
+    MaskOf<D> doubtful = live && !determinant_is_safe(design, loosest(), is_flat);
     if (!any(doubtful)) return;
 
     Stage& dependent = stages_[kDependent];
@@ -232,7 +237,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     const D noise_squared = tolerance_squared * squared_condition(trial_, [&](int j) -> MaskOf<D> {
                               return is_redundant_[j];
                             });
-    const auto is_clear = has_any && left < tolerance_squared * length && noise_squared < 1e-12;
+    const auto is_clear = has_any && left < tolerance_squared * length && is_quiet(noise_squared);
     slack_ = 8.0 * sqrt(noise_squared);
     for (int j = 1; j < columns; ++j) {
       is_redundant_[j] = is_redundant_[j] && is_clear;
@@ -251,6 +256,18 @@ class WindowRank : public TriangleInverse<Fixed, D> {
     return is_clear;
   }
 
+  // After squared_condition: whether rounding cannot hide that a column takes part.
+  MaskOf<D> is_quiet(const D& noise_squared) const {
+    if (float32_tolerance_ == 0) return noise_squared < 1e-12;
+    // Float32's noise starts near 1e-6, so it may go as far as in the SVD's rule. It also moves the
+    // entries of the other columns.
+    D of_others = 0.0;
+    for (int j = 0; j < at_.columns(); ++j) {
+      if (!precision_.is_float32(j)) of_others = fma(norm_[j], covariance(j, j), of_others);
+    }
+    return fma(float32_tolerance_ * float32_tolerance_, of_others, noise_squared) < 1e-8;
+  }
+
   void find_dependences_by_svd(const Design& design, MaskOf<D> doubtful) {
     std::vector<D> dropped(at_.columns(), D(0.0));
     for (int lane = 0; lane < kLanesOf<D>; ++lane) {
@@ -258,6 +275,7 @@ class WindowRank : public TriangleInverse<Fixed, D> {
       dependence = {};
       if (!lane_of(doubtful, lane)) continue;
       extract(design, lane);
+      scaled_.even_out(lane_of(tolerance_, lane), precision_);
       dependence = scaled_.find_dependence(lane_of(tolerance_, lane));
       for (const int j : dependence.dropped) lane_of(dropped[j], lane) = 1;
       for (int j = 0; j < at_.columns(); ++j) {
@@ -291,9 +309,13 @@ class WindowRank : public TriangleInverse<Fixed, D> {
 
   Layout<Fixed> at_;
   bool intercept_;
-  D tolerance_;
+  Precision precision_;
+  double float32_tolerance_;
+  D tolerance_;  // of float64
   Stage stages_[2];
-  PerColumn<D, Fixed> constant_, norm_;
+  PerColumn<D, Fixed> constant_;
+  // Squared, and as much larger as the column's own tolerance is looser; see even_out.
+  PerColumn<D, Fixed> norm_;
   // Obvious dependences: which columns repeat earlier ones, as which combinations of them, the
   // squared lengths of those on unit columns, and their relative uncertainty.
   UnitTriangle<Fixed, D> trial_;

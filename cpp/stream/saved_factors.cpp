@@ -43,10 +43,29 @@ const std::vector<double>& find(const Stream::Saved& saved, const std::string& n
 
 // A row that was out of range leaves numbers that are not finite. An age is infinite without rows.
 bool is_extreme(const Stream::Saved::value_type& quantity) {
-  return !quantity.first.ends_with("idle") &&
+  return !quantity.first.ends_with("idle") && !quantity.first.starts_with("peak") &&
          std::ranges::any_of(quantity.second, [](double value) {
            return value != 0 && !(abs(value) <= 1e70 && abs(value) >= 1e-70);
          });
+}
+
+// Calls visit(name, walk) for each number of a peak. walk(act) calls act(entry, index) for each
+// column and target.
+void for_each_peak_number(std::span<Peak<Lanes>> peaks, Index columns, Index targets, auto visit) {
+  const auto visit_number = [&](const char* name, auto number_of) {
+    visit(name, [&](auto act) {
+      for (Index j = 0; j < columns; ++j) {
+        for (Index target = 0; target < targets; ++target)
+          act(number_of(peaks[target / kLanes * columns + j])[target % kLanes],
+              j * targets + target);
+      }
+    });
+  };
+  visit_number("peak_top", [](auto& peak) -> Lanes& { return peak.top.size; });
+  visit_number("peak_top_weighted", [](auto& peak) -> Lanes& { return peak.top.weighted; });
+  visit_number("peak_next", [](auto& peak) -> Lanes& { return peak.next.size; });
+  visit_number("peak_next_weighted", [](auto& peak) -> Lanes& { return peak.next.weighted; });
+  visit_number("peak_has_zero", [](auto& peak) -> Lanes& { return peak.has_zero; });
 }
 
 Index pack_stride(const Model& model) {
@@ -95,6 +114,11 @@ std::vector<Stream::Saved> Stream::save() {
       walk([&](double entry, Index index) { values[index] = entry; });
     });
   }
+  const Index columns = model_.regressors + 1;
+  for_each_peak_number(peaks_, columns, targets_, [&](const char* name, auto walk) {
+    std::vector<double>& values = sets[0][name] = std::vector<double>(columns * targets_);
+    walk([&](double entry, Index index) { values[index] = entry; });
+  });
   return sets;
 }
 
@@ -131,6 +155,10 @@ void Stream::load(const std::vector<Saved>& sets) {
       }
     }
   }
+  for_each_peak_number(peaks_, at.columns(), targets_, [&](const char* name, auto walk) {
+    const std::vector<double>& values = find(sets[0], name, at.columns() * targets_);
+    walk([&](double& entry, Index index) { entry = values[index]; });
+  });
   started_ = true;
 }
 

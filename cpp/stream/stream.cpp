@@ -1,5 +1,6 @@
 #include "stream/stream.hpp"
 
+#include "rolling/spikes.hpp"
 #include "rolling/tile_walk.hpp"
 #include "support/underflow.hpp"
 
@@ -24,7 +25,8 @@ Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
   sweeper_ = std::make_unique<Sweeper>(job_);
   const Index width = 4 * general_tile_width(*sweeper_->kernel);
   for (Index target = 0; target < targets; target += width)
-    tiles_.push_back({target, std::min(width, targets - target), {}});
+    tiles_.push_back({target, std::min(width, targets - target), {}, {}});
+  if (timeline.expands()) peaks_.resize(packs_for(targets) * (model.regressors + 1));
 }
 
 Stream::~Stream() = default;
@@ -37,22 +39,29 @@ void Stream::use(const History& history) {
 }
 
 // `segment` holds the row before `first`, or else starts there.
-void Stream::move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first) const {
+void Stream::move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first) {
   const FlushToZero flushing(model_.has_relevance());
   const Timeline& timeline = job_.timeline;
   TileWalk& walk = sweeper.walk;
   tile.queue.use(*sweeper.kernel);
   walk.forget();
+  walk.use(tile.screen);
   walk.select(segment, tile.target, tile.targets, kRowsPerLoad);
-  if (started_ && job_.outputs.wants(kResidOos)) walk.predict_next_time(tile.queue, first - 1);
-  for (; first < job_.panel.rows; first = segment.end) {
-    if (first == segment.end)
+  if (started_ && job_.outputs.wants(kResidOos)) {
+    walk.predict_next_time(tile.queue, first - 1);
+    if (!timeline.expands()) walk.mend_spikes(first - 1, first);
+  }
+  for (Index begin = first; begin < job_.panel.rows; begin = segment.end) {
+    if (begin == segment.end)
       walk.select(segment = timeline.next(segment), tile.target, tile.targets, kRowsPerLoad);
     // Every tile stays in memory, so none keeps many tails.
-    if (timeline.expands() ? !started_ : first == segment.edge)
-      walk.begin(tile.queue, *sweeper.kernel, Keeping::kLeast, first);
-    walk.walk(tile.queue, first);
+    if (timeline.expands() ? !started_ : begin == segment.edge)
+      walk.begin(tile.queue, *sweeper.kernel, Keeping::kLeast, begin);
+    walk.walk(tile.queue, begin);
+    if (!timeline.expands()) walk.mend_spikes(begin, segment.end);
   }
+  if (timeline.expands())
+    follow_spikes(job_, first, tile.target, tile.target + tile.targets, peaks_.data());
 }
 
 void Stream::move(Index first, Threads threads) {
@@ -62,12 +71,16 @@ void Stream::move(Index first, Threads threads) {
   Segment segment = timeline.segment_at(timeline.expands() ? 0 : first - head_rows_, 0);
   const double columns = model_.regressors + 1;
   threads = threads.for_work(3.0 * (end - first) * targets_ * columns * columns);
-  parallel_for(tiles_.size(), threads, [&]() -> Worker {
-    const auto local = threads.count > 1 ? std::make_shared<Sweeper>(job_) : nullptr;
-    return [&, local](Index task) {
-      move_tile(local ? *local : *sweeper_, tiles_[task], segment, first);
-    };
-  });
+  if (threads.count == 1 && !threads.poll) {  // one row, for which making a worker is too dear
+    for (Tile& tile : tiles_) move_tile(*sweeper_, tile, segment, first);
+  } else {
+    parallel_for(tiles_.size(), threads, [&]() -> Worker {
+      const auto local = threads.count > 1 ? std::make_shared<Sweeper>(job_) : nullptr;
+      return [&, local](Index task) {
+        move_tile(local ? *local : *sweeper_, tiles_[task], segment, first);
+      };
+    });
+  }
   while (segment.end < end) segment = timeline.next(segment);
   head_rows_ = end - segment.edge;
   started_ = true;

@@ -6,6 +6,7 @@
 
 #include "rolling/queue.hpp"
 #include "rolling/rolling.hpp"
+#include "rolling/spike_screen.hpp"
 
 namespace lw {
 
@@ -42,11 +43,12 @@ class Stream {
   struct Tile {
     Index target, targets;
     WindowQueue queue;
+    SpikeScreen screen;
   };
   struct Sweeper;
 
   void use(const History& history);
-  void move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first) const;
+  void move_tile(Sweeper& sweeper, Tile& tile, Segment segment, Index first);
   void move(Index first, Threads threads);
   Index header() const { return model_.decays() ? TileFactors::kDecayHeader : 0; }
   template <class Visit>
@@ -59,6 +61,7 @@ class Stream {
   Index head_rows_ = 0;  // of a window's latest block
   bool started_ = false;
   std::vector<Tile> tiles_;
+  std::vector<Peak<Lanes>> peaks_;  // of an expanding window; see follow_spikes
   // For calls on one thread: making one costs as much as an update.
   std::unique_ptr<Sweeper> sweeper_;
 };

@@ -51,7 +51,7 @@ def fit_polynomial(
         count days since 1970.
     degree : int
         The highest power, at most 100.
-    weights : array or series, (T,), optional
+    weights : float, array or series, (T,), optional
         These multiply squared residuals. (``numpy.polyfit`` takes their roots.)
     cov : {"classical", "known"}
         Whether the noise is estimated from the residuals, or the weights are inverse variances.
@@ -79,7 +79,7 @@ def fit_exponential(
     y: Data,
     *,
     weights: Data = None,
-    space: Space = "log",
+    space: Space | None = None,
     cov: CurveCovariance = "classical",
     dim: Hashable = None,
 ) -> Call[Curve]:
@@ -89,11 +89,12 @@ def fit_exponential(
     ----------
     x, y : array or frame
         The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Dates count days since 1970.
-    weights : array or series, (T,), optional
+    weights : float, array or series, (T,), optional
         These multiply squared residuals, in the space of the fit.
-    space : {"log", "linear"}
+    space : {"log", "linear"}, optional
         Least squares of ``log(y)``, which suits errors in proportion to a positive ``y``; or of
-        ``y`` itself, which takes zero and negative readings. Neither needs a first guess.
+        ``y`` itself, which takes zero and negative readings. Neither needs a first guess. The
+        default is ``"log"``, but ``cov="known"`` requires you to say which the weights are for.
     cov, dim
         As in `fit_polynomial`.
 
@@ -116,7 +117,7 @@ def fit_power_law(
     y: Data,
     *,
     weights: Data = None,
-    space: Space = "log",
+    space: Space | None = None,
     cov: CurveCovariance = "classical",
     dim: Hashable = None,
 ) -> Call[Curve]:
@@ -163,9 +164,9 @@ def _fit_polynomial(request: Request, degree: int, solver: Solver) -> Curve:
     return _as_curve("polynomial", raw.arrays["alpha"], raw.arrays["beta"], raw, data)
 
 
-def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curve:
+def _fit_growth(request: Request, kind: str, given: str | None, solver: Solver) -> Curve:
     """A power law is an exponential in log(x)."""
-    check_choice("space", space, ("log", "linear"))
+    space = _check_space(given, request.options.cov)
     panel, schema, data = _read_points(request)
     has_weight = _has_weight(panel)
     if kind == "power law":
@@ -177,7 +178,8 @@ def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curv
         needed = np.c_[has_weight.any(axis=1)] & ~is_zero
         logarithms = np.where(is_zero, -np.inf, _logarithm("x", panel.x[:, 0], needed, schema))
         panel = panel._replace(x=logarithms[:, None])
-        schema = schema._replace(regressors=Axis(Labels.of([f"log({data.names[0]})"])))
+        logged = Axis(Labels.of([f"log({data.names[0]})"]))
+        schema = schema._replace(regressors=logged, float32_regressors=())
     if space == "linear":
         return _fit_values(solver, kind, panel, schema, data, request.options.cov)
     if schema.targets is None:
@@ -185,6 +187,16 @@ def _fit_growth(request: Request, kind: str, space: str, solver: Solver) -> Curv
     in_logs = panel._replace(y=_logarithm("y", panel.y, has_weight, schema))
     raw = fit_once(solver, _as_problem(in_logs, request.options.for_data(schema)), schema)
     return _as_curve(kind, _exp_or_nan(raw.arrays["alpha"]), raw.arrays["beta"], raw, data)
+
+
+def _check_space(space: str | None, cov: str) -> str:
+    if space is None and cov == "known":
+        raise ValueError(
+            "cov='known' needs space, to say what the weights are the inverse variances of. For "
+            "error bars on y, pass space='linear' and weights=errors**-2, or space='log' and "
+            "weights=(y / errors)**2"
+        )
+    return check_choice("space", "log" if space is None else space, get_args(Space))
 
 
 def _fit_values(
@@ -224,10 +236,12 @@ def _fit_values(
     with np.errstate(all="ignore"):
         arrays["r2"] = 1 - arrays["sse"] / np.where(total["sse"] > 0, total["sse"], np.nan)
         arrays["r2_adj"] = 1 - (arrays["sigma"] / total["sigma"]) ** 2 + 0 * arrays["r2"]
-        arrays["corr"] = np.sqrt(arrays["r2"])
     arrays["fitted"], arrays["centred"] = curve(x)[None], np.ones_like(arrays["r2"])
+    on_curve = mean_only._replace(x=arrays["fitted"][0, :, :, None])
+    arrays["corr"] = solver.ols(_as_problem(on_curve, Options()), ["corr"])["corr"]
     # A level at the rate 0 is a constant, so that is what the default test compares with.
     arrays["constant"] = np.zeros_like(arrays["beta"]) + np.array([1, 0])[:, None, None]
+    arrays["centred_beta"] = arrays["beta"]
     data = data._replace(linearised=linearised)
     return _as_curve(kind, constant[None, None], curve.rate[None, None], raw, data)
 
@@ -243,8 +257,11 @@ def _read_points(request: Request) -> tuple[Panel, Schema, CurveData]:
 
 
 def _with_regressors(schema: Schema, names: Labels) -> Schema:
+    """For regressors that are made from x, in float64."""
     sizes = (*schema.sizes[:2], len(names))
-    return schema._replace(has_regressors=True, regressors=Axis(names), sizes=sizes)
+    return schema._replace(
+        has_regressors=True, regressors=Axis(names), sizes=sizes, float32_regressors=()
+    )
 
 
 def _has_weight(panel: Panel) -> Array:

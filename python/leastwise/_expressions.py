@@ -1,6 +1,7 @@
 """Calls whose data are a query's expressions. Each gives an expression, and fits when that runs."""
 
 import copy
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -41,6 +42,8 @@ def defer(
         solver.check_feasible(restrictions)
     names = ["y", "x", "weights", "time", "by", "clusters", "absorb"]
     names += ["at"] * query.is_expression(request.at)
+    if isinstance(request.weights, numbers.Real):
+        names.remove("weights")
     inputs = {name: data for name in names if (data := getattr(request, name)) is not None}
     # The query may run long after the user has changed an array among the other arguments.
     rest = copy.deepcopy(request._replace(in_query=True, **dict.fromkeys(inputs)))  # type: ignore[arg-type]

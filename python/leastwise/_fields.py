@@ -14,12 +14,13 @@ class Status(enum.IntEnum):
         Every coefficient is identified.
     TOO_FEW
         Fewer usable rows than ``min_obs`` or than free coefficients, or none in the last ten
-        half-lives. Everything but ``nobs`` is NaN.
+        half-lives, or under ``gap`` none since a halt. Everything but ``nobs`` is NaN.
     SINGULAR
         The regressors are linearly dependent. Only the coefficients involved are NaN.
     OUT_OF_RANGE
         The values, a coefficient or the constraints are beyond what float64 lets the fit handle,
-        or fixed effects did not converge. Everything but ``nobs`` is NaN.
+        one huge row drowns the others, or fixed effects did not converge. Everything but ``nobs``
+        is NaN.
     """
 
     OK = 0
@@ -89,6 +90,7 @@ _INTERNAL = (
     _square("null_vectors", "column_pairs"),
     _square("null_slack"),
     Field("constant", "regressors", needs_df=True),
+    Field("centred_beta", "regressors", needs_df=True),
     Field("times"),
     Field("centred"),
     Field("clusters", "two"),

@@ -1,6 +1,7 @@
 """Rows sorted into groups, with no Python loop over either."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,9 @@ class Grouping(NamedTuple):
         positions[self.order] = np.arange(len(positions))
         return positions[rows]
 
-    def steps_where(self, compare: np.ufunc, sorted_values: Array) -> Indices:
+    def steps_where(
+        self, compare: Callable[[Array, Array], Array], sorted_values: Array
+    ) -> Indices:
         """The positions whose value compares so with the one before it in its group."""
         holds = compare(sorted_values[1:], sorted_values[:-1])
         holds[self.edges[1:-1] - 1] = False
@@ -39,10 +42,10 @@ class Grouping(NamedTuple):
 
     def group_of_rows(self) -> Indices:
         """-1 for the rows beyond the last edge."""
-        groups = np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+        groups = np.repeat(np.arange(len(self.edges) - 1, dtype=np.int64), np.diff(self.edges))
         if self.order is None:
             return groups
-        of_rows = np.full(len(self.order), -1)
+        of_rows = np.full(len(self.order), -1, np.int64)
         of_rows[self.order[: len(groups)]] = groups
         return of_rows
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from ._types import Array, Indices
 
+NO_DATE = -(2**63)
+
 
 class Labels:
     """Labels in a NumPy array. An adapter's subclass keeps them as its library does, so that they
@@ -55,11 +57,16 @@ class Labels:
         return list(self.data) if self.kind in "mM" else list(self.data.tolist())
 
     def to_numpy(self) -> Array:
-        """In NumPy, if none is null. Zoned times are in UTC, and periods are their starts."""
+        """In NumPy. Zoned times are in UTC, and periods are their starts."""
+        if np.ma.is_masked(self.data):
+            return Labels.of(self.items()).to_numpy()
         return np.asarray(self.data)
 
     def guess_dates(self) -> Iterator[Array]:
-        """Each way in which the labels' library reads this text as dates, as numbers in order."""
+        """Each way in which text or numbers read as dates, as numbers that are in their order.
+
+        A null has NO_DATE, and so has a note among the dates, such as a footer or "Total".
+        """
         return iter(())
 
     def nulls(self) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._inputs.system import Solution, read_system
+from ._inputs.system import Solution, leave_to_numpy, read_system
 from ._native import core
 from ._solvers.compiled import solve_systems
 from ._types import Data, MethodName
@@ -32,7 +32,7 @@ def lstsq(
     rcond : float, optional
         Singular values up to this share of the largest count as zero. The default is float64's
         epsilon times ``max(m, n)``, and a value outside (0, 1) is half of epsilon.
-    weights : array, (m,) or (..., m), optional
+    weights : float or array, (m,) or (..., m), optional
         These multiply squared residuals. Zero or NaN leaves a row out.
     method : {"auto", "qr", "svd"}
         ``"qr"`` needs full rank, and ``"svd"`` does not; both run on Eigen. ``"auto"`` chooses by
@@ -65,6 +65,8 @@ def lstsq(
     """
     if solution := core.small_lstsq(a, b, rcond, weights, method, threads):
         return solution
+    if solution := leave_to_numpy(a, b, rcond, weights, method):
+        return solution
     return solve_systems(read_system(a, b, rcond, weights, method, threads))
 
 
@@ -72,8 +74,8 @@ def patch() -> "Patch":
     """Send the calls of NumPy's and SciPy's ``lstsq`` to leastwise, whoever makes them.
 
     That includes ``numpy.polyfit``, scikit-learn and statsmodels, whenever they were imported. It
-    holds for all threads of this process. Calls that leastwise would not speed up go to the
-    original.
+    holds for all threads of this process, and uses no more threads than BLAS may. Calls that
+    leastwise would not speed up go to the original.
 
     Returns
     -------

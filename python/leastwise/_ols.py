@@ -10,6 +10,7 @@ from ._api import Call, Ols, Residuals, on_solver, returns_as
 from ._checks import check_count
 from ._expressions import Columns, defer, find_query
 from ._inputs.calls import read_ols
+from ._inputs.keyed_constraints import is_frame_of_constraints
 from ._inputs.options import Options
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
@@ -62,7 +63,7 @@ def ols(
         A fit with fewer usable rows is ``Status.TOO_FEW``.
     intercept : bool, default True
         Whether to fit ``alpha``.
-    weights : array or frame, (T,) or (T, N), optional
+    weights : float, array or frame, (T,) or (T, N), optional
         These multiply squared residuals. Zero or NaN leaves a row out.
     time : array or str, optional
         Each row's time, as in `rolling_ols`, along which ``cov="HAC"`` takes its lags. Rows that
@@ -73,7 +74,7 @@ def ols(
         order of ``Fit.groups``.
     absorb : array, frame, str or list, optional
         One or two keys for each row. Each of their levels gets an effect, as if it had a dummy.
-        Neither the effects nor an intercept are reported.
+        Neither the effects nor an intercept are reported. A null key leaves its row out.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "known"}
         The covariance behind standard errors. ``"known"`` takes the weights as inverse variances.
     hac_lags : int, optional
@@ -84,7 +85,8 @@ def ols(
         Adds ``sum(ridge * beta**2)`` to the weighted squares. The intercept is free.
     constraints : (A, b), optional
         Holds ``A @ beta = b``, where ``A`` is (K,) or (C, K), or (groups, C, K) with ``by``. A
-        frame whose index holds the keys of ``by`` has one constraint for each group.
+        frame that holds the keys of ``by``, in columns or as its index, says which group each
+        constraint is for.
     bounds : (low, high), optional
         Limits on the slopes: numbers, or one for each regressor. None is no limit.
     singular : {"nan", "min_norm"}
@@ -107,12 +109,13 @@ def ols(
     >>> print(fit.alpha, fit.beta, fit.predict(3).round(12))
     1.0 1.2 4.6
     """
+    waits_for_keys = by is not None and is_frame_of_constraints(constraints)
     options = Options(
         min_obs=1 if min_obs is None else check_count("min_obs", min_obs),
         intercept=intercept,
         cov=cov,
         hac_lags=hac_lags,
-        restrictions=read_restrictions(ridge, constraints, bounds),
+        restrictions=read_restrictions(ridge, None if waits_for_keys else constraints, bounds),
         singular=singular,
         threads=threads,
     )
@@ -126,6 +129,7 @@ def ols(
         dim=dim,
         clusters=clusters,
         absorb=absorb,
+        unread_restrictions=(ridge, constraints, bounds) if waits_for_keys else None,
     )
     return partial(_run, request)
 

@@ -83,7 +83,7 @@ def rolling_ols(
         windows require it.
     intercept : bool, default True
         Whether to fit ``alpha``.
-    weights : array or frame, (T,) or (T, N), optional
+    weights : float, array or frame, (T,) or (T, N), optional
         These multiply squared residuals. Zero or NaN makes a row unusable.
     halflife : float, str or timedelta, optional
         Halve a row's relevance every so many rows, or every such duration.
@@ -101,7 +101,7 @@ def rolling_ols(
     gap : int, str or timedelta, default 0
         Each row reports the fit of the last row of its group that is at least so much older. An
         integer counts distinct times, or rows without a time. ``fitted`` and ``resid`` stay the
-        row's own, so ``fitted`` is a forecast.
+        row's own, so ``fitted`` is a forecast. Months need rows that have one time a month.
     stats : iterable of str, or "all"
         The attributes of `Fit` to compute besides ``alpha``, ``beta`` and ``status``. ``"all"``
         leaves out ``resid_skew``, which takes a pass over each window.

@@ -6,4 +6,4 @@ one of that library's objects first arrives.
 
 from ._array import UNLABELLED, VARIABLES, Axis, Dates, Deferred, Grid, LabelledArray, adapter_of
 from ._builtins import from_builtin, to_builtin
-from .numpy import NUMPY, Adapter, is_float_vector
+from .numpy import NUMPY, Adapter, has_own_arithmetic, is_float_vector

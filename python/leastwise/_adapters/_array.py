@@ -4,7 +4,7 @@ import functools
 import importlib
 import math
 import pkgutil
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,6 +78,12 @@ class LabelledArray(NamedTuple):
     scalars: tuple[Any, ...] = ()  # labels of the whole, such as the date of one row
     dates: Dates | None = None  # where the values are days
     grid: Grid | None = None  # if it is ragged. The last axis then holds its targets
+    # Of a frame whose columns had to be joined in float64: the places of those that were float32.
+    float32_columns: tuple[int, ...] = ()
+
+    @property
+    def has_float32(self) -> bool:
+        return self.values.dtype.char == "f" or len(self.float32_columns) > 0
 
 
 class Column(NamedTuple):
@@ -96,6 +102,11 @@ class Deferred(NamedTuple):
     evaluate: Callable[..., tuple[dict[str, Array], Indices | None]]
     is_aggregation: bool
     takes_several_y: bool  # and then gives a column for each
+
+
+def find_float32(dtypes: Iterable[np.dtype[Any]]) -> tuple[int, ...]:
+    """The places of those that are no finer than float32."""
+    return tuple(place for place, dtype in enumerate(dtypes) if dtype.char in "ef")
 
 
 def split_outer(values: Array, axes: Sequence[Axis]) -> tuple[int, list[Axis], Array]:

@@ -24,7 +24,7 @@ def to_builtin(label: Any) -> Any:
         if label.dtype.kind not in "mM":
             return label.item()
         return "numpy", int(label.astype(np.int64)), label.dtype.str[1:]
-    if library == "cftime":
+    if library == "cftime" and not isinstance(label, datetime.datetime):  # as real_datetime is
         parts = (getattr(label, name) for name in _CLOCK_PARTS)
         return "cftime", label.calendar, *parts, label.has_year_zero
     if isinstance(label, datetime.datetime):

@@ -78,7 +78,7 @@ def _evaluate(call: Deferred, columns: Sequence[pl.Series]) -> pl.Series:
     for name, column in zip(call.inputs, columns, strict=True):
         if len(column) == 1 != rows and name != "at":  # a literal or an aggregate
             column = column.new_from_index(0, rows)
-        given.append(column.struct.unnest() if name in _SEVERAL else column.alias(name))
+        given.append(column.struct.unnest() if name in _SEVERAL else column)
     numbers, places = call.evaluate(*given)
     results = [pl.Series(title, values, nan_to_null=True) for title, values in numbers.items()]
     result = results[0] if call.fields is None else pl.DataFrame(results).to_struct()

@@ -13,7 +13,17 @@ from .numpy import NUMPY, Adapter, as_real, check_real_dtype
 class Dask(Adapter):
     def read(self, name: str, data: Data) -> LabelledArray:
         if not hasattr(data, "chunks"):
-            raise TypeError(f"{name} is a Dask table: fit each partition, with map_partitions")
+            raise TypeError(
+                f"{name} is a Dask table. Bring each group's rows into one partition, with "
+                "shuffle(key), and fit those with map_partitions, passing by= and time=. For one "
+                f"fit of all rows, pass {name}.to_dask_array(lengths=True)"
+            )
+        if hasattr(data, "expr"):
+            raise TypeError(
+                f"{name} was made under Dask's array.query-planning, which lacks operations that a "
+                "lazy fit needs. Start Python with DASK_ARRAY__QUERY_PLANNING=False, or pass "
+                f"{name}.compute()"
+            )
         check_real_dtype(name, data.dtype)
         # Any chunk may have a mask, whatever the array says of itself, and joining them drops it.
         meta = as_real(name, np.empty((0,) * data.ndim, data.dtype))

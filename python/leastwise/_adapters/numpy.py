@@ -13,9 +13,10 @@ from .._checks import require
 from .._clocks.times import NANOSECONDS, nanoseconds_in
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
-from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of
+from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of, find_float32
 
 _EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
+_NUMPYS_OWN = np.ndarray.__array_function__
 
 
 class Adapter:
@@ -40,7 +41,7 @@ class Adapter:
 
     def read_array(self, name: str, data: Data) -> Array:
         """For `lstsq`: no labels, the dtype as it is, and any mask kept."""
-        values = as_array(name, data)
+        values = np.asarray(data) if has_own_arithmetic(data) else as_array(name, data)
         is_nullable = values.dtype == object and self is not NUMPY
         return self.read(name, data).values if is_nullable else values
 
@@ -53,6 +54,8 @@ class Adapter:
         keys = as_array(name, data)
         if keys.ndim != 1:
             raise ValueError(f"{name} must hold one value a row, not have the shape {keys.shape}")
+        if hasattr(keys.dtype, "na_object"):  # a StringDType that may hold nulls
+            keys = keys.astype(object)
         if keys.dtype.kind in "SU" and is_sequence and not np.ma.isMaskedArray(keys):
             keys = np.array(
                 data, object
@@ -74,6 +77,14 @@ class Adapter:
             return None
         labels = NUMPY.read_keys(name, values.ravel())[0]
         return Column(labels, lambda numbers: numbers.reshape(values.shape))
+
+    def column_names(self, data: Data) -> list[Any]:
+        """Of a frame, and otherwise none."""
+        return []
+
+    def select_columns(self, data: Data, names: list[Any]) -> Data:
+        """Of a frame."""
+        raise NotImplementedError
 
     def read_scalars(self, items: Array) -> Labels:
         """An array of objects, the first of which is from this library."""
@@ -138,22 +149,44 @@ def join_keys(name: str, columns: Iterable[Data]) -> Labels:
     return Levels(levels) if len(levels) > 1 else levels[0]
 
 
+def has_own_arithmetic(data: Data) -> bool:
+    """Whether it is an array that takes over NumPy's functions, as those with units do."""
+    return _takes_over_numpy(type(data)) and adapter_of(data) is NUMPY
+
+
+def _takes_over_numpy(kind: type) -> bool:
+    return getattr(kind, "__array_function__", _NUMPYS_OWN) is not _NUMPYS_OWN
+
+
 def as_array(name: str, data: Data) -> Array:
-    """Like np.asarray, but masks are kept, at any depth."""
+    """Like np.asarray, but masks are kept, at any depth. Units and other masks are refused."""
+    if type(data) is np.ndarray:
+        return data
+    _check_plain(name, data)
     try:
-        if isinstance(data, np.ma.MaskedArray):
-            return data
-        if isinstance(data, (list, tuple)) and _holds_mask(data):
+        if isinstance(data, (list, tuple)) and _holds_special_arrays(data):
             return np.ma.stack([as_array(name, item) for item in data])
-        return np.asarray(data)
+        values = np.asanyarray(data)  # which keeps a mask that __array__ returns
     except ValueError as error:
         raise ValueError(f"{name} must be rectangular: {error}") from None
+    _check_plain(name, values)
+    return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
-def _holds_mask(items: Sequence[Any]) -> bool:
+def _check_plain(name: str, data: Data) -> None:
+    if has_own_arithmetic(data):
+        raise TypeError(
+            f"{name} is a {type(data).__name__}, whose units or mask a fit would ignore. Pass "
+            "plain numbers, in the same unit in every call and with NaN for what is masked: in "
+            "astropy, to_value(unit) and filled(np.nan) give those"
+        )
+
+
+def _holds_special_arrays(items: Sequence[Any]) -> bool:
     while (types := set(map(type, items))) and types <= {list, tuple}:
         items = list(itertools.chain.from_iterable(items))
-    return any(issubclass(kind, np.ma.MaskedArray) for kind in types)
+    others = (kind for kind in types if kind is not np.ndarray and not issubclass(kind, np.generic))
+    return any(hasattr(kind, "__array__") for kind in others)
 
 
 def as_real(name: str, data: Data) -> Array:
@@ -164,14 +197,32 @@ def as_real(name: str, data: Data) -> Array:
         return np.array(data)
     if _is_sparse(data):
         raise TypeError(f"{name} is a sparse matrix, and fits are dense: pass {name}.toarray()")
+    if isinstance(data, str):
+        _refuse_name(name, data)
     given = as_array(name, data)
     values, is_masked = np.asarray(given), np.ma.is_masked(given)
     if values.dtype == object:
         items = np.where(np.ma.getmask(given), np.array(None), values) if is_masked else values
         return np.array([_as_float(name, item, items) for item in items.flat]).reshape(items.shape)
+    if isinstance(data, (list, tuple)) and values.dtype.kind == "U" and _may_be_names(data):
+        _refuse_name(name, list(data))
     check_real_dtype(name, values.dtype, values.flat)
-    values = values if _reads_in_place(values.dtype) else values.astype(np.float64)
+    if not _reads_in_place(values.dtype):
+        values = values.astype(np.float32 if find_float32([values.dtype]) else np.float64)
     return np.where(np.ma.getmask(given), np.nan, values) if is_masked else values
+
+
+def _may_be_names(items: Sequence[Any]) -> bool:
+    """Text that repeats is categories, and text that starts with a digit is numbers or dates."""
+    are_words = all(isinstance(item, str) and item[:1].isalpha() for item in items)
+    return are_words and len(set(items)) == len(items)
+
+
+def _refuse_name(name: str, given: object) -> NoReturn:
+    raise TypeError(
+        f"{name} must hold real numbers, not text such as {given!r:.60}. If that names columns, "
+        f"pass their data, as in table[{given!r:.60}], or in a Polars query pl.col({given!r:.60})"
+    )
 
 
 def _is_sparse(data: Data) -> bool:
@@ -215,7 +266,9 @@ def refuse_values(name: str, found: object, items: Iterable[Any]) -> NoReturn:
             break
     if are_categories and name.rpartition(" ")[2] in ("X", "x_row"):
         message += (
-            ". Convert it to numbers, or if it holds categories, to dummies: pandas' "
-            "get_dummies(X, drop_first=True) and Polars' to_dummies(drop_first=True) make them"
+            ". Convert it to numbers. If it holds categories, drop the rows where it is null, and "
+            "make dummies of that column alone: pandas.get_dummies(X, columns=[name], "
+            "drop_first=True), or Polars' X.to_dummies(name, drop_first=True). Without an "
+            "intercept, leave out drop_first"
         )
     raise TypeError(message)

@@ -1,18 +1,16 @@
 """pandas."""
 
 import functools
-import itertools
-import re
-import warnings
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from .._labels import Labels, Levels, is_null
+from .._labels import NO_DATE, Labels, Levels
 from .._types import Array, Indices
-from ._array import UNLABELLED, Axis, Column, LabelledArray, split_outer
+from ._array import UNLABELLED, Axis, Column, LabelledArray, find_float32, split_outer
+from ._spelled_dates import may_be_date, read_spelled_dates
 from .numpy import NUMPY, Adapter, as_real, join_keys, refuse_values
 
 _Data: TypeAlias = "pd.DataFrame | pd.Series[Any] | pd.Index[Any]"
@@ -62,21 +60,16 @@ class IndexLabels(Labels):
         return np.asarray((index if self.zone is None else index.tz_convert(None)).to_numpy())
 
     def guess_dates(self) -> Iterator[Array]:
-        if len(self) == 0 or self.kind not in "OU":
+        if type(self.data) is pd.RangeIndex and self.data.start == 0:  # row numbers
             return
-        first = self[0] if not is_null(self[0]) else self[int(self.nulls().argmin())]
-        # A time of day alone would count as today's, and a month alone as one of the year 1.
-        if not (isinstance(first, str) and re.search(r"(?<![\d:.])\d+(?![\d:])", first)):
-            return
-        if _parse_dates([first], format="mixed") is not None:
-            codes, texts = self.data.factorize()
-            if not all(isinstance(text, str) for text in texts):
-                return
-            # One format for all is far quicker, where pandas can infer it.
-            for spelling, is_day_first in itertools.product([None, "mixed"], [False, True]):
-                dates = _parse_dates(list(texts), format=spelling, dayfirst=is_day_first)
-                if dates is not None:
-                    yield dates.asi8[codes]
+        # A header or a footer may be at either end.
+        if len(self) > 0 and self.kind in "OUiuf" and any(map(may_be_date, self._samples())):
+            codes, distinct = self.data.factorize()
+            for dates in read_spelled_dates(pd.Index(distinct), np.bincount(codes + 1)[1:]):
+                yield np.append(dates, NO_DATE)[codes]
+
+    def _samples(self) -> list[Any]:
+        return [self[0]] if self.kind in "iu" else [self[0], self[len(self) // 2]]
 
     def nulls(self) -> Array:
         return np.asarray(self.data.isna())
@@ -95,16 +88,6 @@ class IndexLabels(Labels):
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
         return pd.MultiIndex.from_arrays(list(map(as_index, levels)))
-
-
-def _parse_dates(texts: list[Any], **options: Any) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of the very doubts about the format that are tried here
-        try:
-            dates = pd.to_datetime(texts, utc=True, **options)
-        except (ValueError, TypeError, OverflowError):
-            return None
-    return None if dates.hasnans or (dates.year == 1).any() else dates
 
 
 class _Level(IndexLabels):
@@ -204,19 +187,21 @@ class Pandas(Adapter):
     def read(self, name: str, data: _Data) -> LabelledArray:
         if isinstance(data, pd.Series):
             axes = (Axis(as_labels(data.index)),)
-            return LabelledArray(_read_column(name, data), axes, self, data.name, (data.name,))
+            title = name if not isinstance(data.name, str) else f"column {data.name!r} of {name}"
+            return LabelledArray(_read_column(title, data), axes, self, data.name, (data.name,))
         if not isinstance(data, pd.DataFrame):
             is_array = hasattr(data, "__len__")
             return NUMPY.read(name, _read_column(name, pd.Series(data)) if is_array else data)
-        dtypes = set(data.dtypes.to_numpy())
+        dtypes = set(of_columns := data.dtypes.to_numpy())
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             values = as_real(name, data.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
+            float32_columns = find_float32(of_columns) if len(dtypes) > 1 else ()
         else:
-            columns = (_read_column(f"column {key!r} of {name}", col) for key, col in data.items())
-            values = np.array(list(columns)).T
-        return LabelledArray(
-            values, (Axis(as_labels(data.index)), Axis(as_labels(data.columns))), self
-        )
+            columns = [_read_column(f"column {key!r} of {name}", col) for key, col in data.items()]
+            values = np.array(columns).T
+            float32_columns = find_float32(column.dtype for column in columns)
+        both = Axis(as_labels(data.index)), Axis(as_labels(data.columns))
+        return LabelledArray(values, both, self, float32_columns=float32_columns)
 
     def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         if isinstance(data, pd.DataFrame):
@@ -239,6 +224,12 @@ class Pandas(Adapter):
             pd.Series, index=data.index, name=data.name
         )
         return Column(self.read_keys(name, data)[0], as_series or np.asarray)
+
+    def column_names(self, data: _Data) -> list[Any]:
+        return list(data.columns) if isinstance(data, pd.DataFrame) else []
+
+    def select_columns(self, data: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+        return data[names]
 
     def read_scalars(self, items: Array) -> Labels:
         return as_labels(pd.Index(items.tolist()))
@@ -282,7 +273,9 @@ def _read_column(name: str, column: "pd.Series[Any]") -> Array:
         return as_real(name, column.values)
     if not (pd.api.types.is_numeric_dtype(column.dtype) or column.dtype.kind == "b"):
         refuse_values(name, column.dtype, column)
-    return np.asarray(column.to_numpy(dtype=np.float64, na_value=np.nan))
+    stored = getattr(column.dtype, "numpy_dtype", column.dtype)
+    dtype = np.float32 if stored.type is np.float32 else np.float64
+    return np.asarray(column.to_numpy(dtype=dtype, na_value=np.nan))
 
 
 def _as_frame(values: Array, axes: Sequence[Axis], indexes: list[Any], name: Hashable) -> Any:

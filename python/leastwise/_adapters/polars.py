@@ -44,7 +44,9 @@ class SeriesLabels(Labels):
         return list(self.data.to_list())
 
     def to_numpy(self) -> Array:
-        return np.asarray(self.items() if _is_wide(self.data.dtype) else self.data.to_numpy())
+        dtype = self.data.dtype
+        would_round = _is_wide(dtype) or (dtype.is_integer() and self.data.has_nulls())
+        return np.asarray(self.items() if would_round else self.data.to_numpy())
 
     def nulls(self) -> Array:
         keys = self.data.fill_nan(None) if self.kind == "f" else self.data
@@ -72,15 +74,18 @@ class Polars(Adapter):
 
     def read(self, name: str, data: pl.Series | pl.DataFrame) -> LabelledArray:
         dtypes = {data.dtype} if isinstance(data, pl.Series) else set(_as_frame(name, data).dtypes)
+        float32_columns: tuple[int, ...] = ()
         if dtypes not in _READ_IN_PLACE:
-            for column in _as_frame(name, data):
-                if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
-                    refuse_values(f"column {column.name!r} of {name}", column.dtype, column)
+            for place, column in enumerate(_as_frame(name, data)):
+                _check_numbers(name, column)
+                if column.dtype == pl.Float32:
+                    float32_columns += (place,)
             data = data.cast(pl.Float64)
         values = as_real(name, data.to_numpy())
         if isinstance(data, pl.Series):
             return LabelledArray(values, (UNLABELLED,), self, data.name or None)
-        return LabelledArray(values, (UNLABELLED, Axis(Labels.of(data.columns))), self)
+        axes = UNLABELLED, Axis(Labels.of(data.columns))
+        return LabelledArray(values, axes, self, float32_columns=float32_columns)
 
     def read_keys(self, name: str, data: pl.Series | pl.DataFrame) -> tuple[Labels, Axis]:
         if isinstance(data, pl.Series):
@@ -90,7 +95,8 @@ class Polars(Adapter):
     def as_column(
         self, name: str, data: pl.Series | pl.DataFrame, any_shape: bool
     ) -> Column | None:
-        if len(titles := _as_frame(name, data).columns) != 1:
+        frame = _as_frame(name, data)
+        if len(titles := frame.columns) != 1 or frame.dtypes[0].is_nested():
             return None
 
         def refill(numbers: Array) -> Any:
@@ -98,6 +104,12 @@ class Polars(Adapter):
             return series if isinstance(data, pl.Series) else series.to_frame()
 
         return Column(self.read_keys(name, data)[0], refill)
+
+    def column_names(self, data: object) -> list[Any]:
+        return data.columns if isinstance(data, pl.DataFrame) else []
+
+    def select_columns(self, data: pl.DataFrame, names: list[Any]) -> pl.DataFrame:
+        return data[names]
 
     def is_expression(self, data: object) -> bool:
         return isinstance(data, pl.Expr)
@@ -135,6 +147,18 @@ def _as_frame(name: str, data: pl.Series | pl.DataFrame) -> pl.DataFrame:
     if not isinstance(data, (pl.Series, pl.DataFrame)):
         raise TypeError(f"{name} must be a Polars Series or DataFrame, not {type(data).__name__}")
     return data.to_frame() if isinstance(data, pl.Series) else data
+
+
+def _check_numbers(name: str, column: pl.Series) -> None:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return
+    title = f"column {column.name!r} of {name}" if column.name else name
+    if column.dtype == pl.Array:
+        raise TypeError(
+            f"{title} holds an Array in each row, and must hold real numbers. Spread it over "
+            "several columns, with .arr.to_struct().struct.unnest()"
+        )
+    refuse_values(title, column.dtype, column)
 
 
 def _is_wide(dtype: pl.DataType) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from .._labels import Labels
-from .._types import Data, Indices
-from ._array import UNLABELLED, Axis, Column, LabelledArray
+from .._types import Array, Data, Indices
+from ._array import UNLABELLED, Axis, Column, LabelledArray, find_float32
 from .numpy import NUMPY, Adapter, as_real, join_keys
 
 _TABLES = (pa.Table, pa.RecordBatch)
@@ -38,11 +38,16 @@ class ZonedLabels(Labels):
 class Arrow(Adapter):
     def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> LabelledArray:
         if not isinstance(data, _TABLES):
-            return NUMPY.read(name, _as_numpy(data))
-        values = np.empty((data.num_columns, data.num_rows))
-        for place, label in enumerate(data.column_names):
-            values[place] = as_real(f"column {label!r} of {name}", _as_numpy(data[place]))
-        return LabelledArray(values.T, (UNLABELLED, Axis(Labels.of(data.column_names))), NUMPY)
+            return NUMPY.read(name, _as_numpy(name, data))
+        titles = [f"column {label!r} of {name}" for label in data.column_names]
+        columns = [as_real(title, _as_numpy(title, data[j])) for j, title in enumerate(titles)]
+        values = np.array(columns).reshape(data.num_columns, data.num_rows).T
+        axes = UNLABELLED, Axis(Labels.of(data.column_names))
+        float32_columns = find_float32(column.dtype for column in columns)
+        return LabelledArray(values, axes, NUMPY, float32_columns=float32_columns)
+
+    def read_array(self, name: str, data: Data) -> Array:
+        return self.read(name, data).values
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Axis]:
         if isinstance(data, _TABLES):
@@ -50,10 +55,10 @@ class Arrow(Adapter):
             for level, label in zip(keys.levels, data.column_names, strict=True):
                 level.name = label
             return keys, UNLABELLED
-        data = _decoded(data)
+        data = _decoded(name, data)
         if getattr(data.type, "tz", None):
             return ZonedLabels(data), UNLABELLED
-        return NUMPY.read_keys(name, _as_numpy(data))
+        return NUMPY.read_keys(name, _as_numpy(name, data))
 
     def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:
         if isinstance(data, pa.Scalar):
@@ -63,13 +68,37 @@ class Arrow(Adapter):
             return Column(labels, np.asarray)
         return Column(labels, lambda numbers: pa.table([pa.array(numbers)], data.column_names))
 
+    def column_names(self, data: Data) -> list[Any]:
+        return list(data.column_names) if isinstance(data, _TABLES) else []
+
+    def select_columns(self, data: Data, names: list[Any]) -> Data:
+        return data.select(names)
+
 
 ADAPTER = Arrow()
 
 
-def _decoded(data: Data) -> Data:
-    return data.cast(data.type.value_type) if pa.types.is_dictionary(data.type) else data
+def _decoded(name: str, data: Data) -> Data:
+    """Without a dictionary."""
+    for method in "read_all", "to_table":
+        if hasattr(data, method):
+            raise TypeError(
+                f"{name} is a {type(data).__name__}, whose rows are yet to be read: pass "
+                f"{name}.{method}()"
+            )
+    if not pa.types.is_dictionary(data.type):
+        return data
+    values = data.type.value_type
+    if str(values) == "string_view":  # as from Polars. Arrow cannot look those up
+        values = pa.large_string()
+        data = data.cast(pa.dictionary(data.type.index_type, values))
+    return data.cast(values)
 
 
-def _as_numpy(data: Data) -> Any:
-    return data.as_py() if isinstance(data, pa.Scalar) else np.asarray(_decoded(data))
+def _as_numpy(name: str, data: Data) -> Any:
+    if isinstance(data, pa.Scalar):
+        return data.as_py()
+    data = _decoded(name, data)
+    if pa.types.is_integer(data.type) and data.null_count > 0:  # which would turn into floats
+        return np.ma.array(np.asarray(data.fill_null(0)), mask=np.asarray(data.is_null()))
+    return np.asarray(data)

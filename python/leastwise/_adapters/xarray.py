@@ -11,7 +11,7 @@ import xarray as xr
 
 from .._labels import Labels, unused_name
 from .._types import Array, Indices
-from ._array import VARIABLES, Axis, Column, Grid, LabelledArray, adapter_of
+from ._array import VARIABLES, Axis, Column, Grid, LabelledArray, adapter_of, find_float32
 from .numpy import Adapter, join_keys
 from .pandas import IndexLabels, as_index, as_labels
 
@@ -48,13 +48,16 @@ class Xarray(Adapter):
     def read(self, name: str, data: _Data) -> LabelledArray:
         if isinstance(data, xr.Variable):
             data = xr.DataArray(data)
+        float32_columns: tuple[int, ...] = ()
         if isinstance(data, xr.Dataset):
-            data = _stack_variables(name, _without_bounds(data))
+            data, float32_columns = _stack_variables(name, _without_bounds(data))
         if not isinstance(data, xr.DataArray):
             raise TypeError(f"{name} must be a DataArray or a Dataset, not {type(data).__name__}")
         values = adapter_of(data.data).read(name, data.data).values
         adapter = Xarray(dict(data.sizes), data.coords.to_dataset())
-        return LabelledArray(values, _axes(data), adapter, data.name, _scalars(data))
+        return LabelledArray(
+            values, _axes(data), adapter, data.name, _scalars(data), float32_columns=float32_columns
+        )
 
     def variable_axes(self, data: _Data) -> Sequence[Axis]:
         if not isinstance(data, xr.Dataset) or len((data := _without_bounds(data)).data_vars) < 2:
@@ -89,6 +92,7 @@ class Xarray(Adapter):
             Xarray(dict(data.sizes), data.coords.to_dataset(), ragged),
             scalars=_scalars(data),
             grid=grid,
+            float32_columns=find_float32(part.dtype for part in parts),
         )
 
     def read_array(self, name: str, data: _Data) -> Array:
@@ -201,11 +205,13 @@ def _scalars(data: xr.DataArray | xr.Dataset) -> tuple[Any, ...]:
     return tuple(var.values[()] for var in variables if not var.ndim and not var.chunks)
 
 
-def _stack_variables(name: str, data: xr.Dataset) -> xr.DataArray:
+def _stack_variables(name: str, data: xr.Dataset) -> tuple[xr.DataArray, tuple[int, ...]]:
+    """Also which of them are float32."""
     if not data.data_vars:
         raise ValueError(f"{name} is a Dataset without variables")
     values = {key: _read_variable(name, key, var) for key, var in data.data_vars.variables.items()}
-    return data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
+    stacked = data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
+    return stacked, find_float32(part.dtype for part in values.values())
 
 
 def _axes(data: xr.DataArray | xr.Dataset) -> tuple[Axis, ...]:

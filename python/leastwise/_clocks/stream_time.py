@@ -9,7 +9,7 @@ from .._groups import one_group
 from .._labels import Labels
 from .._types import Indices
 from .times import NANOSECONDS, Time
-from .windows import Span, Timeline, Windows
+from .windows import Span, Timeline, Windows, check_not_spelled
 
 UNTIMED = -(2**63)  # in place of the ticks of a row that has no time
 FARTHEST_TICKS = 2**62  # nanoseconds from 1970 that leave room for more
@@ -45,6 +45,9 @@ def stamp(
     """The timeline and timestamps of new rows, and the time of the last one that has any."""
     if times is None:
         return windows.timeline(None, one_group(rows)), Timestamps(np.full(rows, UNTIMED)), last
+    # Only at the start, since a count may later pass through numbers that look like dates.
+    if last is None and times.time.kind == "integers":
+        check_not_spelled(windows._asdict(), times.time.ticks)
     time, zone, (window, halflife) = _in_unit_of(times, last), None, windows
     by_calendar = isinstance(halflife, Span) and halflife.is_by_calendar
     if time.wall is not None and (by_calendar or (isinstance(window, Span) and window.on_wall)):

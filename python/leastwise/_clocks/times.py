@@ -22,6 +22,9 @@ _ISO = re.compile(
     r"(\d{4}-\d\d-\d\d)"
     r"(?:[T ](\d\d?)((?::\d\d){0,2}|:\d\d:\d\d\.\d{1,9}) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_FIRST_YEAR, _LAST_YEAR = 1600, 2499  # of numbers that are taken to spell dates
+_FEW_ROWS = 200
+_NANOSECOND_YEARS = 1678, 2261  # the first and last that int64 holds whole
 DATE_FAMILIES = "dates without a zone", "dates with a zone"
 TIME_RANKS = _DATES, _TEXT, _ELAPSED = 3, 2, 1
 
@@ -49,6 +52,11 @@ class Time(NamedTuple):
         """The same instants, whose ticks are no longer than a second, in that zone."""
         wall = functools.partial(wall_ticks, self.ticks, _SECOND // self.tick, zone)
         return self._replace(wall=wall, zone=zone_name(zone))
+
+    def take(self, rows: Indices) -> "Time":
+        wall = self.wall and self.wall()[rows].copy
+        months = None if self.months is None else self.months[rows]
+        return self._replace(ticks=self.ticks[rows], wall=wall, months=months)
 
     def in_unit(self, tick: int) -> "Time | None":
         """None if that is too coarse for some of the ticks, or too fine to count them all."""
@@ -112,6 +120,24 @@ def is_whole(numbers: Array) -> Array:
     if numbers.dtype.kind != "f":
         return numbers < 2**63
     return np.asarray((np.trunc(numbers) == numbers) & (abs(numbers) < np.float64(2**63)))
+
+
+def date_format_of(numbers: Array) -> str | None:
+    """How numbers spell dates, if all read as yyyymm or all as yyyymmdd, as CRSP's do."""
+    first = numbers.item(0) if len(numbers) > 0 else 0
+    has_days = first >= 10**7
+    if not _FIRST_YEAR <= first // (10_000 if has_days else 100) <= _LAST_YEAR:
+        return None
+    # Most other numbers show it within a few rows.
+    for part in numbers[:_FEW_ROWS], numbers:
+        months, days = np.divmod(part, 100) if has_days else (part, np.ones(1))
+        years, months = np.divmod(months, 100)
+        ranges = (years, _FIRST_YEAR, _LAST_YEAR), (months, 1, 12), (days, 1, 31)
+        if not all(low <= values.min() and values.max() <= high for values, low, high in ranges):
+            return None
+    if not is_whole(numbers).all():
+        return None
+    return "%Y%m%d" if has_days else "%Y%m"
 
 
 def as_places(labels: Labels) -> Array:
@@ -202,13 +228,28 @@ def _from_text(name: str, labels: Labels) -> Time | None:
         if not (isinstance(text, str) and (match := _ISO.fullmatch(text))):
             return None
         day, hour, rest, zone = match.groups()
+        if hour and len(rest) > len(":00:00.000000"):
+            rest = rest.rstrip("0").rstrip(".")  # such zeros would make NumPy count nanoseconds
         readings.append(f"{day}T{hour:0>2}{rest}" if hour else day)
         offsets.append(zone and _seconds_east(zone))
     try:
         wall = np.array(readings, "datetime64")
     except ValueError as error:
         raise ValueError(f"{name} holds a date that does not exist: {error}") from None
+    if wall.dtype == "datetime64[ns]":
+        _check_nanoseconds(name, min(readings), max(readings))
     return _with_offsets(name, wall, offsets, codes)
+
+
+def _check_nanoseconds(name: str, *readings: str) -> None:
+    """NumPy would wrap these around without a word."""
+    first, last = _NANOSECOND_YEARS
+    for reading in readings:
+        if not first <= int(reading[:4]) <= last:
+            raise ValueError(
+                f"{name} has times in nanoseconds, which reach only from {first} to {last}, but "
+                f"also {reading}: cut the text to six decimals"
+            )
 
 
 def _seconds_east(zone: str) -> int:

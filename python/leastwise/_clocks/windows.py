@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._groups import Grouping
-from .._types import Indices
-from .times import NANOSECONDS, Time, unit_of
+from .._types import Array, Indices
+from .times import NANOSECONDS, Time, date_format_of, unit_of
 
 _PIECE = 2**14
 _DAY = NANOSECONDS["d"]
@@ -98,6 +98,19 @@ def require_time(argument: str, time: Time | None) -> Time:
     return time
 
 
+def check_not_spelled(spans: dict[str, object], numbers: Array) -> None:
+    """From 202312 to 202401 is one month but 89 steps, so no length of time is fixed on those."""
+    names = [name for name, span in spans.items() if isinstance(span, Span)]
+    if names and (spelling := date_format_of(numbers)):
+        raise ValueError(
+            f"{names[0]} is a length of time, but the times are numbers that spell dates, such as "
+            f"{numbers[0]:.0f}. Convert them, with pandas.to_datetime(numbers.astype(int)"
+            f".astype(str), format={spelling!r}) or Polars' cast(int).cast(str).str.to_date("
+            f"{spelling!r}), and use a unit such as 'mo' or 'd'. If they are no dates, subtract "
+            "the least of them"
+        )
+
+
 def on_clock(
     name: str, span: Span, time: Time | None, grouping: Grouping
 ) -> tuple[Indices, Fraction]:
@@ -151,8 +164,13 @@ def measure(name: str, span: Span, time: Time, grouping: Grouping) -> tuple[Indi
     takes = {"integers": ["i"], "timedeltas": ["ns"], "datetimes": ["ns", "mo", "bd"]}[time.kind]
     if span.unit not in takes:
         wanted = "integers" if span.unit == "i" else "datetimes"
-        hint = "the unit 'i', as in '20i'" if takes == ["i"] else "a unit such as 'd'"
-        raise ValueError(f"this {name} needs a time of {wanted}; for this time, use {hint}")
+        advice = "For this time, use a unit such as 'd'"
+        if time.kind == "integers":
+            advice = (
+                "Convert the numbers to dates. Or count in their own unit, with 'i': '20i' is 20 "
+                "years if they are years, and 20 seconds if they are seconds"
+            )
+        raise ValueError(f"this {name} needs a time of {wanted}. {advice}")
     clock = time.wall() if span.on_wall and time.wall else time.ticks
     if span.unit == "mo":
         clock = _by_day(_months, clock, time.tick) if time.months is None else time.months

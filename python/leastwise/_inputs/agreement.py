@@ -10,7 +10,7 @@ from .._clocks.times import Time, is_date_text, read_time, time_rank
 from .._labels import Labels
 
 _ADVICE = {
-    "index": "Align them first, as in {name}.reindex({owner}.index)",
+    "index": "Align them first, as in {name}.reindex({owner}.index), or xarray's reindex_like",
     "date": "Pass the rows of one date",
     "columns": "Align them first, by selecting the same columns in the same order",
     "rows": "Put them in the same order",

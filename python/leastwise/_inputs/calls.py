@@ -5,6 +5,7 @@ import functools
 from .._adapters import adapter_of, is_float_vector
 from .._clocks.windows import Timeline, Windows
 from .._groups import cluster_by_time, group_rows, one_group
+from .keyed_constraints import read_keyed
 from .order import order_rows
 from .panel import MOST_ROLLING_REGRESSORS, check_regressors, read_panel, warn_of_ones
 from .problem import Panel, Problem, Request
@@ -55,13 +56,15 @@ def read_two_vectors(request: Request) -> Problem | None:
 
     None for any other request.
     """
-    y, x, weights, options, windows, time, by, dim, at, _, _, _, _, _ = request
+    y, x, weights, options, windows, time, by, dim, at = request[:9]
     has_no_keys = time is by is dim is at is None
     is_simple = weights is options.window_weights is None and options.restrictions is None
     if options.gap or not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
         return None
     if not (len(x) == len(y) > 0 and abs(x.item(-1) - 1) > 0):  # x may be all ones
         return None
+    if x.itemsize == 4:
+        options = options._replace(float32_regressors=(0,))
     timeline = _timeline_of_rows(windows, len(y))
     return timeline and Problem(Panel(y[:, None], x[:, None, None]), timeline, options)
 
@@ -76,6 +79,7 @@ def read_ols(request: Request) -> tuple[Problem, Schema]:
     options = request.options
     panel, schema, rows = read_panel(request, "whole", lazy=adapter_of(request.y).may_be_lazy)
     check_regressors(panel, options.intercept or request.absorb is not None)
+    absorbed = rows.read_absorbed(request.absorb)  # first, since it may leave rows out
     by, time = rows.read_by(request.by), rows.read_time(request.time)
     clusters = rows.read_clusters(options.cov, request.clusters)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
@@ -87,7 +91,9 @@ def read_ols(request: Request) -> tuple[Problem, Schema]:
     if by is not None:
         grouping = grouping.without(rows.keyless)
         schema = schema._replace(fits="group", by=by.take(grouping.first_rows()))
-    options, absorbed = options.for_data(schema), rows.read_absorbed(request.absorb)
+    if request.unread_restrictions is not None:
+        options = options._replace(restrictions=read_keyed(*request.unread_restrictions, schema))
+    options = options.for_data(schema)
     if absorbed is not None:
         options = options.absorbing(len(absorbed))
     if options.intercept:

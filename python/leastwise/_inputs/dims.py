@@ -178,8 +178,7 @@ def by_position(name: str, labelled: LabelledArray, dim: Hashable) -> LabelledAr
 
 def as_one_row(labelled: LabelledArray) -> LabelledArray:
     """With an axis of rows in front. The name of a series is then that of its row."""
-    values, axes, adapter, name, _, dates, grid = labelled
-    if adapter.matches_by_name:
-        axes = (Axis(dims=(ONE_ROW,)), *axes)
-        return LabelledArray(values[None], axes, adapter, name, dates=dates, grid=grid)
-    return LabelledArray(values[None], (UNLABELLED, *axes), adapter, dates=dates)
+    values, axes = labelled.values[None], labelled.axes
+    if labelled.adapter.matches_by_name:
+        return labelled._replace(values=values, axes=(Axis(dims=(ONE_ROW,)), *axes), scalars=())
+    return labelled._replace(values=values, axes=(UNLABELLED, *axes), name=None, scalars=())

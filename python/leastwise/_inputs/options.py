@@ -20,8 +20,10 @@ MOST_THREADS = 1024
 
 def read_span(name: str, given: object) -> Span | None:
     """None unless it is a length of time."""
-    if given is None or type(given) in (int, Span):
-        return given if isinstance(given, Span) else None
+    if given is None or type(given) is int:
+        return None
+    if type(given) is Span:
+        return given
     value = adapter_of(given).read_span(given)
     return None if value is None else parse_span(name, value, given)
 
@@ -76,6 +78,7 @@ class Options(NamedTuple):
     absorbed_keys: int = 0  # how many `absorb` has. With any, `intercept` is False
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
     x_origin: float = 0.0  # the day since 1970 from which a regressor of dates counts
+    float32_regressors: tuple[int, ...] = ()  # as in Schema
 
     def checked(self) -> "Options":
         options = self
@@ -97,10 +100,14 @@ class Options(NamedTuple):
 
     def for_data(self, schema: Schema) -> "Options":
         """With what only the data can say."""
-        if schema.dates is None and self.restrictions is None:
+        if schema.dates is None and self.restrictions is None and not schema.float32_regressors:
             return self
         restrictions = self.restrictions and self.restrictions.for_data(schema)
-        return self._replace(x_origin=schema.x_origin, restrictions=restrictions)
+        return self._replace(
+            x_origin=schema.x_origin,
+            restrictions=restrictions,
+            float32_regressors=schema.float32_regressors,
+        )
 
     def absorbing(self, keys: int) -> "Options":
         if keys == 2 and self.cov in ("HC2", "HC3"):
@@ -155,7 +162,7 @@ def _ols_fields(
 ) -> tuple[str, ...]:
     wanted = {
         "shift": has_powers,
-        "constant": not (intercept or absorbed_keys),
+        **dict.fromkeys(["constant", "centred_beta"], not (intercept or absorbed_keys)),
         "leverage": absorbed_keys < 2,
         "clusters": cov == "cluster",
         "times": cov == "HAC",

@@ -7,9 +7,10 @@ import numpy as np
 from .._adapters import Axis
 from .._clocks.times import TIME_RANKS, Time, is_whole, read_time, time_rank
 from .._groups import Grouping, group_rows, one_group, sort_within
-from .._labels import Labels
+from .._labels import NO_DATE, Labels
+from .._types import Indices
 from .agreement import is_same_column
-from .rows import RowLabels
+from .rows import RowLabels, of_column
 
 
 def order_rows(
@@ -25,14 +26,17 @@ def order_rows(
             odd = time[int(is_whole(time.to_numpy()).argmin()) if time.kind == "f" else 0]
             raise TypeError(
                 f"time must hold datetimes or integers, or timedeltas, not such as {odd!r}"
+                f"{of_column(time)}"
             )
         return sort_within(grouping, times.ticks), times
+    if rows.axis.labels is None and not rows.axis.others:
+        return grouping, None
     if by is None and len(rows.axis.levels) > 1:
         raise ValueError(
             "y has a MultiIndex, so its groups would mix. Name them with by=, "
             "or to fit all rows together pass time="
         )
-    if not (rows.axis.levels or rows.axis.others) or not (found := find_dates(rows, by)):
+    if not (found := find_dates(rows, by)):
         _check_spelled_dates(rows, by, grouping)
         return grouping, None
 
@@ -49,31 +53,46 @@ def order_rows(
         row = grouping.rows_at(grouping.steps_where(np.less, grouping.sort(times.ticks)))[0]
         raise ValueError(
             f"the date index goes back in time at row {row} ({dates[row]}): "
-            "sort it first, with sort_index()"
+            "sort it first, with sort_index(), or sortby() in xarray"
         )
     return in_order, times
 
 
 def _check_spelled_dates(rows: RowLabels, by: Labels | None, grouping: Grouping) -> None:
-    """Text such as 03/04/2024 has two readings, so it is never the time. But one must ascend."""
+    """Text such as 03/04/2024 has two readings, and 202403 may be a number, so neither is ever the
+    time. But one reading must ascend."""
     keys = () if by is None else by.levels
     for labels in rows.axis.levels:
-        if labels.kind not in "OU" or any(is_same_column(key, labels) for key in keys):
-            continue
         stalls = []
         for dates in labels.guess_dates():
-            rows.checked("the date index", labels)
-            if len(steps := grouping.steps_where(np.less_equal, grouping.sort(dates))) == 0:
+            if any(is_same_column(key, labels) for key in keys):
                 break
-            stalls.append(steps[0])
+            if labels.kind in "OU" and ((dates == NO_DATE) == labels.nulls()).all():
+                rows.checked("the date index", labels)  # without a footer, a null is a lost date
+            if (stall := _first_stall(dates, grouping)) is None:
+                break
+            stalls.append(stall)
         else:
             if stalls:
-                row = grouping.rows_at(np.array(stalls)).max()
+                row = max(stalls)
                 raise ValueError(
                     f"the index looks like dates, but goes back in time or repeats at row {row} "
-                    f"({labels[row]}). Parse it with pandas.to_datetime and sort it, or name the "
-                    "groups with by=. If it holds no dates, drop it with reset_index(drop=True)"
+                    f"({labels[row]}). Drop any footer, parse it with pandas.to_datetime(index, "
+                    "format=...) and sort it. For a long table, name the groups with by=. If it "
+                    "holds no dates, drop it with reset_index(drop=True)"
                 )
+
+
+def _first_stall(dates: Indices, grouping: Grouping) -> int | None:
+    """The first row whose date is not after the one before it in its group."""
+    dates = grouping.sort(dates)
+    positions = np.flatnonzero(dates != NO_DATE)
+    dates = dates[positions]
+    steps = np.flatnonzero(dates[1:] <= dates[:-1])
+    earlier, later = positions[steps], positions[steps + 1]
+    groups = np.searchsorted(grouping.edges, [earlier, later], "right")
+    stalls = later[groups[0] == groups[1]]
+    return int(grouping.rows_at(stalls)[0]) if len(stalls) > 0 else None
 
 
 def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:

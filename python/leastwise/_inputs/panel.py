@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._adapters import NUMPY, UNLABELLED, Axis, Grid, LabelledArray, adapter_of
+from .._adapters import NUMPY, UNLABELLED, VARIABLES, Axis, Grid, LabelledArray, adapter_of
 from .._checks import check_weights
 from .._labels import Labels
 from .._types import Array, Data
-from .agreement import Agreement
+from .agreement import Agreement, comparable
 from .dates import read_regressors
 from .dims import by_position, choose_dim, lay_out, line_up
 from .problem import Panel, RegressorColumns, Request
@@ -49,6 +49,8 @@ def read_labelled(name: str, data: Data) -> LabelledArray:
 
 def read_like_y(name: str, data: Data, dim: Hashable, lazy: bool = False) -> LabelledArray:
     """y, or what pairs with it. The rows lie along `dim`, if its axes have names."""
+    if type(data) is np.ndarray:
+        return NUMPY.read(name, data)
     adapter = adapter_of(data)
     if adapter.variable_axes(data):
         return materialise(name, adapter.read_variables(name, data, dim), lazy)
@@ -71,6 +73,11 @@ def read_panel(request: Request, fits: Fits, lazy: bool = False) -> tuple[Panel,
     adapter = adapter_of(y)
     if dim is not None and not adapter.matches_by_name:
         raise ValueError(f"dim={dim!r} applies only to xarray input, but y is {type(y).__name__}")
+    if dim is not None and isinstance(dim, (list, set)):
+        raise TypeError(
+            f"dim must be one dimension, not {dim!r}. To fit along several, join them in y and X "
+            f"with stack(row={list(dim)!r}), and pass dim='row'"
+        )
     if weights is None and request.options.cov == "known":
         raise ValueError("cov='known' needs weights, each row's inverse variance")
     if axes := adapter.variable_axes(y):
@@ -108,7 +115,9 @@ def join_arguments(
 
     if x is None:
         x = LabelledArray(np.empty((rows.count, 0)), (UNLABELLED, UNLABELLED), NUMPY)
+    is_named = False
     if isinstance(x, NamedRegressors):
+        is_named = True
         x = _join_regressors(x, rows, dim, grid, y_values, targets and columns)
     else:
         x = _beside_y(x_name, x, rows, dim, grid, has_regressors=not paired)
@@ -120,6 +129,8 @@ def join_arguments(
         x_values = _per_target(x_name, x, y_values, targets and columns)[:, :, None]
     elif len(shape) == 2:
         x_values = x.values[:, None, :]
+        if targets and not is_named:
+            _check_other_names(x_name, x.axes[1], grid.get(VARIABLES, (0, targets.labels))[1])
     elif len(shape) == 3 and shape[1] == y_values.shape[1]:
         x_values = _per_target(x_name, x, y_values, targets and columns, axes=3)
     else:
@@ -129,6 +140,9 @@ def join_arguments(
         )
     factors = None
     if weights is not None:
+        if weights.values.ndim == 0:
+            for_all = np.broadcast_to(np.asarray(weights.values), rows.count)
+            weights = LabelledArray(for_all, (UNLABELLED,), NUMPY)
         weights = _beside_y("weights", weights, rows, dim, grid, has_regressors=False)
         factors = _per_target("weights", weights, y_values, targets and columns)
         if isinstance(factors, np.ndarray):
@@ -141,11 +155,18 @@ def join_arguments(
         if y.adapter is not NUMPY:
             raise TypeError("y is a data frame or a series, so the other data cannot be lazy")
         adapter = NUMPY
-    regressors = x.axes[-1] if has_regressors else Axis(Labels.named(x.name))
+    if has_regressors:
+        regressors = x.axes[-1]
+    else:
+        regressors = UNLABELLED if x.name is None else Axis(Labels.named(x.name))
     axes, names = (rows.axis, targets, regressors), (columns.labels, regressors.labels)
     schema = Schema(
         adapter, y.name, panel.sizes, *axes, has_regressors, *names, grid, x.dates, is_lazy, fits
     )
+    if x.has_float32:
+        is_mixed = has_regressors and x.float32_columns
+        places = x.float32_columns if is_mixed else tuple(range(panel.sizes[2]))
+        schema = schema._replace(float32_regressors=places)
     rows.panel = panel
     return panel, schema, rows
 
@@ -167,7 +188,31 @@ def _join_regressors(
         adapter = entry.adapter if adapter is NUMPY else adapter
     is_shared = all(part.shape[1] == 1 for part in parts)
     values: Any = np.concatenate(parts, axis=1) if is_shared else RegressorColumns(parts)
-    return LabelledArray(values, (*[UNLABELLED] * (2 - is_shared), Axis(x.names)), adapter)
+    axes = (*[UNLABELLED] * (2 - is_shared), Axis(x.names))
+    float32_columns = tuple(j for j, entry in enumerate(x.entries.values()) if entry.has_float32)
+    return LabelledArray(values, axes, adapter, float32_columns=float32_columns)
+
+
+def _check_other_names(name: str, regressors: Axis, targets: Labels | None) -> None:
+    """Two frames with the same columns are most often meant to be paired, column by column."""
+    names = regressors.labels
+    if names is None or targets is None or not 1 < len(names) == len(targets):
+        return
+    if regressors.dims or not _are_chosen(names):  # a dimension of their own says what they are
+        return
+    if set(comparable(names)) == set(comparable(targets)):
+        raise ValueError(
+            f"y and {name} have the same columns. To regress each column of y on its namesake, "
+            f"pass a mapping, as in {{'x': {name}}}. To regress each on all of them, give {name}'s "
+            f"columns other names, as in {name}.add_suffix('_x')"
+        )
+
+
+def _are_chosen(names: Labels) -> bool:
+    """Whether they are more than the numbers that pandas and Polars give to an array's columns."""
+    if names.name is not None:
+        return True
+    return not (names.is_numbered() or names.items() == [f"column_{j}" for j in range(len(names))])
 
 
 def _beside_y(

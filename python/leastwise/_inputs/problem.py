@@ -29,6 +29,8 @@ class Request(NamedTuple):
     first_date: int | None = None  # in x, of a stream's earlier rows: nanoseconds since 1970
     paired: bool = False  # whether x is one regressor, with a column for each target if it is 2-D
     in_query: bool = False  # whether the data are a query's columns, perhaps of only one group
+    # `ridge`, `constraints` and `bounds` as given, if they must wait for the keys of `by`.
+    unread_restrictions: tuple[Data, Data, Data] | None = None
 
     @property
     def date_origin(self) -> int | None:
@@ -53,6 +55,10 @@ class RegressorColumns:
     @property
     def size(self) -> int:
         return sum(column.size for column in self.columns)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*(column.dtype for column in self.columns))
 
     def __getitem__(self, rows_and_targets: Any) -> Array:
         return np.stack([full[rows_and_targets] for full in np.broadcast_arrays(*self.columns)], -1)
@@ -93,4 +99,4 @@ class Problem(NamedTuple):
     timeline: Timeline
     options: Options
     clusters: Indices | None = None  # as (way, row); see RowLabels.read_clusters
-    absorbed: Indices | None = None  # as (key, row): the levels of the fixed effects
+    absorbed: Indices | None = None  # as (key, row): the levels of the fixed effects, or -1

@@ -10,9 +10,11 @@ from .._checks import LARGEST_COUNT
 from .._clocks.times import time_rank
 from .._groups import null_rows, number_rows
 from .._labels import Labels, Levels
-from .._types import Data, Indices
+from .._types import Array, Data, Indices
 from .agreement import Agreement
 from .problem import Panel
+
+_MOST_LISTED = 3  # a list this short, beside more rows, holds whole keys and not one for each row
 
 
 class RowLabels:
@@ -23,6 +25,7 @@ class RowLabels:
         self._index = Agreement("index", axis.labels)
         self.panel: Panel | None = None  # absent for rows that no fit will use
         self.keyless: Indices | None = None  # the rows whose `by` is null, if any is
+        self._lacks_effect: Array | None = None  # marks the rows whose `absorb` is null, if any is
 
     def add(self, name: str, axis: Axis) -> None:
         """The row axis of one more argument, whose labels stand in for any that y lacks."""
@@ -53,38 +56,59 @@ class RowLabels:
         if clusters is None:
             return None
         keys = self._one_or_two_keys("clusters", clusters)
+        for key in keys:
+            self._find_keyless("clusters", key)
         return _as_codes("clusters", [*keys, Levels(keys)] if len(keys) == 2 else keys)
 
     def read_absorbed(self, absorb: Data) -> Indices | None:
-        """As (key, row), each row's level."""
-        return (
-            None if absorb is None else _as_codes("absorb", self._one_or_two_keys("absorb", absorb))
-        )
+        """As (key, row), each row's level. A null is -1, and leaves its row out."""
+        if absorb is None:
+            return None
+        keys = self._one_or_two_keys("absorb", absorb)
+        codes = _as_codes("absorb", keys)
+        for key, levels in zip(keys, codes, strict=True):
+            if (nulls := null_rows(key)) is not None:
+                levels[nulls] = -1
+                self._lacks_effect = np.asarray((codes < 0).any(axis=0))
+        return codes
 
     def _one_or_two_keys(self, name: str, data: Data) -> list[Labels]:
-        columns = [data]
         if isinstance(data, np.ndarray) and data.ndim == 2:
-            columns = list(data.T)
-        elif isinstance(data, (list, tuple)) and len(data) <= 3 < self.count:
-            columns = list(data)
+            self._check_key_count(name, data.shape[1])
+            data = list(data.T)
+        is_short = isinstance(data, (list, tuple)) and len(data) <= _MOST_LISTED < self.count
         keys: list[Labels] = []
-        for column in columns[:3]:
-            keys += () if column is None else self.read_keys(name, column)[0].levels
-        if len(keys) not in (1, 2):
-            raise ValueError(
-                f"{name} must be one or two keys, each with a value for {self.count} rows"
-            )
+        for column in data if is_short else [data]:
+            if column is not None:
+                labels = self._read_keys(name, column)
+                self._check_count(name, labels)
+                keys += labels.levels
+        self._check_key_count(name, len(keys))
         return keys
+
+    def _check_key_count(self, name: str, count: int) -> None:
+        if count not in (1, 2):
+            advice = ". Absorb the two with most levels, and add dummies to X for the others"
+            raise ValueError(
+                f"{name} must be one or two keys, each with a value for {self.count} rows, "
+                f"not {count}{advice if name == 'absorb' and count > 2 else ''}"
+            )
 
     def read_keys(self, name: str, data: Data) -> tuple[Labels, Indices | None]:
         """Keys, which may be null in rows that are left out anyway; and those rows, if any."""
         keys = self._read_keys(name, data)
         self._check_count(name, keys)
-        if (keyless := null_rows(keys)) is None:
-            return keys, None
-        if self.panel is not None and (is_used := self.panel.is_usable(keyless)).any():
-            self._refuse_null(name, int(keyless[is_used.argmax()]))
-        return keys, keyless
+        return keys, self._find_keyless(name, keys)
+
+    def _find_keyless(self, name: str, keys: Labels) -> Indices | None:
+        if (keyless := null_rows(keys)) is None or self.panel is None:
+            return keyless
+        is_used = self.panel.is_usable(keyless)
+        if self._lacks_effect is not None:
+            is_used &= ~self._lacks_effect[keyless]
+        if is_used.any():
+            self._refuse_null(name, keys, int(keyless[is_used.argmax()]))
+        return keyless
 
     def _read_keys(self, name: str, data: Data) -> Labels:
         """`data` holds the keys, or names levels of the index or coordinates, or lists several."""
@@ -147,7 +171,7 @@ class RowLabels:
         """One label a row, and no null."""
         self._check_count(name, keys)
         if (nulls := null_rows(keys)) is not None:
-            self._refuse_null(name, int(nulls[0]))
+            self._refuse_null(name, keys, int(nulls[0]))
         return keys
 
     def _check_count(self, name: str, keys: Labels) -> None:
@@ -156,9 +180,12 @@ class RowLabels:
                 f"{name} must have one value for each of y's {self.count} rows, not {len(keys)}"
             )
 
-    def _refuse_null(self, name: str, row: int) -> NoReturn:
+    def _refuse_null(self, name: str, keys: Labels, row: int) -> NoReturn:
+        level = next(level for level in keys.levels if level.take(np.array([row])).nulls().any())
         label = "" if self.axis.labels is None else f" (label {self.axis.labels[row]})"
-        raise ValueError(f"{name} is null in row {row}{label}: drop or fill such rows")
+        raise ValueError(
+            f"{name} is null in row {row}{label}{of_column(level)}: drop or fill such rows"
+        )
 
     def _named(self, names: Data) -> Labels | None:
         if not isinstance(names, (list, tuple)):
@@ -170,10 +197,17 @@ class RowLabels:
         return known[names[0]] if len(names) == 1 else Levels([known[name] for name in names])
 
 
+def of_column(labels: Labels) -> str:
+    """For a message: which of the user's columns it is, if it has a name."""
+    return "" if labels.name is None else f" of the column {labels.name!r}"
+
+
 def _as_codes(name: str, keys: list[Labels]) -> Indices:
     return np.array([number_rows(key, name) for key in keys], np.int64)
 
 
 def _is_column(item: Data) -> bool:
-    """Whether an item of a list is an array or a series, and not one row's key."""
-    return len(getattr(item, "shape", ())) > 0 or hasattr(item, "null_count")
+    """Whether an item of a list is a list, an array or a series, and not one row's key."""
+    return (
+        isinstance(item, list) or len(getattr(item, "shape", ())) > 0 or hasattr(item, "null_count")
+    )

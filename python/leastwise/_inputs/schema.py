@@ -35,6 +35,7 @@ class Schema(NamedTuple):
     fits: Fits
     by: Labels | None = None  # of each row, or of each fit if those are groups
     time: Labels | None = None
+    float32_regressors: tuple[int, ...] = ()  # the places of those that came so
 
     @property
     def x_origin(self) -> float:

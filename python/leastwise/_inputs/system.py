@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from .._adapters import adapter_of
+from .._adapters import adapter_of, has_own_arithmetic
 from .._checks import check_weights
 from .._types import Array, Data
 from .options import Options
 
 Solution = tuple[Array, Array, Any, Array]
 _DEFAULT = Options()
+numpy_lstsq = np.linalg.lstsq  # bound now, because users put our lstsq in its place
 EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -85,12 +86,12 @@ def read_system(
 
     if rcond is not None and not isinstance(rcond, (numbers.Real, np.ndarray)):
         raise TypeError(f"rcond must be a number or None, not {rcond!r}")
-    cutoff = EPSILON * max(m, n) if rcond is None else float(rcond)
+    cutoff: Any = EPSILON * max(m, n) if rcond is None else rcond
     return System(
         a,
         b,
         roots,
-        cutoff if 0 < cutoff < 1 else EPSILON / 2,  # LAPACK's machine precision
+        float(cutoff) if 0 < cutoff < 1 else EPSILON / 2,  # LAPACK's machine precision
         _DEFAULT
         if method == "auto" and threads is None
         else Options(method=method, threads=threads).checked(),
@@ -100,10 +101,24 @@ def read_system(
     )
 
 
+def leave_to_numpy(a: Data, b: Data, rcond: Any, weights: Data, method: str) -> Solution | None:
+    """NumPy's solution if `a` or `b` has its own arithmetic, as an array with units has."""
+    if type(a) is type(b) is np.ndarray or not (has_own_arithmetic(a) or has_own_arithmetic(b)):
+        return None
+    if weights is not None or method != "auto":
+        raise TypeError(
+            "a or b has units or a mask of its own, so NumPy must solve it, which takes neither "
+            "weights nor method. To use those, pass plain numbers, with NaN for what is masked"
+        )
+    return numpy_lstsq(a, b, rcond)
+
+
 def _read_matrix(name: str, data: Data) -> Array:
     values = data if type(data) is np.ndarray else adapter_of(data).read_array(name, data)
     dtype = values.dtype
-    if dtype.kind in "biu":
+    # Python's integers beyond 64 bits make an array of objects.
+    is_listed = dtype.kind == "O" and isinstance(data, (list, tuple))
+    if dtype.kind in "biu" or (is_listed and all(isinstance(x, (int, float)) for x in values.flat)):
         values = values.astype(np.float64)
     elif dtype.char not in "fdFD":
         raise TypeError(f"array type {dtype.name} of {name} is unsupported in linalg")
@@ -114,6 +129,7 @@ def _read_matrix(name: str, data: Data) -> Array:
 
 def _read_root_weights(weights: Data, rows: int, is_stack: bool) -> Array:
     values = np.asarray(adapter_of(weights).read("weights", weights).values)
+    values = np.broadcast_to(values, rows) if values.ndim == 0 else values
     if values.shape[-1:] != (rows,) or (values.ndim > 1 and not is_stack):
         raise ValueError(f"weights must have one entry for each of {rows} rows, not {values.shape}")
     check_weights("weights", np.moveaxis(values, -1, 0))

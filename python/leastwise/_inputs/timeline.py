@@ -9,10 +9,10 @@ import numpy as np
 from .._checks import check_count
 from .._clocks.gaps import find_sources
 from .._clocks.times import Time, is_date_text, read_time
-from .._clocks.windows import Span, Timeline, Windows, period_ends, require_time
+from .._clocks.windows import Span, Timeline, Windows, check_not_spelled, period_ends, require_time
 from .._fields import FIELDS
 from .._labels import Labels
-from .._types import Indices
+from .._types import Array, Indices
 from .options import Options, read_span
 from .order import order_rows
 from .problem import Request
@@ -51,7 +51,7 @@ def require_min_obs(options: Options) -> None:
 
 
 def read_period(at: Any) -> Span | None:
-    return None if is_date_text(at) else read_span("at", at)
+    return None if at is None or is_date_text(at) else read_span("at", at)
 
 
 def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
@@ -77,10 +77,15 @@ def read_timeline(
     period = read_period(at)
     picks = None if at is None or period else rows.read_picks(at)
     grouping, times = order_rows(rows, by, time)
+    if request.windows.needs_clock or isinstance(options.gap, Span) or period:
+        spans = request.windows._asdict() | {"gap": options.gap, "at": period}
+        for steps in _numbers_as_time(times, rows):
+            check_not_spelled(spans, steps)
 
     timeline = request.windows.timeline(times, grouping)
     if options.gap:
-        timeline = timeline._replace(sources=find_sources(options.gap, times, grouping))
+        sources = find_sources(options.gap, times, request.windows, timeline)
+        timeline = timeline._replace(sources=sources)
     if isinstance(picks, Labels):
         picks = _rows_with(picks, require_time("at with dates", times), request.in_query)
     if period:
@@ -91,6 +96,14 @@ def read_timeline(
         slots = np.argsort(positions)
         timeline = timeline._replace(kept=positions[slots], slots=slots)
     return timeline if times is None else _with_ties(timeline, times, options), picks
+
+
+def _numbers_as_time(times: Time | None, rows: RowLabels) -> list[Array]:
+    """An integer time, or where there is no time, the levels that may be meant as one."""
+    if times is not None:
+        return [times.ticks] if times.kind == "integers" else []
+    levels = (level for level in rows.axis.levels if level.kind in "iuf")
+    return [level.to_numpy() for level in levels if not level.nulls().any()]
 
 
 def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:

@@ -13,6 +13,7 @@ from .._inputs.new_rows import read_new_rows
 from .._inputs.schema import Schema
 from .._solvers.exponential import Exponential
 from .._types import Array, Data, Floats
+from . import saving
 from .fit import Fit
 from .plot import plot_curve
 from .predict import evaluate, predict_bounds, read_noise_weights
@@ -66,6 +67,12 @@ class Curve:
     params_se: Any = dataclasses.field(repr=False)
     fit: Fit[Any] = dataclasses.field(repr=False)
     _data: CurveData = dataclasses.field(repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return saving.reduce(self, vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        saving.restore(self, state)
 
     def __call__(self, x: Data) -> Any:
         """Evaluate the curve at a number, a date or an array, and return the values in kind."""

@@ -14,7 +14,7 @@ from .._inputs.new_rows import read_new_rows
 from .._inputs.panel import is_mapping, read_mapping
 from .._inputs.schema import Schema
 from .._types import Array, Data, Indices
-from . import inference
+from . import inference, saving
 from .hypothesis import Test, run_test
 from .plot import plot
 from .predict import find_powers, predict, predict_bounds, read_noise_weights
@@ -60,8 +60,11 @@ class Fit(Generic[Values]):
         raw.schema = raw.schema.detached()
         self._raw = raw
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_raw": self._raw}  # without the results that were shaped from it
+    def __reduce__(self) -> tuple[Any, ...]:
+        return saving.reduce(self, {"_raw": self._raw})  # without the results shaped from it
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        saving.restore(self, state)
 
     @attribute
     def alpha(self) -> Values:
@@ -105,7 +108,10 @@ class Fit(Generic[Values]):
 
     @attribute
     def corr(self) -> Values:
-        """The root of ``r2``, with the slope's sign where there is one regressor."""
+        """The root of ``r2``, with the slope's sign where there is one regressor.
+
+        Under ``absorb`` it is the correlation within the effects. It is NaN under restrictions.
+        """
 
     @attribute
     def alpha_se(self) -> Values:
@@ -201,7 +207,7 @@ class Fit(Generic[Values]):
             default picks every slope. Where the regressors span a constant, as a column of ones or
             a full set of dummies does, its ``statistic`` compares the fit with that constant.
         r : float or array, (Q,), default 0
-            What each row of ``R`` should give.
+            What each row of ``R`` should give. Any labels must be those of the rows.
 
         Returns
         -------

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._adapters import Axis
 from .._checks import require
+from .._fields import Status
 from .._inputs.agreement import check_same
 from .._inputs.panel import read_labelled
 from .._labels import Labels
@@ -14,7 +15,10 @@ from .._solvers.chunks import load
 from .._types import Array, Arrays, Data, Floats
 from . import inference
 from .covariance import Contrasts, Covariance, CovarianceRoot, combine
+from .predict import evaluate
 from .raw_fit import RawFit, arrange
+
+_LEAST_UNEXPLAINED = 1e-6  # 1 - r2 then has ten digits
 
 
 class Test(NamedTuple):
@@ -40,16 +44,18 @@ Test.__test__ = False  # type: ignore[attr-defined]  # it is no test for pytest 
 
 def run_test(raw: RawFit, left: Data, right: Data) -> Test:
     matrix, inner = _read_left(raw, left)
-    values = np.asarray(read_labelled("r", right).values, np.float64)
-    if values.shape not in ((), (1,), (len(matrix),)) or not np.isfinite(values).all():
-        raise ValueError(f"r must be a finite number, or one for each of R's {len(matrix)} rows")
+    values = _read_right(raw, right, len(matrix), inner, left is None)
     if reason := why_untestable(raw, matrix):
         raise ValueError(reason)
+    identified = None
     if not raw.is_rolling:
         names = raw.options.ols_fields("fits", "matrices")
-        raw = dataclasses.replace(raw, arrays=load({name: raw.array(name) for name in names}))
+        arrays = load({name: raw.array(name) for name in ("status", *names)})
+        if (arrays["status"] == Status.SINGULAR).any() and raw.options.degree is None:
+            identified = _evaluate_identified(raw, matrix)
+        raw = dataclasses.replace(raw, arrays=arrays)
     is_default = left is None and not values.any()
-    (estimate, se, statistic, pvalue), _ = wald(raw, matrix, values, is_default)
+    (estimate, se, statistic, pvalue), _ = wald(raw, matrix, values, is_default, identified)
     rows = (arrange(array, raw.schema, inner) for array in (estimate, se))
     return Test(*rows, *(arrange(array[None], raw.schema) for array in (statistic, pvalue)))
 
@@ -77,6 +83,31 @@ def _read_left(raw: RawFit, left: Data) -> tuple[Floats, list[Axis]]:
     return matrix, [Axis(rows, role="hypothesis")] * (labelled.values.ndim - 1)
 
 
+def _read_right(
+    raw: RawFit, right: Data, rows: int, inner: list[Axis], is_of_slopes: bool
+) -> Floats:
+    labelled = read_labelled("r", right)
+    values = np.asarray(labelled.values, np.float64)
+    if values.shape not in ((), (1,), (rows,)) or not np.isfinite(values).all():
+        raise ValueError(f"r must be a finite number, or one for each of R's {rows} rows")
+    labels = labelled.axes[0].labels if labelled.axes else None
+    known = raw.schema.x_names if is_of_slopes else inner[0].labels if inner else None
+    if labels and known and not (labels.is_numbered() or known.is_numbered()):
+        check_same("rows", "r", labels, "the slopes" if is_of_slopes else "R", known)
+    return values
+
+
+def _evaluate_identified(raw: RawFit, matrix: Floats) -> Array:
+    """Each row of `matrix` times the coefficients of each fit, or NaN where the solutions of a
+    singular fit disagree on it. That is a prediction, at a row with any entry for the intercept."""
+    _, groups, targets = raw.arrays["status"].shape
+    rows = np.pad(matrix, [(0, 0), (int(not raw.options.intercept), 0)])
+    rows[:, 1:] -= rows[:, :1] * raw.options.x_origin
+    group_of_rows = np.tile(np.arange(groups, dtype=np.int64), len(rows))
+    values = evaluate(raw, np.repeat(rows, groups, axis=0)[:, None], group_of_rows)
+    return np.asarray(values).reshape(len(rows), groups, targets)
+
+
 def why_untestable(raw: RawFit, matrix: Floats) -> str | None:
     if len(matrix) == 0:
         return "there is nothing to test: R has no rows, or by default, the fit has no slopes"
@@ -98,11 +129,18 @@ def _rank(matrix: Floats) -> int:
     return int(np.linalg.matrix_rank(matrix, 1e-12)) if matrix.size else 0
 
 
-def wald(raw: RawFit, matrix: Floats, values: Floats, is_default: bool) -> tuple[Test, Any]:
-    """The unlabelled test, and its number of restrictions. By default all slopes are zero."""
+def wald(
+    raw: RawFit, matrix: Floats, values: Floats, is_default: bool, identified: Array | None = None
+) -> tuple[Test, Any]:
+    """The unlabelled test, and its number of restrictions. By default all slopes are zero.
+
+    `identified` has the estimates that need a coefficient which is NaN on its own.
+    """
     arrays, options = raw.arrays, raw.options
     with np.errstate(all="ignore"):
         estimate = combine(matrix, inference.coefficients(arrays, options.intercept))
+        if identified is not None:
+            estimate = np.where(np.isnan(estimate), identified, estimate)
         if "null_vectors" in arrays:
             estimate = np.where(_is_identified(arrays, matrix), estimate, np.nan)
         has_root = not raw.is_rolling and options.degree is None
@@ -115,12 +153,15 @@ def wald(raw: RawFit, matrix: Floats, values: Floats, is_default: bool) -> tuple
             deviations = arrays["solution"][1 : options.degree + 1] + 0 * estimate
         if is_default and "constant" in arrays:
             contrasts = Contrasts.of(arrays["constant"], covariance.scales())
-            covariance, deviations = covariance.contrasted(contrasts), contrasts(deviations)
+            slopes = deviations if raw.is_rolling else arrays["centred_beta"] + 0 * estimate
+            covariance, deviations = covariance.contrasted(contrasts), contrasts(slopes)
             count = count - contrasts.is_pivot.sum(axis=0)
         special, squares = (
             require("scipy.special", "test()"),
             covariance.whitened_squares(deviations),
         )
+        if is_default and raw.is_rolling and "constant" in arrays:
+            squares = _from_r2(raw, squares)
         if options.cov == "known":
             statistic = np.where(count > 0, squares, np.nan)
             return Test(estimate, se, statistic, special.chdtrc(count, statistic)), count
@@ -131,6 +172,17 @@ def wald(raw: RawFit, matrix: Floats, values: Floats, is_default: bool) -> tuple
             statistic = np.where(count > most, np.nan, statistic)
         pvalue = special.fdtrc(count, df, statistic)
     return Test(estimate, se, statistic, pvalue), count
+
+
+def _from_r2(raw: RawFit, squares: Array) -> Array:
+    """Without an intercept, a window's slopes lose digits to a high level of y, and its r2 does
+    not. So where it has one that is not too near 1, that gives the classical F."""
+    arrays, options = raw.arrays, raw.options
+    if "r2" not in arrays or options.cov != "classical" or options.restrictions is not None:
+        return squares
+    r2, has_constant = arrays["r2"][0], arrays["constant"].any(axis=0)
+    is_better = has_constant & np.isfinite(squares) & (1 - r2 > _LEAST_UNEXPLAINED)
+    return np.where(is_better, arrays["df_resid"][0] * r2 / (1 - r2), squares)
 
 
 def _is_identified(arrays: Arrays, matrix: Floats) -> Array:

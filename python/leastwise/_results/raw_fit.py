@@ -78,7 +78,7 @@ class RawFit:
     @property
     def rows(self) -> Indices:
         picks = self.schema.rows.picks
-        return np.arange(self.schema.sizes[0]) if picks is None else picks
+        return np.arange(self.schema.sizes[0], dtype=np.int64) if picks is None else picks
 
     def target_title(self, target: int) -> str:
         """A bare number would say nothing."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._fields import FIELDS, Status
+from .._fields import Status
 from .._inputs.options import why_missing
 from .._solvers.chunks import load
 from .._types import Arrays
@@ -16,10 +16,13 @@ from .hypothesis import all_slopes, wald, why_untestable
 from .raw_fit import RawFit
 
 _MOST_TABLES, _MOST_IN_REPR = 10, 8
+_WITH_FIT = Status.OK, Status.SINGULAR
 _REMARKS = {
     Status.TOO_FEW: "There are fewer usable rows than coefficients, or than min_obs.",
     Status.SINGULAR: "The columns are linearly dependent, so some coefficients are not identified.",
-    Status.OUT_OF_RANGE: "float64 cannot hold a coefficient, or cannot meet the constraints.",
+    Status.OUT_OF_RANGE: (
+        "float64 cannot hold a coefficient, meet the constraints, or see past one huge row."
+    ),
 }
 
 
@@ -86,16 +89,13 @@ def _count(count: float, noun: str) -> str:
 
 
 def summarise(raw: RawFit) -> Summary:
-    raw.part("matrices")
     groups, targets = raw.arrays["status"].shape[1:]
     shown = itertools.islice(itertools.product(range(groups), range(targets)), _MOST_TABLES)
-    shown_arrays = load(
-        {
-            name: values[:, :_MOST_TABLES, :_MOST_TABLES]
-            for name, values in raw.arrays.items()
-            if name in FIELDS and not FIELDS[name].per_row
-        }
-    )
+    fields = "status", *raw.options.ols_fields("fits")
+    status = raw.arrays["status"]
+    if not isinstance(status, np.ndarray) or np.isin(status, _WITH_FIT).any():
+        fields += raw.options.ols_fields("matrices")
+    shown_arrays = load({name: raw.array(name)[:, :_MOST_TABLES, :_MOST_TABLES] for name in fields})
     tables = [_tabulate(raw, shown_arrays, group, target) for group, target in shown]
     if (hidden := groups * targets - len(tables)) > 0:
         tables[-1].notes.append(f"{hidden:,} more fits are not shown: see to_frame().")
@@ -168,6 +168,8 @@ def _describe_fit(raw: RawFit, arrays: Arrays, group: int) -> list[str]:
 
 
 def _describe_test(single: RawFit) -> list[str]:
+    if single.arrays["status"].item() not in _WITH_FIT:
+        return []
     slopes = all_slopes(single)
     if why_untestable(single, slopes):
         return []

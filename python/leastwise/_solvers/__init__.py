@@ -25,4 +25,5 @@ class Solver(Protocol):
 
         `fit` has the fields that cpp/dense/prediction.hpp describes. With a "root" among them,
         the standard errors follow the values. A polynomial takes x alone, and not its powers.
+        Otherwise an x with one more column has the intercept's first.
         """

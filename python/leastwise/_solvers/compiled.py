@@ -1,15 +1,13 @@
 """The solver on the compiled core."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-# Bound now, because users put our lstsq in its place.
-from numpy.linalg import lstsq as _lapack_lstsq
-
+from .._clocks.halts import slots_after_halts
 from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
-from .._inputs.system import Solution, System
+from .._inputs.system import Solution, System, numpy_lstsq
 from .._native import core, default_threads
 from .._types import Array, Arrays, Indices
 from .forecasts import roll_with_gap
@@ -21,18 +19,36 @@ class Compiled:
 
     def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         threads = problem.options.threads or default_threads
-        if problem.timeline.sources is not None:
-            return roll_with_gap(problem, fields, threads)
-        return core.rolling(problem, fields, threads, 0, None)
+        try:
+            if problem.timeline.sources is not None:
+                return roll_with_gap(problem, fields, threads)
+            arrays = core.rolling(problem, fields, threads, 0, None)
+        except MemoryError as error:
+            advice = "ask for fewer stats, report fewer rows with at=, or fit"
+            raise _too_large(problem, advice) from error
+        if "resid_oos" in arrays:
+            arrays["resid_oos"][:, slots_after_halts(problem.timeline)] = np.nan
+        return arrays
 
     def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
-        return core.ols(problem, fields, problem.options.threads or default_threads)
+        try:
+            return core.ols(problem, fields, problem.options.threads or default_threads)
+        except MemoryError as error:
+            raise _too_large(problem, "use fewer regressors, or fit") from error
 
     def predict(self, fit: Arrays, x: Array, groups: Indices | None, threads: int | None) -> Array:
         return core.predict(fit, x, groups, threads or default_threads)
 
 
 COMPILED = Compiled()
+
+
+def _too_large(problem: Problem, advice: str) -> MemoryError:
+    rows, targets, regressors = problem.panel.sizes
+    return MemoryError(
+        f"the results for {rows:,} rows, {targets:,} targets and {regressors:,} regressors do not "
+        f"fit in memory: {advice} some of y's columns at a time, as a Dask array does"
+    )
 
 
 def solve_small(a: Array, b: Array, rcond: object, needs_values: bool) -> Solution | None:
@@ -42,9 +58,11 @@ def solve_small(a: Array, b: Array, rcond: object, needs_values: bool) -> Soluti
     return None
 
 
-def solve_in_core(system: System, needs_values: bool = True) -> Solution | None:
+def solve_in_core(
+    system: System, needs_values: bool = True, find_threads: Callable[[], int] = default_threads
+) -> Solution | None:
     """None for the shapes on which LAPACK is faster. Unneeded singular values may be NaN."""
-    method, threads = system.options.method, system.options.threads or default_threads
+    method, threads = system.options.method, system.options.threads or find_threads
     return core.lstsq(*system[:4], method, threads, needs_values)
 
 
@@ -56,7 +74,7 @@ def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
     a, b = system.weighted()
     is_missing = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
     clean = b if is_missing is None else np.where(is_missing, 0, b)
-    x, residuals, rank, values = _lapack_lstsq(a, clean, system.rcond)
+    x, residuals, rank, values = numpy_lstsq(a, clean, system.rcond)
     if is_missing is not None:
         x[:, is_missing] = residuals[is_missing[: residuals.size]] = np.nan
     return x, residuals, np.array([rank], np.int32), values

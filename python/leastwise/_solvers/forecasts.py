@@ -30,7 +30,9 @@ def roll_with_gap(problem: Problem, fields: Sequence[str], threads: Any) -> Arra
 
     shown = np.arange(len(sources), dtype=np.intp) if timeline.kept is None else timeline.kept
     sources = sources if timeline.kept is None else sources[shown]
-    starts = np.flatnonzero(np.diff(sources, prepend=-2))  # of the runs that have one source
+    starts_run = np.ones(len(sources), bool)  # of rows that have one source
+    np.not_equal(sources[1:], sources[:-1], out=starts_run[1:])
+    starts = np.flatnonzero(starts_run)
     counts, has_source = np.diff(starts, append=len(shown)), sources[starts] >= 0
     windows = sources[starts[has_source]]
     ranges = np.stack([shown[starts], shown[starts + counts - 1] + 1], axis=1)[has_source]

@@ -294,6 +294,11 @@ class RollingStream:
         history, panel = _match_dates(history, batch)
         if history.dates and history.dates.origin:
             options = options._replace(x_origin=history.dates.origin_days)
+        if not {*schema.float32_regressors} <= {*history.float32_regressors}:
+            places = sorted({*schema.float32_regressors, *history.float32_regressors})
+            history = history._replace(float32_regressors=tuple(places))
+        if history.float32_regressors:
+            options = options._replace(float32_regressors=history.float32_regressors)
         timeline, stamps, last = Timeline(one_group(0), 1), empty.stamps, history.last
         if rows > 0:
             timeline, stamps, last = stamp(self._windows, batch.times, rows, last)

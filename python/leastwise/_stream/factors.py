@@ -3,9 +3,13 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from .._adapters import adapter_of
+from .._clocks.halts import idle_ticks, slots_after_halts
 from .._clocks.stream_time import FARTHEST_TICKS, LastTime
 from .._clocks.times import DATE_FAMILIES
+from .._clocks.windows import Timeline
 from .._inputs.problem import Problem
 from .._native import core, default_threads
 from .._types import Arrays, Data
@@ -33,6 +37,10 @@ class Factors:
                 stream.load(before.factors)
             stream.replay(after._replace(rows=before.rows), threads)
         arrays = stream.advance(after, before.rows, threads)
+        if "resid_oos" in arrays and _may_hold_halt(after, before.rows, template.timeline):
+            first = after.window_start(template.timeline, before.rows - 1)
+            timeline = after.timeline(template.timeline, first, before.rows)
+            arrays["resid_oos"][:, slots_after_halts(timeline)] = np.nan
         if after.is_full:
             expands = template.timeline.window is None
             after = after.trimmed(template.timeline, stream.save() if expands else None)
@@ -51,6 +59,19 @@ class Factors:
         history = history.after_updates(*updater.progress())
         self._history = history if is_sound else None
         return history
+
+
+def _may_hold_halt(history: History, first_new: int, lengths: Timeline) -> bool:
+    """Whether the new rows end far enough from the last old one. Few updates do."""
+    stamps, rows = history.stamps, [max(0, first_new - 1), history.rows - 1]
+    if stamps.clock is not None and lengths.window is not None:
+        first, last = stamps.clock[rows].tolist()
+        if last - first >= lengths.window:
+            return True
+    if stamps.decay_clock is not None and lengths.halflife is not None:
+        first, last = stamps.decay_clock[rows].tolist()
+        return bool(last - first >= idle_ticks(lengths.halflife))
+    return False
 
 
 def _read_instant_like(last: LastTime | None, time: Any) -> int | None:

@@ -7,6 +7,7 @@ import numpy as np
 from .._adapters import Dates
 from .._clocks.stream_time import UNTIMED, LastTime, Timestamps
 from .._clocks.windows import Timeline
+from .._groups import one_group
 from .._inputs.problem import Panel
 from .._labels import Labels
 from .._types import Array, Floats, Indices
@@ -35,6 +36,7 @@ class History(NamedTuple):
     counted: int = 0
     # What X is made from, once it has had a value: dates, NUMBERS or UNRECORDED.
     dates: Dates | None = None
+    float32_regressors: tuple[int, ...] = ()  # the places of those that have ever come so
 
     @classmethod
     def start(cls, targets: int, regressors: int) -> "History":
@@ -49,6 +51,19 @@ class History(NamedTuple):
         parts: list[Any] = [*self.buffers, *self.stamps]
         parts = [None if part is None else part[first : self.rows] for part in parts]
         return Panel(*parts[:3]), Timestamps(*parts[3:])
+
+    def timeline(self, lengths: Timeline, first: int, first_reported: int) -> Timeline:
+        """Of the rows from `first` on, with the window and the half-life of `lengths`."""
+        stamps, positions = self.cut(first)[1], np.arange(self.rows - first, dtype=np.int64)
+        kept = positions[first_reported - first :]
+        return lengths._replace(
+            grouping=one_group(len(positions)),
+            clock=stamps.clock,
+            decay_clock=stamps.decay_clock,
+            times=stamps.times + positions * (stamps.times == UNTIMED),  # each of those is its own
+            kept=kept,
+            slots=positions[: len(kept)],
+        )
 
     def appended(self, panel: Panel, stamps: Timestamps, last: LastTime | None) -> "History":
         # Where wall clocks were put back between two calls, they wait as they do within one.

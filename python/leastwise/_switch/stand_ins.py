@@ -4,15 +4,30 @@ Each returns None to hand a call back: one that we would solve more slowly, or w
 depends on the library's version, as errors and warnings do.
 """
 
+import functools
 import math
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 
 from .._inputs.system import Solution, read_system
+from .._native import default_threads
 from .._solvers.compiled import solve_in_core, solve_small
 from .._types import Array
 from ..scipy import _cutoff, _working_type
+
+
+@functools.cache
+def _blas_libraries() -> list[Any]:
+    """`patch` has loaded NumPy's and SciPy's by the time that a call asks."""
+    return list(threadpoolctl.ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _blas_threads() -> int:
+    """A program that limits BLAS, as scikit-learn and joblib do, means that for its `lstsq`."""
+    limits = (library.get_num_threads() for library in _blas_libraries())
+    return min([default_threads(), *filter(None, limits)])
 
 
 def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solution | None:
@@ -28,7 +43,7 @@ def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solutio
         if "c" in (a.dtype.kind, b.dtype.kind) and rows < 8 * columns:
             return None
         system = read_system(a, b, rcond, None, "auto", None)
-        solution = solve_in_core(system, needs_values)
+        solution = solve_in_core(system, needs_values, _blas_threads)
     except (TypeError, ValueError, np.linalg.LinAlgError):
         return None
     return solution and system.shape(*solution)
@@ -64,10 +79,10 @@ class SolveAsScipy:
         if self._is_recent and (overwrite_a or overwrite_b or (cond is not None and not cond >= 0)):
             return None
         rows, columns = a.shape
-        has_values = (self._lstsq.default_lapack_driver if driver is None else driver) in (
-            "gelsd",
-            "gelss",
-        )
+        driver = self._lstsq.default_lapack_driver if driver is None else driver
+        if cond is not None and driver != "gelsd":  # the others apply it by rules of their own
+            return None
+        has_values = driver in ("gelsd", "gelss")
         # gelsy is quick where the rank falls short, and single precision is quick at any rank.
         if not has_values and not (driver == "gelsy" and columns <= min(20, rows / 8)):
             return None

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from .. import _curves, _ols, _rolling, _stream
 from .._api import on_solver
-from .._inputs.system import Solution, read_system
+from .._inputs.system import Solution, leave_to_numpy, read_system
 from .._types import Data, MethodName
 from ._lstsq import solve_systems
 from ._solver import Reference, Refits
@@ -40,6 +40,8 @@ def lstsq(
     threads: int | None = None,
 ) -> Solution:
     """`leastwise.lstsq`, by NumPy's SVD."""
+    if solution := leave_to_numpy(a, b, rcond, weights, method):
+        return solution
     system = read_system(a, b, rcond, weights, method, threads)
     return system.shape(*solve_systems(system))
 

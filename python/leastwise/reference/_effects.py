@@ -12,14 +12,15 @@ class Absorbed(NamedTuple):
     """What the effects took out of a fit's usable rows."""
 
     rank: int
-    rank_beside_clusters: int  # a key whose levels each lie within one cluster counts as one
+    is_singleton: Array  # under clusters and HAC, which leave out the rows that it marks
+    nested_rank: int  # what goes if a key whose levels each lie within one cluster counts as one
     y: Array  # as it was given
     sizes: Array  # the largest of each regressor, as it was given
     leverage: Array  # on the dummies
 
 
 def remove_effects(
-    table: Array, weights: Array, usable: Array, keys: Indices, clusters: Indices | None
+    table: Array, weights: Array, usable: Array, keys: Indices, cov: str, clusters: Indices | None
 ) -> tuple[Array, Array, Absorbed]:
     """The residuals of [y X] in every row; y's effects; and the rest. NaN where the usable rows do
     not determine a row's effects. `clusters` are those of the usable rows."""
@@ -39,14 +40,34 @@ def remove_effects(
     is_rounding = abs(residuals) <= 1e-13 * sizes
     residuals[is_rounding & is_rounding[usable].all(axis=0)] = 0
 
-    def is_nested(key: Indices) -> bool:
-        ways = () if clusters is None else clusters[:2]
-        return any(len(set(zip(key, way, strict=True))) == len(set(key)) for way in ways)
+    is_singleton = np.zeros(np.count_nonzero(usable), bool)
+    if cov in ("cluster", "HAC"):
+        is_singleton = _find_singletons(keys[:, usable])
+    nested_rank = 0
+    if cov == "cluster" and clusters is not None:
+        rank = len(r) - int(is_singleton.sum())
+        nested_rank = _nested_rank(
+            rank, keys[:, usable][:, ~is_singleton], clusters[:, ~is_singleton]
+        )
+    leverage = (q**2).sum(axis=1)
+    absorbed = Absorbed(len(r), is_singleton, nested_rank, table[usable, 0], sizes[1:], leverage)
+    return residuals, effects[:, 0], absorbed
 
-    counted = [len(set(key)) for key in keys[:, usable] if not is_nested(key)]
-    beside_clusters = len(r) if len(counted) == 2 else max(counted, default=1)
-    return (
-        residuals,
-        effects[:, 0],
-        Absorbed(len(r), beside_clusters, table[usable, 0], sizes[1:], (q**2).sum(axis=1)),
-    )
+
+def _find_singletons(keys: Indices) -> Array:
+    """Rows that are alone in a level, once other such rows are gone. None, if that is all."""
+    is_left = np.ones(keys.shape[1], bool)
+    while True:
+        peers = [(key[:, None] == key[is_left]).sum(axis=1) for key in keys]
+        is_alone = is_left & (np.min(peers, axis=0) == 1)
+        if not is_alone.any():
+            return np.asarray(~is_left & is_left.any())
+        is_left &= ~is_alone
+
+
+def _nested_rank(rank: int, keys: Indices, clusters: Indices) -> int:
+    def is_nested(key: Indices) -> bool:
+        return any(len(set(zip(key, way, strict=True))) == len(set(key)) for way in clusters[:2])
+
+    counted = [len(set(key)) for key in keys if not is_nested(key)]
+    return 0 if len(counted) == 2 else rank - max(counted, default=1)

@@ -20,9 +20,10 @@ def predict_rows(fit: Arrays, x: Array, groups: Indices | None) -> Array:
         solution = one["solution"].reshape(2, -1).sum(axis=0)
         with np.errstate(all="ignore"):
             design = _design(x[rows, target % x.shape[1]].astype(float), len(solution), one)
-            vectors = _null_vectors(fit["null_table"][one["null_start"][0] :], len(solution))
+            entry = fit["null_table"][one["null_start"][0] :]
+            vectors = _null_vectors(entry, len(solution))
             values = design @ solution
-            is_known = np.isfinite(values) & is_determined(design, vectors)
+            is_known = np.isfinite(values) & is_determined(design, vectors, entry[0])
             predictions[0, rows, target] = np.where(is_known, values, np.nan)
             if "root" in fit:
                 predictions[1, rows, target] = _standard_errors(design, one)
@@ -31,7 +32,7 @@ def predict_rows(fit: Arrays, x: Array, groups: Indices | None) -> Array:
 
 def _design(x: Array, columns: int, fit: Arrays) -> Array:
     if "shift" not in fit:
-        return np.column_stack([np.ones(len(x)), x])
+        return x if x.shape[1] == columns else np.column_stack([np.ones(len(x)), x])
     scale, offset = fit["shift"]
     return np.asarray((x[:, :1] * scale - offset) ** np.arange(columns))
 

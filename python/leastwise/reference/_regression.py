@@ -11,8 +11,11 @@ from .._types import Array
 from ._covariance import ROUNDING, find_sandwich
 from ._effects import Absorbed
 from ._restrictions import FitRestrictions, norms
+from ._spikes import has_spike, is_spoilt
 
 SLACK = 1e-9  # how far a new row may stray from a dependence
+_FLOAT32_SLACK = 1e-5
+_FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 
 
 def is_usable(y: Array, x: Array, weights: Array) -> Array:
@@ -25,13 +28,15 @@ def unit_singular_values(columns: Array) -> Array:
     return np.linalg.svd(columns / np.where(sizes > 0, sizes, 1), compute_uv=False)
 
 
-def is_determined(rows: Array, null_vectors: Array, levels: Array | float = 0.0) -> Array:
+def is_determined(
+    rows: Array, null_vectors: Array, slack: float, levels: Array | float = 0.0
+) -> Array:
     """Whether all solutions give each row of the design the same value.
 
     `levels` are the sizes of what was subtracted from the columns, whose rounding is still in them.
     """
     along, size = rows @ null_vectors.T, (abs(rows) + levels) @ abs(null_vectors.T)
-    return np.asarray((abs(along) <= SLACK * size).all(axis=1))
+    return np.asarray((abs(along) <= slack * size).all(axis=1))
 
 
 class Regression:
@@ -61,6 +66,7 @@ class Regression:
         self.y, self.design = y, np.column_stack([np.ones(len(y)), x])
         self.intercept, self.columns = intercept, list(range(not intercept, size))
         self.solution, self.null_vectors = np.full(size, np.nan), np.zeros((size, size))
+        self.is_float32 = np.isin(np.arange(size) - 1, options.float32_regressors)
         self.leverage = np.full(len(y), np.nan)
         self.results: dict[str, Any] = {"nobs": len(y), "status": Status.TOO_FEW}
         self.restrictions, self.relevance = (
@@ -75,14 +81,20 @@ class Regression:
             self.roots = np.sqrt(weights) * np.sqrt(relevance * scale)
             self.restrictions = self.restrictions._replace(ridge=self.restrictions.ridge * scale)
             self.weighted = self.design * self.roots[:, None]
+            is_plain = options.degree is None and absorbed is None
             with np.errstate(all="ignore"):
                 self._fit(options)
-                if self._is_representable() and self.restrictions.holds(self._clipped()):
+                is_sound = self._is_representable() and self.restrictions.holds(self._clipped())
+                if is_sound and not (is_plain and is_spoilt(y, x, self.roots, intercept)):
                     self.results |= self._statistics(options, clusters)
                 else:
                     self.solution[:], self.leverage[:] = np.nan, np.nan
                     self.results["status"] = Status.OUT_OF_RANGE
         self.results["solution"] = np.r_[self.solution, np.zeros(size)]
+
+    @property
+    def slack(self) -> float:
+        return _FLOAT32_SLACK if self.null_vectors[:, self.is_float32].any() else SLACK
 
     def at_rows(self, y: Array, x: Array) -> dict[str, Array]:
         design = np.column_stack([np.ones(len(y)), x])
@@ -93,7 +105,10 @@ class Regression:
                 ~(
                     np.isfinite(design).all(axis=1)
                     & np.isfinite(fitted)
-                    & (is_determined(design, self.null_vectors, levels) | self.is_minimised)
+                    & (
+                        is_determined(design, self.null_vectors, self.slack, levels)
+                        | self.is_minimised
+                    )
                 )
             ] = np.nan
         return {"fitted": fitted, "resid": np.where(np.isfinite(y), y, np.nan) - fitted}
@@ -130,8 +145,19 @@ class Regression:
         return np.vstack([self.weighted, restrictions.solved(sizes)[0].stacked(sizes)[0]])
 
     def _rank_of(self, design: Array, columns: list[int]) -> int:
-        values = unit_singular_values(design[:, columns])
-        return int(np.sum(values > self._tolerance() * values[:1]))
+        sizes = self._units(design)
+        scaled = (design / np.where(sizes > 0, sizes, 1))[:, columns]
+        values = np.linalg.svd(scaled, compute_uv=False)
+        return int(np.sum(values > self._tolerance() * np.maximum(values[:1], 1)))
+
+    def _units(self, design: Array) -> Array:
+        """The norm of each column, and for one that came as float32, as much more as its tolerance
+        is looser. Its rounding is that of its size before any effects were taken out."""
+        sizes = norms(design)
+        levels = 0.0 if self.absorbed is None else np.r_[0, self.absorbed.sizes] * norms(self.roots)
+        tolerance = 2 * _FLOAT32_EPSILON * np.sqrt(self.is_float32.sum())
+        looseness = max(1, tolerance / self._tolerance())
+        return np.where(self.is_float32, np.hypot(sizes, levels) * looseness, sizes)
 
     def _tolerance(self) -> float:
         return float(EPSILON * max(self.rows, 16))
@@ -203,7 +229,8 @@ class Regression:
             self.leverage += self.absorbed.leverage - (self.roots / norms(self.roots)) ** 2
 
     def _find_null_vectors(self, dropped: set[int]) -> None:
-        sizes, self.null_vectors = norms(self.stacked), np.zeros_like(self.null_vectors)
+        sizes = self._units(self.stacked)
+        self.null_vectors = np.zeros_like(self.null_vectors)
         for j in dropped:
             column = self.design[:, j]
             vector = self._coefficients(
@@ -231,12 +258,18 @@ class Regression:
         design = np.r_[table[:, :-1], penalty]
         slopes, held = self.restrictions.within_bounds(design, y)
         if self.bounds_identify and self.free.any():
-            is_fixed = self.restrictions.fixed_by_bounds(design, slopes)
+            is_fixed = self.restrictions.fixed_by_bounds(design, slopes, self.slack / 10)
             self._find_dependences([j for j in self.columns if not is_fixed[j]])
         holding = self.restrictions.holding(held, slopes)
         # Dropping a dependent column would set its slope to 0, which may be out of bounds.
         dropped = np.setdiff1d(self.columns, self._find_rank(self._stack(holding), self.columns)[1])
         self._solve(holding.holding(dropped, slopes), self.columns)
+        # Where the free columns are nearly dependent, that may have gone far beyond the bounds.
+        excess = abs(self.solution - self._clipped()) @ norms(self.weighted)
+        if not excess <= 16 * EPSILON * norms(self.y * self.roots):
+            self.residuals = (y - design @ slopes)[: len(self.y)]
+            level = np.average(self.y - self.design[:, 1:] @ slopes[1:], weights=self.roots**2)
+            self.solution = np.r_[level * self.intercept, slopes[1:]]
 
     def _minimise_norm(self) -> None:
         """As cpp/dense/minimum_norm.hpp describes it."""
@@ -262,6 +295,12 @@ class Regression:
         sizes = norms(self.weighted[:, 1:])
         return np.asarray(np.linalg.lstsq(self.weighted[:, 1:] / sizes, self.roots, 0)[0] / sizes)
 
+    def _variation(self, y: Array) -> Any:
+        """Its weighted norm about its mean."""
+        shifted = y - y[self.roots.argmax()]
+        mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
+        return norms((shifted - mean) * self.roots)
+
     def _skew(self, unexplained: float) -> float:
         counts = self.relevance > 0
         residuals, weights = self.residuals[counts] / self.roots[counts], self.relevance[counts]
@@ -277,22 +316,40 @@ class Regression:
         rank, is_singular = self.rank - len(self.restrictions.rows), self.rank < len(self.columns)
         rank, absorbed = rank + self.other_effects, self.absorbed
         df, size = self.rows - rank, len(self.solution)
+        ranks = (
+            self._rank_of(self.weighted, columns) for columns in ([0, *self.columns], self.columns)
+        )
+        centred = self.intercept or len(set(ranks)) == 1
+        centred_solution = self.solution
+        if centred and not (self.intercept or self.is_minimised or options.restrictions):
+            # A level of y that the regressors span changes no residual, but costs them digits.
+            along, weighted = self._regress(self.y - self.y[self.roots.argmax()], np.empty(0))
+            self.residuals, centred_solution = weighted - self.q @ along, self.from_q @ along
         per_df, residual_norm = 1 / df if df > 0 else np.nan, norms(self.residuals)
         sigma = residual_norm * np.sqrt(per_df)
         q, unit = self.q[: len(self.y)] @ self.moves, residual_norm or 1
         # The covariance is in units of the noise, which may be known.
         unit, nan_without_df = (1, 0) if options.cov == "known" else (unit, 0 * per_df)
-        spared = absorbed.rank - absorbed.rank_beside_clusters if absorbed else 0
+        counts = np.ones(len(self.y), bool) if absorbed is None else ~absorbed.is_singleton
         sandwich = find_sandwich(
-            q, self.leverage, self.residuals / unit, self.rows, df + spared, options, clusters
+            q[counts],
+            self.leverage[counts],
+            self.residuals[counts] / unit,
+            self.rows - np.count_nonzero(~counts),
+            df + (0 if absorbed is None else absorbed.nested_rank),
+            options,
+            None if clusters is None else clusters[:, counts],
         )
+        if options.cov in ("HC2", "HC3") and has_spike(self.design[:, 1:], self.roots):
+            # 1 less the spike's leverage has no digits left.
+            sandwich = sandwich._replace(meat=sandwich.meat * np.nan)
         moves = np.where(self.restrictions.pinned(), 0, unit)[:, None]
         root, factor = self.root_of_moves * moves, self.from_moves * moves
         null_vectors = self.null_vectors
         solution, free, design = self._clipped(), self.free, self.stacked
         if self.reported is not None:
             solution, factor = self.reported @ solution, self.reported @ factor
-            free = ~is_determined(self.reported, self.null_vectors)
+            free = ~is_determined(self.reported, self.null_vectors, self.slack)
             design = design @ np.linalg.inv(self.reported)
             null_vectors = null_vectors @ self.reported.T
         undetermined = np.where(free, np.nan, 0)
@@ -312,16 +369,14 @@ class Regression:
         coefficients[0] = coefficients[0] if absorbed is None else 0
         shown = self.columns[absorbed is not None :]
 
-        ranks = (
-            self._rank_of(self.weighted, columns) for columns in ([0, *self.columns], self.columns)
-        )
-        centred = self.intercept or len(set(ranks)) == 1
-        y = self.y if absorbed is None else absorbed.y
-        shifted = y - y[self.roots.argmax()]
-        mean = np.average(shifted, weights=(self.roots / self.roots.max()) ** 2)
-        variation = norms((shifted - mean) * self.roots)
+        variation = self._variation(self.y if absorbed is None else absorbed.y)
         total = variation if centred else norms(self.y * self.roots)
         unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
+        squared_corr = 1 - unexplained
+        if options.restrictions is not None:
+            squared_corr = np.nan
+        elif absorbed is not None:
+            squared_corr = 1 - (residual_norm / (self._variation(self.y) or np.nan)) ** 2
         values = unit_singular_values(design[:, self.columns])
         has_constant = (
             centred
@@ -339,7 +394,7 @@ class Regression:
             "sigma": sigma,
             "r2": 1 - unexplained,
             "r2_adj": 1 - unexplained * (self.rows - centred) * per_df,
-            "corr": _signed_root(float(1 - unexplained), (solution + undetermined)[1:]),
+            "corr": _signed_root(float(squared_corr), (solution + undetermined)[1:]),
             "alpha_se": errors[0],
             "beta_se": errors[1:],
             "alpha_t": t[0],
@@ -349,6 +404,7 @@ class Regression:
             "resid_skew": self._skew(float(unexplained)),
             "centred": centred,
             "constant": self._find_constant() if has_constant else np.zeros(size - 1),
+            "centred_beta": centred_solution[1:] + nan_mask[1:],
             "clusters": sandwich.counts,
             "times": sandwich.counts[0],
             "origin": self.origin,
@@ -357,7 +413,7 @@ class Regression:
             "unmeasured": _padded(sandwich.unmeasured, size),
             "variance_floor": (sandwich.floor, sandwich.below_floor),
             "null_vectors": null_vectors,
-            "null_slack": SLACK,
+            "null_slack": self.slack,
         }
 
 

@@ -65,11 +65,11 @@ class FitRestrictions(NamedTuple):
         assert self.bounds is not None
         return _walk(design, y, self.rows, self.bounds, self.start())
 
-    def fixed_by_bounds(self, design: Array, slopes: Array) -> Array:
+    def fixed_by_bounds(self, design: Array, slopes: Array, rounding: float) -> Array:
         """Which of the best slopes are at a bound in every fit that is as good.
 
         A slope can leave its bound if some step moves it inward, moves no other outward, and
-        changes neither the fitted values nor the constraints.
+        changes neither the fitted values nor the constraints by over `rounding` times its length.
         """
         assert self.bounds is not None
         units, size = _weakness(norms(design)), abs(slopes) @ norms(design)
@@ -82,7 +82,7 @@ class FitRestrictions(NamedTuple):
             length = np.r_[np.zeros(len(unchanged)), 1]
             step = _walk(np.r_[unchanged, [inward]], length, design[:0], signs, 0.0 * inward)[0]
             is_freed = step * inward > 1e-7
-            if not (is_freed.any() and norms(unchanged @ step) < 1e-10 * abs(step).sum()):
+            if not (is_freed.any() and norms(unchanged @ step) < rounding * abs(step).sum()):
                 break
             inward[is_freed] = 0
         return np.asarray(inward != 0)

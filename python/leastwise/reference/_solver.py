@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from .._clocks.stream_time import UNTIMED
+from .._clocks.halts import IDLE_HALFLIVES, slots_after_halts
 from .._fields import FIELDS, value_count
-from .._groups import one_group
 from .._inputs.problem import Panel, Problem
 from .._inputs.restrictions import Restrictions
 from .._stream.history import History
 from .._types import Array, Arrays, Indices
 from ._effects import remove_effects
 from ._prediction import predict_rows
-from ._regression import SLACK, Regression, is_usable
+from ._regression import Regression, is_usable
 from ._restrictions import check_feasible
 
 
@@ -42,15 +41,7 @@ class Refits:
     """A stream that keeps the window's rows."""
 
     def advance(self, before: History, after: History, template: Problem) -> tuple[Arrays, History]:
-        (panel, (times, clock, decay_clock)), kept = after.cut(), np.arange(before.rows, after.rows)
-        timeline = template.timeline._replace(
-            grouping=one_group(after.rows),
-            clock=clock,
-            decay_clock=decay_clock,
-            times=times + np.arange(after.rows) * (times == UNTIMED),  # each of those is its own
-            kept=kept,
-            slots=kept - before.rows,
-        )
+        panel, timeline = after.cut()[0], after.timeline(template.timeline, 0, before.rows)
         arrays = _fit_windows(
             Problem(panel, timeline, template.options), template.options.rolling_fields
         )
@@ -82,6 +73,8 @@ def _fit_windows(problem: Problem, fields: Sequence[str]) -> Arrays:
             earlier = _fit_window(problem, first, start - 1, target)
             results["resid_oos"] = earlier.at_rows(y, x)["resid"]
         _store(arrays, results, slot, target)
+    if "resid_oos" in arrays:
+        arrays["resid_oos"][:, slots_after_halts(timeline)] = np.nan
     return arrays
 
 
@@ -104,7 +97,7 @@ def _fit_window(problem: Problem, first: int, last: int, target: int) -> Regress
     if timeline.halflife is not None:
         age = ages(timeline.decay_clock)
         relevance = relevance * 0.5 ** (age / timeline.halflife)
-        enough = enough and age[usable].min() <= 10 * timeline.halflife
+        enough = enough and age[usable].min() <= IDLE_HALFLIVES * timeline.halflife
     return Regression(y[usable], x[usable], weights[usable], relevance[usable], options, enough)
 
 
@@ -123,6 +116,8 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
         rows = grouping.rows_at(np.arange(edges[group], edges[group + 1]))
         y, x, weights = _rows(panel, rows, target)
         usable, shift, reported = is_usable(y, x, weights), None, None
+        if problem.absorbed is not None:
+            usable &= (problem.absorbed[:, rows] >= 0).all(axis=0)
         if degree is not None:
             shift, x, reported = _shift_powers(x, usable, degree, options.x_origin)
         clusters = None if problem.clusters is None else problem.clusters[:, rows[usable]]
@@ -134,7 +129,8 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
                     weights,
                     usable,
                     problem.absorbed[:, rows],
-                    clusters if options.cov == "cluster" else None,
+                    options.cov,
+                    clusters,
                 )
             y, x = table[:, 0], table[:, 1:]
         used = y[usable], x[usable], weights[usable], np.ones(usable.sum())
@@ -147,7 +143,7 @@ def _fit_groups(problem: Problem, names: Sequence[str]) -> Arrays:
             target,
         )
         vectors = fit.null_vectors[fit.null_vectors.any(axis=1)]
-        null_table += [SLACK, len(vectors)]
+        null_table += [fit.slack, len(vectors)]
         for vector in vectors:
             (columns,) = vector.nonzero()
             null_table += [len(columns), *np.c_[columns, vector[columns]].flat]

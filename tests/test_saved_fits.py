@@ -1,0 +1,66 @@
+"""A pickled Fit or Curve opens in every later release. The files are never rewritten."""
+
+import copy
+import importlib.metadata
+import lzma
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import saved_fits
+from numpy.testing import assert_allclose, assert_equal
+from packaging.version import Version
+
+import leastwise as lw
+from leastwise._results import saving
+
+with lzma.open(Path(__file__).parent / "data/fit_format_1.pickle.xz") as file:
+    FORMAT_1 = pickle.load(file)
+
+
+def open_saved(name):
+    saved = FORMAT_1["cases"][name][0]
+    for library, version in FORMAT_1["versions"].items():
+        is_older = Version(importlib.metadata.version(library)) < Version(version)
+        if is_older and library.encode() in saved:
+            pytest.skip(f"{library} does not promise to read the pickles of a later version")
+    return pickle.loads(saved)
+
+
+@pytest.mark.parametrize("name", FORMAT_1["cases"])
+def test_a_fit_saved_in_format_1_gives_the_answers_that_it_gave(name):
+    _, expected, columns = FORMAT_1["cases"][name]
+    found, found_columns = saved_fits.answers(*open_saved(name))
+    assert (found.keys(), found_columns) == (expected.keys(), columns)
+    for key, numbers in expected.items():
+        assert_allclose(found[key], numbers, rtol=1e-9, atol=1e-12, err_msg=key)
+
+
+def test_a_singular_fit_in_format_1_tests_only_what_it_can_know():
+    twins = open_saved("singular")[0]
+    known = lw.ols(saved_fits.Y, saved_fits.X)
+    assert_allclose(twins.test([0, 1, 2, 0]).estimate, known.beta[:, 0])
+    absorbed = open_saved("singular absorb")[0]
+    assert np.isnan(absorbed.test([1, 0]).estimate)
+    assert absorbed.test([0, 1]).estimate == absorbed.beta[1]
+    assert "linearly dependent" in absorbed.summary()
+
+
+def test_each_kind_comes_back_from_todays_format():
+    for name, result, new_rows in saved_fits.cases():
+        if "reference's" not in name:  # which is slow
+            reopened = pickle.loads(pickle.dumps(result))
+            expected = saved_fits.answers(result, new_rows)
+            assert_equal(saved_fits.answers(reopened, new_rows), expected, name)
+
+
+@pytest.mark.parametrize("fit", [lambda x: lw.ols(x, x), lambda x: lw.fit_polynomial(x, x, 1)])
+def test_a_newer_format_is_refused_before_its_names_are_looked_up(monkeypatch, fit):
+    result = fit(np.arange(5.0))
+    assert repr(copy.deepcopy(result)) == repr(copy.copy(result)) == repr(result)
+    with monkeypatch.context() as newer:
+        newer.setattr(saving, "FORMAT", saving.FORMAT + 1)
+        saved = pickle.dumps(result).replace(b"RawFit", b"NewFit")
+    with pytest.raises(ValueError, match=r"format version 3.*upgrade leastwise"):
+        pickle.loads(saved)

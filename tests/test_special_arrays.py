@@ -1,0 +1,158 @@
+"""Masks, units, nulls and wide integers reach the fit, or are refused."""
+
+import pickle
+
+import cftime
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xarray as xr
+from helpers import assert_same_bits
+from numpy.testing import assert_allclose, assert_array_equal
+
+import leastwise
+
+T = np.arange(12.0)
+HOLE = T == 5
+
+
+class Variable:
+    """As netCDF4's."""
+
+    def __init__(self, values, mask):
+        self.values = np.ma.array(np.where(mask, -999, values), mask=mask)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+class WithUnit(np.ndarray):
+    """As astropy's Quantity."""
+
+    def __array_function__(self, function, types, arguments, options):
+        return function.__name__, arguments[2:]
+
+
+def test_a_mask_that_an_array_method_returns(lw):
+    y = Variable(2 * T, HOLE)
+    assert (lw.ols(y, T).nobs, lw.ols(2 * T, Variable(T, HOLE)).nobs) == (11, 11)
+    assert_allclose(lw.rolling_beta(y, T, 4, min_obs=3)[3:], 2)
+    assert lw.ols([1, 2], [Variable([1, 2], [False, True]), [3, 4]], ridge=1).nobs == 1
+    assert_array_equal(np.isnan(lw.ols(2 * T, T).predict(Variable(T, HOLE))), HOLE)
+    assert np.isnan(lw.lstsq(T[:, None], y)[0]).all()
+    with pytest.raises(ValueError, match="by is null in row 5"):
+        lw.ols(T, T, by=Variable(T // 6, HOLE))
+    with pytest.raises(ValueError, match="masked"):
+        leastwise.scipy.lstsq(T[:, None], y)
+
+
+def test_an_array_with_its_own_arithmetic_is_refused(lw):
+    special, fit = T.view(WithUnit), lw.ols(T, T)
+    for call in [
+        lambda: lw.ols(special, T),
+        lambda: lw.ols(T, {"x": special}),
+        lambda: lw.ols(T[:2], [special, special]),
+        lambda: lw.ols(T, T, weights=special),
+        lambda: lw.ols(xr.DataArray(special), T),
+        lambda: lw.rolling_beta(T, special, 3),
+        lambda: lw.rolling_beta(T, T, 3, time=special),
+        lambda: lw.fit_polynomial(T, T, 1)(special),
+        lambda: lw.RollingStream(3).update(special, 1.0),
+        lambda: fit.predict(special),
+    ]:
+        with pytest.raises(TypeError, match="WithUnit, whose units or mask"):
+            call()
+    assert_allclose(lw.ols(T[:2], [da.ones(1), da.zeros(1)]).beta, [-1])
+
+
+def test_lstsq_leaves_such_an_array_to_numpy(lw):
+    a = T[:, None]
+    assert lw.lstsq(a.view(WithUnit), T, 0.5) == ("lstsq", (0.5,))
+    assert lw.lstsq(a, T.view(WithUnit))[0] == "lstsq"
+    with pytest.raises(TypeError, match="neither weights nor method"):
+        lw.lstsq(a, T.view(WithUnit), weights=T)
+    assert_allclose(leastwise.scipy.lstsq(a, T.view(WithUnit))[0], [1])  # as SciPy does
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64"])
+@pytest.mark.parametrize("hold", [pa.array, lambda keys: keys.dictionary_encode(), pl.from_arrow])
+def test_wide_integers_beside_a_null(hold, dtype):
+    keys = hold(pa.array(2**62 + np.arange(12, dtype=dtype) % 3, mask=HOLE))
+    y = pd.Series(np.where(HOLE, np.nan, T))
+    assert list(leastwise.ols(y, T, by=keys).groups) == [2**62, 2**62 + 1, 2**62 + 2]
+    assert leastwise.ols(T, T**2, absorb=keys).rank == 4
+    groups = leastwise.rolling_ols(y, T, 2, by=keys).to_frame()["group"]
+    assert (groups[4], pd.isna(groups[5])) == (2**62 + 1, True)
+
+
+def test_lstsq_reads_arrow_as_the_fits_do(lw):
+    b = pa.chunked_array([pa.array(2 * T, mask=HOLE).dictionary_encode()])
+    assert np.isnan(lw.lstsq(T[:, None], b)[0]).all()
+    assert np.isnan(lw.lstsq(T[:, None], pa.table({"b": b}))[0]).all()
+    single = pa.table({"a": T.astype("f4")})
+    assert lw.lstsq(single, single["a"])[0].dtype == np.float32
+
+
+@pytest.mark.parametrize("method", ["auto", "qr", "svd"])
+def test_lstsq_takes_the_same_input_under_every_method(lw, method):
+    big = 2**70
+    assert_allclose(lw.lstsq([[big], [big]], (big, 3 * big), 10**400, method=method)[0], [2])
+    with pytest.raises(TypeError, match="unsupported"):
+        lw.lstsq([[None], [1]], [1, 2], method=method)
+
+
+def keys_with_a_null():
+    letters = np.where(HOLE, None, list("abc") * 4)
+    yield pa.table(pl.DataFrame({"k": letters.tolist()}, {"k": pl.Categorical}))
+    yield pl.Series(letters.tolist(), dtype=pl.Enum(list("abc"))).to_arrow()
+    for null in (
+        (None, np.nan, pd.NA) if hasattr(getattr(np, "dtypes", None), "StringDType") else ()
+    ):
+        yield np.array(
+            [letter or null for letter in letters], np.dtypes.StringDType(na_object=null)
+        )
+
+
+@pytest.mark.parametrize("keys", list(keys_with_a_null()))
+def test_keys_from_other_libraries(keys):
+    fit = leastwise.ols(np.where(HOLE, np.nan, T), None, by=keys)
+    assert (list(fit.groups), list(fit.nobs)) == (list("abc"), [4, 4, 3])
+
+
+def test_keys_as_lists(lw):
+    fit = lw.ols([1, 2, 6], None, absorb=[["a", "a", "b"], [0, 0, 0]])
+    assert_allclose(fit.resid, [-0.5, 0.5, 0], atol=1e-14)
+    assert lw.ols([1, 2, 6], None, absorb=["a", "a", "b"]).rank == 2
+    assert_allclose(lw.ols([1, 2, 6], None, by=[["a", "a", "b"], [0, 0, 0]]).alpha, [1.5, 6])
+    clustered = lw.ols([1, 2, 6], None, cov="cluster", clusters=[[0, 1, 2], [0, 1, 2]])
+    assert_allclose(clustered.alpha_se, np.std([1, 2, 6], ddof=1) / 3**0.5)
+
+
+def test_one_weight_for_all_rows(lw):
+    y, each = T**2, np.full(12, 4.0)
+    for one in 4, np.float32(4), xr.DataArray(4.0):
+        assert_same_bits(
+            lw.ols(y, T, weights=one, cov="known"), lw.ols(y, T, weights=each, cov="known")
+        )
+    rolling = lw.rolling_ols(y, T, 5, weights=each, stats="all")
+    assert_same_bits(lw.rolling_ols(y, T, 5, weights=4, stats="all"), rolling)
+    assert_allclose(
+        lw.rolling_ols(da.from_array(y), T, 5, weights=4, stats=["sse"]).sse, rolling.sse
+    )
+    assert_allclose(lw.RollingStream(5, stats=["sse"]).extend(y, T, 4).sse, rolling.sse)
+    assert_allclose(lw.fit_polynomial(T, y, 1, weights=4, cov="known").params_se[1], 0.5 / 143**0.5)
+    assert_allclose(lw.lstsq(T[:, None], y, weights=4)[1], 4 * lw.lstsq(T[:, None], y)[1])
+    query = lw.ols(pl.col("y"), "x", weights=4).struct["sse"]
+    assert_allclose(pl.DataFrame({"y": y, "x": T}).select(query).item(), 4 * lw.ols(y, T).sse)
+    with pytest.raises(ValueError, match="weights must be finite and not negative"):
+        lw.ols(y, T, weights=-1)
+
+
+def test_a_stream_saves_cftimes_real_datetime():
+    time = cftime.num2date(5, "days since 2000-01-01", only_use_cftime_datetimes=False)
+    stream = leastwise.RollingStream("9d", min_obs=1)
+    stream.update(1.0, 2.0, time=time)
+    assert pickle.loads(pickle.dumps(stream)).last_time == time
