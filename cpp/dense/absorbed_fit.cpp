@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "model/peak.hpp"
+
 namespace lw {
 
 AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& clusters,
@@ -25,6 +27,7 @@ AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& c
       1,        panel.regressors};
   absorbed_.levels.resize(panel.regressors + 1);
   if (keys.ways == 1) absorbed_.leverage = column(kLeverages);
+  absorbed_.spike_ratio = [this] { return given_spike_ratio(); };
   options_.intercept = true, options_.absorbed = &absorbed_;
   regression_.emplace(panel_, options_, &nulls, clusters_);
 }
@@ -96,7 +99,22 @@ bool AbsorbedFit::remove_effects(bool with_x, Threads threads) {
   return has_converged;
 }
 
+double AbsorbedFit::given_spike_ratio() const {
+  const double* const usable = column(kUsableWeights);
+  double most = 0;
+  for (int k = 0; k < given_.regressors; ++k) {
+    Peak<double> peak;
+    for (Index i = 0; i < sample_.count; ++i) {
+      const Index row = sample_.grouping.row(sample_.begin + i);
+      peak.add(given_.x(row, target_, k), std::sqrt(usable[i]));
+    }
+    most = max(peak.ratio(), most);
+  }
+  return most;
+}
+
 void AbsorbedFit::solve(Index target, Threads threads) {
+  target_ = target;
   const bool is_new_design = load(target);
   if (is_new_design) {
     effects_.assign(sample_, column(kUsableWeights));

@@ -27,13 +27,14 @@ class AbsorbedFit {
   double* column(Index index) const { return doubles(memory_.data() + index * stride_); }
   bool load(Index target);
   bool remove_effects(bool with_x, Threads threads);
+  double given_spike_ratio() const;
 
   const Panel& given_;
   Keys keys_;
   Clusters given_clusters_;
   Options options_;
   Sample sample_;
-  Index group_ = 0, stride_;
+  Index group_ = 0, target_ = 0, stride_;
   Effects effects_;
   bool has_design_ = false, has_converged_ = true;
   // The sample's rows in order, less their effects.

@@ -313,6 +313,7 @@ void Design::find_g() {
 
 double Design::spike_ratio() const {
   if (has_powers()) return 0;
+  if (absorbed_) return absorbed_->spike_ratio();
   const double* const roots = doubles(root_weights());
   double most = 0;
   for (int j = 1; j < columns_; ++j) {

@@ -94,14 +94,18 @@ void Regression::solve(bool enough) {
 
 // Whether one huge row leaves the results under six digits. The cheap signs of that come first.
 bool Regression::is_spoilt_by_spike() const {
-  // Refinement resolves the other rows down to this share of a spike that the fit explains.
-  constexpr double kLeastResolved = 1e-38;
-  // A spike in two regressors makes them nearly dependent, and errors are not refined.
-  constexpr double kWorstWindowCondition = 1e8;
-  if (!options_.is_single_fit && design_.condition_number > kWorstWindowCondition)
-    return design_.spike_ratio() > kSpikeRatio;
-  return std::sqrt(refinement_.sse) < kLeastResolved * refinement_.y_norm &&
-         design_.spike_ratio() * kLeastResolved > 1;
+  // The other rows are resolved down to this share of a spike that the fit explains. Refinement
+  // goes that far, but fixed effects are taken out in float64 alone.
+  const double least_resolved = design_.absorbed() ? 1e-9 : 1e-38;
+  // A spike in two regressors makes them nearly dependent. A window's errors are not refined, and
+  // nor is what fixed effects leave.
+  constexpr double kWorstCondition = 1e8;
+  const bool is_near_dependence =
+      design_.absorbed() ? design_.kept_condition > kWorstCondition
+                         : !options_.is_single_fit && design_.condition_number > kWorstCondition;
+  if (is_near_dependence) return design_.spike_ratio() > kSpikeRatio;
+  return std::sqrt(refinement_.sse) < least_resolved * refinement_.y_norm &&
+         design_.spike_ratio() * least_resolved > 1;
 }
 
 bool Regression::keeps_restrictions() const {

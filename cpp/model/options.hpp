@@ -1,6 +1,7 @@
 // The settings of a fit, under the names that Python's `Options` gives them.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -28,6 +29,9 @@ struct Absorbed {
   // The root mean square of the effects in y, and in each regressor. The rank rule needs those, to
   // tell what they leave from its rounding.
   std::vector<double> levels;
+  // Design::spike_ratio of the regressors as they were given. The effects smear a spike over its
+  // level, where it no longer stands out.
+  std::function<double()> spike_ratio;
   double y_deviation = 0;            // of the given y, about its mean
   const double* leverage = nullptr;  // each row's on the other effects; absent with two keys
 };

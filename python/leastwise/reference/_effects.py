@@ -15,6 +15,7 @@ class Absorbed(NamedTuple):
     is_singleton: Array  # under clusters and HAC, which leave out the rows that it marks
     nested_rank: int  # what goes if a key whose levels each lie within one cluster counts as one
     y: Array  # as it was given
+    x: Array  # likewise
     sizes: Array  # the largest of each regressor, as it was given
     leverage: Array  # on the dummies
 
@@ -50,7 +51,8 @@ def remove_effects(
             rank, keys[:, usable][:, ~is_singleton], clusters[:, ~is_singleton]
         )
     leverage = (q**2).sum(axis=1)
-    absorbed = Absorbed(len(r), is_singleton, nested_rank, table[usable, 0], sizes[1:], leverage)
+    y, x = table[usable, 0], table[usable, 1:]
+    absorbed = Absorbed(len(r), is_singleton, nested_rank, y, x, sizes[1:], leverage)
     return residuals, effects[:, 0], absorbed
 
 

@@ -81,11 +81,12 @@ class Regression:
             self.roots = np.sqrt(weights) * np.sqrt(relevance * scale)
             self.restrictions = self.restrictions._replace(ridge=self.restrictions.ridge * scale)
             self.weighted = self.design * self.roots[:, None]
-            is_plain = options.degree is None and absorbed is None
+            self.given = (y, x) if absorbed is None else (absorbed.y, absorbed.x)
             with np.errstate(all="ignore"):
                 self._fit(options)
                 is_sound = self._is_representable() and self.restrictions.holds(self._clipped())
-                if is_sound and not (is_plain and is_spoilt(y, x, self.roots, intercept)):
+                is_lost = options.degree is None and is_spoilt(*self.given, self.roots, intercept)
+                if is_sound and not is_lost:
                     self.results |= self._statistics(options, clusters)
                 else:
                     self.solution[:], self.leverage[:] = np.nan, np.nan
@@ -340,7 +341,7 @@ class Regression:
             options,
             None if clusters is None else clusters[:, counts],
         )
-        if options.cov in ("HC2", "HC3") and has_spike(self.design[:, 1:], self.roots):
+        if options.cov in ("HC2", "HC3") and has_spike(self.given[1], self.roots):
             # 1 less the spike's leverage has no digits left.
             sandwich = sandwich._replace(meat=sandwich.meat * np.nan)
         moves = np.where(self.restrictions.pinned(), 0, unit)[:, None]
@@ -369,7 +370,7 @@ class Regression:
         coefficients[0] = coefficients[0] if absorbed is None else 0
         shown = self.columns[absorbed is not None :]
 
-        variation = self._variation(self.y if absorbed is None else absorbed.y)
+        variation = self._variation(self.given[0])
         total = variation if centred else norms(self.y * self.roots)
         unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
         squared_corr = 1 - unexplained
