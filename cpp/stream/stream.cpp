@@ -26,6 +26,10 @@ Stream::Stream(const Model& model, const Timeline& timeline, Index targets)
   const Index width = 4 * general_tile_width(*sweeper_->kernel);
   for (Index target = 0; target < targets; target += width)
     tiles_.push_back({target, std::min(width, targets - target), {}, {}});
+  for (Tile& tile : tiles_) {  // a stream that is loaded goes on without beginning a block
+    tile.screen.resize(1, model.regressors);
+    tile.screen.clear();
+  }
   if (timeline.expands()) peaks_.resize(packs_for(targets) * (model.regressors + 1));
 }
 
