@@ -13,7 +13,10 @@ NUMERICAL = {
 }
 
 
-@pytest.fixture(params=[leastwise, leastwise.reference], ids=["compiled", "reference"])
+@pytest.fixture(
+    params=[leastwise, pytest.param(leastwise.reference, marks=pytest.mark.without_core)],
+    ids=["compiled", "reference"],
+)
 def lw(request):
     """A test that takes this runs on both implementations."""
     return request.param

@@ -41,7 +41,7 @@ def test_the_cpu_is_read_as_numpy_reads_it():
 @pytest.mark.parametrize("simd", BUILT[:-1])
 def test_the_numerical_tests_pass_on_the_other_builds_too(simd):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short"]
-    command += ["-m", "numerical", Path(__file__).parent]
+    command += ["-m", "numerical and not without_core", Path(__file__).parent]
     environment = os.environ | {"LEASTWISE_SIMD": simd}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-5000:]
