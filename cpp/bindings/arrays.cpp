@@ -47,14 +47,12 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
                          py::dict& arrays, Order order) {
   Outputs outputs{.fields = fields, .plane_size = rows * columns};
   const py::dtype real = py::dtype::of<double>();
-  for (FieldSet left = fields; left; left &= left - 1) {
-    const int field = std::countr_zero(left);
-    py::array array =
-        allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
-                 plane_count(Field(field), regressors, intercept), rows, columns, order);
+  for_each_field(fields, [&](Field field) {
+    py::array array = allocate(kFields[field].traits & kCount ? py::dtype::of<Index>() : real,
+                               plane_count(field, regressors, intercept), rows, columns, order);
     outputs.data[field] = static_cast<double*>(array.mutable_data());
     arrays[name_of(field)] = array;
-  }
+  });
   return outputs;
 }
 

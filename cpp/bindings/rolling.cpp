@@ -80,6 +80,7 @@ py::dict describe_plan(py::handle problem, py::handle field_names, py::handle ga
 void bind_rolling(py::module_& module) {
   module.def("rolling", &rolling);
   module.def("describe_plan", &describe_plan);
+  module.attr("most_unrolled") = kMostUnrolled;
 }
 
 }  // namespace lw

@@ -132,10 +132,14 @@ constexpr FieldSet fields_with(Trait trait) {
   return set;
 }
 
+// In the order of the list.
+void for_each_field(FieldSet set, auto visit) {
+  for (FieldSet left = set; left != 0; left &= left - 1) visit(Field(std::countr_zero(left)));
+}
+
 inline Index total_planes(FieldSet set, Index regressors, bool intercept) {
   Index total = 0;
-  for (FieldSet left = set; left != 0; left &= left - 1)
-    total += plane_count(Field(std::countr_zero(left)), regressors, intercept);
+  for_each_field(set, [&](Field field) { total += plane_count(field, regressors, intercept); });
   return total;
 }
 

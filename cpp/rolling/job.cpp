@@ -38,9 +38,7 @@ RollingJob::RollingJob(const Panel& given_panel, const Timeline& given_timeline,
     panel.rows -= forecast.shift;
     shifted_panel = moved_on(panel, forecast.shift);
   }
-  model.has_even_gap = forecast.kind == Forecast::kEvenGap;
-  model.predicts_later_rows =
-      forecast.kind == Forecast::kNextTime || forecast.kind == Forecast::kUnevenGap;
+  model.forecast = forecast.kind;
 }
 
 FieldSet RollingJob::forecast_fields() const {

@@ -2,6 +2,7 @@
 
 #include "model/options.hpp"
 #include "model/outputs.hpp"
+#include "rolling/forecast.hpp"
 
 namespace lw {
 
@@ -34,10 +35,9 @@ struct Model : Options {
   Index window = 0;     // in rows; 0 if it expands or has a duration
   FieldSet fields = 0;
   bool with_weights = false, with_sse = false, with_statistics = false, is_robust = false;
-  bool has_even_gap = false;         // whether `fitted` and `resid` are of a row after the window
-  bool predicts_later_rows = false;  // apart from that row; see Forecast
-  double least_rows = 1;             // whatever `min_obs` says
-  double least_window_weight = 1;    // of those above 0
+  Forecast::Kind forecast = Forecast::kNone;
+  double least_rows = 1;           // whatever `min_obs` says
+  double least_window_weight = 1;  // of those above 0
 
   bool wants(auto... any) const { return fields & only_fields(any...); }
   bool knows_noise() const { return cov == CovarianceKind::kKnown; }

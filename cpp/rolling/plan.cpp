@@ -118,7 +118,8 @@ StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
 }
 
 bool suits_quick_fit(const Model& model) {
-  if (model.restrictions || model.reads_residuals() || model.predicts_later_rows) return false;
+  if (model.restrictions || model.reads_residuals()) return false;
+  if (model.forecast == Forecast::kNextTime || model.forecast == Forecast::kUnevenGap) return false;
   const bool moves_intercept = model.x_origin != 0 && model.with_statistics;
   return !moves_intercept && !model.wants(kCoefCov, kConditionNumber);
 }
@@ -146,7 +147,8 @@ Plan make_plan(const RollingJob& job) {
   plan.kernel = plan_kernel(job.model);
   plan.screens_spikes = !(job.is_stream && job.timeline.expands());
   if (plan.sweep == Sweep::kTiles) plan.tiles = plan_tiles(job, plan.kernel);
-  if (!job.is_stream) plan.strands = plan_strands(job, plan.kernel);
+  if (plan.sweep == Sweep::kStrands || plan.tiles.shares_rotations)
+    plan.strands = plan_strands(job, plan.kernel);
   return plan;
 }
 

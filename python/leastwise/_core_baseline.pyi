@@ -32,6 +32,8 @@ def lstsq(
 def small_lstsq(*arguments_of_lstsq: object) -> Solution | None: ...
 
 # For the tests.
+most_unrolled: int
+
 def describe_plan(
     problem: Problem, fields: Sequence[str], gap: EvenGap | UnevenGap | None, /
 ) -> dict[str, Any]: ...

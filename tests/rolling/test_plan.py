@@ -1,8 +1,5 @@
 """The plan that each kind of rolling call gets. tests/cpp/ has the edges of each choice."""
 
-import os
-import platform
-
 import numpy as np
 import pytest
 from helpers import market
@@ -13,7 +10,6 @@ from leastwise._native import core
 ROWS, WINDOW = 200, 50
 IN_RUNS, IN_TURNS = np.arange(ROWS) // 100, np.arange(ROWS) % 2
 TIED = np.arange(ROWS) // 4
-X86 = ("x86_64", "AMD64")
 
 
 @pytest.fixture
@@ -129,10 +125,6 @@ def test_the_route_of_a_call(plan_of, name):
 
 
 def test_strips_serve_every_unrolled_number_of_regressors(plan_of):
-    is_x86_baseline = lw.instruction_set() == "baseline" and platform.machine() in X86
-    most = 1 if is_x86_baseline else 6
-    if "san.so" in os.environ.get("LD_PRELOAD", ""):  # the sanitizers' builds unroll fewer
-        most = min(most, 3)
     for regressors in range(1, 8):
-        is_unrolled = regressors <= most
+        is_unrolled = regressors <= core.most_unrolled
         assert plan_of(regressors=regressors)["tiles.in_strips"] == is_unrolled

@@ -1,6 +1,7 @@
 """The builds for each instruction set, and the choice among them."""
 
 import os
+import platform
 import subprocess
 import sys
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from helpers import NUMERICAL_FOLDERS, ROOT, run_python
 import leastwise as lw
 from leastwise._native import core
 
+X86 = ("x86_64", "AMD64")
 BUILT = [name for name in core.instruction_sets() if find_spec(f"leastwise._core_{name}")]
 
 
@@ -23,6 +25,12 @@ def test_the_version_is_the_packages():
 def test_omp_num_threads_caps_the_default():
     code = "from leastwise._native import default_threads; print(default_threads())"
     assert run_python(code, OMP_NUM_THREADS="1") == "1"
+
+
+@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="the build may be a sanitizer's")
+def test_kernels_are_unrolled_as_the_manual_says():
+    is_x86_baseline = lw.instruction_set() == "baseline" and platform.machine() in X86
+    assert core.most_unrolled == (1 if is_x86_baseline else 6)
 
 
 def test_the_cpu_is_read_as_numpy_reads_it():

@@ -113,7 +113,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     return restriction_ ? rank_.rank - double(restriction_->given().constraints()) : rank_.rank;
   }
   bool uses_last_row() const {
-    return !model_.has_even_gap &&
+    return model_.forecast != Forecast::kEvenGap &&
            (!model_.window_weights || model_.window_weights[model_.window - 1] > 0);
   }
 

@@ -112,7 +112,7 @@ void Stream::move(Index first, Threads threads) {
 
 void Stream::advance(const History& history, Index first, const Outputs& outputs, Threads threads) {
   use(history);
-  job_.forecast.kind = model_.wants(kResidOos) ? Forecast::kNextTime : Forecast::kNone;
+  job_.forecast.kind = model_.forecast;  // which `replay` sets aside
   job_.write_to(outputs);
   // Rows that share a time arrive in one call.
   const Index *const times = history.times, end = history.panel.rows;

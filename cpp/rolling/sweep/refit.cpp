@@ -88,11 +88,10 @@ void Refitter::erase_errors(Index position, Index target) {
 }
 
 void Refitter::erase(FieldSet fields, Index offset) const {
-  for (FieldSet left = fields & job_.outputs.fields; left; left &= left - 1) {
-    const Field field = Field(std::countr_zero(left));
+  for_each_field(fields & job_.outputs.fields, [&](Field field) {
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane) job_.outputs.plane(field, plane)[offset] = kNaN;
-  }
+  });
 }
 
 void Refitter::report_later_row(Index i, Index target, Regression::RowFit fit) const {

@@ -234,14 +234,13 @@ void StrandSweep::scatter(Index count) {
   } else {
     scatter_plane(staged_.status, outputs.status, count, 0);
   }
-  for (FieldSet left = outputs.fields; left != 0; left &= left - 1) {
-    const Field field = Field(std::countr_zero(left));
-    if (field == kResidOos && rows_ahead_ == 0) continue;  // the Forecaster has written it
+  for_each_field(outputs.fields, [&](Field field) {
+    if (field == kResidOos && rows_ahead_ == 0) return;  // the Forecaster has written it
     const Index rows_ahead = field == kResidOos ? 1 : 0;
     const Index planes = plane_count(field, job_.model.regressors, job_.model.intercept);
     for (Index plane = 0; plane < planes; ++plane)
       scatter_plane(staged_.plane(field, plane), outputs.plane(field, plane), count, rows_ahead);
-  }
+  });
 }
 
 }  // namespace lw

@@ -23,8 +23,9 @@ TileSweep::TileSweep(const RollingJob& job, const Plan& plan)
       walk_(job, plan),
       sample_(job, plan, job.panel),
       expects_y_in_range_(plan_.checks_y_in_strips),
-      queue_(job.model, plan.windows),
-      repairs_(job, plan, *general_) {}
+      queue_(job.model, plan.windows) {
+  if (plan_.shares_rotations) repairs_.emplace(job, plan, *general_);
+}
 
 void TileSweep::run(const Segment& whole, Index target, Index targets) {
   if (!job_.reports(whole)) return;
@@ -163,9 +164,9 @@ void TileSweep::repair(const Segment& segment, Index target) {
   for (const StrandSweep::Task& task : tasks_) {
     if (task.end == 0) continue;
     note_path<"repairs">();
-    repairs_.add(task);
+    repairs_->add(task);
   }
-  repairs_.flush();
+  repairs_->flush();
 }
 
 }  // namespace lw

@@ -2,6 +2,8 @@
 // The general one then *repairs* the others, or does all.
 #pragma once
 
+#include <optional>
+
 #include "rolling/sweep/strand_sweep.hpp"
 #include "rolling/sweep/tile_walk.hpp"
 
@@ -28,7 +30,7 @@ class TileSweep {
   LoadedRows sample_;
   bool expects_y_in_range_;  // until a segment shows otherwise
   WindowQueue queue_;
-  StrandSweep repairs_;
+  std::optional<StrandSweep> repairs_;  // after the shared kernel
   // For each target: its gaps among the rows that were tallied, and at most how many rows of the
   // head it can use.
   std::vector<Lanes> gaps_, usable_head_;
