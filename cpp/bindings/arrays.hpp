@@ -27,6 +27,15 @@ template <class T>
 using Contiguous = py::array_t<T, py::array::c_style>;
 using OptionalArray = std::optional<py::array>;
 
+// Never converts, since a converted copy would not outlive this call. None gives an empty span.
+template <class T>
+std::span<const T> span_of(py::handle object) {
+  if (object.is_none()) return {};
+  if (!Contiguous<T>::check_(object)) throw py::type_error("the core takes contiguous arrays");
+  const auto array = py::reinterpret_borrow<Contiguous<T>>(object);
+  return {array.data(), std::size_t(array.size())};
+}
+
 inline py::handle ndarray_type;  // set at import
 
 // Axes of length one repeat. None gives an absent view.
@@ -40,6 +49,7 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
                          py::dict& arrays, Order order = Order::kByRow);
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
 
+void bind_groups(py::module_& module);
 void bind_rolling(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_ols(py::module_& module);

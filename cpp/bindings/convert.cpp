@@ -3,15 +3,6 @@
 namespace lw {
 namespace {
 
-// Never converts, since a converted copy would not outlive this call. None gives an empty span.
-template <class T>
-std::span<const T> span_of(py::handle object) {
-  if (object.is_none()) return {};
-  if (!Contiguous<T>::check_(object)) throw py::type_error("the core takes contiguous arrays");
-  const auto array = py::reinterpret_borrow<Contiguous<T>>(object);
-  return {array.data(), std::size_t(array.size())};
-}
-
 // pybind11's cast would keep each string alive, which shows in a small call.
 std::string_view text_of(py::handle string) {
   Py_ssize_t size = 0;
@@ -92,8 +83,9 @@ void check_feasible(py::handle restrictions) {
 }
 
 Grouping read_grouping(py::handle grouping) {
-  return {span_of<Index>(grouping.attr("order"_name)).data(),
-          span_of<Index>(grouping.attr("edges"_name))};
+  return {.order = read_indices(grouping.attr("order"_name)),
+          .edges = span_of<Index>(grouping.attr("edges"_name)),
+          .positions = read_indices(grouping.attr("positions"_name))};
 }
 
 Keys read_keys(py::handle codes) {
@@ -122,7 +114,8 @@ Timeline read_timeline(py::handle timeline) {
           .times = read_indices(timeline.attr("times"_name)),
           .keeps_all = kept.is_none(),
           .kept = span_of<Index>(kept),
-          .slots = span_of<Index>(timeline.attr("slots"_name)).data()};
+          .slots = read_indices(timeline.attr("slots"_name)),
+          .sources = read_indices(timeline.attr("sources"_name))};
 }
 
 int read_threads(py::handle threads, double nanoseconds) {

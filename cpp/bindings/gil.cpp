@@ -34,4 +34,11 @@ WithoutGil::WithoutGil() { release_gil(); }
 WithoutGil::~WithoutGil() { take_gil(); }
 Threads WithoutGil::threads(int count) const { return {count, check_signals}; }
 
+Threads threads_with_gil(int count) {
+  const auto poll = [] {
+    if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
+  };
+  return {count, poll};
+}
+
 }  // namespace lw

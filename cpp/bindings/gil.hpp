@@ -18,4 +18,7 @@ class WithoutGil {
   Threads threads(int count) const;
 };
 
+// For work on Python's objects, during which the calling thread keeps the GIL.
+Threads threads_with_gil(int count);
+
 }  // namespace lw

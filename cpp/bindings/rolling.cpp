@@ -1,43 +1,26 @@
 #include "bindings/convert.hpp"
-#include "rolling/sweep/roll.hpp"
+#include "rolling/sweep/whole_call.hpp"
 
 namespace lw {
 namespace {
 
-// From one of the two gaps of _solvers/forecasts.py, or None.
-Forecast read_gap(py::handle gap) {
-  if (gap.is_none()) return {};
-  if (py::hasattr(gap, "shift"_name))
-    return {.kind = Forecast::kEvenGap, .shift = gap.attr("shift"_name).cast<Index>()};
-  return {.kind = Forecast::kUnevenGap,
-          .ranges = read_indices(gap.attr("ranges"_name)),
-          .rows = read_timeline(gap.attr("timeline"_name))};
-}
-
-RollingJob read_job(py::handle problem, py::handle field_names, py::handle gap) {
+RollingCall read_call(py::handle problem, py::handle field_names) {
   return {read_panel(problem.attr("panel"_name)), read_timeline(problem.attr("timeline"_name)),
-          read_options(problem.attr("options"_name)), read_fields(field_names), read_gap(gap)};
+          read_options(problem.attr("options"_name)), read_fields(field_names)};
 }
 
-py::dict rolling(py::handle problem, py::handle field_names, py::handle threads, py::handle gap) {
-  RollingJob job = read_job(problem, field_names, gap);
-  const Plan plan = make_plan(job);
-
+py::dict rolling(py::handle problem, py::handle field_names, py::handle threads) {
+  const RollingCall call = read_call(problem, field_names);
+  const Panel& panel = call.panel;
   py::dict arrays;
-  const int regressors = job.model.regressors;
-  const bool intercept = job.model.intercept;
-  const Index targets = job.panel.targets;
-  Outputs of_windows = allocate_outputs(job.window_fields(), regressors, intercept,
-                                        job.window_slots(), targets, arrays);
-  allocate_status(job.window_slots(), targets, of_windows, arrays);
-  const Outputs of_forecasts = allocate_outputs(job.forecast_fields(), regressors, intercept,
-                                                job.forecast_slots(), targets, arrays);
-  job.write_to(of_windows, of_forecasts);
+  Outputs results = allocate_outputs(call.fields, panel.regressors, call.options.intercept,
+                                     call.slots(), panel.targets, arrays);
+  allocate_status(call.slots(), panel.targets, results, arrays);
 
-  const int count = read_threads(threads, nanoseconds_to_roll(job, plan));
+  const int count = read_threads(threads, most_nanoseconds_to_roll(call));
   {
     const WithoutGil released;
-    roll(job, plan, released.threads(count));
+    WholeCall(call, released.threads(count)).run(results, released.threads(count));
   }
   return arrays;
 }
@@ -49,9 +32,14 @@ const char* choice_name(Enumeration value, std::initializer_list<const char*> na
 }
 
 // For the tests: the plan that `rolling` would follow.
-py::dict describe_plan(py::handle problem, py::handle field_names, py::handle gap) {
-  const Plan plan = make_plan(read_job(problem, field_names, gap));
+py::dict describe_plan(py::handle problem, py::handle field_names) {
+  const RollingCall call = read_call(problem, field_names);
+  const WholeCall whole(call, {});
+  const Plan& plan = whole.plan();
   py::dict shown;
+  shown["moves_rows"] = whole.row_plan().moves_rows;
+  shown["gap"] =
+      choice_name(whole.row_plan().gap, {"none", "shift", "all windows", "sources only"});
   shown["sweep"] = choice_name(plan.sweep, {"tiles", "strands", "refits"});
   shown["windows"] = choice_name(plan.windows, {"merge", "tree", "rows anew"});
   shown["forecast"] = choice_name(plan.forecast, {"none", "next row", "shifted row", "many rows"});

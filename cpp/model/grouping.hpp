@@ -9,8 +9,9 @@ namespace lw {
 
 // Rows sorted by group, then by time. A *position* counts rows in that order.
 struct Grouping {
-  const Index* order = nullptr;  // the row at each position; absent where they are equal
-  std::span<const Index> edges;  // each group's first position, then the number of rows
+  const Index* order = nullptr;      // the row at each position; absent where they are equal
+  std::span<const Index> edges;      // each group's first position, then the number of rows
+  const Index* positions = nullptr;  // the inverse of `order`, which a rolling call has with it
 
   Index row(Index position) const { return order ? order[position] : position; }
   Index groups() const { return Index(edges.size()) - 1; }

@@ -100,7 +100,8 @@ void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index
   }
   for (auto at = std::lower_bound(kept.begin(), kept.end(), begin); at != kept.end() && *at < end;
        ++at) {
-    found[*at - begin] = slots[at - kept.begin()];
+    const Index place = at - kept.begin();
+    found[*at - begin] = slots ? slots[place] : place;
   }
 }
 

@@ -11,6 +11,11 @@
 
 namespace lw {
 
+// Unsigned, since times more than 292 years apart overflow in nanoseconds.
+inline std::uint64_t ticks_between(Index earlier, Index later) {
+  return std::uint64_t(later) - std::uint64_t(earlier);
+}
+
 // The windows that end in one block, in positions.
 struct Segment {
   Index tail;  // the first row of the first window
@@ -39,8 +44,10 @@ struct Timeline {
   const Index* times = nullptr;        // absent unless resid_oos meets rows that share a time
   bool keeps_all = true;
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
-  const Index* slots = nullptr;  // and the output row of each
+  const Index* slots = nullptr;  // and the output row of each; absent where those count from 0
   Index skipped_rows = 0;        // by a stream, which keeps all rows from there on
+  // Under `gap`: the position whose window each one shows, or kNowhere.
+  const Index* sources = nullptr;
 
   bool expands() const { return window == 0 && duration == 0; }
   Index group_of(Index position) const;
@@ -76,7 +83,8 @@ struct Timeline {
 
   // The ticks of the decay clock from one position to a later one.
   double decay_ticks(Index from, Index to) const {
-    return decay_clock ? double(distance(decay_clock[from], decay_clock[to])) : double(to - from);
+    return decay_clock ? double(ticks_between(decay_clock[from], decay_clock[to]))
+                       : double(to - from);
   }
 
   // The part of a segment that its kept windows need. It must have one.
@@ -90,12 +98,8 @@ struct Timeline {
   void find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const;
 
  private:
-  // Unsigned, since times more than 292 years apart overflow in nanoseconds.
-  static std::uint64_t distance(Index from, Index to) {
-    return std::uint64_t(to) - std::uint64_t(from);
-  }
   bool spans(Index first, Index last) const {
-    return distance(clock[first], clock[last]) < duration;
+    return ticks_between(clock[first], clock[last]) < duration;
   }
 };
 

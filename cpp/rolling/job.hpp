@@ -8,6 +8,16 @@
 
 namespace lw {
 
+struct RollingCall {
+  Panel panel;
+  Timeline timeline;
+  Options options;
+  FieldSet fields;
+
+  Index slots() const { return timeline.slot_count(panel.rows); }
+};
+
+// What a sweep does of that. WholeCall does the rest.
 struct RollingJob {
   // `gap` is of one of the two kinds of gap, or kNone. Under an even one, `timeline` leaves out the
   // last `shift` rows of the panel, whose windows no row reports.
@@ -19,7 +29,6 @@ struct RollingJob {
   Index window_slots() const { return timeline.slot_count(panel.rows + forecast.shift); }
   // The other is empty except under an uneven gap, where it has a slot for each row that is.
   FieldSet forecast_fields() const;
-  Index forecast_slots() const { return forecast.rows.slot_count(panel.rows); }
   // Under a gap, the slots of rows that have no fit to report are left unwritten.
   void write_to(const Outputs& of_windows, const Outputs& of_forecasts = {});
 

@@ -1,5 +1,6 @@
 #include "rolling/plan.hpp"
 
+#include "rolling/gap.hpp"
 #include "rolling/job.hpp"
 
 namespace lw {
@@ -30,6 +31,9 @@ constexpr Index kLeastUncached = 1 << 21;
 // A strand's results wait in cache to be copied out, which bounds the rows of a load.
 constexpr Index kStagedBytes = 1 << 17;
 constexpr Index kFewestStagedRows = 4, kMostStagedRows = 256;
+
+// A window costs over twice as much if it is picked from a list, and so is outside strips.
+constexpr double kLeastShareOfSources = 0.4;
 
 Sweep choose_sweep(const RollingJob& job) {
   if (job.is_stream) return Sweep::kTiles;
@@ -124,7 +128,42 @@ bool suits_quick_fit(const Model& model) {
   return !moves_intercept && !model.wants(kCoefCov, kConditionNumber);
 }
 
+// A tile reads a row of packs well from anywhere, and any layout well if it only goes backwards.
+bool gains_from_moving(const RollingCall& call) {
+  const Grouping& grouping = call.timeline.grouping;
+  if (!grouping.order) return false;
+  if (call.panel.targets < kFewestTileTargets) return true;
+  return grouping.groups() > 1 && !has_rows_of_packs(call.panel.y);
+}
+
+// Whether to solve the windows that no row shows too, rather than keep a list of the others.
+bool suits_all_windows(const RollingCall& call, const GapSurvey& survey) {
+  const Model model(call.options, call.panel.regressors, call.timeline.halflife,
+                    call.timeline.window, call.fields, bool(call.panel.weights));
+  if (model.wants(kFitted, kResid)) return false;
+  const bool is_slow = model.reads_windows() || model.method != Method::kAuto;
+  return !is_slow && double(survey.sources) >= kLeastShareOfSources * double(call.panel.rows);
+}
+
 }  // namespace
+
+RowPlan plan_rows(const RollingCall& call, const GapSurvey& survey) {
+  const Timeline& timeline = call.timeline;
+  RowPlan plan{.moves_rows = gains_from_moving(call)};
+  if (!timeline.sources) return plan;
+
+  const bool slots_are_positions =
+      timeline.keeps_all && (plan.moves_rows || !timeline.grouping.order);
+  if (slots_are_positions && survey.shift > 0) {
+    plan.gap = GapRoute::kShift;
+    plan.shift = survey.shift;
+  } else if (slots_are_positions && suits_all_windows(call, survey)) {
+    plan.gap = GapRoute::kAllWindows;
+  } else {
+    plan.gap = GapRoute::kSourcesOnly;
+  }
+  return plan;
+}
 
 KernelPlan plan_kernel(const Model& model) {
   KernelPlan kernel;

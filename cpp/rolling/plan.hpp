@@ -8,7 +8,9 @@
 
 namespace lw {
 
+struct GapSurvey;
 struct Model;
+struct RollingCall;
 struct RollingJob;
 
 // Kernels are unrolled for up to so many regressors. More cost more build time than they save.
@@ -16,6 +18,23 @@ inline constexpr int kMostUnrolled = LEASTWISE_MOST_UNROLLED;
 
 // Whether strips have registers to spare for checking the range of y; see Report::y_sizes.
 inline constexpr bool kStripsCheckY = kPacksInRegisters > 8;
+
+// How rows get the results of their sources.
+enum class GapRoute {
+  kNone,
+  kShift,        // each window writes its results a fixed number of rows further on
+  kAllWindows,   // every window is solved, and each row copies the results of its source
+  kSourcesOnly,  // the same, but only sources are solved, and they predict their rows
+};
+
+// What happens around the sweep. It decides the panel and the timeline that the sweep gets.
+struct RowPlan {
+  bool moves_rows = false;  // into the order of their positions, and the results back
+  GapRoute gap = GapRoute::kNone;
+  Index shift = 0;
+};
+
+RowPlan plan_rows(const RollingCall& call, const GapSurvey& survey);
 
 // What lies in the lanes.
 enum class Sweep {

@@ -7,15 +7,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._adapters import Adapter, Deferred, adapter_of
+from ._adapters import Adapter, Columns, Deferred, adapter_of
 from ._inputs.problem import Request
+from ._inputs.rows import is_mask_or_slice
+from ._inputs.timeline import read_period
 from ._results.table import table_fields
 from ._solvers import Solver
 from ._types import Array, Data, Indices
-
-# Results by their column's name; and which of their rows each row of the query shows, or -1. That
-# is None where they are in order, or one is for all.
-Columns = tuple[dict[str, Array], Indices | None]
 
 
 def find_query(request: Request) -> Adapter | None:
@@ -50,8 +48,8 @@ def defer(
     # The query may run long after the user has changed an array among the other arguments.
     rest = copy.deepcopy(request._replace(in_query=True, **dict.fromkeys(inputs)))  # type: ignore[arg-type]
 
-    def evaluate(*columns: Data) -> Columns:
-        return fit(rest._replace(**dict(zip(inputs, columns, strict=True))))
+    def evaluate(columns: Sequence[Data], edges: Indices | None) -> Columns:
+        return fit(rest._replace(query_edges=edges, **dict(zip(inputs, columns, strict=True))))
 
     shown = None if fields is None else table_fields((*fields, "status"), kind == "rolling")
     given = {request.x_name if name == "x" else name: data for name, data in inputs.items()}
@@ -61,7 +59,37 @@ def defer(
             inputs=given,
             fields=shown,
             evaluate=evaluate,
+            joins_groups=_joins_groups(rest),
             is_aggregation=is_aggregation,
             takes_several_y=kind == "residuals",
         )
     )
+
+
+def _joins_groups(request: Request) -> bool:
+    """Not if an array of the request's has an entry for each row or key of just one group."""
+    if request.unread_restrictions is not None:
+        return False
+    restrictions = request.options.restrictions
+    if restrictions and not (restrictions.groups is None and restrictions.row_labels is None):
+        return False
+    return request.at is None or bool(read_period(request.at)) or not is_mask_or_slice(request.at)
+
+
+def on_rows(numbers: dict[str, Array], rows: Indices, count: int) -> Columns:
+    """For `count` rows, from results that only those `rows` have."""
+    has_fit = np.zeros(count, bool)
+    has_fit[rows] = True
+    spread = {}
+    for name, values in numbers.items():
+        spread[name] = np.full(count, np.nan if values.dtype.kind == "f" else 0, values.dtype)
+        spread[name][rows] = values
+    return Columns(spread, has_fit)
+
+
+def from_groups(numbers: dict[str, Array], groups: Indices) -> Columns:
+    """For each row, the results of its group. A row of no group has -1."""
+    spread = {
+        name: np.append(values, values.dtype.type(0))[groups] for name, values in numbers.items()
+    }
+    return Columns(spread, groups >= 0 if groups.min(initial=0) < 0 else None)

@@ -84,6 +84,21 @@ class Labels:
         codes = {item: code for code, item in enumerate(sorted(set(items)))}
         return np.fromiter(map(codes.__getitem__, items), np.int64, len(items))
 
+    def identities(self) -> list[Any]:
+        """Columns whose bits are all equal in two places only if the labels are, or both are null.
+
+        Each is a NumPy array, or a table of one column of text that exports to Arrow. They are the
+        stored values themselves wherever that is possible.
+        """
+        values = np.asarray(self.data)
+        if self.kind == "T":  # NumPy keeps this text in a pool of its own
+            values = values.astype(object)
+        return [values, np.ma.getmask(self.data)] if np.ma.is_masked(self.data) else [values]
+
+    def stored_days(self) -> Array | None:
+        """Days since 1970, if these are dates that are stored so."""
+        return None
+
     def is_numbered(self) -> bool:
         """Whether they only count from 0, as those that nobody chose do."""
         return self.items() == list(range(len(self)))
@@ -140,11 +155,37 @@ class Levels(Labels):
     def nulls(self) -> Array:
         return functools.reduce(np.logical_or, (level.nulls() for level in self.levels))
 
+    def identities(self) -> list[Any]:
+        return [column for level in self.levels for column in level.identities()]
+
     def quickly_equals(self, other: Labels) -> bool:
         return len(self.levels) == len(other.levels) and all(
             ours.quickly_equals(theirs)
             for ours, theirs in zip(self.levels, other.levels, strict=True)
         )
+
+
+class Stretches(Labels):
+    """The number of each row's group, where groups are known to follow each other."""
+
+    kind = "i"
+
+    def __init__(self, edges: Indices) -> None:
+        """`edges` has each group's first row, then the number of rows. No group is empty."""
+        self.edges, self.name = edges, None
+
+    @functools.cached_property
+    def data(self) -> Any:
+        return np.repeat(np.arange(len(self.edges) - 1), np.diff(self.edges))
+
+    def __len__(self) -> int:
+        return int(self.edges[-1])
+
+    def take(self, places: Indices) -> Labels:
+        return Labels(self.edges.searchsorted(places, "right") - 1)
+
+    def copy(self) -> Labels:
+        return self
 
 
 def is_null(item: object) -> bool:

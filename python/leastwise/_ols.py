@@ -6,9 +6,10 @@ from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
+from ._adapters import Columns
 from ._api import Ols, Residuals, returns_as
 from ._checks import check_count
-from ._expressions import Columns, defer, find_query
+from ._expressions import defer, find_query, from_groups
 from ._inputs.calls import read_ols
 from ._inputs.keyed_constraints import is_frame_of_constraints
 from ._inputs.options import Options
@@ -135,7 +136,7 @@ def ols(
     if query := find_query(request):
         fields = request.options.ols_fields("fits")
         return defer(query, request, partial(_fit_in_query, solver), solver, fields, "ols")
-    problem, schema = read_ols(request)
+    problem, schema = read_ols(request, solver.grouper(request.options.threads))
     return Fit(fit_once(solver, problem, schema))
 
 
@@ -183,17 +184,19 @@ def residuals(
 
 
 def _find_residuals(request: Request, solver: Solver) -> RawFit:
-    problem, schema = read_ols(request)
+    problem, schema = read_ols(request, solver.grouper(request.options.threads))
     arrays = (Chunked(solver) if schema.is_lazy else solver).ols(problem, ("resid",))
     return RawFit(arrays, schema, problem.options)
 
 
 def _residuals_in_query(solver: Solver, request: Request) -> Columns:
-    return {"resid": _find_residuals(request, solver).arrays["resid"].ravel()}, None
+    return Columns({"resid": _find_residuals(request, solver).arrays["resid"].ravel()})
 
 
 def _fit_in_query(solver: Solver, request: Request) -> Columns:
-    problem, schema = read_ols(request)
+    problem, schema = read_ols(request, solver.grouper(request.options.threads))
     arrays = solver.ols(problem, problem.options.ols_fields("fits"))
-    places = None if schema.by is None else problem.timeline.grouping.group_of_rows()
-    return numbers_of(RawFit(arrays, schema, problem.options)), places
+    numbers = numbers_of(RawFit(arrays, schema, problem.options))
+    if request.by is None:
+        return Columns(numbers)
+    return from_groups(numbers, problem.timeline.grouping.group_of_rows())

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ._adapters import Columns
 from ._api import RollingBeta, RollingOls, returns_as
-from ._expressions import Columns, defer, find_query
+from ._expressions import defer, find_query, on_rows
 from ._inputs.calls import read_rolling, read_two_vectors
 from ._inputs.options import Options
 from ._inputs.problem import Request
@@ -247,7 +248,7 @@ def rolling_beta(
 
 
 def _roll(request: Request, solver: Solver) -> RawFit:
-    problem, schema = read_rolling(request)
+    problem, schema = read_rolling(request, solver.grouper(request.options.threads))
     fields = ("beta",) if request.paired else problem.options.rolling_fields
     arrays = (Chunked(solver) if schema.is_lazy else solver).rolling(problem, fields)
     picks = schema.rows.picks
@@ -260,7 +261,5 @@ def _roll(request: Request, solver: Solver) -> RawFit:
 def _roll_in_query(solver: Solver, request: Request) -> Columns:
     raw = _roll(request, solver)
     if raw.schema.rows.picks is None:
-        return numbers_of(raw), None
-    places = np.full(raw.schema.sizes[0], -1)
-    places[raw.rows] = np.arange(len(raw.rows))
-    return numbers_of(raw), places
+        return Columns(numbers_of(raw))
+    return on_rows(numbers_of(raw), raw.rows, raw.schema.sizes[0])

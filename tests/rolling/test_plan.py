@@ -9,16 +9,16 @@ from leastwise._native import core
 
 ROWS, WINDOW = 200, 50
 IN_RUNS, IN_TURNS = np.arange(ROWS) // 100, np.arange(ROWS) % 2
-TIED = np.arange(ROWS) // 4
+TIED, UNEVEN = np.arange(ROWS) // 4, np.arange(ROWS) * 7 // 5
 
 
 @pytest.fixture
 def plan_of(monkeypatch):
     plans, rolling = [], core.rolling
 
-    def spy(problem, fields, threads, gap):
-        plans.append(core.describe_plan(problem, fields, gap))
-        return rolling(problem, fields, threads, gap)
+    def spy(problem, fields, threads):
+        plans.append(core.describe_plan(problem, fields))
+        return rolling(problem, fields, threads)
 
     def plan_of(targets=32, regressors=1, window=WINDOW, y=None, X=None, **options):
         Y, shared = market(ROWS, targets, regressors)
@@ -32,6 +32,8 @@ def plan_of(monkeypatch):
 
 def test_the_standard_workload_takes_every_fast_route(plan_of):
     expected = {
+        "moves_rows": False,
+        "gap": "none",
         "sweep": "tiles",
         "windows": "merge",
         "forecast": "none",
@@ -93,7 +95,15 @@ CALLS = {
     "groups in runs": ({"by": IN_RUNS}, {"tiles.in_strips": True, "strands.writes_in_order": True}),
     "groups in turns": (
         {"by": IN_TURNS},
-        {"tiles.in_strips": False, "strands.in_strips": True, "strands.writes_in_order": False},
+        {"moves_rows": False, "tiles.in_strips": False, "strands.writes_in_order": False},
+    ),
+    "one series of groups in turns": (
+        {"targets": 1, "by": IN_TURNS},
+        {"moves_rows": True, "strands.in_strips": True, "strands.writes_in_order": True},
+    ),
+    "y by columns, of groups in turns": (
+        {"y": np.ones((ROWS, 32), order="F"), "by": IN_TURNS},
+        {"moves_rows": True, "tiles.in_strips": True},
     ),
     "own regressors": (
         {"X": np.ones((ROWS, 32, 1)).cumsum(axis=0)},
@@ -113,7 +123,23 @@ CALLS = {
         {"forecast": "shifted row", "tiles.in_strips": True},
     ),
     "a gap for the slopes alone": ({"gap": 5}, {"forecast": "none", "kernel.is_lean": True}),
-    "an uneven gap": ({"gap": 5, "stats": ["fitted"], "by": IN_RUNS}, {"forecast": "many rows"}),
+    "a gap in groups": (
+        {"gap": 5, "stats": ["fitted"], "by": IN_RUNS},
+        {"gap": "shift", "forecast": "shifted row", "tiles.in_strips": True},
+    ),
+    "a gap in groups in turns": (
+        {"gap": 5, "targets": 1, "by": IN_TURNS},
+        {"moves_rows": True, "gap": "shift", "strands.writes_in_order": True},
+    ),
+    "an uneven gap": (
+        {"gap": "5i", "time": UNEVEN},
+        {"gap": "all windows", "forecast": "none", "tiles.in_strips": True},
+    ),
+    "forecasts under an uneven gap": (
+        {"gap": "5i", "time": UNEVEN, "stats": ["fitted"]},
+        {"gap": "sources only", "forecast": "many rows"},
+    ),
+    "a gap with few sources": ({"gap": 1, "time": TIED}, {"gap": "sources only"}),
 }
 
 

@@ -7,7 +7,7 @@ from helpers import ROOT
 
 CPP = ROOT / "cpp"
 STAGES = ["factor", "window", "solve", "kernel", "sweep", "stream"]
-LAYERS = ["simd", "base", "linalg", "restricted", "model", "lstsq", "ols", "rolling"]
+LAYERS = ["simd", "base", "linalg", "restricted", "model", "groups", "lstsq", "ols", "rolling"]
 LAYERS += [f"rolling/{stage}" for stage in STAGES] + ["bindings"]
 # Each library, and the only folder that may include it.
 LIBRARIES = {"Eigen/": "linalg/eigen/", "pybind11/": "bindings/"}

@@ -27,7 +27,7 @@ def test_an_index_that_would_mix_or_reverse_rows_is_refused(lw, long):
     for table, options, message in (
         (long, {}, "MultiIndex.*by="),
         (long.droplevel("asset"), {}, "repeats the date 2020-01-01.*by="),
-        (long[::-1], {"by": "asset"}, "row 3.*sort"),
+        (long[::-1], {"by": "asset"}, "row 2.*sort"),
         (long.xs("p", level="asset")[::-1], {}, "sort"),
         (
             long[:2].set_axis(pd.to_datetime(["2020-01-01", None])),

@@ -58,19 +58,18 @@ void roll_tiles(const RollingJob& job, const Plan& plan, Threads threads) {
   });
 }
 
-}  // namespace
-
+// Rough cost, for choosing threads.
 double nanoseconds_to_roll(const RollingJob& job, const Plan& plan) {
   const Panel& panel = job.panel;
-  const double columns = panel.regressors + 1;
-  if (plan.sweep != Sweep::kRefits)
-    return double(panel.rows) * double(panel.targets) * columns * columns;
+  if (plan.sweep != Sweep::kRefits) return nanoseconds_to_sweep(panel);
 
   const Index window = job.timeline.window;
   const Index rows = window > 0 ? std::min(window, panel.rows) : panel.rows;
   const double fits = double(job.window_slots()) * double(panel.targets);
   return fits * nanoseconds_to_fit(double(rows), panel.regressors);
 }
+
+}  // namespace
 
 void roll(const RollingJob& job, const Plan& plan, Threads threads) {
   if (job.panel.rows == 0 || job.panel.targets == 0) return;

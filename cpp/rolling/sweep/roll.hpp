@@ -10,7 +10,10 @@ namespace lw {
 // Writes all of the job's results.
 void roll(const RollingJob& job, const Plan& plan, Threads threads);
 
-// Rough cost, for choosing threads.
-double nanoseconds_to_roll(const RollingJob& job, const Plan& plan);
+// Rough cost of any sweep but refits, for choosing threads.
+inline double nanoseconds_to_sweep(const Panel& panel) {
+  const double columns = panel.regressors + 1;
+  return double(panel.rows) * double(panel.targets) * columns * columns;
+}
 
 }  // namespace lw

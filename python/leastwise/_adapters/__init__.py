@@ -4,6 +4,16 @@ A module that is named after a library is its adapter, and has an `ADAPTER`. It 
 one of that library's objects first arrives.
 """
 
-from ._array import UNLABELLED, VARIABLES, Axis, Dates, Deferred, Grid, LabelledArray, adapter_of
+from ._array import (
+    UNLABELLED,
+    VARIABLES,
+    Axis,
+    Columns,
+    Dates,
+    Deferred,
+    Grid,
+    LabelledArray,
+    adapter_of,
+)
 from ._builtins import from_builtin, to_builtin
 from .numpy import NUMPY, Adapter, has_own_arithmetic, is_float_vector

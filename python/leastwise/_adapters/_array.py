@@ -93,13 +93,22 @@ class Column(NamedTuple):
     refill: Callable[[Array], Any]  # the same argument with these numbers in their place
 
 
+class Columns(NamedTuple):
+    """The results of a call on expressions: for each row, or for each group of an aggregation."""
+
+    numbers: dict[str, Array]  # by their column's name
+    has_fit: Array | None = None  # False where all of them are null; None if that is nowhere
+
+
 class Deferred(NamedTuple):
     """A call on expressions."""
 
     inputs: dict[str, Data]  # expressions or names of columns, by the argument's name
     fields: Sequence[Field] | None  # None for one number
-    # From the inputs' data, in order: columns of results, and each row's place in them or -1.
-    evaluate: Callable[..., tuple[dict[str, Array], Indices | None]]
+    # From the inputs' data, in order; and if those are of several groups of the query, the first
+    # row of each and then the number of rows.
+    evaluate: Callable[[Sequence[Data], Indices | None], Columns]
+    joins_groups: bool  # whether its other arguments mean the same for several groups at once
     is_aggregation: bool
     takes_several_y: bool  # and then gives a column for each
 

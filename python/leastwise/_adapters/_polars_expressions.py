@@ -1,14 +1,18 @@
-"""A fit as a Polars expression, which calls back with whole columns."""
+"""A fit as a Polars expression, which calls back with whole groups.
+
+Under `over` and `agg`, Polars would call a function of columns once for each group. A function of
+lists that works element by element gets many groups at once, and each of them whole.
+"""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from ._array import Deferred
+from ._polars_groups import SEVERAL, fit_lists
 
-_SEVERAL = "X", "by", "clusters", "absorb"  # the arguments that may be several columns
 _TYPES = {"float64": pl.Float64, "int64": pl.Int64, "int8": pl.Int8}
 
 
@@ -16,15 +20,20 @@ def defer(call: Deferred) -> pl.Expr:
     inputs = {name: _as_input(name, given) for name, given in call.inputs.items()}
     if inputs["y"].meta.has_multiple_outputs() and not call.takes_several_y:
         raise ValueError(f"y must be one column, but {inputs['y']} may select several")
-    examples = [] if call.fields is None else [_example(call, inputs["y"], inputs.get("X"))]
-    # In any other mode the streaming engine would hand over a part of the rows at a time.
-    return pl.map_batches(
-        [*examples, *inputs.values()],
-        lambda columns: _evaluate(call, columns[len(examples) :]),
-        pl.self_dtype() if examples else pl.Float64,
-        is_elementwise=False,
-        returns_scalar=call.is_aggregation,
-    )
+    lists = [column.implode() for column in inputs.values()]
+    if call.fields is None:
+        fit = pl.map_batches(
+            lists, partial(_evaluate, call), pl.List(pl.Float64), is_elementwise=True
+        )
+    else:
+        example = _example(call, inputs["y"], inputs.get("X"))
+        fit = pl.map_batches(
+            [example if call.is_aggregation else example.implode(), *lists],
+            lambda columns: _evaluate(call, columns[1:], columns[0]),
+            pl.self_dtype(),
+            is_elementwise=True,
+        )
+    return fit if call.is_aggregation else fit.explode(empty_as_null=False)
 
 
 def _as_input(name: str, given: Any) -> pl.Expr:
@@ -32,7 +41,7 @@ def _as_input(name: str, given: Any) -> pl.Expr:
         return pl.col(given)
     if name == "X" and isinstance(given, Mapping):
         return pl.struct([_as_input(f"X[{key!r}]", x).alias(str(key)) for key, x in given.items()])
-    items = given if name in _SEVERAL and isinstance(given, (list, tuple)) else [given]
+    items = given if name in SEVERAL and isinstance(given, (list, tuple)) else [given]
     for item in items:
         if not isinstance(item, (str, pl.Expr)):
             raise TypeError(
@@ -42,7 +51,7 @@ def _as_input(name: str, given: Any) -> pl.Expr:
     columns = [pl.col(item) if isinstance(item, str) else item for item in items]
     if not columns:
         raise ValueError(f"{name} has no columns: pass None")
-    if name not in _SEVERAL:
+    if name not in SEVERAL:
         if name != "y" and columns[0].meta.has_multiple_outputs():
             raise ValueError(f"{name} must be one column, but {given} may select several")
         return columns[0]
@@ -73,15 +82,11 @@ def _example(call: Deferred, y: pl.Expr, regressors: pl.Expr | None) -> pl.Expr:
     return pl.struct(parts).alias(y.meta.output_name(raise_if_undetermined=False) or "y")
 
 
-def _evaluate(call: Deferred, columns: Sequence[pl.Series]) -> pl.Series:
-    rows, given = len(columns[0]), []
-    for name, column in zip(call.inputs, columns, strict=True):
-        if len(column) == 1 != rows and name != "at":  # a literal or an aggregate
-            column = column.new_from_index(0, rows)
-        given.append(column.struct.unnest() if name in _SEVERAL else column)
-    numbers, places = call.evaluate(*given)
-    results = [pl.Series(title, values, nan_to_null=True) for title, values in numbers.items()]
-    result = results[0] if call.fields is None else pl.DataFrame(results).to_struct()
-    if places is None:
-        return result
-    return result.gather(pl.Series(places).scatter(np.flatnonzero(places < 0), None))
+def _evaluate(
+    call: Deferred, lists: Sequence[pl.Series], example: pl.Series | None = None
+) -> pl.Series:
+    if min(map(len, lists)) == 0:
+        return pl.Series(dtype=pl.List(pl.Float64) if example is None else example.dtype)
+    groups = max(map(len, lists))  # a literal has one list for all
+    whole = [each if len(each) == groups else each.new_from_index(0, groups) for each in lists]
+    return fit_lists(call, whole)

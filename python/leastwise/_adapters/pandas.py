@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._labels import NO_DATE, Labels, Levels
 from .._types import Array, Indices
-from ._array import UNLABELLED, Axis, Column, LabelledArray, find_float32, split_outer
+from ._array import UNLABELLED, Axis, Column, LabelledArray, adapter_of, find_float32, split_outer
 from ._spelled_dates import may_be_date, read_spelled_dates
 from .numpy import NUMPY, Adapter, as_real, join_keys, refuse_values
 
@@ -78,6 +78,24 @@ class IndexLabels(Labels):
         is_numpy = isinstance(self.data.dtype, np.dtype) and self.data.dtype != object
         return super().codes() if is_numpy else self.data.factorize(sort=True)[0]
 
+    def identities(self) -> list[Any]:
+        keys: Any = self.data.array
+        dtype = self.data.dtype
+        if isinstance(dtype, np.dtype):
+            return [np.asarray(keys)]
+        if isinstance(dtype, pd.CategoricalDtype):
+            return [keys.codes]
+        if isinstance(dtype, (pd.DatetimeTZDtype, pd.PeriodDtype)):
+            return [keys.asi8]
+        if dtype.type in (str, bytes) and isinstance(keys, pd.arrays.ArrowExtensionArray):
+            return _arrow_text(keys)
+        if isinstance(dtype, pd.StringDtype):
+            return [np.asarray(keys)]
+        if dtype.kind in "biu" and hasattr(dtype, "numpy_dtype"):  # nullable
+            values = keys.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
+            return [values, nulls] if (nulls := self.nulls()).any() else [values]
+        return [keys.factorize()[0]]
+
     def quickly_equals(self, other: Labels) -> bool:
         # Across dtypes pandas would round, and parse text.
         is_alike = isinstance(other, IndexLabels) and (
@@ -124,6 +142,9 @@ class _Level(IndexLabels):
 
     def codes(self) -> Array:
         return np.asarray(self._distinct.data.factorize(sort=True)[0][self._codes])
+
+    def identities(self) -> list[Any]:
+        return [np.asarray(self._codes)]
 
     def quickly_equals(self, other: Labels) -> bool:
         if isinstance(other, _Level) and self._distinct.quickly_equals(other._distinct):
@@ -272,6 +293,12 @@ class Pandas(Adapter):
 
 
 ADAPTER = Pandas()
+
+
+def _arrow_text(keys: Any) -> list[Any]:
+    """As `Labels.identities`. pandas has imported pyarrow for such an array."""
+    chunks = keys.__arrow_array__()
+    return adapter_of(chunks).read_keys("by", chunks)[0].identities()
 
 
 def _read_column(name: str, column: "pd.Series[Any]") -> Array:

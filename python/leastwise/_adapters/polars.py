@@ -61,6 +61,22 @@ class SeriesLabels(Labels):
             keys = keys.replace_strict(distinct, np.arange(len(distinct)))
         return np.asarray(keys.to_physical().to_numpy())
 
+    def identities(self) -> list[Any]:
+        keys = self.data
+        if keys.dtype in (pl.String, pl.Binary):
+            return [keys.to_frame()]
+        stored = keys.to_physical()
+        if not (stored.dtype.is_numeric() or stored.dtype == pl.Boolean) or _is_wide(stored.dtype):
+            stored = pl.Series(self.codes())
+        if not stored.has_nulls():
+            return [stored.to_numpy()]
+        return [stored.fill_null(strategy="zero").to_numpy(), stored.is_null().to_numpy()]
+
+    def stored_days(self) -> Array | None:
+        if self.data.dtype != pl.Date:
+            return None
+        return np.ascontiguousarray(self.data.to_physical().to_numpy())
+
     @staticmethod
     def join(levels: Sequence[Labels]) -> Any:
         columns: dict[Hashable, Any] = {}

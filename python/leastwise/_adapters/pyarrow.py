@@ -35,6 +35,33 @@ class ZonedLabels(Labels):
         return list(self.data.to_pylist())
 
 
+class TextLabels(Labels):
+    """Text, for which NumPy would need a Python object in each row."""
+
+    kind = "O"
+
+    def __getitem__(self, place: int) -> Any:
+        return self.data[place].as_py()
+
+    def take(self, places: Indices) -> Labels:
+        return Labels(np.asarray(self.data.take(places)), self.name)
+
+    def copy(self) -> Labels:
+        return self  # Arrow's text never changes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Labels, (self.to_numpy(), self.name)  # so that a saved fit opens without pyarrow
+
+    def items(self) -> list[Any]:
+        return list(self.data.to_pylist())
+
+    def nulls(self) -> Array:
+        return np.asarray(self.data.is_null() if self.data.null_count > 0 else False)
+
+    def identities(self) -> list[Any]:
+        return [pa.table({"keys": self.data})]
+
+
 class Arrow(Adapter):
     def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> LabelledArray:
         if not isinstance(data, _TABLES):
@@ -58,6 +85,10 @@ class Arrow(Adapter):
         data = _decoded(name, data)
         if getattr(data.type, "tz", None):
             return ZonedLabels(data), UNLABELLED
+        if str(data.type) == "string_view":  # as from Polars. Arrow cannot look those up
+            data = data.cast(pa.large_string())
+        if data.type in (pa.string(), pa.large_string()):
+            return TextLabels(data), UNLABELLED
         return NUMPY.read_keys(name, _as_numpy(name, data))
 
     def as_column(self, name: str, data: Data, any_shape: bool) -> Column | None:

@@ -4,82 +4,51 @@ import math
 
 import numpy as np
 
-from .._groups import Grouping
+from .._groups import Grouping, Lag
 from .._types import Array, Indices
+from .clocks import Clocks
 from .halts import are_apart, find_halts, find_long_steps, idle_ticks
 from .times import NANOSECONDS, Time
-from .windows import Span, Timeline, Windows, on_clock, require_time
+from .windows import Span, Timeline, Windows, require_time
 
 _MEAN_MONTH = 2_629_746 * NANOSECONDS["s"]  # stands in where a calendar is not NumPy's
 
 
-def find_sources(
-    gap: int | Span, time: Time | None, windows: Windows, timeline: Timeline
-) -> Indices:
+def find_sources(gap: int | Span, clocks: Clocks, windows: Windows, timeline: Timeline) -> Indices:
     """For each position, the last one of its group that is at least `gap` older.
 
     It is -1 where there is none, or where that one is from before a halt.
     """
-    sources = _last_old_enough(gap, time, timeline.grouping)
-    if time is None or not windows.needs_clock:
-        return sources
-    if isinstance(gap, Span):
-        steps = find_long_steps(timeline)
-        doubtful = np.flatnonzero(np.isin(sources, steps - 1)) if len(steps) else steps
-        rows = timeline.grouping.rows_at(np.stack([sources[doubtful], doubtful], axis=1).ravel())
-        sources[doubtful[_have_run_out(time, rows, gap, windows)]] = -1
-    elif len(halts := find_halts(timeline)):
-        stretches = np.repeat(np.arange(len(halts) + 1), np.diff(np.r_[0, halts, len(sources)]))
-        sources[stretches[sources] != stretches] = -1
+    grouping, grouper = clocks.grouping, clocks.grouper
+    if not isinstance(gap, Span):
+        ticks = None if clocks.time is None else clocks.ticks()
+        lag = Lag(length=gap, counts_times=True)
+        return grouper.find_sources(grouping, ticks, lag, find_halts(timeline, grouper))
+
+    clock, length = clocks.measure("gap", gap)
+    if gap.unit == "mo":
+        _check_one_time_a_month(gap, clocks, clock)
+    lag = Lag(length=math.ceil(length), counts_times=False)
+    sources = grouper.find_sources(grouping, clock, lag, halts=np.empty(0, np.int64))
+    if len(steps := find_long_steps(timeline, grouper)) > 0:
+        precedes_step = np.zeros(len(sources), bool)
+        precedes_step[steps - 1] = True
+        doubtful = np.flatnonzero(precedes_step[sources])  # -1 reads the last, which precedes none
+        rows = grouping.rows_at(np.stack([sources[doubtful], doubtful], axis=1).ravel())
+        sources[doubtful[_have_run_out(clocks, rows, gap, windows)]] = -1
     return sources
 
 
-def _last_old_enough(gap: int | Span, time: Time | None, grouping: Grouping) -> Indices:
-    if isinstance(gap, Span):
-        clock, length = on_clock("gap", gap, time, grouping)
-        if gap.unit == "mo":
-            _check_one_time_a_month(gap, require_time("gap", time), clock, grouping)
-    else:
-        clock = (
-            np.arange(grouping.edges[-1], dtype=np.int64)
-            if time is None
-            else grouping.sort(time.ticks)
-        )
-    if len(clock) == 0:
-        return clock
-    # Rows that share a tick share a source, so the search is over the last row of each tick.
-    is_last = np.r_[clock[1:] != clock[:-1], True]
-    is_last[grouping.edges[1:] - 1] = True
-    ends = np.flatnonzero(is_last)
-    firsts = np.searchsorted(ends, grouping.edges)  # of each group, among the ends
-    groups = np.repeat(np.arange(len(firsts) - 1, dtype=np.int64), np.diff(firsts))
-    if isinstance(gap, Span):
-        earlier = _last_before(clock[ends], math.ceil(length), groups)
-    else:
-        earlier = np.arange(len(ends), dtype=np.intp) - gap
-    sources = np.where(earlier >= firsts[groups], ends.take(earlier, mode="clip"), -1)
-    return np.repeat(sources, np.diff(ends, prepend=-1))
-
-
-def _last_before(ticks: Indices, length: int, groups: Indices) -> Indices:
-    """The last place of the same group that is `length` older. If none is, one before the group."""
-    distinct, ranks = np.unique(ticks, return_inverse=True)
-    # Unsigned, since times more than 292 years apart overflow in nanoseconds.
-    ages = distinct.view(np.uint64) - distinct[:1].view(np.uint64)
-    if length > int(ages[-1]):
-        return np.full(len(ticks), -1, np.int64)
-    step = np.uint64(length)
-    old_enough = np.where(ages >= step, np.searchsorted(ages, ages - step, "right"), 0)
-    starts = groups * len(distinct)
-    return np.searchsorted(starts + ranks, starts + old_enough[ranks]) - 1
-
-
-def _check_one_time_a_month(gap: Span, time: Time, months: Indices, grouping: Grouping) -> None:
+def _check_one_time_a_month(gap: Span, clocks: Clocks, months: Indices) -> None:
     """Otherwise the first day of a month would count as a month after the day before."""
-    later_times = grouping.steps_where(np.not_equal, grouping.sort(time.ticks))
-    in_same_month = later_times[months[later_times] == months[later_times - 1]]
+    grouping = clocks.grouping
+    in_same_month = grouping.steps_where(np.equal, months)
+    if len(in_same_month) == 0:
+        return
+    ticks = clocks.ticks()
+    in_same_month = in_same_month[ticks[in_same_month] != ticks[in_same_month - 1]]
     if len(in_same_month) > 0:
-        count, row = gap.length, grouping.rows_at(in_same_month)[0]
+        count, row = gap.length, grouping.first_row_among(in_same_month)
         raise ValueError(
             f"gap={gap.text!r} needs one time a month, but row {row} has a second in its month, "
             "so a row could get a fit that is only a day old. If y looks ahead, give how far in "
@@ -89,7 +58,7 @@ def _check_one_time_a_month(gap: Span, time: Time, months: Indices, grouping: Gr
         )
 
 
-def _have_run_out(time: Time, pairs: Indices, gap: Span, windows: Windows) -> Array:
+def _have_run_out(clocks: Clocks, pairs: Indices, gap: Span, windows: Windows) -> Array:
     """Whether a source is too old for the window that ends `gap` before its row.
 
     `pairs` has the row of each source, and then the row that would report its fit.
@@ -97,9 +66,9 @@ def _have_run_out(time: Time, pairs: Indices, gap: Span, windows: Windows) -> Ar
     has_run_out = np.zeros(len(pairs) // 2, bool)
     if len(pairs) == 0:
         return has_run_out
-    moved = _with_later_ones_moved_back(time.take(pairs), gap)
+    moved = _with_later_ones_moved_back(require_time("gap", clocks.time).take(pairs), gap)
     each_pair = Grouping(order=None, edges=np.arange(0, len(pairs) + 1, 2, dtype=np.int64))
-    lengths = windows.timeline(moved, each_pair)
+    lengths = Clocks(moved, each_pair, clocks.grouper).timeline(windows)
     if lengths.clock is not None and lengths.window is not None:
         has_run_out |= are_apart(lengths.clock[::2], lengths.clock[1::2], lengths.window)
     if (clock := lengths.decay_clock) is not None and lengths.halflife is not None:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from .._groups import Grouping
+from .._groups import Grouper
 from .._types import Array, Indices
 from .windows import Timeline
 
@@ -27,36 +27,29 @@ def are_apart(earlier: Indices, later: Indices, ticks: int) -> Array:
     return np.asarray((distances >= np.uint64(min(ticks, 2**64 - 1))) & (later > earlier))
 
 
-def find_long_steps(timeline: Timeline) -> Indices:
+def find_long_steps(timeline: Timeline, grouper: Grouper, spares_even: bool = False) -> Indices:
     """The positions that are a window or more after the one before, or ten half-lives."""
-    steps = np.empty(0, np.int64)
+    grouping, steps = timeline.grouping, np.empty(0, np.int64)
     if timeline.clock is not None and timeline.window is not None:
-        steps = _steps_of(timeline.window, timeline.clock, timeline.grouping)
-    return np.union1d(steps, _idle_steps(timeline))
+        steps = grouper.long_steps(grouping, timeline.clock, timeline.window, spares_even)
+    if timeline.decay_clock is not None and timeline.halflife is not None:
+        idle = idle_ticks(timeline.halflife)
+        steps = np.union1d(steps, grouper.long_steps(grouping, timeline.decay_clock, idle, False))
+    return steps
 
 
-def find_halts(timeline: Timeline) -> Indices:
+def find_halts(timeline: Timeline, grouper: Grouper) -> Indices:
     """The first position after each halt, ascending.
 
     A halt is a long step. But where times are exactly a window apart, as months are under "1mo",
     each window is meant to hold one time, and no row is missing.
     """
-    clock, window = timeline.clock, timeline.window
-    if clock is None or window is None:
-        return _idle_steps(timeline)
-    steps = _steps_of(window, clock, timeline.grouping)
-    is_halt = are_apart(clock[steps - 1], clock[steps], window + 1)
-    if not is_halt.all():
-        short_steps = np.setdiff1d(_steps_of(1, clock, timeline.grouping), steps, True)
-        breaks = np.union1d(steps, timeline.grouping.edges)
-        starts = breaks[np.searchsorted(breaks, steps) - 1]  # of the run that each step ends
-        is_halt |= np.searchsorted(short_steps, steps) > np.searchsorted(short_steps, starts)
-    return np.union1d(steps[is_halt], _idle_steps(timeline))
+    return find_long_steps(timeline, grouper, spares_even=True)
 
 
-def slots_after_halts(timeline: Timeline) -> Indices:
+def slots_after_halts(timeline: Timeline, grouper: Grouper) -> Indices:
     """Where the results lie of the rows that have the first time after a halt."""
-    positions = find_halts(timeline)
+    positions = find_halts(timeline, grouper)
     if timeline.times is not None and len(positions) > 0:
         starts_time = np.ones(len(timeline.times), bool)
         starts_time[timeline.grouping.steps_where(np.equal, timeline.times)] = False
@@ -65,13 +58,3 @@ def slots_after_halts(timeline: Timeline) -> Indices:
     if timeline.kept is None or timeline.slots is None:
         return timeline.grouping.rows_at(positions)
     return np.asarray(timeline.slots[np.isin(timeline.kept, positions)])
-
-
-def _idle_steps(timeline: Timeline) -> Indices:
-    if timeline.decay_clock is None or timeline.halflife is None:
-        return np.empty(0, np.int64)
-    return _steps_of(idle_ticks(timeline.halflife), timeline.decay_clock, timeline.grouping)
-
-
-def _steps_of(ticks: int, clock: Indices, grouping: Grouping) -> Indices:
-    return grouping.steps_where(lambda later, earlier: are_apart(earlier, later, ticks), clock)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._groups import one_group
+from .._groups import Grouper, one_group
 from .._labels import Labels
 from .._types import Indices
+from .clocks import Clocks
 from .times import NANOSECONDS, Time
 from .windows import Span, Timeline, Windows, check_not_spelled
 
@@ -49,11 +50,12 @@ class Timestamps(NamedTuple):
 
 
 def stamp(
-    windows: Windows, times: Times | None, rows: int, last: LastTime | None
+    windows: Windows, times: Times | None, rows: int, last: LastTime | None, grouper: Grouper
 ) -> tuple[Timeline, Timestamps, LastTime | None]:
     """The timeline and timestamps of new rows, and the time of the last one that has any."""
     if times is None:
-        return windows.timeline(None, one_group(rows)), Timestamps(np.full(rows, UNTIMED)), last
+        timeline = Clocks(None, one_group(rows), grouper).timeline(windows)
+        return timeline, Timestamps(np.full(rows, UNTIMED)), last
     # Only at the start, since a count may later pass through numbers that look like dates.
     if last is None and times.time.kind == "integers":
         check_not_spelled(windows._asdict(), times.time.ticks)
@@ -62,7 +64,7 @@ def stamp(
     by_calendar = isinstance(halflife, Span) and halflife.is_by_calendar
     if time.wall is not None and (by_calendar or (isinstance(window, Span) and window.on_wall)):
         time, zone = _in_zone(time, last and last.zone)
-    timeline = windows.timeline(time, one_group(rows))
+    timeline = Clocks(time, one_group(rows), grouper).timeline(windows)
     last_time = LastTime(
         given=times.labels[rows - 1],
         ticks=int(time.ticks[-1]),

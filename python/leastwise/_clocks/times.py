@@ -30,7 +30,9 @@ TIME_RANKS = _DATES, _TEXT, _ELAPSED = 3, 2, 1
 
 
 class Time(NamedTuple):
-    ticks: Indices  # dates count from the start of 1970, in UTC if they are zoned
+    # Dates count from the start of 1970, in UTC if they are zoned. Only `read_time_in_place` gives
+    # 32 bits, and each method that returns other ticks gives 64.
+    ticks: Array
     kind: Literal["integers", "datetimes", "timedeltas"]
     tick: int = 1  # in nanoseconds
     wall: Callable[[], Indices] | None = None  # if zoned: the ticks as the zone's clocks read
@@ -56,19 +58,20 @@ class Time(NamedTuple):
     def take(self, rows: Indices) -> "Time":
         wall = self.wall and self.wall()[rows].copy
         months = None if self.months is None else self.months[rows]
-        return self._replace(ticks=self.ticks[rows], wall=wall, months=months)
+        return self._replace(ticks=self.ticks[rows].astype(np.int64), wall=wall, months=months)
 
     def in_unit(self, tick: int) -> "Time | None":
         """None if that is too coarse for some of the ticks, or too fine to count them all."""
         if tick == self.tick:
             return self
         times, parts = max(1, self.tick // tick), max(1, tick // self.tick)
-        farthest = int(abs(self.ticks).max(initial=0)) * times + NANOSECONDS["d"] // tick
-        if farthest >= 2**63 or (parts > 1 and (self.ticks % parts).any()):
+        ticks = self.ticks.astype(np.int64, copy=False)
+        farthest = int(abs(ticks).max(initial=0)) * times + NANOSECONDS["d"] // tick
+        if farthest >= 2**63 or (parts > 1 and (ticks % parts).any()):
             return None
         wall = self.wall
         return self._replace(
-            ticks=self.ticks * times // parts,
+            ticks=ticks * times // parts,
             tick=tick,
             wall=wall and (lambda: wall() * times // parts),
         )
@@ -113,6 +116,13 @@ def read_time(name: str, labels: Labels) -> Time | None:
     if fits or len(values) == 0:
         return Time(np.ascontiguousarray(values, np.int64), "integers")
     return None
+
+
+def read_time_in_place(name: str, labels: Labels) -> Time | None:
+    """As `read_time`, but dates that are stored as days in 32 bits stay so."""
+    if (days := labels.stored_days()) is None:
+        return read_time(name, labels)
+    return Time(ticks=days, kind="datetimes", tick=NANOSECONDS["d"])
 
 
 def is_whole(numbers: Array) -> Array:

@@ -1,11 +1,7 @@
-"""Windows and other lengths of time, and the integer clocks on which they are fixed."""
+"""Windows and other lengths of time, and the timeline that they make of the rows."""
 
 import datetime
-import functools
-import math
 import re
-from collections.abc import Callable
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,8 +10,6 @@ from .._groups import Grouping
 from .._types import Array, Indices
 from .times import NANOSECONDS, Time, date_format_of, unit_of
 
-_PIECE = 2**14
-_DAY = NANOSECONDS["d"]
 _MONTHS = {"mo": 1, "q": 3, "y": 12}
 
 
@@ -82,23 +76,6 @@ class Windows(NamedTuple):
         lengths = self._asdict().items()
         return {name: saved(span) if isinstance(span, Span) else span for name, span in lengths}
 
-    def timeline(self, time: Time | None, grouping: Grouping) -> Timeline:
-        window, halflife = self.window, self.halflife
-        clock = decay_clock = None
-        if isinstance(window, Span):
-            clock, ticks = on_clock("window", window, time, grouping)
-            window = min(math.ceil(ticks), 2**64 - 1)
-        if isinstance(halflife, Span):
-            decay_clock, ticks = on_clock("halflife", halflife, time, grouping)
-            halflife = float(ticks)
-        return Timeline(
-            grouping=grouping,
-            window=window,
-            clock=clock,
-            halflife=halflife,
-            decay_clock=decay_clock,
-        )
-
 
 def require_time(argument: str, time: Time | None) -> Time:
     if time is None:
@@ -117,18 +94,6 @@ def check_not_spelled(spans: dict[str, object], numbers: Array) -> None:
             f"{spelling!r}), and use a unit such as 'mo' or 'd'. If they are no dates, subtract "
             "the least of them"
         )
-
-
-def on_clock(
-    name: str, span: Span, time: Time | None, grouping: Grouping
-) -> tuple[Indices, Fraction]:
-    time = require_time(f"{name}={span.text!r}", time)
-    if span.unit == "ns" and time.kind != "integers":
-        # A whole number of ticks gives the same bits whatever the unit that they came in.
-        time = time.in_unit(math.gcd(span.length, time.tick)) or time
-    if name == "halflife":  # days decay by elapsed time, also where clocks are put back
-        span = span._replace(on_wall=span.is_by_calendar)
-    return measure(name, span, time, grouping)
 
 
 def parse_span(name: str, value: Any, given: object) -> Span:
@@ -169,84 +134,3 @@ def parse_span(name: str, value: Any, given: object) -> Span:
         unit="ns",
         on_wall=isinstance(value, str) and unit in ("d", "w"),
     )
-
-
-def measure(name: str, span: Span, time: Time, grouping: Grouping) -> tuple[Indices, Fraction]:
-    """A clock, by position, on which the span has a fixed length; and that length."""
-    takes = {"integers": ["i"], "timedeltas": ["ns"], "datetimes": ["ns", "mo", "bd"]}[time.kind]
-    if span.unit not in takes:
-        wanted = "integers" if span.unit == "i" else "datetimes"
-        advice = "For this time, use a unit such as 'd'"
-        if time.kind == "integers":
-            advice = (
-                "Convert the numbers to dates. Or count in their own unit, with 'i': '20i' is 20 "
-                "years if they are years, and 20 seconds if they are seconds"
-            )
-        raise ValueError(f"this {name} needs a time of {wanted}. {advice}")
-    clock = time.wall() if span.on_wall and time.wall else time.ticks
-    if span.unit == "mo":
-        clock = _by_day(_months, clock, time.tick) if time.months is None else time.months
-    elif span.unit == "bd":
-        if time.calendar is not None:
-            raise ValueError(f"{name} counts business days, which {time.family} do not have")
-        clock = _by_day(functools.partial(_business_days, span), clock, time.tick)
-    clock = grouping.sort(clock)
-    if span.on_wall and time.wall:
-        clock = _standing_still(clock, grouping)
-    return clock, Fraction(span.length, time.tick if span.unit == "ns" else 1)
-
-
-def period_ends(span: Span, time: Time, grouping: Grouping) -> Indices:
-    """Each group's last row in each period of the wall clock. Weeks start on Monday."""
-    is_short = span.unit == "ns" and span.length < _DAY
-    clock, length = measure("at", span._replace(on_wall=not is_short), time, grouping)
-    is_last = np.zeros(len(clock), bool)
-    if is_short and time.wall:
-        offsets = grouping.sort(time.wall()) - clock
-        is_last[:-1], clock = offsets[1:] != offsets[:-1], clock + offsets
-    if span.unit == "ns" and time.kind == "datetimes" and span.length % NANOSECONDS["w"] == 0:
-        clock = clock + 3 * _DAY // time.tick
-    if length > 1:
-        clock = clock * length.denominator // min(length.numerator, np.iinfo(np.int64).max)
-    is_last[:-1] |= clock[1:] != clock[:-1]
-    is_last[grouping.edges[grouping.edges > 0] - 1] = True
-    return np.sort(grouping.rows_at(np.flatnonzero(is_last)))
-
-
-def _standing_still(clock: Indices, grouping: Grouping) -> Indices:
-    """Where summer time ends and wall clocks go back, this one waits for them to catch up."""
-    groups = np.unique(np.searchsorted(grouping.edges, grouping.steps_where(np.less, clock)))
-    clock = clock.copy() if len(groups) else clock
-    for begin, end in zip(grouping.edges[groups - 1], grouping.edges[groups], strict=True):
-        np.maximum.accumulate(clock[begin:end], out=clock[begin:end])
-    return clock
-
-
-def _months(days: Indices) -> Indices:
-    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-
-
-def _business_days(span: Span, days: Indices) -> Indices:
-    """The number of each day, or of the business day before it. Monday 5 January 1970 has 0,
-    less any earlier holidays."""
-    weeks = 2**47  # NumPy counts otherwise backwards, so it starts before any date
-    holidays = np.array(span.holidays, "datetime64[D]")
-    start, ends = np.datetime64(4 - 7 * weeks, "D"), (days + 1).astype("datetime64[D]")
-    counts = np.busday_count(start, ends, span.weekmask, holidays)
-    return np.asarray(counts - (weeks * span.weekmask.count("1") + 1), np.int64)
-
-
-def _by_day(count: Callable[[Indices], Indices], ticks: Indices, tick: int) -> Indices:
-    """Applies `count` to the days since 1970."""
-    per_day = _DAY // tick
-    first, last = (ticks.min() // per_day, ticks.max() // per_day) if len(ticks) else (0, 0)
-    if last - first >= len(ticks):
-        return count(ticks // per_day)
-    # A long table repeats its dates. A look-up, in pieces that stay in cache, is far faster than
-    # the calendar.
-    calendar, counts = count(np.arange(first, last + 1, dtype=np.int64)), np.empty_like(ticks)
-    for start in range(0, len(ticks), _PIECE):
-        piece = slice(start, start + _PIECE)
-        days = ticks[piece] if per_day == 1 else ticks[piece] // per_day
-        calendar.take(days - first, out=counts[piece], mode="clip")
-    return counts

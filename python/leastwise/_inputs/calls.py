@@ -2,9 +2,13 @@
 
 import functools
 
+import numpy as np
+
 from .._adapters import adapter_of, is_float_vector
-from .._clocks.windows import Timeline, Windows
-from .._groups import cluster_by_time, group_rows, one_group
+from .._clocks.clocks import Clocks
+from .._clocks.windows import Span, Timeline, Windows
+from .._groups import Grouper, Groups, one_group
+from .._types import Indices
 from .keyed_constraints import read_keyed
 from .order import order_rows
 from .panel import MOST_ROLLING_REGRESSORS, check_regressors, read_panel, warn_of_ones
@@ -13,14 +17,17 @@ from .schema import Schema
 from .timeline import read_period, read_timeline, require_min_obs
 
 
-def read_rolling(request: Request) -> tuple[Problem, Schema]:
+def read_rolling(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
     panel, schema, rows = read_panel(request, "row", lazy=True)
-    by, time = rows.read_by(request.by), rows.read_time(request.time)
-    timeline, picks = read_timeline(request, rows, by, time)
+    groups, time = rows.read_by(request.all_keys, grouper), rows.read_time(request.time)
+    timeline, picks = read_timeline(request, rows, groups, time, grouper)
     require_min_obs(request.options)
+    by, options, at = groups.keys, request.options, request.at
     if not (by is None and time is None and picks is None):
         schema = schema._replace(by=by, time=time, rows=schema.rows._replace(picks=picks))
-    options, at = request.options.for_data(schema), request.at
+    # Restrictions look at the keys, which takes long for those of all rows.
+    has_restricted_groups = by is not None and options.restrictions is not None
+    options = options.for_data(_by_group(schema, groups) if has_restricted_groups else schema)
     check_regressors(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov == "cluster":
@@ -71,31 +78,53 @@ def read_two_vectors(request: Request) -> Problem | None:
 
 @functools.lru_cache(maxsize=16)
 def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
-    counts_rows = windows.rows and not windows.needs_clock
-    return windows.timeline(None, one_group(rows)) if counts_rows else None
+    if windows.rows is None or isinstance(windows.halflife, Span):
+        return None
+    return Timeline(one_group(rows), window=windows.rows, halflife=windows.halflife)
 
 
-def read_ols(request: Request) -> tuple[Problem, Schema]:
+def read_ols(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
     options = request.options
     panel, schema, rows = read_panel(request, "whole", lazy=adapter_of(request.y).may_be_lazy)
     check_regressors(panel, options.intercept or request.absorb is not None)
-    absorbed = rows.read_absorbed(request.absorb)  # first, since it may leave rows out
-    by, time = rows.read_by(request.by), rows.read_time(request.time)
-    clusters = rows.read_clusters(options.cov, request.clusters)
+    absorbed = rows.read_absorbed(request.absorb, grouper)  # first, since it may leave rows out
+    groups = rows.read_by(request.all_keys, grouper, in_key_order=True)
+    time = rows.read_time(request.time)
+    clusters = rows.read_clusters(options.cov, request.clusters, grouper)
     if options.cov == "HAC" or time is not None:  # only lags depend on the order of the rows
-        grouping, times = order_rows(rows, by, time, sorts_index=True)
-        if options.cov == "HAC" and times is not None:
-            clusters = cluster_by_time(grouping, times.ticks)
-    else:
-        grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
-    if by is not None:
-        grouping = grouping.without(rows.keyless)
-        schema = schema._replace(fits="group", by=by.take(grouping.first_rows()))
+        clocks = order_rows(rows, groups, time, grouper, sorts_index=True)
+        groups = groups._replace(grouping=clocks.grouping)
+        if options.cov == "HAC" and clocks.time is not None:
+            clusters = _cluster_by_time(clocks)
+    grouping = groups.grouping
+    if grouping.positions is not None or groups.keyless is not None:
+        grouping = grouping.without(groups.keyless)._replace(positions=None)
+    if groups.keys is not None:
+        schema = _by_group(schema, groups)._replace(fits="group")
     if request.unread_restrictions is not None:
-        options = options._replace(restrictions=read_keyed(*request.unread_restrictions, schema))
+        restrictions = read_keyed(*request.unread_restrictions, schema, grouper)
+        options = options._replace(restrictions=restrictions)
     options = options.for_data(schema)
     if absorbed is not None:
         options = options.absorbing(len(absorbed))
     if options.intercept:
         warn_of_ones(panel, schema)
     return Problem(panel, Timeline(grouping), options, clusters, absorbed), schema
+
+
+def _by_group(schema: Schema, groups: Groups) -> Schema:
+    """With the key of each group."""
+    assert groups.keys is not None
+    first_rows = groups.grouping.without(groups.keyless).first_rows()
+    return schema._replace(by=groups.keys.take(first_rows))
+
+
+def _cluster_by_time(clocks: Clocks) -> Indices | None:
+    """As (1, row): a number for each time of each group. None if no time repeats."""
+    repeats, grouping = clocks.ties(), clocks.grouping
+    if len(repeats) == 0:
+        return None
+    is_first = np.ones(grouping.edges[-1], bool)
+    is_first[repeats] = False
+    codes = np.cumsum(is_first, dtype=np.int64) - 1
+    return (codes if grouping.positions is None else codes[grouping.positions])[None]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._adapters import adapter_of
+from .._groups import Grouper
 from .._labels import Labels
 from .._types import Data, Indices
 from .agreement import Agreement
@@ -18,7 +19,9 @@ def is_frame_of_constraints(constraints: Data) -> bool:
     return is_pair and len(adapter_of(constraints[0]).column_names(constraints[0])) > 0
 
 
-def read_keyed(ridge: Data, constraints: Data, bounds: Data, schema: Schema) -> Restrictions:
+def read_keyed(
+    ridge: Data, constraints: Data, bounds: Data, schema: Schema, grouper: Grouper
+) -> Restrictions:
     """As `read_restrictions`, once the schema has the keys of the groups."""
     frame, sides = constraints
     adapter, groups = adapter_of(frame), schema.by
@@ -36,7 +39,7 @@ def read_keyed(ridge: Data, constraints: Data, bounds: Data, schema: Schema) -> 
             "b in constraints must be a number or one for each row of A, as A has keys"
         )
     keys = adapter.read_keys("A in constraints", adapter.select_columns(frame, key_names))[0]
-    return _sorted_into(groups, find_groups(keys, groups), restrictions)
+    return _sorted_into(groups, find_groups(keys, groups, grouper), restrictions)
 
 
 def _find_key_columns(names: list[Any], groups: Labels, regressors: Labels | None) -> list[Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._adapters import NUMPY, UNLABELLED, VARIABLES, Adapter, Axis, LabelledArray
 from .._checks import check_weights
-from .._groups import group_keyed_rows
+from .._groups import Grouper
 from .._labels import Labels
 from .._types import Array, Data, Indices
 from .agreement import Agreement, check_same, comparable, first_difference
@@ -75,7 +75,7 @@ def _read_named(fitted: Schema, named: NamedRegressors) -> _NewRows:
 
 
 def read_new_rows(
-    fitted: Schema, given: LabelledArray | NamedRegressors, by: Data
+    fitted: Schema, given: LabelledArray | NamedRegressors, by: Data, grouper: Grouper
 ) -> tuple[Array, Indices | None, Schema]:
     """The regressors as (row, target, regressor), each row's group or -1 for a null key, and the
     results' schema."""
@@ -89,8 +89,8 @@ def read_new_rows(
     if fitted.by is not None:
         is_key = new.is_one_row and (isinstance(by, tuple) or np.ndim(by) == 0)
         rows = RowLabels(len(new.x), new.axis, fitted.grid)
-        keys, _ = rows.read_keys("by", [by] if is_key else by)
-        groups = find_groups(keys, fitted.by)
+        keys = rows.read_keys("by", [by] if is_key else by)
+        groups = find_groups(keys, fitted.by, grouper)
         if (groups < 0).any() and (is_new := (groups < 0) & ~keys.nulls()).any():
             raise ValueError(
                 f"by holds {keys[int(is_new.argmax())]!r}, which is not a group of the fit"
@@ -141,14 +141,16 @@ def _row_dim(labelled: LabelledArray, fitted: Schema) -> Hashable:
     return (*usual, *(dim for dim in dims if dim not in known), *fitted.rows.dims)[0]
 
 
-def find_groups(keys: Labels, known: Labels) -> Indices:
+def find_groups(keys: Labels, known: Labels, grouper: Grouper) -> Indices:
     """The place of each key among those known, or -1."""
     if len(keys.levels) == len(known.levels) > 1:
         names = [[level.name for level in labels.levels] for labels in (keys, known)]
         if None not in names[0] + names[1]:
             check_same("columns", "by", Labels.of(names[0]), "the fit", Labels.of(names[1]))
-    grouping = group_keyed_rows(keys)
-    distinct = keys.take(grouping.first_rows())
+    if len(keys) == 0:
+        return np.empty(0, np.int64)
+    given = grouper.number_rows(keys, "by")
+    distinct = keys.take(given.first_rows)
     numbers = {key: number for number, key in enumerate(comparable(known))}
     found = np.array([*(numbers.get(key, -1) for key in comparable(distinct)), -1], np.int64)
-    return np.asarray(found[grouping.group_of_rows()])
+    return np.asarray(found[given.of_rows])

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._adapters import Axis
-from .._clocks.times import TIME_RANKS, Time, is_whole, read_time, time_rank
-from .._groups import Grouping, group_rows, one_group, sort_within
+from .._clocks.clocks import Clocks
+from .._clocks.times import TIME_RANKS, Time, is_whole, read_time, read_time_in_place, time_rank
+from .._groups import Grouper, Grouping, Groups
 from .._labels import NO_DATE, Labels
 from .._types import Indices
 from .agreement import is_same_column
@@ -14,23 +15,27 @@ from .rows import RowLabels, of_column
 
 
 def order_rows(
-    rows: RowLabels, by: Labels | None, time: Labels | None, sorts_index: bool = False
-) -> tuple[Grouping, Time | None]:
+    rows: RowLabels,
+    groups: Groups,
+    time: Labels | None,
+    grouper: Grouper,
+    sorts_index: bool = False,
+) -> Clocks:
     """Each group's rows in order of `time`, or else of the dates of the index.
 
     Those dates must ascend already. With `sorts_index` they need not, but then may not repeat.
     """
-    grouping = one_group(rows.count) if by is None else group_rows(by, keyless=rows.keyless)
+    by, grouping = groups.keys, groups.grouping
     if time is not None:
-        if (times := read_time("time", time)) is None:
+        if (times := read_time_in_place("time", time)) is None:
             odd = time[int(is_whole(time.to_numpy()).argmin()) if time.kind == "f" else 0]
             raise TypeError(
                 f"time must hold datetimes or integers, or timedeltas, not such as {odd!r}"
                 f"{of_column(time)}"
             )
-        return sort_within(grouping, times.ticks), times
+        return Clocks(times, grouper.sort_by_time(grouping, times.ticks), grouper)
     if rows.axis.labels is None and not rows.axis.others:
-        return grouping, None
+        return Clocks(None, grouping, grouper)
     if by is None and len(rows.axis.levels) > 1:
         raise ValueError(
             "y has a MultiIndex, so its groups would mix. Name them with by=, "
@@ -38,24 +43,25 @@ def order_rows(
         )
     if not (found := find_dates(rows, by)):
         _check_spelled_dates(rows, by, grouping)
-        return grouping, None
+        return Clocks(None, grouping, grouper)
 
     dates, times = found
-    in_order = sort_within(grouping, times.ticks)
+    in_order = grouper.sort_by_time(grouping, times.ticks)
+    clocks = Clocks(times, in_order, grouper)
     if by is None or sorts_index:
-        repeats = in_order.ties(times.ticks)[1]
+        repeats = clocks.ties()
         if len(repeats) > 0:
             raise ValueError(
-                f"the index repeats the date {dates[in_order.rows_at(repeats)[0]]}. For a long "
+                f"the index repeats the date {dates[in_order.first_row_among(repeats)]}. For a long "
                 "table, name the groups with by=; to fit all rows together, pass time="
             )
     if in_order is not grouping and not sorts_index:
-        row = grouping.rows_at(grouping.steps_where(np.less, grouping.sort(times.ticks)))[0]
+        row = grouping.first_row_among(grouping.steps_where(np.less, grouping.sort(times.ticks)))
         raise ValueError(
             f"the date index goes back in time at row {row} ({dates[row]}): "
             "sort it first, with sort_index(), or sortby() in xarray"
         )
-    return in_order, times
+    return clocks
 
 
 def _check_spelled_dates(rows: RowLabels, by: Labels | None, grouping: Grouping) -> None:
@@ -92,7 +98,7 @@ def _first_stall(dates: Indices, grouping: Grouping) -> int | None:
     earlier, later = positions[steps], positions[steps + 1]
     groups = np.searchsorted(grouping.edges, [earlier, later], "right")
     stalls = later[groups[0] == groups[1]]
-    return int(grouping.rows_at(stalls)[0]) if len(stalls) > 0 else None
+    return grouping.first_row_among(stalls) if len(stalls) > 0 else None
 
 
 def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._clocks.windows import Timeline, Windows
+from .._labels import Stretches
 from .._types import Array, Data, Indices
 from .options import Options
 
@@ -29,6 +30,8 @@ class Request(NamedTuple):
     first_date: int | None = None  # in x, of a stream's earlier rows: nanoseconds since 1970
     paired: bool = False  # whether x is one regressor, with a column for each target if it is 2-D
     in_query: bool = False  # whether the data are a query's columns, perhaps of only one group
+    # If they are of several: the first row of each, then the number of rows. None is empty.
+    query_edges: Indices | None = None
     # `ridge`, `constraints` and `bounds` as given, if they must wait for the keys of `by`.
     unread_restrictions: tuple[Data, Data, Data] | None = None
 
@@ -36,6 +39,14 @@ class Request(NamedTuple):
     def date_origin(self) -> int | None:
         """What dates in x count from. Only an intercept or effects can take up a shift."""
         return self.first_date if self.options.intercept or self.absorb is not None else 0
+
+    @property
+    def all_keys(self) -> Data:
+        """`by`, within the groups of a query."""
+        if self.query_edges is None:
+            return self.by
+        groups = Stretches(self.query_edges)
+        return groups if self.by is None else [groups, self.by]
 
     @property
     def x_name(self) -> str:

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._adapters import LabelledArray, adapter_of
 from .._clocks.times import time_rank
-from .._groups import group_keyed_rows
 from .._labels import Labels
 from .._types import Data, Floats
 from .agreement import Agreement, check_same, comparable
@@ -88,11 +87,7 @@ def _share_keys(labels: Labels, by: Labels | None) -> bool:
     if by is None:
         return False
     given = {key for level in labels.levels for key in comparable(level)}
-    for level in by.levels:
-        distinct = level.take(group_keyed_rows(level).first_rows())
-        if not given.isdisjoint(comparable(distinct)):
-            return True
-    return False
+    return any(not given.isdisjoint(comparable(level)) for level in by.levels)
 
 
 def read_restrictions(ridge: Data, constraints: Data, bounds: Data) -> Restrictions | None:

@@ -8,8 +8,8 @@ import numpy as np
 from .._adapters import Axis, adapter_of
 from .._checks import LARGEST_COUNT
 from .._clocks.times import time_rank
-from .._groups import null_rows, number_rows
-from .._labels import Labels, Levels
+from .._groups import Grouper, Grouping, Groups, null_rows, one_group
+from .._labels import Labels, Levels, Stretches
 from .._types import Array, Data, Indices
 from .agreement import Agreement
 from .problem import Panel
@@ -24,7 +24,6 @@ class RowLabels:
         self.count, self.axis, self._other_dims = count, axis, other_dims
         self._index = Agreement("index", axis.labels)
         self.panel: Panel | None = None  # absent for rows that no fit will use
-        self.keyless: Indices | None = None  # the rows whose `by` is null, if any is
         self._lacks_effect: Array | None = None  # marks the rows whose `absorb` is null, if any is
 
     def add(self, name: str, axis: Axis) -> None:
@@ -41,11 +40,20 @@ class RowLabels:
     def read_time(self, data: Data) -> Labels | None:
         return None if data is None else self.checked("time", self._read_keys("time", data))
 
-    def read_by(self, data: Data) -> Labels | None:
-        keys, self.keyless = (None, None) if data is None else self.read_keys("by", data)
-        return keys
+    def read_by(self, data: Data, grouper: Grouper, in_key_order: bool = False) -> Groups:
+        if data is None:
+            return Groups(None, one_group(self.count))
+        keys = self.read_keys("by", data)
+        if isinstance(keys, Stretches):
+            return Groups(keys, Grouping(order=None, edges=keys.edges))
+        if self.count == 0:
+            return Groups(keys, Grouping(order=None, edges=np.zeros(1, np.int64)))
+        groups = grouper.group_rows(keys, "by", in_key_order)
+        if groups.keyless is not None:
+            self._check_unused("by", keys, groups.keyless)
+        return groups
 
-    def read_clusters(self, cov: str, clusters: Data) -> Indices | None:
+    def read_clusters(self, cov: str, clusters: Data, grouper: Grouper) -> Indices | None:
         """As (way, row), each row's cluster. Two keys have a third way, by both."""
         if (cov == "cluster") != (clusters is not None):
             raise ValueError(
@@ -56,21 +64,28 @@ class RowLabels:
         if clusters is None:
             return None
         keys = self._one_or_two_keys("clusters", clusters)
-        for key in keys:
-            self._find_keyless("clusters", key)
-        return _as_codes("clusters", [*keys, Levels(keys)] if len(keys) == 2 else keys)
+        ways = [*keys, Levels(keys)] if len(keys) == 2 else keys
+        codes = self._as_codes("clusters", ways, grouper)
+        for key, numbers in zip(ways, codes, strict=True):
+            if len(keyless := np.flatnonzero(numbers < 0)) > 0:
+                self._check_unused("clusters", key, keyless)
+                numbers[keyless] = numbers.max() + 1 + np.arange(len(keyless))
+        return codes
 
-    def read_absorbed(self, absorb: Data) -> Indices | None:
+    def read_absorbed(self, absorb: Data, grouper: Grouper) -> Indices | None:
         """As (key, row), each row's level. A null is -1, and leaves its row out."""
         if absorb is None:
             return None
-        keys = self._one_or_two_keys("absorb", absorb)
-        codes = _as_codes("absorb", keys)
-        for key, levels in zip(keys, codes, strict=True):
-            if (nulls := null_rows(key)) is not None:
-                levels[nulls] = -1
-                self._lacks_effect = np.asarray((codes < 0).any(axis=0))
+        codes = self._as_codes("absorb", self._one_or_two_keys("absorb", absorb), grouper)
+        if codes.min(initial=0) < 0:
+            self._lacks_effect = np.asarray((codes < 0).any(axis=0))
         return codes
+
+    def _as_codes(self, name: str, keys: list[Labels], grouper: Grouper) -> Indices:
+        if self.count == 0:
+            return np.empty((len(keys), 0), np.int64)
+        codes = [grouper.number_rows(key, name).of_rows for key in keys]
+        return codes[0][None] if len(codes) == 1 else np.stack(codes)
 
     def _one_or_two_keys(self, name: str, data: Data) -> list[Labels]:
         if isinstance(data, np.ndarray) and data.ndim == 2:
@@ -94,24 +109,26 @@ class RowLabels:
                 f"not {count}{advice if name == 'absorb' and count > 2 else ''}"
             )
 
-    def read_keys(self, name: str, data: Data) -> tuple[Labels, Indices | None]:
-        """Keys, which may be null in rows that are left out anyway; and those rows, if any."""
+    def read_keys(self, name: str, data: Data) -> Labels:
+        """One for each row. They may hold nulls."""
         keys = self._read_keys(name, data)
         self._check_count(name, keys)
-        return keys, self._find_keyless(name, keys)
+        return keys
 
-    def _find_keyless(self, name: str, keys: Labels) -> Indices | None:
-        if (keyless := null_rows(keys)) is None or self.panel is None:
-            return keyless
+    def _check_unused(self, name: str, keys: Labels, keyless: Indices) -> None:
+        """A key may be null only in a row that is left out anyway."""
+        if self.panel is None:
+            return
         is_used = self.panel.is_usable(keyless)
         if self._lacks_effect is not None:
             is_used &= ~self._lacks_effect[keyless]
         if is_used.any():
             self._refuse_null(name, keys, int(keyless[is_used.argmax()]))
-        return keyless
 
     def _read_keys(self, name: str, data: Data) -> Labels:
         """`data` holds the keys, or names levels of the index or coordinates, or lists several."""
+        if isinstance(data, Labels):
+            return data
         if isinstance(data, (list, tuple)) and len(data) > 0 and any(map(_is_column, data[:9])):
             columns = [self._read_keys(name, column) for column in data]
             for column in columns:
@@ -137,16 +154,15 @@ class RowLabels:
                 self.add(name, axis)
         return keys
 
-    def read_picks(self, at: Data) -> Indices | Labels:
-        """The rows that positions or a mask name, or else the dates to look for."""
+    def read_picks(self, at: Data, edges: Indices | None) -> Indices | Labels:
+        """The rows that positions or a mask name, or else the dates to look for.
+
+        With the `edges` of a query's groups, positions count within each of those.
+        """
         if isinstance(at, slice):
             return np.arange(*at.indices(self.count), dtype=np.intp)
-        if getattr(at, "ndim", 1) == 0:
-            at = np.atleast_1d(at)
-        elif isinstance(at, str) or not hasattr(at, "__len__"):
-            at = [at]
-        picks, axis = adapter_of(at).read_keys("at", at)
-        if picks.kind == "b" or (picks.kind == "O" and bool in map(type, picks.items())):
+        picks, axis = _read_at(at)
+        if _is_mask(picks):
             self.add("the mask in at", axis)
             mask = self.checked("the mask in at", picks).to_numpy()
             if mask.dtype == bool or set(map(type, mask)) == {bool}:
@@ -162,10 +178,12 @@ class RowLabels:
                 f"not {values.dtype}"
             )
         rows = np.minimum(values.astype(float), LARGEST_COUNT).astype(np.int64)
-        if (outside := (rows < -self.count) | (rows >= self.count)).any():
-            raise ValueError(f"at holds position {values[outside][0]}, but y has {self.count} rows")
-        rows[rows < 0] += self.count
-        return np.asarray(rows)
+        edges = np.array([0, self.count]) if edges is None else edges
+        count = np.diff(edges).min()
+        if (outside := (rows < -count) | (rows >= count)).any():
+            raise ValueError(f"at holds position {values[outside][0]}, but y has {count} rows")
+        counted_from = np.where(rows < 0, edges[1:, None], edges[:-1, None])
+        return np.ravel(rows + counted_from)
 
     def checked(self, name: str, keys: Labels) -> Labels:
         """One label a row, and no null."""
@@ -197,13 +215,25 @@ class RowLabels:
         return known[names[0]] if len(names) == 1 else Levels([known[name] for name in names])
 
 
+def is_mask_or_slice(at: Data) -> bool:
+    return isinstance(at, slice) or _is_mask(_read_at(at)[0])
+
+
+def _read_at(at: Data) -> tuple[Labels, Axis]:
+    if getattr(at, "ndim", 1) == 0:
+        at = np.atleast_1d(at)
+    elif isinstance(at, str) or not hasattr(at, "__len__"):
+        at = [at]
+    return adapter_of(at).read_keys("at", at)
+
+
+def _is_mask(picks: Labels) -> bool:
+    return picks.kind == "b" or (picks.kind == "O" and bool in map(type, picks.items()))
+
+
 def of_column(labels: Labels) -> str:
     """For a message: which of the user's columns it is, if it has a name."""
     return "" if labels.name is None else f" of the column {labels.name!r}"
-
-
-def _as_codes(name: str, keys: list[Labels]) -> Indices:
-    return np.array([number_rows(key, name) for key in keys], np.int64)
 
 
 def _is_column(item: Data) -> bool:

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_count
+from .._clocks.clocks import Clocks
 from .._clocks.gaps import find_sources
 from .._clocks.times import Time, is_date_text, read_time
-from .._clocks.windows import Span, Timeline, Windows, check_not_spelled, period_ends, require_time
+from .._clocks.windows import Span, Timeline, Windows, check_not_spelled, require_time
 from .._fields import FIELDS
+from .._groups import Grouper, Groups
 from .._labels import Labels
 from .._types import Array, Indices
 from .options import Options, read_span
@@ -54,7 +56,7 @@ def read_period(at: Any) -> Span | None:
     return None if at is None or is_date_text(at) else read_span("at", at)
 
 
-def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
+def _rows_with(dates: Labels, time: Time, may_lack: bool, grouper: Grouper) -> Indices:
     wanted = read_time("at", dates)
     if wanted is None or wanted.family != time.family:
         found = "values of several kinds" if wanted is None else wanted.family
@@ -63,39 +65,73 @@ def _rows_with(dates: Labels, time: Time, may_lack: bool) -> Indices:
     ticks = wanted.ticks.astype(object) * wanted.tick
     fits = (ticks % time.tick == 0) & (abs(ticks // time.tick) < 2**63)
     ticks = np.where(fits, ticks // time.tick, 0).astype(np.int64)
-    rows = np.flatnonzero(np.isin(time.ticks, ticks[fits]))
-    if not may_lack and (absent := ~(fits & np.isin(ticks, time.ticks[rows]))).any():
+    distinct, rows = time.ticks, np.empty(0, np.int64)
+    if len(time.ticks) > 0:
+        numbers = grouper.number_rows(Labels(time.ticks), "time")  # a long table repeats its dates
+        distinct = time.ticks[numbers.first_rows]
+        rows = np.flatnonzero(np.isin(distinct, ticks[fits])[numbers.of_rows])
+    if not may_lack and (absent := ~(fits & np.isin(ticks, distinct))).any():
         raise ValueError(f"at holds {dates[int(absent.argmax())]}, which no row has")
     return rows
 
 
 def read_timeline(
-    request: Request, rows: RowLabels, by: Labels | None, time: Labels | None
+    request: Request, rows: RowLabels, groups: Groups, time: Labels | None, grouper: Grouper
 ) -> tuple[Timeline, Indices | None]:
     """Also returns the rows that `at` names, in its own order. Results come in ascending order."""
     at, options = request.at, request.options
     period = read_period(at)
-    picks = None if at is None or period else rows.read_picks(at)
-    grouping, times = order_rows(rows, by, time)
+    picks = None if at is None or period else rows.read_picks(at, request.query_edges)
+    clocks = order_rows(rows, groups, time, grouper)
+    times = clocks.time
     if request.windows.needs_clock or isinstance(options.gap, Span) or period:
         spans = request.windows._asdict() | {"gap": options.gap, "at": period}
         for steps in _numbers_as_time(times, rows):
             check_not_spelled(spans, steps)
 
-    timeline = request.windows.timeline(times, grouping)
+    timeline = clocks.timeline(request.windows)
     if options.gap:
-        sources = find_sources(options.gap, times, request.windows, timeline)
+        sources = find_sources(options.gap, clocks, request.windows, timeline)
         timeline = timeline._replace(sources=sources)
     if isinstance(picks, Labels):
-        picks = _rows_with(picks, require_time("at with dates", times), request.in_query)
+        picks = _rows_with(picks, require_time("at with dates", times), request.in_query, grouper)
     if period:
-        picks = period_ends(period, require_time(f"at={at!r}", times), grouping)
-        picks = picks if rows.keyless is None else np.setdiff1d(picks, rows.keyless)
-    if picks is not None:
-        positions = grouping.positions_of(picks if period else np.unique(picks))
-        slots = np.argsort(positions)
-        timeline = timeline._replace(kept=positions[slots], slots=slots)
-    return timeline if times is None else _with_ties(timeline, times, options), picks
+        require_time(f"at={at!r}", times)
+        keyed_rows = groups.grouping.without(groups.keyless).edges[-1]
+        ends = clocks.period_ends(period)
+        timeline, picks = _keep_positions(timeline, ends[: ends.searchsorted(keyed_rows)], grouper)
+    elif picks is not None:
+        timeline = _keep_rows(timeline, picks, grouper)
+    return timeline if times is None else _with_ties(timeline, clocks, options), picks
+
+
+def _keep_positions(
+    timeline: Timeline, positions: Indices, grouper: Grouper
+) -> tuple[Timeline, Indices]:
+    """Those ascend, and so do their rows, which it returns too."""
+    order = timeline.grouping.order
+    if order is None:
+        slots = np.arange(len(positions), dtype=np.int64)
+        return timeline._replace(kept=positions, slots=slots), positions
+    rows = order[positions]
+    slots = grouper.rank(rows, len(order))
+    return timeline._replace(kept=positions, slots=slots), _placed(rows, slots)
+
+
+def _keep_rows(timeline: Timeline, rows: Indices, grouper: Grouper) -> Timeline:
+    rows = rows if (rows[1:] > rows[:-1]).all() else np.unique(rows)
+    kept, slots = rows.astype(np.int64), np.arange(len(rows), dtype=np.int64)
+    if (positions := timeline.grouping.positions) is not None:
+        kept = positions[rows]
+        ranks = grouper.rank(kept, len(positions))
+        kept, slots = _placed(kept, ranks), _placed(slots, ranks)
+    return timeline._replace(kept=kept, slots=slots)
+
+
+def _placed(values: Indices, places: Indices) -> Indices:
+    placed = np.empty_like(values)
+    placed[places] = values
+    return placed
 
 
 def _numbers_as_time(times: Time | None, rows: RowLabels) -> list[Array]:
@@ -106,16 +142,16 @@ def _numbers_as_time(times: Time | None, rows: RowLabels) -> list[Array]:
     return [level.to_numpy() for level in levels if not level.nulls().any()]
 
 
-def _with_ties(timeline: Timeline, times: Time, options: Options) -> Timeline:
+def _with_ties(timeline: Timeline, clocks: Clocks, options: Options) -> Timeline:
     """For the statistics that must tell a later time from a later row."""
     has_lags = options.cov == "HAC" and any(FIELDS[name].by_cov for name in options.stats)
     if not (has_lags or "resid_oos" in options.stats):
         return timeline
-    ticks, repeats = timeline.grouping.ties(times.ticks)
+    repeats = clocks.ties()
     if len(repeats) > 0 and has_lags:
         raise ValueError(
             f"a rolling cov='HAC' needs distinct times, but row "
-            f"{timeline.grouping.rows_at(repeats)[0]} repeats one. Name the groups with by=, or "
+            f"{timeline.grouping.first_row_among(repeats)} repeats one. Name the groups with by=, or "
             "fit each window with ols(cov='HAC', time=), which sums the rows of each time first"
         )
-    return timeline._replace(times=ticks) if len(repeats) > 0 else timeline
+    return timeline._replace(times=clocks.ticks()) if len(repeats) > 0 else timeline

@@ -181,4 +181,5 @@ class Curve:
                 f"x must be a number or 1-D for many targets, not {labelled.values.shape}"
             )
         as_line = schema._replace(sizes=(0, array.shape[2], 1), y_names=None, x_names=None)
-        return arrange(array, read_new_rows(as_line, labelled, None)[2], inner)
+        new_rows = read_new_rows(as_line, labelled, None, self.fit._raw.grouper())
+        return arrange(array, new_rows[2], inner)

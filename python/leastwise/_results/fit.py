@@ -349,9 +349,8 @@ class Fit(Generic[Values]):
         read = functools.partial(
             read_new_regressors, fitted=schema.dates, shifts=schema.sizes[2] == 1
         )
-        return read_new_rows(
-            schema, read_mapping("X", x, read) if is_mapping(x) else read("X", x), by
-        )
+        given = read_mapping("X", x, read) if is_mapping(x) else read("X", x)
+        return read_new_rows(schema, given, by, self._raw.grouper())
 
     def _require_ols(self, method: str) -> None:
         if self._raw.is_rolling:

@@ -11,6 +11,7 @@ from .._inputs.new_rows import find_groups
 from .._inputs.order import time_candidates
 from .._labels import Labels
 from .._solvers.chunks import load
+from .._solvers.numpy_grouper import NumpyGrouper
 from .._types import Array, Arrays
 from . import inference
 from .raw_fit import RawFit
@@ -122,7 +123,8 @@ def _draw_coefficient(ax: Any, arrays: Arrays, raw: RawFit, k: int | None, group
         keys = by.take(raw.rows)
         first = keys.take(np.array([keys.nulls().argmin()]))
         wanted = first if group is None else NUMPY.read_keys("group", [group])[0]
-        rows, shown = np.flatnonzero(find_groups(keys, wanted) == 0), f", {_literal(wanted[0])}"
+        rows = np.flatnonzero(find_groups(keys, wanted, NumpyGrouper()) == 0)
+        shown = f", {_literal(wanted[0])}"
         if len(rows) == 0:
             raise ValueError(f"group={group!r} is not among the keys in by")
     is_scale = labels.kind in "iuf" and (raw.is_rolling or len(labels) > _MOST_TICKS)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._adapters import Axis
 from .._fields import FIELDS
+from .._groups import Grouper
 from .._inputs.options import Options, why_missing
 from .._inputs.problem import Problem
 from .._inputs.schema import Schema
@@ -51,6 +52,10 @@ class RawFit:
         self.arrays = self.arrays | {field: solved[field] for field in fields}
         if self.arrays.keys() >= {*self.fields("rows", "matrices")}:
             self.solve_again = None
+
+    def grouper(self) -> Grouper:
+        assert self.solver is not None
+        return self.solver.grouper(self.options.threads)
 
     def estimates(self) -> Estimates:
         assert self.solver is not None

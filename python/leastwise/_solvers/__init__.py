@@ -7,6 +7,7 @@ own. Those hold what it needs to predict and test later, and no other code looks
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
+from .._groups import Grouper
 from .._inputs.options import Options
 from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
@@ -34,6 +35,9 @@ class Estimates(Protocol):
 
 class Solver(Protocol):
     """The compiled core, the NumPy reference, or either of them on Dask's chunks."""
+
+    def grouper(self, threads: int | None) -> Grouper:
+        """What sorts the rows and finds the timeline, for a problem of this solver."""
 
     def check_feasible(self, restrictions: Restrictions) -> None:
         """Raises ValueError if no slopes satisfy them. A fit does so too."""

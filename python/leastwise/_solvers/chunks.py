@@ -14,7 +14,7 @@ import numpy as np
 from .._checks import check_weights, require
 from .._clocks.windows import Timeline
 from .._fields import FIELDS, value_count
-from .._groups import one_group
+from .._groups import Grouper, one_group
 from .._inputs.options import Options
 from .._inputs.problem import Panel, Problem, RegressorColumns
 from .._inputs.restrictions import Restrictions
@@ -30,6 +30,9 @@ class Chunked:
     """Runs another solver on each chunk, lazily."""
 
     solver: Solver
+
+    def grouper(self, threads: int | None) -> Grouper:
+        return self.solver.grouper(threads)
 
     def check_feasible(self, restrictions: Restrictions) -> None:
         self.solver.check_feasible(restrictions)

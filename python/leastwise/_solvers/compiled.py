@@ -13,25 +13,27 @@ from .._native import core, default_threads
 from .._types import Array, Arrays, Indices
 from . import SolveAgain
 from .core_estimates import CoreEstimates, core_fields
-from .forecasts import roll_with_gap
+from .core_grouper import CoreGrouper
 from .later import parts_for_later, solve_without
 
 
 class Compiled:
+    def grouper(self, threads: int | None) -> CoreGrouper:
+        return CoreGrouper(threads or default_threads)
+
     def check_feasible(self, restrictions: Restrictions) -> None:
         core.check_feasible(restrictions)
 
     def rolling(self, problem: Problem, fields: Sequence[str]) -> Arrays:
-        threads = problem.options.threads or default_threads
+        threads = problem.options.threads
         try:
-            if problem.timeline.sources is not None:
-                return roll_with_gap(problem, fields, threads)
-            arrays = core.rolling(problem, fields, threads, None)
+            arrays = core.rolling(problem, fields, threads or default_threads)
         except MemoryError as error:
             advice = "ask for fewer stats, report fewer rows with at=, or fit"
             raise _too_large(problem, advice) from error
         if "resid_oos" in arrays:
-            arrays["resid_oos"][:, slots_after_halts(problem.timeline)] = np.nan
+            slots = slots_after_halts(problem.timeline, self.grouper(threads))
+            arrays["resid_oos"][:, slots] = np.nan
         return arrays
 
     def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:

@@ -9,6 +9,7 @@ import numpy as np
 from .._adapters import UNLABELLED, LabelledArray, adapter_of
 from .._clocks.stream_time import Times
 from .._clocks.times import read_time, time_rank
+from .._groups import Grouper
 from .._inputs.agreement import Agreement, comparable, first_difference
 from .._inputs.dates import read_regressors
 from .._inputs.dims import ONE_ROW, as_one_row, rank_as_time
@@ -34,12 +35,13 @@ class Batch(NamedTuple):
     order: Indices | None = None  # the row at each position, if they were not in that order
 
 
-def read_rows(request: Request) -> Batch:
+def read_rows(request: Request, grouper: Grouper) -> Batch:
     panel, schema, rows = read_panel(request, "row")
     panel = _stacked(panel)
     labels = rows.read_time(request.time)
     schema = schema._replace(time=labels)
-    grouping, ticks = order_rows(rows, None, labels)
+    clocks = order_rows(rows, rows.read_by(None, grouper), labels, grouper)
+    grouping, ticks = clocks.grouping, clocks.time
     if ticks is None or rows.count == 0:
         return Batch(panel, schema, None)
     if labels is None:

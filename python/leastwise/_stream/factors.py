@@ -12,6 +12,7 @@ from .._clocks.times import DATE_FAMILIES
 from .._clocks.windows import Timeline
 from .._inputs.problem import Problem
 from .._native import core, default_threads
+from .._solvers.core_grouper import CoreGrouper
 from .._types import Arrays, Data
 from .history import History
 
@@ -40,7 +41,7 @@ class Factors:
         if "resid_oos" in arrays and _may_hold_halt(after, before.rows, template.timeline):
             first = after.window_start(template.timeline, before.rows - 1)
             timeline = after.timeline(template.timeline, first, before.rows)
-            arrays["resid_oos"][:, slots_after_halts(timeline)] = np.nan
+            arrays["resid_oos"][:, slots_after_halts(timeline, CoreGrouper(threads))] = np.nan
         if after.is_full:
             expands = template.timeline.window is None
             after = after.trimmed(template.timeline, stream.save() if expands else None)

@@ -12,7 +12,7 @@ import numpy as np
 from .._adapters import NUMPY
 from .._clocks.stream_time import LastTime, Timestamps, check_later, stamp
 from .._clocks.windows import Span, Timeline, Windows
-from .._groups import one_group
+from .._groups import Grouper, one_group
 from .._inputs.agreement import check_same
 from .._inputs.dates import check_family, since_origin
 from .._inputs.options import Options
@@ -189,7 +189,7 @@ class RollingStream:
         Fit
             The window that ends at each of these rows.
         """
-        return self._take(read_rows(self._request(y, X, weights, time)))[0]
+        return self._take(read_rows(self._request(y, X, weights, time), self._grouper()))[0]
 
     @_exclusive
     def reindex(self, targets: Data) -> None:
@@ -311,8 +311,11 @@ class RollingStream:
         timeline = Timeline(grouping=one_group(0), window=1)
         stamps, last = empty.stamps, history.last
         if rows > 0:
-            timeline, stamps, last = stamp(self._windows, batch.times, rows, last)
+            timeline, stamps, last = stamp(self._windows, batch.times, rows, last, self._grouper())
         return history, panel, Problem(empty.buffers, timeline, options), stamps, last
+
+    def _grouper(self) -> Grouper:
+        return self._solver.grouper(self._options.threads)
 
     def _take(self, batch: Batch) -> tuple[Fit[Any], History]:
         schema, times, order = batch.schema, batch.times, batch.order

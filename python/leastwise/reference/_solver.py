@@ -16,6 +16,7 @@ from .._inputs.problem import Panel, Problem
 from .._inputs.restrictions import Restrictions
 from .._solvers import SolveAgain, fields_of
 from .._solvers.later import parts_for_later
+from .._solvers.numpy_grouper import NumpyGrouper
 from .._stream.history import History
 from .._types import Array, Arrays, Indices
 from ._effects import remove_effects
@@ -29,6 +30,9 @@ _OWN_FIELDS = "estimate", "noise"
 
 class Reference:
     """The `Solver` in NumPy."""
+
+    def grouper(self, threads: int | None) -> NumpyGrouper:
+        return NumpyGrouper()
 
     def check_feasible(self, restrictions: Restrictions) -> None:
         check_feasible(restrictions)
@@ -106,7 +110,7 @@ def _fit_windows(problem: Problem, fields: Sequence[str]) -> Arrays:
             results["resid_oos"] = earlier.at_rows(y, x)["resid"]
         _store(arrays, results, slot, target)
     if "resid_oos" in arrays:
-        arrays["resid_oos"][:, slots_after_halts(timeline)] = np.nan
+        arrays["resid_oos"][:, slots_after_halts(timeline, NumpyGrouper())] = np.nan
     return arrays
 
 
