@@ -68,7 +68,7 @@ class Findings {
 
 // How many rows before their turn scattered places are asked from memory. The hardware follows a
 // few dozen streams, and a table in order of date has one for each asset.
-inline constexpr Index kPlacesAhead = 32;
+inline constexpr Index kPlacesAhead = 64;
 
 // Sets to[places[i]] to value_of(i). The places are distinct.
 template <class T>

@@ -19,8 +19,9 @@ Index first_failure(Index limit, Predicate holds) {
   return high;
 }
 
-Index floor_divide(Index tick, std::uint64_t length) {
-  return tick >= 0 ? Index(tick / length) : ~Index(~tick / length);
+// Blocks start at the multiples of `length`, before 0 too.
+std::uint64_t ticks_into_block(Index tick, std::uint64_t length) {
+  return tick >= 0 ? std::uint64_t(tick) % length : length - 1 - std::uint64_t(~tick) % length;
 }
 
 }  // namespace
@@ -48,9 +49,9 @@ Segment Timeline::segment_at(Index edge, Index group) const {
   const Index available = grouping.edges[group + 1] - edge;
   Index rows = window == 0 ? available : std::min(available, window);
   if (clock) {
-    const Index block = floor_divide(clock[edge], duration);
+    const std::uint64_t left = duration - ticks_into_block(clock[edge], duration);
     rows = first_failure(available, [&](Index ahead) {
-      return floor_divide(clock[edge + ahead], duration) == block;
+      return ticks_between(clock[edge], clock[edge + ahead]) < left;
     });
   }
   return {window_start(edge, group), edge, edge + rows, group};
@@ -63,13 +64,21 @@ Segment Timeline::next(const Segment& segment) const {
 
 std::vector<SegmentRun> Timeline::runs(Index rows, Index multiple) const {
   std::vector<SegmentRun> found;
-  if (grouping.edges.back() == 0) return found;
-  for (Segment segment = segment_at(0, 0); segment.head_rows() > 0; segment = next(segment)) {
-    if (found.empty() ||
-        (segment.edge - found.back().first.edge >= rows && found.back().count % multiple == 0)) {
-      found.push_back({segment, 0});
+  const auto& edges = grouping.edges;
+  const Index total = edges.back();
+  if (total == 0) return found;
+  for (Segment segment = segment_at(0, 0); segment.edge < total;) {
+    const Segment first = segment;
+    const Index least_end = std::min(total, first.edge + std::max<Index>(1, rows));
+    const Index group = group_of(least_end - 1);
+    if (least_end == total || edges[group + 1] - edges[group] <= rows) {
+      segment = next({.tail = 0, .edge = 0, .end = edges[group + 1], .group = group});
+    } else {
+      if (group > first.group) segment = segment_at(edges[group], group);
+      for (Index count = 0; segment.edge < least_end || count % multiple != 0; ++count)
+        segment = next(segment);
     }
-    ++found.back().count;
+    found.push_back({first, segment.edge});
   }
   return found;
 }
@@ -90,19 +99,9 @@ bool Timeline::keeps_any(Index begin, Index end) const {
 
 void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const {
   found.assign(count, kNowhere);
-  end = std::min(end, begin + count);
-  if (keeps_all) {
-    const Grouping rows = grouping;
-    const Index skipped = skipped_rows;
-    for (Index position = std::max(begin, skipped); position < end; ++position)
-      found[position - begin] = rows.row(position) - skipped;
-    return;
-  }
-  for (auto at = std::lower_bound(kept.begin(), kept.end(), begin); at != kept.end() && *at < end;
-       ++at) {
-    const Index place = at - kept.begin();
-    found[*at - begin] = slots ? slots[place] : place;
-  }
+  for_each_slot(
+      begin, std::min(end, begin + count),
+      [to = found.data(), begin](Index position, Index slot) { to[position - begin] = slot; });
 }
 
 }  // namespace lw

@@ -30,7 +30,7 @@ struct Segment {
 // Consecutive segments: one task's share of the work.
 struct SegmentRun {
   Segment first;
-  Index count;
+  Index end;  // of the last
 };
 
 // Arrays are indexed by position.
@@ -71,7 +71,8 @@ struct Timeline {
 
   Segment segment_at(Index edge, Index group) const;
   Segment next(const Segment& segment) const;
-  // Cuts all segments into runs of at least `rows` rows and a multiple of `multiple` segments.
+  // Cuts all segments into runs of at least `rows` rows. A group no longer than that is not cut,
+  // and in a longer one a run has a multiple of `multiple` segments.
   std::vector<SegmentRun> runs(Index rows, Index multiple) const;
 
   // How many rows of the tail the window that ends at `position` holds, given a bound on that.
@@ -93,6 +94,19 @@ struct Timeline {
   // How many of so many rows are reported.
   Index slot_count(Index rows) const {
     return keeps_all ? rows - skipped_rows : Index(kept.size());
+  }
+  // Calls visit(position, its output row) for each that is reported, from `begin` to before `end`.
+  void for_each_slot(Index begin, Index end, auto visit) const {
+    if (keeps_all) {
+      const Grouping rows = grouping;
+      const Index skipped = skipped_rows;
+      for (Index position = std::max(begin, skipped); position < end; ++position)
+        visit(position, rows.row(position) - skipped);
+      return;
+    }
+    Index place = std::ranges::lower_bound(kept, begin) - kept.begin();
+    for (; place < std::ssize(kept) && kept[place] < end; ++place)
+      visit(kept[place], slots ? slots[place] : place);
   }
   // The output row of each of `count` positions from `begin`, or kNowhere from `end` on.
   void find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const;

@@ -260,6 +260,7 @@ def _roll(request: Request, solver: Solver) -> RawFit:
 
 def _roll_in_query(solver: Solver, request: Request) -> Columns:
     raw = _roll(request, solver)
+    numbers = {"beta": raw.arrays["beta"].ravel()} if request.paired else numbers_of(raw)
     if raw.schema.rows.picks is None:
-        return Columns(numbers_of(raw))
-    return on_rows(numbers_of(raw), raw.rows, raw.schema.sizes[0])
+        return Columns(numbers)
+    return on_rows(numbers, raw.rows, raw.schema.sizes[0])

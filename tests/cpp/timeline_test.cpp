@@ -105,9 +105,12 @@ TEST_CASE("times at both ends of int64 are far apart") {
 TEST_CASE("runs hold every segment once") {
   Timeline timeline = three_groups();
   timeline.window = 5;
-  std::vector<Index> counts;
-  for (const SegmentRun& run : timeline.runs(12, 2)) counts.push_back(run.count);
-  CHECK(counts == std::vector<Index>{4, 4, 4, 2});  // of 5, 1 and 8 segments in the groups
+  std::vector<Index> ends{0};
+  for (const SegmentRun& run : timeline.runs(12, 2)) {
+    CHECK(run.first.edge == ends.back());
+    ends.push_back(run.end);
+  }
+  CHECK(ends == std::vector<Index>{0, 20, 34, 54, 60});
 }
 
 TEST_CASE("only the last row of a time has a next time, and only within its group") {

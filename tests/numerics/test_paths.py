@@ -88,6 +88,7 @@ CALLS = {
     "counting sort": lambda: roll(by=np.arange(600) % 3),
     "sort by time": lambda: roll(time=-np.arange(600)),
     "moved rows": lambda: roll(targets=1, by=np.arange(600) % 3),
+    "segments by shape": lambda: roll(targets=1, by=np.arange(600) // 150),
     "quick updates": tick,
     "small lstsq": lambda: lw.lstsq(normal(60, 3), normal(60)),
     "stacks in lanes": lambda: lw.lstsq(normal(20, 30, 3), normal(20, 30)),

@@ -1,52 +1,68 @@
 #include "rolling/sweep/delivery.hpp"
 
+#include <cassert>
+
 #include "groups/passes.hpp"
 
 namespace lw {
 namespace {
 
 // The places of so many slots stay in the nearest cache while one plane after another is read.
-constexpr Index kSlotsGathered = 1024;
+constexpr Index kSlotsGathered = 2048;
 
-// Slot i of `to` gets slot places[i] of `from`, unless that is kNowhere.
+// Slot i of `to` gets slot places[i] of `from`.
 template <class Value>
-void gather_plane(const Value* from, std::span<const Index> places, Index targets, Value* to) {
-  const Index count = std::ssize(places);
-  for (Index i = 0; i < count; ++i) {
-    if (places[i] == kNowhere) continue;
-    if (targets > 1) {
+void gather_plane(const Value* from, const Index* places, Index count, Index targets, Value* to) {
+  if (targets > 1) {
+    for (Index i = 0; i < count; ++i)
       std::copy_n(from + places[i] * targets, targets, to + i * targets);
-      continue;
-    }
-    __builtin_prefetch(from + places[std::min(i + kPlacesAhead, count - 1)]);
+    return;
+  }
+  for (Index i = 0; i < std::min(count, kPlacesAhead); ++i) __builtin_prefetch(from + places[i]);
+  Index i = 0;
+  for (; i + kPlacesAhead < count; ++i) {
+    __builtin_prefetch(from + places[i + kPlacesAhead]);
     to[i] = from[places[i]];
   }
+  for (; i < count; ++i) to[i] = from[places[i]];
 }
 
 }  // namespace
 
 void Delivery::gather(const Outputs& found, const Index* positions, const Index* places) const {
+  assert(positions || places);
   const Index step = std::clamp<Index>(kRowsPerTask / targets_, 1, kSlotsGathered);
   const Threads threads = threads_.for_work(nanoseconds_to_pass(slots_ * targets_));
   parallel_for((slots_ + step - 1) / step, threads, [&] {
     return [&](Index task) {
-      const Index first = task * step, offset = first * targets_;
-      Index memory[kSlotsGathered];
-      const std::span chosen(memory, std::min(step, slots_ - first));
-      for (Index i = 0; i < std::ssize(chosen); ++i) {
-        const Index position = positions ? positions[first + i] : first + i;
-        chosen[i] = places ? places[position] : position;
-        if (chosen[i] == kNowhere) clear(first + i, 1);
+      const Index first = task * step, count = std::min(step, slots_ - first);
+      if (!places) return copy_slots(found, positions + first, first, count);
+      // A slot without a fit first gets any other's results, which keeps branches out of the loops.
+      Index chosen[kSlotsGathered] = {}, blanks[kSlotsGathered], blank_count = 0;
+      for (Index slot = first; slot < first + count; ++slot) {
+        const Index place = places[positions ? positions[slot] : slot];
+        if (place == kNowhere) {
+          blanks[blank_count++] = slot;
+        } else {
+          chosen[slot - first] = place;
+        }
       }
-      for_each_field(found.fields, [&](Field field) {
-        const Index planes = plane_count(field, model_.regressors, model_.intercept);
-        for (Index plane = 0; plane < planes; ++plane)
-          gather_plane(found.plane(field, plane), chosen, targets_,
-                       results_.plane(field, plane) + offset);
-      });
-      if (found.status) gather_plane(found.status, chosen, targets_, results_.status + offset);
+      copy_slots(found, chosen, first, count);
+      for (Index i = 0; i < blank_count; ++i) clear(blanks[i], 1);
     };
   });
+}
+
+void Delivery::copy_slots(const Outputs& found, const Index* places, Index first,
+                          Index count) const {
+  const Index offset = first * targets_;
+  for_each_field(found.fields, [&](Field field) {
+    const Index planes = plane_count(field, model_.regressors, model_.intercept);
+    for (Index plane = 0; plane < planes; ++plane)
+      gather_plane(found.plane(field, plane), places, count, targets_,
+                   results_.plane(field, plane) + offset);
+  });
+  if (found.status) gather_plane(found.status, places, count, targets_, results_.status + offset);
 }
 
 void Delivery::clear_first_rows(const Grouping& grouping, Index count) const {

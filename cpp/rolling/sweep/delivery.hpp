@@ -14,13 +14,15 @@ class Delivery {
       : model_(model), results_(results), slots_(slots), targets_(targets), threads_(threads) {}
 
   // Each slot gets what `found` has at places[positions[slot]]. An array that is absent changes no
-  // index. A slot whose place is kNowhere has no fit, in any field of the results.
+  // index. A slot whose place is kNowhere has no fit, in any field of the results. `found` has at
+  // least one slot.
   void gather(const Outputs& found, const Index* positions, const Index* places) const;
 
   // The first `count` rows of each group have no fit. The slots are positions.
   void clear_first_rows(const Grouping& grouping, Index count) const;
 
  private:
+  void copy_slots(const Outputs& found, const Index* places, Index first, Index count) const;
   void clear(Index slot, Index count) const;
 
   const Model& model_;

@@ -49,11 +49,9 @@ void roll_tiles(const RollingJob& job, const Plan& plan, Threads threads) {
       const FlushToZero flushing(job.model.has_relevance());
       const SegmentRun& run = runs[task / tiles];
       const Index target = task % tiles * width;
-      Segment segment = run.first;
-      for (Index i = 0; i < run.count; ++i) {
+      for (Segment segment = run.first; segment.edge < run.end;
+           segment = job.timeline.next(segment))
         sweep->run(segment, target, std::min(width, targets - target));
-        segment = job.timeline.next(segment);
-      }
     };
   });
 }

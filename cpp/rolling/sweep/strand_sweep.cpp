@@ -10,6 +10,18 @@ namespace {
 
 constexpr std::size_t kSegmentsPerLane = 25;
 constexpr Index kCacheLine = 64;
+// In groups of fewer segments, the short ones at either end waste more than a head saves by
+// serving again as a tail.
+constexpr Index kFewestSegmentsAlongGroups = 10;
+
+// Segments of one shape all have a tail or none has, and their heads differ by under a quarter.
+Index shape_of(const Segment& segment) {
+  constexpr int kLeadingBits = 3;
+  const std::uint64_t rows = segment.head_rows();
+  const int dropped = std::max(0, int(std::bit_width(rows)) - kLeadingBits);
+  const Index length = (dropped << (kLeadingBits - 1)) + Index(rows >> dropped);
+  return 2 * length + (segment.tail_rows() > 0);
+}
 
 // Without an early exit, which would keep it from SIMD.
 bool are_all_ok(const std::int8_t* codes, Index count) {
@@ -31,24 +43,53 @@ StrandSweep::StrandSweep(const RollingJob& job, const Plan& plan, Kernel& genera
   screen_.resize(1, job.panel.regressors);
 }
 
-// Each lane walks along neighbouring segments, so that its head is its next tail.
 void StrandSweep::run(const SegmentRun& run) {
-  Segment segment = run.first;
-  for (Index left = run.count; left > 0;) {
+  for (Segment segment = run.first; segment.edge < run.end;) {
     waiting_.clear();
-    for (; left > 0 && waiting_.size() < kLanes * kSegmentsPerLane; --left) {
+    while (segment.edge < run.end && waiting_.size() < kLanes * kSegmentsPerLane) {
       if (job_.reports(segment)) waiting_.push_back(job_.needed(segment));
       segment = job_.timeline.next(segment);
     }
-    const Index segments = waiting_.size(), strands = segments * job_.panel.targets;
-    for (Index turn = 0, turns = packs_for(strands); turn < turns; ++turn) {
-      for (Index i = turn; i < strands; i += turns) {
-        const Segment& chosen = waiting_[i % segments];
-        add({chosen, i / segments, 0, chosen.head_rows()});
-      }
-      flush();
+    const Index later_groups = waiting_.empty() ? 0 : waiting_.back().group - waiting_[0].group;
+    if (later_groups * kFewestSegmentsAlongGroups > std::ssize(waiting_)) {
+      run_by_shape();
+    } else {
+      run_along_groups();
     }
   }
+  for (std::vector<Segment>& shelf : shelves_) run_shelf(shelf);
+  flush();
+}
+
+// Each lane walks along neighbouring segments, so that its head is its next tail.
+void StrandSweep::run_along_groups() {
+  const Index segments = std::ssize(waiting_), strands = segments * job_.panel.targets;
+  for (Index turn = 0, turns = packs_for(strands); turn < turns; ++turn) {
+    for (Index i = turn; i < strands; i += turns) {
+      const Segment& chosen = waiting_[i % segments];
+      add({chosen, i / segments, 0, chosen.head_rows()});
+    }
+    flush();
+  }
+}
+
+// All lanes take as long as the longest head and the longest tail, so like goes with like.
+void StrandSweep::run_by_shape() {
+  note_path<"segments by shape">();
+  for (const Segment& segment : waiting_) {
+    const Index shape = shape_of(segment);
+    if (shape >= std::ssize(shelves_)) shelves_.resize(shape + 1);
+    shelves_[shape].push_back(segment);
+    if (shelves_[shape].size() == kLanes) run_shelf(shelves_[shape]);
+  }
+}
+
+void StrandSweep::run_shelf(std::vector<Segment>& shelf) {
+  for (const Segment& segment : shelf) {
+    for (Index target = 0; target < job_.panel.targets; ++target)
+      add({segment, target, 0, segment.head_rows()});
+  }
+  shelf.clear();
 }
 
 void StrandSweep::add(const Task& task) {
@@ -112,11 +153,8 @@ Rows StrandSweep::window_rows(Index start, Index count) {
 // A window is solved in all lanes if any lane reports it. The next row's resid_oos is staged
 // beside the window that gives it.
 Offsets StrandSweep::offsets_at(Index i) const {
-  const auto is_reported = [&](const std::vector<Index>& slots) {
-    return slots[i] != kNowhere || slots[i + rows_ahead_] != kNowhere;
-  };
-  if (!job_.timeline.keeps_all && std::none_of(slots_.begin(), slots_.begin() + used_, is_reported))
-    return {};
+  const bool keeps_all = job_.timeline.keeps_all;
+  if (!keeps_all && (reporting_lanes_[i] | reporting_lanes_[i + rows_ahead_]) == 0) return {};
   return {.own = i * kLanes, .next = rows_ahead_ > 0 ? i * kLanes : kNowhere};
 }
 
@@ -129,7 +167,11 @@ const Depths& StrandSweep::depths_at(Index i) {
     depths_ = same_depth(timeline.depth(segment, segment.edge + row, depths_[0]));
     return depths_;
   }
-  for (int lane = 0; lane < used_; ++lane) {
+  // A lane whose window serves no row may keep the depth of an earlier one.
+  const bool needs_all = timeline.keeps_all || job_.forecast.kind == Forecast::kNextTime;
+  for (unsigned left = needs_all ? (1u << used_) - 1 : reporting_lanes_[i]; left != 0;
+       left &= left - 1) {
+    const int lane = std::countr_zero(left);
     const Segment& segment = tasks_[lane].segment;
     const Index position = std::min(segment.edge + row, segment.end - 1);
     depths_[lane] = timeline.depth(segment, position, depths_[lane]);
@@ -159,14 +201,22 @@ void StrandSweep::forecast_from(WindowQueue& queue, Index i) {
   forecaster_.predict(queue, depths_, *this, lanes);
 }
 
+void StrandSweep::find_reported(const Strands& head) {
+  reporting_lanes_.assign(head.rows, 0);
+  for (int lane = 0; lane < used_; ++lane) {
+    const Strand& strand = head.lanes[lane];
+    const Index end = std::min(strand.end, strand.begin + head.rows);
+    reported_[lane].clear();
+    job_.timeline.for_each_slot(strand.begin, end, [&](Index position, Index slot) {
+      reported_[lane].push_back({position - strand.begin, slot});
+      reporting_lanes_[position - strand.begin] |= 1u << lane;
+    });
+  }
+}
+
 void StrandSweep::sweep_load(Index count) {
   const Strands head = area(same_depth(-load_begin_), count + rows_ahead_);
-  if (!plan_.strands.writes_in_order) {
-    for (int lane = 0; lane < used_; ++lane) {
-      const Strand& strand = head.lanes[lane];
-      job_.timeline.find_slots(strand.begin, count + 1, strand.end, slots_[lane]);
-    }
-  }
+  if (!plan_.strands.writes_in_order) find_reported(head);
 
   // The head comes first, which frees the load of the head before to serve as the tail.
   const Rows entering = cache_.head(head).screened(screen_);
@@ -205,9 +255,9 @@ void StrandSweep::scatter_plane(const Value* staged, Value* plane, Index count,
     const Value* const from = staged + lane;
     Value* const to = plane + task.target;
     if (!plan_.strands.writes_in_order) {
-      const Index* const slots = slots_[lane].data() + rows_ahead;
-      for (Index i = first; i < end; ++i) {
-        if (slots[i] != kNowhere) to[slots[i] * targets] = from[i * kLanes];
+      for (const Reported& reported : reported_[lane]) {
+        const Index i = reported.row - rows_ahead;
+        if (first <= i && i < end) to[reported.slot * targets] = from[i * kLanes];
       }
       continue;
     }

@@ -32,7 +32,16 @@ class StrandSweep final : public RowSource {
   void forecast_from(WindowQueue& queue, Index i);
 
  private:
+  // A row of the load, and where its results go.
+  struct Reported {
+    Index row, slot;
+  };
+
+  void run_along_groups();
+  void run_by_shape();
+  void run_shelf(std::vector<Segment>& shelf);
   Strands area(const Depths& starts, Index count) const;
+  void find_reported(const Strands& head);
   void sweep_load(Index count);
   template <class Value>
   void scatter_plane(const Value* staged, Value* plane, Index count, Index rows_ahead) const;
@@ -47,15 +56,18 @@ class StrandSweep final : public RowSource {
   // Over all lanes: the longest tail, and in the head the first row that is wanted and the end.
   Index deepest_ = 0, first_ = 0, end_ = 0;
   std::vector<Segment> waiting_;
+  std::vector<std::vector<Segment>> shelves_;  // where those of each shape wait to fill the lanes
   RowCache<Strands> cache_;
   LoadedRows shifted_;
   SpikeScreen screen_;
   WindowQueue queue_;
   Forecaster forecaster_;
-  // Of the load that is in the row loop: its first row in the head, each lane's slots unless the
-  // plan writes in order, and the depths of its latest windows.
+  // Of the load that is in the row loop: its first row in the head; unless the plan writes in
+  // order, the rows that each lane reports, and for each row a bit for each lane that reports it;
+  // and the depths of its latest windows.
   Index load_begin_ = 0;
-  std::array<std::vector<Index>, kLanes> slots_;
+  std::array<std::vector<Reported>, kLanes> reported_;
+  std::vector<unsigned> reporting_lanes_;
   Depths depths_{};
   // Its results wait here, lane beside lane, to be copied out one lane at a time.
   StagedOutputs staged_;
