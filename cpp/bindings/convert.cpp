@@ -102,16 +102,23 @@ Keys read_keys(py::handle codes) {
 
 const Index* read_indices(py::handle array) { return span_of<Index>(array).data(); }
 
+Ticks read_ticks(py::handle array) {
+  if (array.is_none()) return {};
+  if (Contiguous<std::int16_t>::check_(array)) return span_of<std::int16_t>(array).data();
+  if (Contiguous<std::int32_t>::check_(array)) return span_of<std::int32_t>(array).data();
+  return read_indices(array);
+}
+
 Timeline read_timeline(py::handle timeline) {
   const py::object clock = timeline.attr("clock"_name), kept = timeline.attr("kept"_name);
   const auto window = timeline.attr("window"_name).cast<std::optional<std::uint64_t>>().value_or(0);
   return {.grouping = read_grouping(timeline.attr("grouping"_name)),
           .window = clock.is_none() ? Index(window) : 0,
           .duration = clock.is_none() ? 0 : window,
-          .clock = read_indices(clock),
+          .clock = read_ticks(clock),
           .halflife = timeline.attr("halflife"_name).cast<std::optional<double>>().value_or(0),
-          .decay_clock = read_indices(timeline.attr("decay_clock"_name)),
-          .times = read_indices(timeline.attr("times"_name)),
+          .decay_clock = read_ticks(timeline.attr("decay_clock"_name)),
+          .times = read_ticks(timeline.attr("times"_name)),
           .keeps_all = kept.is_none(),
           .kept = span_of<Index>(kept),
           .slots = read_indices(timeline.attr("slots"_name)),

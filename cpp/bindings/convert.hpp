@@ -14,6 +14,7 @@ void check_feasible(py::handle restrictions);
 Grouping read_grouping(py::handle grouping);
 Keys read_keys(py::handle codes);
 const Index* read_indices(py::handle array);
+Ticks read_ticks(py::handle array);
 Timeline read_timeline(py::handle timeline);
 // `threads` is a number, or a function that gives the default. Calling that would show in a small
 // job, so it is called only for one of enough `nanoseconds` to share.

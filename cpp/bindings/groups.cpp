@@ -1,6 +1,7 @@
 #include "bindings/convert.hpp"
 #include "bindings/key_columns.hpp"
 #include "groups/clocks.hpp"
+#include "groups/time_order.hpp"
 
 namespace lw {
 namespace {
@@ -20,11 +21,6 @@ auto without_gil(py::handle threads, Index rows, auto work) {
   const int count = read_threads(threads, nanoseconds_to_pass(rows));
   const WithoutGil released;
   return work(released.threads(count));
-}
-
-Ticks read_ticks(py::handle ticks) {
-  if (Contiguous<std::int32_t>::check_(ticks)) return span_of<std::int32_t>(ticks).data();
-  return read_indices(ticks);
 }
 
 Runs read_runs(py::handle runs) {
@@ -89,19 +85,22 @@ py::object clock_of(py::handle groups, py::handle times, py::handle table, bool 
   const Ticks ticks = read_ticks(times);
   Calendar calendar;
   if (!table.is_none()) {
-    calendar = {.counts = read_indices(table.attr("counts"_name)),
+    const py::object counts = table.attr("counts"_name);
+    calendar = {.counts = read_ticks(counts),
+                .days = Index(py::len(counts)),
                 .first_day = table.attr("first_day"_name).cast<Index>(),
                 .ticks_per_day = table.attr("ticks_per_day"_name).cast<Index>()};
   }
-  return to_numpy(without_gil(threads, grouping.edges.back(), [&](Threads some) {
+  AnyClock clock = without_gil(threads, grouping.edges.back(), [&](Threads some) {
     return make_clock(grouping, ticks, calendar, stands_still, some);
-  }));
+  });
+  return std::visit([](auto& made) { return to_numpy(std::move(made)); }, clock);
 }
 
 // Returns find(grouping, clock, threads).
 py::object find_on_clock(py::handle groups, py::handle clock, py::handle threads, auto find) {
   const Grouping grouping = read_grouping(groups);
-  const Index* const ticks = read_indices(clock);
+  const Ticks ticks = read_ticks(clock);
   return to_numpy(without_gil(threads, grouping.edges.back(),
                               [&](Threads some) { return find(grouping, ticks, some); }));
 }

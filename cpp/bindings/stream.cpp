@@ -5,8 +5,8 @@ namespace lw {
 BoundStream::BoundStream(const Panel& panel, const Timeline& timeline, const Options& options,
                          FieldSet fields)
     : stream_(panel, timeline, options, fields),
-      has_clock_(timeline.clock),
-      has_decay_clock_(timeline.decay_clock) {}
+      has_clock_(bool(timeline.clock)),
+      has_decay_clock_(bool(timeline.decay_clock)) {}
 
 Outputs BoundStream::allocate(Index rows, py::dict& arrays) const {
   const Model& model = stream_.model();

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/paths.hpp"
-#include "model/timeline.hpp"
 
 namespace lw {
 namespace {
@@ -142,7 +141,7 @@ SortedRows sort_groups(const Grouping& grouping, const auto* ticks, Threads thre
 }  // namespace
 
 SortedRows sort_by_time(const Grouping& grouping, Ticks ticks, Threads threads) {
-  return std::visit([&](const auto* each) { return sort_groups(grouping, each, threads); }, ticks);
+  return ticks.with_type([&](const auto* each) { return sort_groups(grouping, each, threads); });
 }
 
 }  // namespace lw

@@ -8,13 +8,9 @@
 
 #include "model/grouping.hpp"
 #include "model/outputs.hpp"
+#include "model/ticks.hpp"
 
 namespace lw {
-
-// Unsigned, since times more than 292 years apart overflow in nanoseconds.
-inline std::uint64_t ticks_between(Index earlier, Index later) {
-  return std::uint64_t(later) - std::uint64_t(earlier);
-}
 
 // The windows that end in one block, in positions.
 struct Segment {
@@ -36,12 +32,12 @@ struct SegmentRun {
 // Arrays are indexed by position.
 struct Timeline {
   Grouping grouping;
-  Index window = 0;                    // in rows; 0 if the window expands or has a duration
-  std::uint64_t duration = 0;          // in ticks of `clock`
-  const Index* clock = nullptr;        // absent without a duration
-  double halflife = 0;                 // in ticks of `decay_clock`; 0 for no decay
-  const Index* decay_clock = nullptr;  // absent where a tick is a row
-  const Index* times = nullptr;        // absent unless resid_oos meets rows that share a time
+  Index window = 0;            // in rows; 0 if the window expands or has a duration
+  std::uint64_t duration = 0;  // in ticks of `clock`
+  Ticks clock{};               // absent without a duration
+  double halflife = 0;         // in ticks of `decay_clock`; 0 for no decay
+  Ticks decay_clock{};         // absent where a tick is a row
+  Ticks times{};               // absent unless resid_oos meets rows that share a time
   bool keeps_all = true;
   std::span<const Index> kept;   // otherwise the positions to report, ascending,
   const Index* slots = nullptr;  // and the output row of each; absent where those count from 0
@@ -78,8 +74,12 @@ struct Timeline {
   // How many rows of the tail the window that ends at `position` holds, given a bound on that.
   Index depth(const Segment& segment, Index position, Index at_most) const {
     if (!clock) return std::min(at_most, window - 1 - (position - segment.edge)) * (window > 0);
-    while (at_most > 0 && !spans(segment.edge - at_most, position)) --at_most;
-    return at_most;
+    return clock.with_type([&](const auto* ticks) {
+      Index first = segment.edge - at_most;
+      while (first < segment.edge && ticks_between(ticks[first], ticks[position]) >= duration)
+        ++first;
+      return segment.edge - first;
+    });
   }
 
   // The ticks of the decay clock from one position to a later one.

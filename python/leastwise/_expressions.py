@@ -13,7 +13,7 @@ from ._inputs.rows import is_mask_or_slice
 from ._inputs.timeline import read_period
 from ._results.table import table_fields
 from ._solvers import Solver
-from ._types import Array, Data, Indices
+from ._types import Data, Indices
 
 
 def find_query(request: Request) -> Adapter | None:
@@ -74,22 +74,3 @@ def _joins_groups(request: Request) -> bool:
     if restrictions and not (restrictions.groups is None and restrictions.row_labels is None):
         return False
     return request.at is None or bool(read_period(request.at)) or not is_mask_or_slice(request.at)
-
-
-def on_rows(numbers: dict[str, Array], rows: Indices, count: int) -> Columns:
-    """For `count` rows, from results that only those `rows` have."""
-    has_fit = np.zeros(count, bool)
-    has_fit[rows] = True
-    spread = {}
-    for name, values in numbers.items():
-        spread[name] = np.full(count, np.nan if values.dtype.kind == "f" else 0, values.dtype)
-        spread[name][rows] = values
-    return Columns(spread, has_fit)
-
-
-def from_groups(numbers: dict[str, Array], groups: Indices) -> Columns:
-    """For each row, the results of its group. A row of no group has -1."""
-    spread = {
-        name: np.append(values, values.dtype.type(0))[groups] for name, values in numbers.items()
-    }
-    return Columns(spread, groups >= 0 if groups.min(initial=0) < 0 else None)

@@ -103,8 +103,12 @@ class Grouper(Protocol):
 
     def make_clock(
         self, grouping: Grouping, ticks: Array, calendar: Calendar | None, stands_still: bool
-    ) -> Indices:
-        """If it `stands_still`, it waits wherever a group's ticks go back until they catch up."""
+    ) -> Array:
+        """In 16, 32 or 64 bits.
+
+        If it `stands_still`, it waits wherever a group's ticks go back until they catch up.
+        Otherwise each group's first and last ticks are its extremes, if there is a calendar.
+        """
 
     def period_ends(self, grouping: Grouping, clock: Indices, length: int, origin: int) -> Indices:
         """The positions after which their group ends, or enters another period.

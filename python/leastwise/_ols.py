@@ -9,7 +9,7 @@ from typing import Any
 from ._adapters import Columns
 from ._api import Ols, Residuals, returns_as
 from ._checks import check_count
-from ._expressions import defer, find_query, from_groups
+from ._expressions import defer, find_query
 from ._inputs.calls import read_ols
 from ._inputs.keyed_constraints import is_frame_of_constraints
 from ._inputs.options import Options
@@ -199,4 +199,4 @@ def _fit_in_query(solver: Solver, request: Request) -> Columns:
     numbers = numbers_of(RawFit(arrays, schema, problem.options))
     if request.by is None:
         return Columns(numbers)
-    return from_groups(numbers, problem.timeline.grouping.group_of_rows())
+    return Columns(numbers, groups=problem.timeline.grouping.group_of_rows())

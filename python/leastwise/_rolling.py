@@ -10,7 +10,7 @@ import numpy as np
 
 from ._adapters import Columns
 from ._api import RollingBeta, RollingOls, returns_as
-from ._expressions import defer, find_query, on_rows
+from ._expressions import defer, find_query
 from ._inputs.calls import read_rolling, read_two_vectors
 from ._inputs.options import Options
 from ._inputs.problem import Request
@@ -261,6 +261,4 @@ def _roll(request: Request, solver: Solver) -> RawFit:
 def _roll_in_query(solver: Solver, request: Request) -> Columns:
     raw = _roll(request, solver)
     numbers = {"beta": raw.arrays["beta"].ravel()} if request.paired else numbers_of(raw)
-    if raw.schema.rows.picks is None:
-        return Columns(numbers)
-    return on_rows(numbers, raw.rows, raw.schema.sizes[0])
+    return Columns(numbers, rows=raw.schema.rows.picks)

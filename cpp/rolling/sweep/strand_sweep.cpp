@@ -23,6 +23,19 @@ Index shape_of(const Segment& segment) {
   return 2 * length + (segment.tail_rows() > 0);
 }
 
+// Segments are met in the order of memory, but loaded in another, which the hardware cannot follow.
+void prefetch_head(const Panel& panel, const Segment& segment) {
+  constexpr Index kMostRows = 256;  // it follows a longer head
+  const Index rows = std::min(kMostRows, segment.head_rows());
+  const auto prefetch = [&](const Strided& column) {
+    const Index step = std::max<Index>(1, kCacheLine / std::max<Index>(1, column.stride[0]));
+    for (Index i = 0; i < rows; i += step)
+      __builtin_prefetch(column.address(segment.edge + i), 0, 2);
+  };
+  prefetch(panel.y);
+  for (int k = 0; k < panel.regressors; ++k) prefetch(panel.x.column(k));
+}
+
 // Without an early exit, which would keep it from SIMD.
 bool are_all_ok(const std::int8_t* codes, Index count) {
   return std::accumulate(codes, codes + count, std::int8_t(kOk), std::bit_or<std::int8_t>()) == kOk;
@@ -80,6 +93,7 @@ void StrandSweep::run_by_shape() {
     const Index shape = shape_of(segment);
     if (shape >= std::ssize(shelves_)) shelves_.resize(shape + 1);
     shelves_[shape].push_back(segment);
+    prefetch_head(job_.panel, segment);
     if (shelves_[shape].size() == kLanes) run_shelf(shelves_[shape]);
   }
 }

@@ -97,7 +97,8 @@ class Columns(NamedTuple):
     """The results of a call on expressions: for each row, or for each group of an aggregation."""
 
     numbers: dict[str, Array]  # by their column's name
-    has_fit: Array | None = None  # False where all of them are null; None if that is nowhere
+    rows: Indices | None = None  # if only these rows have any, and the others are null
+    groups: Indices | None = None  # if they are of the groups of `by`: each row's, or -1 for null
 
 
 class Deferred(NamedTuple):

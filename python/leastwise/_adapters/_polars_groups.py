@@ -2,45 +2,50 @@
 
 import contextlib
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from .._types import Indices
-from ._array import Deferred
+from .._types import Array, Indices
+from ._array import Columns, Deferred
 
 SEVERAL = "X", "by", "clusters", "absorb"  # the arguments that are a struct of their columns
 
 
 def fit_lists(call: Deferred, lists: Sequence[pl.Series]) -> pl.Series:
     """A list of results for each group, or one result if the call is an aggregation."""
-    if len(lists[0]) == 1 or not (call.joins_groups and _are_joinable(call, lists)):
-        groups = range(len(lists[0]))
-        return pl.concat([_fit_alone(call, lists, group) for group in groups], rechunk=True)
+    groups = len(lists[0])
+    lengths = _joinable_lengths(call, lists) if call.joins_groups and groups > 1 else None
+    if lengths is None:
+        return pl.concat([_fit_alone(call, lists, group) for group in range(groups)], rechunk=True)
     with contextlib.suppress(TypeError, ValueError):
-        return _fit_together(call, lists)
+        return _fit_together(call, lists, lengths)
     # Halving finds the group at fault, whose own message counts its own rows.
-    half = len(lists[0]) // 2
+    half = groups // 2
     parts = [column[:half] for column in lists], [column[half:] for column in lists]
     return pl.concat([fit_lists(call, part) for part in parts], rechunk=True)
 
 
-def _are_joinable(call: Deferred, lists: Sequence[pl.Series]) -> bool:
-    """Whether one fit by groups gives each what it would get alone."""
-    lengths = _lengths(lists[0])
-    for name, column in zip(call.inputs, lists, strict=True):
-        values = column.clear().explode(empty_as_null=False)
-        dtypes = values.struct.unnest().dtypes if name in SEVERAL else [values.dtype]
-        are_numbers = all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes)
-        if name in ("x", "X") and not are_numbers:
-            return False  # dates count from the group's earliest
-        own = _lengths(column)
-        is_by_row = np.array_equal(own, lengths)
-        if name == "at" and not (is_by_row and values.dtype == pl.Boolean):
-            return False
+def _joinable_lengths(call: Deferred, lists: Sequence[pl.Series]) -> Indices | None:
+    """The rows of each group, if one fit by groups gives each what it would get alone."""
+    lengths = [column.list.len().to_numpy() for column in lists]
+    for name, column, own in zip(call.inputs, lists, lengths, strict=True):
+        dtype = cast(pl.List, column.dtype).inner
+        if name in ("x", "X") and not _holds_numbers(dtype):
+            return None  # dates count from the group's earliest
+        is_by_row = np.array_equal(own, lengths[0])
+        if name == "at" and not (is_by_row and dtype == pl.Boolean):
+            return None
         if not (is_by_row or (own == 1).all()):
-            return False
-    return True
+            return None
+    return lengths[0].astype(np.int64)
+
+
+def _holds_numbers(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        return all(_holds_numbers(field.dtype) for field in dtype.fields)
+    return bool(dtype.is_numeric() or dtype == pl.Boolean)
 
 
 def _fit_alone(call: Deferred, lists: Sequence[pl.Series], group: int) -> pl.Series:
@@ -53,8 +58,7 @@ def _fit_alone(call: Deferred, lists: Sequence[pl.Series], group: int) -> pl.Ser
     return result if call.is_aggregation else result.implode()
 
 
-def _fit_together(call: Deferred, lists: Sequence[pl.Series]) -> pl.Series:
-    lengths = _lengths(lists[0])
+def _fit_together(call: Deferred, lists: Sequence[pl.Series], lengths: Indices) -> pl.Series:
     has_rows = lengths > 0
     if not has_rows.all():
         # All empty groups get the same result, which goes first.
@@ -76,18 +80,37 @@ def _fit_together(call: Deferred, lists: Sequence[pl.Series]) -> pl.Series:
     return table.group_by("group", maintain_order=True).agg("fit")["fit"]
 
 
-def _lengths(lists: pl.Series) -> Indices:
-    return np.asarray(lists.list.len().to_numpy(), np.int64)
-
-
 def _fit(call: Deferred, columns: Sequence[pl.Series], edges: Indices | None) -> pl.Series:
     named = zip(call.inputs, columns, strict=True)
     given = [column.struct.unnest() if name in SEVERAL else column for name, column in named]
     found = call.evaluate(given, edges)
-    results = [pl.Series(name, values, nan_to_null=True) for name, values in found.numbers.items()]
+    rows = len(columns[0])
+    results = [
+        _as_series(values, found, rows).alias(name) for name, values in found.numbers.items()
+    ]
     if call.fields is None:
         return results[0]
     structs = pl.DataFrame(results).to_struct()
-    if found.has_fit is None:
+    if found.groups is not None:
+        has_fit = found.groups >= 0
+    elif found.rows is not None:
+        has_fit = _spread(np.True_, found.rows, rows)
+    else:
         return structs
-    return pl.select(pl.when(pl.Series(found.has_fit)).then(structs)).to_series()
+    return pl.select(pl.when(pl.Series(has_fit)).then(structs)).to_series()
+
+
+def _as_series(values: Array, found: Columns, rows: int) -> pl.Series:
+    """With null for NaN."""
+    if found.groups is not None:
+        values = np.append(values, values.dtype.type(0))[found.groups]
+    if found.rows is None:
+        return pl.Series(values, nan_to_null=True)
+    is_null = ~pl.Series(_spread(~np.isnan(values), found.rows, rows))
+    return pl.Series(_spread(values, found.rows, rows)).set(is_null, None)
+
+
+def _spread(values: Any, places: Indices, count: int) -> Array:
+    spread = np.zeros(count, values.dtype)
+    spread[places] = values
+    return spread

@@ -78,7 +78,8 @@ class Clocks:
             origin = -(_THURSDAY * _DAY // time.tick)
         length = max(_length_in_ticks(span, time), Fraction(1))
         if length.denominator > 1:
-            clock, origin = clock * length.denominator, origin * length.denominator
+            clock = clock.astype(np.int64) * length.denominator
+            origin *= length.denominator
         ends = grouper.period_ends(grouping, clock, min(length.numerator, 2**63 - 1), origin)
         return ends if offset_changes is None else np.union1d(ends, offset_changes)
 

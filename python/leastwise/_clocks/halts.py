@@ -23,7 +23,7 @@ def idle_ticks(halflife: float) -> int:
 def are_apart(earlier: Indices, later: Indices, ticks: int) -> Array:
     """Whether each later tick is so many or more after the earlier one."""
     # Unsigned, since times more than 292 years apart overflow in nanoseconds.
-    distances = later.view(np.uint64) - earlier.view(np.uint64)
+    distances = later.astype(np.uint64) - earlier.astype(np.uint64)
     return np.asarray((distances >= np.uint64(min(ticks, 2**64 - 1))) & (later > earlier))
 
 

@@ -73,7 +73,7 @@ def stamp(
         zone=zone,
     )
     stamps = Timestamps(times=time.ticks, clock=timeline.clock, decay_clock=timeline.decay_clock)
-    return timeline, stamps, last_time
+    return timeline, stamps.each(lambda ticks: ticks.astype(np.int64, copy=False)), last_time
 
 
 def check_later(times: Labels, ticks: int, last: LastTime | None) -> None:

@@ -37,7 +37,8 @@ class Span(NamedTuple):
 class Timeline(NamedTuple):
     """Which rows each fit holds, and which fits are reported.
 
-    Clocks are indexed by position and never go back in a group. Without one, a tick is a row.
+    Clocks are indexed by position and never go back in a group. Without one, a tick is a row. They
+    and `times` may have 16 or 32 bits.
     """
 
     grouping: Grouping

@@ -51,8 +51,9 @@ def order_rows(
     if by is None or sorts_index:
         repeats = clocks.ties()
         if len(repeats) > 0:
+            row = in_order.first_row_among(repeats)
             raise ValueError(
-                f"the index repeats the date {dates[in_order.first_row_among(repeats)]}. For a long "
+                f"the index repeats the date {dates[row]}. For a long "
                 "table, name the groups with by=; to fit all rows together, pass time="
             )
     if in_order is not grouping and not sorts_index:

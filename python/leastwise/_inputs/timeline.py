@@ -149,9 +149,10 @@ def _with_ties(timeline: Timeline, clocks: Clocks, options: Options) -> Timeline
         return timeline
     repeats = clocks.ties()
     if len(repeats) > 0 and has_lags:
+        row = timeline.grouping.first_row_among(repeats)
         raise ValueError(
-            f"a rolling cov='HAC' needs distinct times, but row "
-            f"{timeline.grouping.first_row_among(repeats)} repeats one. Name the groups with by=, or "
-            "fit each window with ols(cov='HAC', time=), which sums the rows of each time first"
+            f"a rolling cov='HAC' needs distinct times, but row {row} repeats one. Name the groups "
+            "with by=, or fit each window with ols(cov='HAC', time=), which sums the rows of each "
+            "time first"
         )
     return timeline._replace(times=clocks.ticks()) if len(repeats) > 0 else timeline

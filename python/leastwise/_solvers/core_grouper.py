@@ -29,7 +29,7 @@ class Runs(NamedTuple):
 class DayTable(NamedTuple):
     """A calendar's count for every day from the first on."""
 
-    counts: Indices
+    counts: Array
     first_day: int
     ticks_per_day: int
 
@@ -81,19 +81,21 @@ class CoreGrouper(NamedTuple):
 
     def make_clock(
         self, grouping: Grouping, ticks: Array, calendar: Calendar | None, stands_still: bool
-    ) -> Indices:
+    ) -> Array:
         table = None
         if calendar is not None and len(ticks) > 0:
             per_day = calendar.ticks_per_day
-            first, last = int(ticks.min()) // per_day, int(ticks.max()) // per_day
+            # Ticks that need not stand still ascend, so a group's ends have its least and most.
+            ends = ticks if stands_still else ticks[grouping.rows_at(_end_positions(grouping))]
+            first, last = int(ends.min()) // per_day, int(ends.max()) // per_day
             # A long table repeats its dates, and a look-up is far faster than the calendar.
             if last - first < len(ticks):
                 counts = calendar.of_days(np.arange(first, last + 1, dtype=np.int64))
-                table = DayTable(counts=counts, first_day=first, ticks_per_day=per_day)
+                table = DayTable(counts=_narrowed(counts), first_day=first, ticks_per_day=per_day)
             else:
                 ticks = calendar.of_days(ticks.astype(np.int64) // per_day)
-        may_move = grouping.order is not None or (stands_still and len(ticks) > 1)
-        if table is None and ticks.dtype == np.int64 and not may_move:
+        may_change = grouping.order is not None or (stands_still and len(ticks) > 1)
+        if table is None and not may_change:
             return ticks
         return core.make_clock(grouping, ticks, table, stands_still, self.threads)
 
@@ -113,6 +115,17 @@ class CoreGrouper(NamedTuple):
 
     def rank(self, values: Indices, limit: int) -> Indices:
         return core.rank(values, limit)
+
+
+def _end_positions(grouping: Grouping) -> Indices:
+    """The first and the last of each group."""
+    return np.concatenate([grouping.edges[:-1], grouping.edges[1:] - 1])
+
+
+def _narrowed(counts: Indices) -> Array:
+    """Ascending counts, in as few bits as the core can read."""
+    largest = max(-int(counts[0]), int(counts[-1]))
+    return counts.astype(np.int16 if largest < 2**15 else np.int32 if largest < 2**31 else np.int64)
 
 
 def _dense_ranks(levels: list[Array]) -> Indices:
