@@ -60,6 +60,7 @@ py::dict describe_plan(py::handle problem, py::handle field_names) {
   shown["strands.in_strips"] = plan.strands.in_strips;
   shown["strands.writes_in_order"] = plan.strands.writes_in_order;
   shown["strands.rows_per_load"] = plan.strands.rows_per_load;
+  shown["strands.unsolved_rows"] = plan.strands.unsolved_rows;
   return shown;
 }
 

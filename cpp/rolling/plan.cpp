@@ -114,11 +114,16 @@ StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
   const Timeline& timeline = job.timeline;
   const Index planes = total_planes(job.window_fields(), job.model.regressors, job.model.intercept);
   const Index row_bytes = std::max<Index>(1, planes) * Index(sizeof(Lanes));
-  return {
-      .in_strips = suits_strips(job, kernel),
-      .writes_in_order = timeline.keeps_all && !timeline.grouping.order &&
-                         job.forecast.kind != Forecast::kNextTime,
-      .rows_per_load = std::clamp(kStagedBytes / row_bytes, kFewestStagedRows, kMostStagedRows)};
+  // Even a window with too few rows has a count, and is the source of a forecast.
+  const bool predicts =
+      job.forecast.kind == Forecast::kNextTime || job.forecast.kind == Forecast::kUnevenGap;
+  const bool solves_all = predicts || job.model.wants(kNobs);
+  const Index least_rows = Index(min(job.model.min_obs, double(job.panel.rows) + 1));
+  return {.in_strips = suits_strips(job, kernel),
+          .writes_in_order = timeline.keeps_all && !timeline.grouping.order &&
+                             job.forecast.kind != Forecast::kNextTime,
+          .rows_per_load = std::clamp(kStagedBytes / row_bytes, kFewestStagedRows, kMostStagedRows),
+          .unsolved_rows = solves_all ? 0 : least_rows - 1};
 }
 
 bool suits_quick_fit(const Model& model) {

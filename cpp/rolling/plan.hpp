@@ -93,6 +93,8 @@ struct StrandPlan {
   bool in_strips = false;
   bool writes_in_order = false;  // each position is reported, in the slot of that number
   Index rows_per_load = 0;
+  // Without a tail, so many windows have too few rows and nothing else to report.
+  Index unsolved_rows = 0;
 };
 
 struct Plan {

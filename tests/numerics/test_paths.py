@@ -29,6 +29,10 @@ def roll(rows=600, targets=64, regressors=1, gaps=0.0, window=100, **options):
     lw.rolling_ols(Y, X, window, min_obs=window // 2, **options)
 
 
+def roll_short_groups():
+    roll(targets=1, window=6, by=np.arange(600) // 15)
+
+
 def roll_with_one_gap():
     Y, X = market(600, 64, 1)
     Y[300, 5] = np.nan
@@ -88,7 +92,8 @@ CALLS = {
     "counting sort": lambda: roll(by=np.arange(600) % 3),
     "sort by time": lambda: roll(time=-np.arange(600)),
     "moved rows": lambda: roll(targets=1, by=np.arange(600) % 3),
-    "segments by shape": lambda: roll(targets=1, by=np.arange(600) // 150),
+    "short groups by shape": roll_short_groups,
+    "first rows unsolved": roll_short_groups,
     "quick updates": tick,
     "small lstsq": lambda: lw.lstsq(normal(60, 3), normal(60)),
     "stacks in lanes": lambda: lw.lstsq(normal(20, 30, 3), normal(20, 30)),

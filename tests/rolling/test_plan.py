@@ -54,6 +54,7 @@ def test_the_standard_workload_takes_every_fast_route(plan_of):
         "strands.in_strips": True,
         "strands.writes_in_order": True,
         "strands.rows_per_load": 256,
+        "strands.unsolved_rows": 19,
     }
     assert plan_of() == expected
 
@@ -61,6 +62,7 @@ def test_the_standard_workload_takes_every_fast_route(plan_of):
 # Each call, and what it changes in that plan.
 CALLS = {
     "one series": ({"targets": 1}, {"sweep": "strands", "strands.in_strips": True}),
+    "counts": ({"targets": 1, "stats": ["nobs"]}, {"strands.unsolved_rows": 0}),
     "a method": ({"method": "qr"}, {"sweep": "refits"}),
     "many regressors": ({"regressors": 7}, {"windows": "tree", "kernel.is_unrolled": False}),
     "window weights": ({"window_weights": np.ones(WINDOW)}, {"windows": "rows anew"}),

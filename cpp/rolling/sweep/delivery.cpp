@@ -48,7 +48,8 @@ void Delivery::gather(const Outputs& found, const Index* positions, const Index*
         }
       }
       copy_slots(found, chosen, first, count);
-      for (Index i = 0; i < blank_count; ++i) clear(blanks[i], 1);
+      for (Index i = 0; i < blank_count; ++i)
+        clear_results(model_, results_, blanks[i] * targets_, targets_);
     };
   });
 }
@@ -66,18 +67,18 @@ void Delivery::copy_slots(const Outputs& found, const Index* places, Index first
 }
 
 void Delivery::clear_first_rows(const Grouping& grouping, Index count) const {
-  for_each_group(grouping, threads_,
-                 [&](Index begin, Index end) { clear(begin, std::min(count, end - begin)); });
+  for_each_group(grouping, threads_, [&](Index begin, Index end) {
+    clear_results(model_, results_, begin * targets_, std::min(count, end - begin) * targets_);
+  });
 }
 
-void Delivery::clear(Index slot, Index count) const {
-  const Index offset = slot * targets_, size = count * targets_;
-  std::fill_n(results_.status + offset, size, kTooFew);
-  for_each_field(results_.fields, [&](Field field) {
+void clear_results(const Model& model, const Outputs& results, Index offset, Index count) {
+  std::fill_n(results.status + offset, count, kTooFew);
+  for_each_field(results.fields, [&](Field field) {
     const double blank = kFields[field].traits & kCount ? 0 : kNaN;  // 0.0 has the bits of 0
-    const Index planes = plane_count(field, model_.regressors, model_.intercept);
+    const Index planes = plane_count(field, model.regressors, model.intercept);
     for (Index plane = 0; plane < planes; ++plane)
-      std::fill_n(results_.plane(field, plane) + offset, size, blank);
+      std::fill_n(results.plane(field, plane) + offset, count, blank);
   });
 }
 

@@ -7,6 +7,9 @@
 
 namespace lw {
 
+// So many fits from `offset` on, in each plane, have too few rows.
+void clear_results(const Model& model, const Outputs& results, Index offset, Index count);
+
 // Writes a call's results, which have `slots` rows.
 class Delivery {
  public:
@@ -23,7 +26,6 @@ class Delivery {
 
  private:
   void copy_slots(const Outputs& found, const Index* places, Index first, Index count) const;
-  void clear(Index slot, Index count) const;
 
   const Model& model_;
   const Outputs& results_;

@@ -2,6 +2,7 @@
 
 #include "rolling/kernel/kernels.hpp"
 #include "rolling/sweep/refit.hpp"
+#include "rolling/sweep/strand_order.hpp"
 #include "rolling/sweep/tile_sweep.hpp"
 #include "simd/underflow.hpp"
 
@@ -23,7 +24,7 @@ void roll_strands(const RollingJob& job, const Plan& plan, Threads threads) {
   const std::vector<SegmentRun> runs = job.timeline.runs(job.panel.rows / tasks, kLanes);
   parallel_for(std::ssize(runs), threads, [&] {
     const std::shared_ptr<Kernel> kernel = make_general_kernel(job.model, plan.kernel);
-    const auto sweep = std::make_shared<StrandSweep>(job, plan, *kernel);
+    const auto sweep = std::make_shared<StrandOrder>(job, plan, *kernel);
     return [&, kernel, sweep](Index task) {
       const FlushToZero flushing(job.model.has_relevance());
       sweep->run(runs[task]);

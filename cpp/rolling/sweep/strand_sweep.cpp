@@ -3,38 +3,13 @@
 #include <numeric>
 
 #include "base/paths.hpp"
+#include "rolling/sweep/delivery.hpp"
 #include "rolling/sweep/spikes.hpp"
 
 namespace lw {
 namespace {
 
-constexpr std::size_t kSegmentsPerLane = 25;
 constexpr Index kCacheLine = 64;
-// In groups of fewer segments, the short ones at either end waste more than a head saves by
-// serving again as a tail.
-constexpr Index kFewestSegmentsAlongGroups = 10;
-
-// Segments of one shape all have a tail or none has, and their heads differ by under a quarter.
-Index shape_of(const Segment& segment) {
-  constexpr int kLeadingBits = 3;
-  const std::uint64_t rows = segment.head_rows();
-  const int dropped = std::max(0, int(std::bit_width(rows)) - kLeadingBits);
-  const Index length = (dropped << (kLeadingBits - 1)) + Index(rows >> dropped);
-  return 2 * length + (segment.tail_rows() > 0);
-}
-
-// Segments are met in the order of memory, but loaded in another, which the hardware cannot follow.
-void prefetch_head(const Panel& panel, const Segment& segment) {
-  constexpr Index kMostRows = 256;  // it follows a longer head
-  const Index rows = std::min(kMostRows, segment.head_rows());
-  const auto prefetch = [&](const Strided& column) {
-    const Index step = std::max<Index>(1, kCacheLine / std::max<Index>(1, column.stride[0]));
-    for (Index i = 0; i < rows; i += step)
-      __builtin_prefetch(column.address(segment.edge + i), 0, 2);
-  };
-  prefetch(panel.y);
-  for (int k = 0; k < panel.regressors; ++k) prefetch(panel.x.column(k));
-}
 
 // Without an early exit, which would keep it from SIMD.
 bool are_all_ok(const std::int8_t* codes, Index count) {
@@ -54,56 +29,6 @@ StrandSweep::StrandSweep(const RollingJob& job, const Plan& plan, Kernel& genera
       forecaster_(job, plan) {
   staged_.reserve(job.model, job.outputs.fields, plan.strands.rows_per_load);
   screen_.resize(1, job.panel.regressors);
-}
-
-void StrandSweep::run(const SegmentRun& run) {
-  for (Segment segment = run.first; segment.edge < run.end;) {
-    waiting_.clear();
-    while (segment.edge < run.end && waiting_.size() < kLanes * kSegmentsPerLane) {
-      if (job_.reports(segment)) waiting_.push_back(job_.needed(segment));
-      segment = job_.timeline.next(segment);
-    }
-    const Index later_groups = waiting_.empty() ? 0 : waiting_.back().group - waiting_[0].group;
-    if (later_groups * kFewestSegmentsAlongGroups > std::ssize(waiting_)) {
-      run_by_shape();
-    } else {
-      run_along_groups();
-    }
-  }
-  for (std::vector<Segment>& shelf : shelves_) run_shelf(shelf);
-  flush();
-}
-
-// Each lane walks along neighbouring segments, so that its head is its next tail.
-void StrandSweep::run_along_groups() {
-  const Index segments = std::ssize(waiting_), strands = segments * job_.panel.targets;
-  for (Index turn = 0, turns = packs_for(strands); turn < turns; ++turn) {
-    for (Index i = turn; i < strands; i += turns) {
-      const Segment& chosen = waiting_[i % segments];
-      add({chosen, i / segments, 0, chosen.head_rows()});
-    }
-    flush();
-  }
-}
-
-// All lanes take as long as the longest head and the longest tail, so like goes with like.
-void StrandSweep::run_by_shape() {
-  note_path<"segments by shape">();
-  for (const Segment& segment : waiting_) {
-    const Index shape = shape_of(segment);
-    if (shape >= std::ssize(shelves_)) shelves_.resize(shape + 1);
-    shelves_[shape].push_back(segment);
-    prefetch_head(job_.panel, segment);
-    if (shelves_[shape].size() == kLanes) run_shelf(shelves_[shape]);
-  }
-}
-
-void StrandSweep::run_shelf(std::vector<Segment>& shelf) {
-  for (const Segment& segment : shelf) {
-    for (Index target = 0; target < job_.panel.targets; ++target)
-      add({segment, target, 0, segment.head_rows()});
-  }
-  shelf.clear();
 }
 
 void StrandSweep::add(const Task& task) {
@@ -241,6 +166,12 @@ void StrandSweep::sweep_load(Index count) {
   if (plan_.forecast == ForecastRoute::kShiftedRow) {
     shifted_.load(head);
     rows.reported = shifted_.rows();
+  }
+  if (deepest_ == 0) {
+    const Index too_few = std::clamp<Index>(plan_.strands.unsolved_rows - load_begin_, 0, count);
+    if (too_few > rows.first) note_path<"first rows unsolved">();
+    rows.first = std::max(rows.first, too_few);
+    clear_results(job_.model, staged_, 0, too_few * kLanes);
   }
   if (load_begin_ == 0) {
     const bool is_one_strip = plan_.strands.in_strips && count == end_;

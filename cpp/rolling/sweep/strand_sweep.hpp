@@ -20,8 +20,6 @@ class StrandSweep final : public RowSource {
   // The work may wait for the lanes to fill, until `flush`.
   void add(const Task& task);
   void flush();
-  // All of the targets, in the reported segments of a run.
-  void run(const SegmentRun& run);
 
   // As a RowSource, and for the row loop.
   Rows rows(const Depths& starts, Index count) override;
@@ -37,9 +35,6 @@ class StrandSweep final : public RowSource {
     Index row, slot;
   };
 
-  void run_along_groups();
-  void run_by_shape();
-  void run_shelf(std::vector<Segment>& shelf);
   Strands area(const Depths& starts, Index count) const;
   void find_reported(const Strands& head);
   void sweep_load(Index count);
@@ -55,8 +50,6 @@ class StrandSweep final : public RowSource {
   int used_ = 0;
   // Over all lanes: the longest tail, and in the head the first row that is wanted and the end.
   Index deepest_ = 0, first_ = 0, end_ = 0;
-  std::vector<Segment> waiting_;
-  std::vector<std::vector<Segment>> shelves_;  // where those of each shape wait to fill the lanes
   RowCache<Strands> cache_;
   LoadedRows shifted_;
   SpikeScreen screen_;
