@@ -79,6 +79,19 @@ py::object rank(py::handle given, Index limit) {
   return to_numpy(without_gil(py::int_(1), limit, work));
 }
 
+py::object invert(py::handle given, py::handle threads) {
+  const auto places = span_of<Index>(given);
+  const Index count = std::ssize(places);
+  return to_numpy(without_gil(
+      threads, count, [&](Threads some) { return inverse_of(places.data(), count, some); }));
+}
+
+py::object rows_at(py::handle of_rows, py::handle some_positions, py::handle threads) {
+  const auto positions = span_of<Index>(of_rows), wanted = span_of<Index>(some_positions);
+  return to_numpy(without_gil(threads, std::ssize(positions),
+                              [&](Threads some) { return find_rows(positions, wanted, some); }));
+}
+
 py::object clock_of(py::handle groups, py::handle times, py::handle table, bool stands_still,
                     py::handle threads) {
   const Grouping grouping = read_grouping(groups);
@@ -136,6 +149,8 @@ void bind_groups(py::module_& module) {
   module.def("sort_rows", &sort_runs);
   module.def("sort_by_time", &sort_groups_by_time);
   module.def("rank", &rank);
+  module.def("invert", &invert);
+  module.def("rows_at", &rows_at);
   module.def("make_clock", &clock_of);
   module.def("period_ends", &period_ends);
   module.def("long_steps", &long_steps);

@@ -70,9 +70,20 @@ class Findings {
 // few dozen streams, and a table in order of date has one for each asset.
 inline constexpr Index kPlacesAhead = 64;
 
+// Each thread faults in its own part of new memory. Scattered writes would have all threads fault
+// on the same page at once, and each of them clear a page for it.
+template <class T>
+void fault_in(T* memory, Index count, Threads threads) {
+  constexpr Index kPerPage = 4096 / sizeof(T);
+  for_each_stretch(count, threads, [&](Index begin, Index end) {
+    for (Index i = begin; i < end; i += kPerPage) memory[i] = T();
+  });
+}
+
 // Sets to[places[i]] to value_of(i). The places are distinct.
 template <class T>
 void scatter(const Index* places, Index count, T* to, Threads threads, auto value_of) {
+  fault_in(to, count, threads);
   for_each_stretch(count, threads, [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       __builtin_prefetch(to + places[std::min(i + kPlacesAhead, end - 1)], 1);
@@ -82,9 +93,9 @@ void scatter(const Index* places, Index count, T* to, Threads threads, auto valu
 }
 
 // Of a permutation.
-inline Owned<Index> inverse_of(const Owned<Index>& places, Threads threads) {
-  Owned<Index> inverse(places.size());
-  scatter(places.data(), places.size(), inverse.data(), threads, [](Index i) { return i; });
+inline Owned<Index> inverse_of(const Index* places, Index count, Threads threads) {
+  Owned<Index> inverse(count);
+  scatter(places, count, inverse.data(), threads, [](Index i) { return i; });
   return inverse;
 }
 

@@ -43,7 +43,6 @@ class CountingSort {
       const Index first = std::exchange(next, next + (end - begin));
       for (Index row = begin; row < end; ++row) positions[row] = first + (row - begin);
     });
-    sorted.order = inverse_of(sorted.positions, threads_);
     return sorted;
   }
 
@@ -93,6 +92,34 @@ class CountingSort {
   Owned<Index> next_;  // by share, then by group
 };
 
+// A bit for each value below a limit. A value's rank is the number of bits before its own.
+class RankedSet {
+ public:
+  RankedSet(std::span<const Index> values, Index limit)
+      : words_(limit / kBits + 1), earlier_(words_.size()) {
+    for (const Index value : values) words_[value / kBits] |= bit_of(value);
+    Index total = 0;
+    for (std::size_t word = 0; word < words_.size(); ++word) {
+      earlier_[word] = total;
+      total += std::popcount(words_[word]);
+    }
+    assert(total == std::ssize(values));
+  }
+
+  bool holds(std::uint64_t value) const { return (words_[value / kBits] & bit_of(value)) != 0; }
+  Index rank(std::uint64_t value) const {
+    return earlier_[value / kBits] + std::popcount(words_[value / kBits] & (bit_of(value) - 1));
+  }
+
+ private:
+  static constexpr std::uint64_t kBits = 64;
+
+  static std::uint64_t bit_of(std::uint64_t value) { return std::uint64_t(1) << value % kBits; }
+
+  std::vector<std::uint64_t> words_;
+  std::vector<Index> earlier_;  // bits, before each word
+};
+
 }  // namespace
 
 SortedRows sort_rows(const Runs& runs, std::span<const Index> groups, Threads threads) {
@@ -103,29 +130,24 @@ SortedRows sort_rows(const Runs& runs, std::span<const Index> groups, Threads th
   return CountingSort(runs, groups.data(), count, threads).sort();
 }
 
-// A value's rank is the number of bits before its own, in a set with one bit for each value.
 Owned<Index> rank_distinct(std::span<const Index> values, Index limit) {
-  constexpr Index kBits = 64;
-  struct Block {
-    std::uint64_t bits = 0;
-    Index earlier = 0;
-  };
-  const auto bit_of = [](Index value) { return std::uint64_t(1) << value % kBits; };
-  std::vector<Block> blocks(limit / kBits + 1);
-  for (const Index value : values) blocks[value / kBits].bits |= bit_of(value);
-  Index total = 0;
-  for (Block& block : blocks) {
-    block.earlier = total;
-    total += std::popcount(block.bits);
-  }
-  assert(total == std::ssize(values));
-
-  Owned<Index> ranks(total);
-  std::ranges::transform(values, ranks.data(), [&](Index value) {
-    const Block& block = blocks[value / kBits];
-    return block.earlier + std::popcount(block.bits & (bit_of(value) - 1));
-  });
+  const RankedSet set(values, limit);
+  Owned<Index> ranks(std::ssize(values));
+  std::ranges::transform(values, ranks.data(), [&](Index value) { return set.rank(value); });
   return ranks;
+}
+
+Owned<Index> find_rows(std::span<const Index> positions_of_rows, std::span<const Index> wanted,
+                       Threads threads) {
+  const RankedSet set(wanted, std::ssize(positions_of_rows));
+  Owned<Index> rows(std::ssize(wanted));
+  for_each_stretch(std::ssize(positions_of_rows), threads, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      const Index position = positions_of_rows[row];
+      if (set.holds(position)) rows[set.rank(position)] = row;
+    }
+  });
+  return rows;
 }
 
 }  // namespace lw

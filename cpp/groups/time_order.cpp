@@ -22,7 +22,7 @@ bool is_plainly_in_order(const Grouping& grouping, const auto* ticks, Threads th
   const auto check = [&](Index begin, Index end) {
     if (is_in_order && !never_descend(ticks, begin, end)) is_in_order = false;
   };
-  if (grouping.order) {
+  if (!grouping.is_in_order()) {
     for_each_stretch(grouping.edges.back(), threads,
                      [&](Index begin, Index end) { check(std::max<Index>(0, begin - 1), end); });
   } else {
@@ -102,12 +102,14 @@ class GroupSorter {
 
   // Writes the group's part of `order`, and returns whether any of its rows has moved.
   bool sort(const Grouping& grouping, const auto* ticks, Index begin, Index end, Index* order) {
-    const Index count = end - begin, last = grouping.edges.back() - 1;
+    const Index count = end - begin;
     if (memory_.size() < 2 * count) memory_ = Owned<TimedRow>(2 * count);
     const std::span<TimedRow> rows = memory_.span().first(count);
+    for (Index position = begin; position < std::min(end, begin + kPlacesAhead); ++position)
+      __builtin_prefetch(ticks + grouping.row(position));
     Index position = begin;
     for_each_row(rows, [&](TimedRow& timed) {
-      __builtin_prefetch(ticks + grouping.row(std::min(position + kPlacesAhead, last)));
+      __builtin_prefetch(ticks + grouping.row(std::min(position + kPlacesAhead, end - 1)));
       const Index row = grouping.row(position++);
       timed = {.tick = ticks[row], .row = row};
     });
@@ -123,18 +125,25 @@ class GroupSorter {
   Owned<TimedRow> memory_;
 };
 
-SortedRows sort_groups(const Grouping& grouping, const auto* ticks, Threads threads) {
+SortedRows sort_groups(Grouping grouping, const auto* ticks, Threads threads) {
   if (is_plainly_in_order(grouping, ticks, threads)) return {};
   note_path<"sort by time">();
+  const Index rows = grouping.edges.back();
   SortedRows sorted;
-  sorted.order = Owned<Index>(grouping.edges.back());
+  if (grouping.positions) {
+    // A group's rows are read before any is written, so the order can change in place.
+    sorted.order = inverse_of(grouping.positions, rows, threads);
+    grouping.order = sorted.order.data();
+  } else {
+    sorted.order = Owned<Index>(rows);
+  }
   std::atomic<bool> has_moved = false;
   for_each_group(grouping, threads, [&, sorter = GroupSorter()](Index begin, Index end) mutable {
     if (sorter.sort(grouping, ticks, begin, end, sorted.order.data()) && !has_moved)
       has_moved = true;
   });
   if (!has_moved) return {};
-  sorted.positions = inverse_of(sorted.order, threads);
+  sorted.positions = inverse_of(sorted.order.data(), rows, threads);
   return sorted;
 }
 

@@ -1,19 +1,25 @@
 // Which rows belong together: groups, clusters and the levels of fixed effects.
 #pragma once
 
+#include <cassert>
 #include <span>
 
 #include "simd/numbers.hpp"
 
 namespace lw {
 
-// Rows sorted by group, then by time. A *position* counts rows in that order.
+// Rows sorted by group, then by time. A *position* counts rows in that order. Where the two differ,
+// a single fit comes with `order`, and a rolling call with `positions` and perhaps `order` too.
 struct Grouping {
-  const Index* order = nullptr;      // the row at each position; absent where they are equal
+  const Index* order = nullptr;      // the row at each position
   std::span<const Index> edges;      // each group's first position, then the number of rows
-  const Index* positions = nullptr;  // the inverse of `order`, which a rolling call has with it
+  const Index* positions = nullptr;  // of each row
 
-  Index row(Index position) const { return order ? order[position] : position; }
+  bool is_in_order() const { return !order && !positions; }
+  Index row(Index position) const {
+    assert(order || !positions);
+    return order ? order[position] : position;
+  }
   Index groups() const { return Index(edges.size()) - 1; }
 };
 

@@ -1,5 +1,6 @@
 #include "model/timeline.hpp"
 
+#include <numeric>
 #include <utility>
 
 namespace lw {
@@ -83,18 +84,33 @@ std::vector<SegmentRun> Timeline::runs(Index rows, Index multiple) const {
   return found;
 }
 
+Index Timeline::kept_before(Index position) const {
+  auto first = kept.begin(), end = kept.end();
+  if (first_kept) {
+    first = kept.begin() + first_kept[position / kKeptStep];
+    end = kept.begin() + first_kept[position / kKeptStep + 1];
+  }
+  return std::lower_bound(first, end, position) - kept.begin();
+}
+
+std::vector<Index> Timeline::index_kept() const {
+  std::vector<Index> counts(grouping.edges.back() / kKeptStep + 2);
+  for (const Index position : kept) ++counts[position / kKeptStep + 1];
+  std::partial_sum(counts.begin(), counts.end(), counts.begin());
+  return counts;
+}
+
 Segment Timeline::trimmed(const Segment& segment) const {
   if (keeps_all) return segment;
-  const auto first = std::ranges::lower_bound(kept, segment.edge);
-  const Index last = std::ranges::lower_bound(kept, segment.end)[-1];
-  return {std::min(window_start(*first, segment.group), segment.edge), segment.edge, last + 1,
+  const Index first = kept[kept_before(segment.edge)], last = kept[kept_before(segment.end) - 1];
+  return {std::min(window_start(first, segment.group), segment.edge), segment.edge, last + 1,
           segment.group};
 }
 
 bool Timeline::keeps_any(Index begin, Index end) const {
   if (keeps_all) return true;
-  const auto first = std::lower_bound(kept.begin(), kept.end(), begin);
-  return first != kept.end() && *first < end;
+  const Index first = kept_before(begin);
+  return first < std::ssize(kept) && kept[first] < end;
 }
 
 void Timeline::find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const {

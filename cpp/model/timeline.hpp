@@ -39,9 +39,10 @@ struct Timeline {
   Ticks decay_clock{};         // absent where a tick is a row
   Ticks times{};               // absent unless resid_oos meets rows that share a time
   bool keeps_all = true;
-  std::span<const Index> kept;   // otherwise the positions to report, ascending,
-  const Index* slots = nullptr;  // and the output row of each; absent where those count from 0
-  Index skipped_rows = 0;        // by a stream, which keeps all rows from there on
+  std::span<const Index> kept;        // otherwise the positions to report, ascending,
+  const Index* slots = nullptr;       // and the output row of each; absent where those count from 0
+  const Index* first_kept = nullptr;  // from index_kept(), if it is there
+  Index skipped_rows = 0;             // by a stream, which keeps all rows from there on
   // Under `gap`: the position whose window each one shows, or kNowhere.
   const Index* sources = nullptr;
 
@@ -88,6 +89,10 @@ struct Timeline {
                        : double(to - from);
   }
 
+  // How many of `kept` are before a position, which may be the end of the last group.
+  Index kept_before(Index position) const;
+  // That for every kKeptStep-th position, so that a search stays within one or two cache lines.
+  std::vector<Index> index_kept() const;
   // The part of a segment that its kept windows need. It must have one.
   Segment trimmed(const Segment& segment) const;
   bool keeps_any(Index begin, Index end) const;
@@ -104,7 +109,8 @@ struct Timeline {
         visit(position, rows.row(position) - skipped);
       return;
     }
-    Index place = std::ranges::lower_bound(kept, begin) - kept.begin();
+    if (begin >= end) return;
+    Index place = kept_before(begin);
     for (; place < std::ssize(kept) && kept[place] < end; ++place)
       visit(kept[place], slots ? slots[place] : place);
   }
@@ -112,6 +118,8 @@ struct Timeline {
   void find_slots(Index begin, Index count, Index end, std::vector<Index>& found) const;
 
  private:
+  static constexpr Index kKeptStep = 256;
+
   bool spans(Index first, Index last) const {
     return ticks_between(clock[first], clock[last]) < duration;
   }

@@ -1,7 +1,5 @@
 #include "rolling/forecast.hpp"
 
-#include <algorithm>
-
 namespace lw {
 
 Positions Forecast::rows_predicted(const Timeline& windows, Index position, Index group_end) const {
@@ -15,9 +13,8 @@ Positions Forecast::rows_predicted(const Timeline& windows, Index position, Inde
     return {next, count};
   }
   if (kind == kUnevenGap) {
-    const auto window = std::ranges::lower_bound(windows.kept, position);
-    if (window == windows.kept.end() || *window != position) return none;
-    const Index* const range = ranges + 2 * (window - windows.kept.begin());
+    if (!windows.keeps_any(position, next)) return none;
+    const Index* const range = ranges + 2 * windows.kept_before(position);
     return {range[0], range[1] - range[0]};
   }
   return none;

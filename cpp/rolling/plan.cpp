@@ -31,6 +31,8 @@ constexpr Index kLeastUncached = 1 << 21;
 // A strand's results wait in cache to be copied out, which bounds the rows of a load.
 constexpr Index kStagedBytes = 1 << 17;
 constexpr Index kFewestStagedRows = 4, kMostStagedRows = 256;
+// Outside strips a load may be longer, and then holds a year of weekdays.
+constexpr Index kMostSteppedRows = 288;
 
 // A window costs over twice as much if it is picked from a list, and so is outside strips.
 constexpr double kLeastShareOfSources = 0.4;
@@ -119,10 +121,12 @@ StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
       job.forecast.kind == Forecast::kNextTime || job.forecast.kind == Forecast::kUnevenGap;
   const bool solves_all = predicts || job.model.wants(kNobs);
   const Index least_rows = Index(min(job.model.min_obs, double(job.panel.rows) + 1));
-  return {.in_strips = suits_strips(job, kernel),
+  const bool in_strips = suits_strips(job, kernel);
+  return {.in_strips = in_strips,
           .writes_in_order = timeline.keeps_all && !timeline.grouping.order &&
                              job.forecast.kind != Forecast::kNextTime,
-          .rows_per_load = std::clamp(kStagedBytes / row_bytes, kFewestStagedRows, kMostStagedRows),
+          .rows_per_load = std::clamp(kStagedBytes / row_bytes, kFewestStagedRows,
+                                      in_strips ? kMostStagedRows : kMostSteppedRows),
           .unsolved_rows = solves_all ? 0 : least_rows - 1};
 }
 
@@ -136,7 +140,7 @@ bool suits_quick_fit(const Model& model) {
 // A tile reads a row of packs well from anywhere, and any layout well if it only goes backwards.
 bool gains_from_moving(const RollingCall& call) {
   const Grouping& grouping = call.timeline.grouping;
-  if (!grouping.order) return false;
+  if (grouping.is_in_order()) return false;
   if (call.panel.targets < kFewestTileTargets) return true;
   return grouping.groups() > 1 && !has_rows_of_packs(call.panel.y);
 }
@@ -158,7 +162,7 @@ RowPlan plan_rows(const RollingCall& call, const GapSurvey& survey) {
   if (!timeline.sources) return plan;
 
   const bool slots_are_positions =
-      timeline.keeps_all && (plan.moves_rows || !timeline.grouping.order);
+      timeline.keeps_all && (plan.moves_rows || timeline.grouping.is_in_order());
   if (slots_are_positions && survey.shift > 0) {
     plan.gap = GapRoute::kShift;
     plan.shift = survey.shift;

@@ -11,17 +11,30 @@ from ._types import Array, Indices
 
 
 class Grouping(NamedTuple):
-    """A *position* counts rows in sorted order."""
+    """A *position* counts rows in sorted order.
 
-    order: Indices | None  # the row at each position; None where they are equal
+    Where the two differ, a single fit needs `order` and a rolling one `positions`. Each is the
+    other's inverse, and may be None while it is not needed. The methods then take a slow pass.
+    """
+
+    order: Indices | None  # the row at each position
     edges: Indices  # each group's first position, then the number of rows
-    positions: Indices | None = None  # of each row, beside an order. A single fit needs none
+    positions: Indices | None = None  # of each row
+
+    @property
+    def is_in_order(self) -> bool:
+        return self.order is None and self.positions is None
 
     def sort(self, values: Array) -> Array:
+        if self.positions is not None:
+            return placed(values, self.positions)
         return values if self.order is None else values[self.order]
 
     def rows_at(self, positions: Indices) -> Indices:
-        return positions if self.order is None else self.order[positions]
+        order = self.order
+        if order is None and self.positions is not None:
+            order = self.sort(np.arange(len(self.positions), dtype=np.int64))
+        return positions if order is None else order[positions]
 
     def first_row_among(self, positions: Indices) -> int:
         """For messages, which must not depend on the order of the groups."""
@@ -35,21 +48,25 @@ class Grouping(NamedTuple):
         holds[self.edges[1:-1] - 1] = False
         return np.flatnonzero(holds) + 1
 
-    def first_rows(self) -> Indices:
-        return self.rows_at(self.edges[:-1])
-
-    def group_of_rows(self) -> Indices:
+    def group_of_rows(self, rows: int) -> Indices:
         """-1 for the rows beyond the last edge."""
-        groups = np.repeat(np.arange(len(self.edges) - 1, dtype=np.int64), np.diff(self.edges))
-        if self.order is None:
-            return groups
-        of_rows = np.full(len(self.order), -1, np.int64)
-        of_rows[self.order[: len(groups)]] = groups
-        return of_rows
+        groups = np.arange(len(self.edges), dtype=np.int64)
+        groups[-1] = -1
+        by_position = groups.repeat(np.diff(self.edges, append=rows))
+        if self.positions is not None:
+            return by_position[self.positions]
+        return by_position if self.order is None else placed(by_position, self.order)
 
     def without(self, keyless: Indices | None) -> "Grouping":
         """Less the groups of those rows; see `Groups`."""
         return self if keyless is None else self._replace(edges=self.edges[: -len(keyless)])
+
+
+def placed(values: Array, places: Indices) -> Array:
+    """With each value at its place. The places are a permutation."""
+    moved = np.empty_like(values)
+    moved[places] = values
+    return moved
 
 
 @functools.lru_cache(maxsize=16)
@@ -94,7 +111,7 @@ class Grouper(Protocol):
     """
 
     def group_rows(self, keys: Labels, name: str, in_key_order: bool) -> Groups:
-        """Without `in_key_order` the groups may come in any order."""
+        """Groups `in_key_order` are for single fits. Others come in any order."""
 
     def number_rows(self, keys: Labels, name: str) -> Numbers: ...
 
@@ -133,6 +150,9 @@ class Grouper(Protocol):
         It is -1 where there is none, or where one of the positions in `halts` comes after it and
         not after the row. Without a clock each row has a time of its own.
         """
+
+    def rows_at(self, grouping: Grouping, positions: Indices) -> Indices:
+        """As the grouping's own method, for positions that ascend."""
 
     def rank(self, values: Indices, limit: int) -> Indices:
         """The place of each, were they sorted. They are distinct, from 0 to below `limit`."""

@@ -199,4 +199,4 @@ def _fit_in_query(solver: Solver, request: Request) -> Columns:
     numbers = numbers_of(RawFit(arrays, schema, problem.options))
     if request.by is None:
         return Columns(numbers)
-    return Columns(numbers, groups=problem.timeline.grouping.group_of_rows())
+    return Columns(numbers, groups=problem.timeline.grouping.group_of_rows(schema.sizes[0]))

@@ -11,6 +11,7 @@ import numpy as np
 from ._adapters import Columns
 from ._api import RollingBeta, RollingOls, returns_as
 from ._expressions import defer, find_query
+from ._fields import Status
 from ._inputs.calls import read_rolling, read_two_vectors
 from ._inputs.options import Options
 from ._inputs.problem import Request
@@ -260,5 +261,10 @@ def _roll(request: Request, solver: Solver) -> RawFit:
 
 def _roll_in_query(solver: Solver, request: Request) -> Columns:
     raw = _roll(request, solver)
-    numbers = {"beta": raw.arrays["beta"].ravel()} if request.paired else numbers_of(raw)
-    return Columns(numbers, rows=raw.schema.rows.picks)
+    picks = raw.schema.rows.picks
+    if not request.paired:
+        return Columns(numbers_of(raw), rows=picks)
+    # The statuses have an eighth of the bytes.
+    status = raw.arrays["status"].ravel()
+    is_nan = status == Status.TOO_FEW if status.max(initial=0) <= Status.TOO_FEW else None
+    return Columns({"beta": raw.arrays["beta"].ravel()}, rows=picks, is_nan=is_nan)

@@ -52,6 +52,7 @@ Strided MovedRows::add_columns(const Strided& part) {
 
 void MovedRows::fill(const Index* positions, Threads threads) {
   note_path<"moved rows">();
+  fault_in(rows_.data(), rows_.size(), threads);
   for_each_stretch(moved_.rows, threads, [&](Index begin, Index end) {
     const Index width = width_;
     for (Index first = begin; first < end; first += kRowsMovedAtOnce) {

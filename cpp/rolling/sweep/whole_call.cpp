@@ -1,5 +1,6 @@
 #include "rolling/sweep/whole_call.hpp"
 
+#include "groups/passes.hpp"
 #include "rolling/solve/staged_outputs.hpp"
 #include "rolling/sweep/delivery.hpp"
 #include "rolling/sweep/roll.hpp"
@@ -23,14 +24,17 @@ std::vector<Index> edges_before(const Grouping& grouping, Index end) {
 WholeCall::WholeCall(const RollingCall& call, Threads threads)
     : call_(call),
       row_plan_(plan_rows(call, survey_any_gap(call.timeline, threads))),
-      job_(make_job()),
+      job_(make_job(threads)),
       plan_(make_plan(job_)) {}
 
-RollingJob WholeCall::make_job() {
+RollingJob WholeCall::make_job(Threads threads) {
   Timeline timeline = call_.timeline;
   if (row_plan_.moves_rows) {
     moved_.emplace(call_.panel);
     timeline.grouping = {.edges = timeline.grouping.edges};
+  } else if (timeline.grouping.positions && !timeline.grouping.order) {
+    order_ = inverse_of(timeline.grouping.positions, call_.panel.rows, threads);
+    timeline.grouping.order = order_.data();
   }
   Forecast gap;
   if (row_plan_.gap == GapRoute::kShift) {
@@ -44,6 +48,10 @@ RollingJob WholeCall::make_job() {
     timeline.keeps_all = false;
     timeline.kept = sources_->positions;
     timeline.slots = nullptr;
+  }
+  if (!timeline.keeps_all) {
+    first_kept_ = timeline.index_kept();
+    timeline.first_kept = first_kept_.data();
   }
   return {moved_ ? moved_->panel() : call_.panel, timeline, call_.options, call_.fields, gap};
 }

@@ -24,7 +24,7 @@ class WholeCall {
   void run(const Outputs& results, Threads threads);
 
  private:
-  RollingJob make_job();
+  RollingJob make_job(Threads threads);
   void run_in_slots_of_rows(const Outputs& results, Threads threads);
   void run_in_slots_of_sources(const Outputs& results, Threads threads);
   void sweep(Threads threads);
@@ -34,7 +34,8 @@ class WholeCall {
   // What the job views, besides the call's own arrays.
   std::optional<MovedRows> moved_;
   std::optional<SourceWindows> sources_;
-  std::vector<Index> edges_;
+  Owned<Index> order_;
+  std::vector<Index> edges_, first_kept_;
   RollingJob job_;
   Plan plan_;
 };

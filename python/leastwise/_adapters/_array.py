@@ -99,6 +99,7 @@ class Columns(NamedTuple):
     numbers: dict[str, Array]  # by their column's name
     rows: Indices | None = None  # if only these rows have any, and the others are null
     groups: Indices | None = None  # if they are of the groups of `by`: each row's, or -1 for null
+    is_nan: Array | None = None  # where a single number is NaN, if that is known without a look
 
 
 class Deferred(NamedTuple):

@@ -104,10 +104,12 @@ def _as_series(values: Array, found: Columns, rows: int) -> pl.Series:
     """With null for NaN."""
     if found.groups is not None:
         values = np.append(values, values.dtype.type(0))[found.groups]
-    if found.rows is None:
-        return pl.Series(values, nan_to_null=True)
-    is_null = ~pl.Series(_spread(~np.isnan(values), found.rows, rows))
-    return pl.Series(_spread(values, found.rows, rows)).set(is_null, None)
+    if found.rows is not None:
+        is_null = ~pl.Series(_spread(~np.isnan(values), found.rows, rows))
+        return pl.Series(_spread(values, found.rows, rows)).set(is_null, None)
+    if found.is_nan is not None:
+        return pl.Series(values).set(pl.Series(found.is_nan), None)
+    return pl.Series(values, nan_to_null=True)
 
 
 def _spread(values: Any, places: Indices, count: int) -> Array:

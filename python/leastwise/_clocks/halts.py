@@ -56,5 +56,5 @@ def slots_after_halts(timeline: Timeline, grouper: Grouper) -> Indices:
         numbers = np.cumsum(starts_time, dtype=np.int64)
         positions = np.flatnonzero(np.isin(numbers, numbers[positions]))
     if timeline.kept is None or timeline.slots is None:
-        return timeline.grouping.rows_at(positions)
+        return grouper.rows_at(timeline.grouping, positions)
     return np.asarray(timeline.slots[np.isin(timeline.kept, positions)])

@@ -27,7 +27,9 @@ def read_rolling(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
         schema = schema._replace(by=by, time=time, rows=schema.rows._replace(picks=picks))
     # Restrictions look at the keys, which takes long for those of all rows.
     has_restricted_groups = by is not None and options.restrictions is not None
-    options = options.for_data(_by_group(schema, groups) if has_restricted_groups else schema)
+    options = options.for_data(
+        _by_group(schema, groups, grouper) if has_restricted_groups else schema
+    )
     check_regressors(panel, options.intercept, MOST_ROLLING_REGRESSORS)
 
     if options.cov == "cluster":
@@ -100,7 +102,7 @@ def read_ols(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
     if grouping.positions is not None or groups.keyless is not None:
         grouping = grouping.without(groups.keyless)._replace(positions=None)
     if groups.keys is not None:
-        schema = _by_group(schema, groups)._replace(fits="group")
+        schema = _by_group(schema, groups, grouper)._replace(fits="group")
     if request.unread_restrictions is not None:
         restrictions = read_keyed(*request.unread_restrictions, schema, grouper)
         options = options._replace(restrictions=restrictions)
@@ -112,11 +114,11 @@ def read_ols(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
     return Problem(panel, Timeline(grouping), options, clusters, absorbed), schema
 
 
-def _by_group(schema: Schema, groups: Groups) -> Schema:
+def _by_group(schema: Schema, groups: Groups, grouper: Grouper) -> Schema:
     """With the key of each group."""
     assert groups.keys is not None
-    first_rows = groups.grouping.without(groups.keyless).first_rows()
-    return schema._replace(by=groups.keys.take(first_rows))
+    starts = groups.grouping.without(groups.keyless).edges[:-1]
+    return schema._replace(by=groups.keys.take(grouper.rows_at(groups.grouping, starts)))
 
 
 def _cluster_by_time(clocks: Clocks) -> Indices | None:

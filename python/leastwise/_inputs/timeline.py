@@ -12,7 +12,7 @@ from .._clocks.gaps import find_sources
 from .._clocks.times import Time, is_date_text, read_time
 from .._clocks.windows import Span, Timeline, Windows, check_not_spelled, require_time
 from .._fields import FIELDS
-from .._groups import Grouper, Groups
+from .._groups import Grouper, Groups, placed
 from .._labels import Labels
 from .._types import Array, Indices
 from .options import Options, read_span
@@ -109,13 +109,13 @@ def _keep_positions(
     timeline: Timeline, positions: Indices, grouper: Grouper
 ) -> tuple[Timeline, Indices]:
     """Those ascend, and so do their rows, which it returns too."""
-    order = timeline.grouping.order
-    if order is None:
+    grouping = timeline.grouping
+    if grouping.is_in_order:
         slots = np.arange(len(positions), dtype=np.int64)
         return timeline._replace(kept=positions, slots=slots), positions
-    rows = order[positions]
-    slots = grouper.rank(rows, len(order))
-    return timeline._replace(kept=positions, slots=slots), _placed(rows, slots)
+    rows = grouper.rows_at(grouping, positions)
+    slots = grouper.rank(rows, int(grouping.edges[-1]))
+    return timeline._replace(kept=positions, slots=slots), placed(rows, slots)
 
 
 def _keep_rows(timeline: Timeline, rows: Indices, grouper: Grouper) -> Timeline:
@@ -124,14 +124,8 @@ def _keep_rows(timeline: Timeline, rows: Indices, grouper: Grouper) -> Timeline:
     if (positions := timeline.grouping.positions) is not None:
         kept = positions[rows]
         ranks = grouper.rank(kept, len(positions))
-        kept, slots = _placed(kept, ranks), _placed(slots, ranks)
+        kept, slots = placed(kept, ranks), placed(slots, ranks)
     return timeline._replace(kept=kept, slots=slots)
-
-
-def _placed(values: Indices, places: Indices) -> Indices:
-    placed = np.empty_like(values)
-    placed[places] = values
-    return placed
 
 
 def _numbers_as_time(times: Time | None, rows: RowLabels) -> list[Array]:

@@ -196,7 +196,7 @@ def _cut_time(
         "an expanding window": timeline.window is None,
         "a window of time": timeline.clock is not None,
         "by=": len(timeline.grouping.edges) > 2,
-        "an unsorted time": timeline.grouping.order is not None,
+        "an unsorted time": not timeline.grouping.is_in_order,
     }
     for obstacle, applies in obstacles.items():
         if applies:

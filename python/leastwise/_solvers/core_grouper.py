@@ -43,11 +43,13 @@ class CoreGrouper(NamedTuple):
         if has_nulls:
             groups[groups < 0] = groups.max() + 1
         grouping = Grouping(**core.sort_rows(runs, groups, self.threads))
+        if in_key_order and grouping.positions is not None:
+            grouping = grouping._replace(order=core.invert(grouping.positions, self.threads))
         if not has_nulls:
             return Groups(keys, grouping)
         singles = np.arange(grouping.edges[-2], len(keys) + 1, dtype=np.int64)
         grouping = grouping._replace(edges=np.concatenate([grouping.edges[:-2], singles]))
-        return Groups(keys, grouping, keyless=grouping.rows_at(singles[:-1]))
+        return Groups(keys, grouping, keyless=self.rows_at(grouping, singles[:-1]))
 
     def number_rows(self, keys: Labels, name: str) -> Numbers:
         runs, numbers = self._number_codes(keys, name, in_key_order=False)
@@ -85,8 +87,9 @@ class CoreGrouper(NamedTuple):
         table = None
         if calendar is not None and len(ticks) > 0:
             per_day = calendar.ticks_per_day
-            # Ticks that need not stand still ascend, so a group's ends have its least and most.
-            ends = ticks if stands_still else ticks[grouping.rows_at(_end_positions(grouping))]
+            ends = ticks
+            if grouping.is_in_order and not stands_still:  # so a group's ends are its extremes
+                ends = ticks[np.concatenate([grouping.edges[:-1], grouping.edges[1:] - 1])]
             first, last = int(ends.min()) // per_day, int(ends.max()) // per_day
             # A long table repeats its dates, and a look-up is far faster than the calendar.
             if last - first < len(ticks):
@@ -94,7 +97,7 @@ class CoreGrouper(NamedTuple):
                 table = DayTable(counts=_narrowed(counts), first_day=first, ticks_per_day=per_day)
             else:
                 ticks = calendar.of_days(ticks.astype(np.int64) // per_day)
-        may_change = grouping.order is not None or (stands_still and len(ticks) > 1)
+        may_change = not grouping.is_in_order or (stands_still and len(ticks) > 1)
         if table is None and not may_change:
             return ticks
         return core.make_clock(grouping, ticks, table, stands_still, self.threads)
@@ -113,13 +116,15 @@ class CoreGrouper(NamedTuple):
         length = min(lag.length, _LONGEST)
         return core.sources(grouping, clock, length, lag.counts_times, halts, self.threads)
 
+    def rows_at(self, grouping: Grouping, positions: Indices) -> Indices:
+        if len(positions) == 0:
+            return positions
+        if grouping.order is not None or grouping.positions is None:
+            return grouping.rows_at(positions)
+        return core.rows_at(grouping.positions, positions, self.threads)
+
     def rank(self, values: Indices, limit: int) -> Indices:
         return core.rank(values, limit)
-
-
-def _end_positions(grouping: Grouping) -> Indices:
-    """The first and the last of each group."""
-    return np.concatenate([grouping.edges[:-1], grouping.edges[1:] - 1])
 
 
 def _narrowed(counts: Indices) -> Array:

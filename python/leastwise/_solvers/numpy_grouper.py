@@ -31,13 +31,14 @@ class NumpyGrouper:
 
     def number_rows(self, keys: Labels, name: str) -> Numbers:
         groups = self.group_rows(keys, name, in_key_order=True)
-        keyed = groups.grouping.without(groups.keyless)
-        numbers = groups.grouping.group_of_rows()
-        numbers[numbers >= len(keyed.first_rows())] = -1
-        return Numbers(of_rows=numbers, first_rows=keyed.first_rows())
+        grouping = groups.grouping.without(groups.keyless)
+        return Numbers(
+            of_rows=grouping.group_of_rows(len(keys)),
+            first_rows=grouping.rows_at(grouping.edges[:-1]),
+        )
 
     def sort_by_time(self, grouping: Grouping, ticks: Array) -> Grouping:
-        order = np.lexsort([ticks, grouping.group_of_rows()])
+        order = np.lexsort([ticks, grouping.group_of_rows(len(ticks))])
         is_same = np.array_equal(order, grouping.rows_at(np.arange(len(ticks))))
         return grouping if is_same else _in_order(order, grouping.edges)
 
@@ -90,6 +91,9 @@ class NumpyGrouper:
             sources[begin:end] = np.where(old_enough > 0, begin + old_enough - 1, -1)
         halts_passed = np.searchsorted(halts, positions, "right")
         return np.where(halts_passed[sources] == halts_passed, sources, -1)
+
+    def rows_at(self, grouping: Grouping, positions: Indices) -> Indices:
+        return grouping.rows_at(positions)
 
     def rank(self, values: Indices, limit: int) -> Indices:
         return np.argsort(np.argsort(values))
