@@ -65,7 +65,7 @@ struct Period {
   Period(Index tick, Index length, Index origin) {
     constexpr Index kLeast = std::numeric_limits<Index>::min();
     constexpr Index kMost = std::numeric_limits<Index>::max();
-    Index before = length == 1 ? 0 : Index(ticks_between(origin, tick)) % length;
+    Index before = Index(ticks_between(origin, tick)) % length;
     if (before < 0) before += length;
     const Index after = length - 1 - before;
     first = tick < kLeast + before ? kLeast : tick - before;
@@ -77,8 +77,21 @@ struct Period {
   Index first, last;
 };
 
+// For periods of one tick, as a month is on its own clock. The comparisons run in SIMD.
+void add_last_of_ticks(const auto* clock, Index begin, Index end, std::vector<Index>& found) {
+  constexpr Index kAtOnce = 512;
+  for (Index first = begin; first + 1 < end; first += kAtOnce) {
+    const Index count = std::min(kAtOnce, end - 1 - first);
+    char is_last[kAtOnce];
+    for (Index i = 0; i < count; ++i) is_last[i] = clock[first + i] != clock[first + i + 1];
+    add_marked(is_last, count, first, found);
+  }
+  found.push_back(end - 1);
+}
+
 void add_period_ends(const auto* clock, Index begin, Index end, Index length, Index origin,
                      std::vector<Index>& found) {
+  if (length == 1) return add_last_of_ticks(clock, begin, end, found);
   for (Index position = begin; position < end;) {
     const Period period(clock[position], length, origin);
     while (position < end && period.holds(clock[position])) ++position;

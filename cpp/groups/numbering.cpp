@@ -44,9 +44,7 @@ FoundRuns find_runs(std::span<const KeyColumn> columns, Index rows, Threads thre
       for (const KeyColumn& column : columns) {
         if (!std::visit(mark, column) && ascend) ascend = false;
       }
-      const std::string_view marks(is_start, count);
-      for (std::size_t i = marks.find(1); i != marks.npos; i = marks.find(1, i + 1))
-        found.push_back(row + Index(i));
+      add_marked(is_start, count, row, found);
       if (!ascend && std::ssize(found) * kLeastMeanRun > kRowsPerTask) are_short = true;
     }
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <string_view>
 #include <vector>
 
 #include "base/owned.hpp"
@@ -42,6 +43,13 @@ void for_each_group(const Grouping& grouping, Threads threads, auto body) {
         body(grouping.edges[group], grouping.edges[group + 1]);
     };
   });
+}
+
+// Adds first + i for each marks[i] that is 1. The C library's search takes many at once.
+inline void add_marked(const char* marks, Index count, Index first, std::vector<Index>& found) {
+  const std::string_view all(marks, count);
+  for (std::size_t i = all.find(1); i != all.npos; i = all.find(1, i + 1))
+    found.push_back(first + Index(i));
 }
 
 // The positions that the tasks of one pass find, in order.

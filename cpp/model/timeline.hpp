@@ -83,6 +83,11 @@ struct Timeline {
     });
   }
 
+  // Whether that is no more than `depth`, which must be below the tail's rows. Only with a clock.
+  bool is_no_deeper(const Segment& segment, Index position, Index depth) const {
+    return !spans(segment.edge - depth - 1, position);
+  }
+
   // The ticks of the decay clock from one position to a later one.
   double decay_ticks(Index from, Index to) const {
     return decay_clock ? double(ticks_between(decay_clock[from], decay_clock[to]))

@@ -254,8 +254,11 @@ def _roll(request: Request, solver: Solver) -> RawFit:
     arrays = (Chunked(solver) if schema.is_lazy else solver).rolling(problem, fields)
     picks = schema.rows.picks
     if picks is not None and (picks[1:] <= picks[:-1]).any():
-        slots = np.unique(picks, return_inverse=True)[1]
-        arrays = {name: values[:, slots] for name, values in arrays.items()}
+        rows, slots = np.unique(picks, return_inverse=True)
+        if request.in_query:  # whose rows keep their places
+            schema = schema._replace(rows=schema.rows._replace(picks=rows))
+        else:
+            arrays = {name: values[:, slots] for name, values in arrays.items()}
     return RawFit(arrays, schema, problem.options)
 
 
@@ -264,7 +267,7 @@ def _roll_in_query(solver: Solver, request: Request) -> Columns:
     picks = raw.schema.rows.picks
     if not request.paired:
         return Columns(numbers_of(raw), rows=picks)
-    # The statuses have an eighth of the bytes.
+    # The statuses have an eighth of the bytes, and OK and TOO_FEW read as False and True.
     status = raw.arrays["status"].ravel()
-    is_nan = status == Status.TOO_FEW if status.max(initial=0) <= Status.TOO_FEW else None
+    is_nan = status.view(bool) if status.max(initial=0) <= Status.TOO_FEW else None
     return Columns({"beta": raw.arrays["beta"].ravel()}, rows=picks, is_nan=is_nan)

@@ -108,12 +108,17 @@ const Depths& StrandSweep::depths_at(Index i) {
   }
   // A lane whose window serves no row may keep the depth of an earlier one.
   const bool needs_all = timeline.keeps_all || job_.forecast.kind == Forecast::kNextTime;
+  Index before = deepest_;
   for (unsigned left = needs_all ? (1u << used_) - 1 : reporting_lanes_[i]; left != 0;
        left &= left - 1) {
     const int lane = std::countr_zero(left);
     const Segment& segment = tasks_[lane].segment;
     const Index position = std::min(segment.edge + row, segment.end - 1);
+    // Groups mostly share their times, so the depth of the lane before saves most of the search.
+    if (before < depths_[lane] && timeline.is_no_deeper(segment, position, before))
+      depths_[lane] = before;
     depths_[lane] = timeline.depth(segment, position, depths_[lane]);
+    before = depths_[lane];
   }
   return depths_;
 }

@@ -97,7 +97,7 @@ class Columns(NamedTuple):
     """The results of a call on expressions: for each row, or for each group of an aggregation."""
 
     numbers: dict[str, Array]  # by their column's name
-    rows: Indices | None = None  # if only these rows have any, and the others are null
+    rows: Indices | None = None  # ascending, if only these have any, and the others are null
     groups: Indices | None = None  # if they are of the groups of `by`: each row's, or -1 for null
     is_nan: Array | None = None  # where a single number is NaN, if that is known without a look
 

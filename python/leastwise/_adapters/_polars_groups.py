@@ -94,7 +94,7 @@ def _fit(call: Deferred, columns: Sequence[pl.Series], edges: Indices | None) ->
     if found.groups is not None:
         has_fit = found.groups >= 0
     elif found.rows is not None:
-        has_fit = _spread(np.True_, found.rows, rows)
+        has_fit = _marked(found.rows, rows)
     else:
         return structs
     return pl.select(pl.when(pl.Series(has_fit)).then(structs)).to_series()
@@ -105,14 +105,17 @@ def _as_series(values: Array, found: Columns, rows: int) -> pl.Series:
     if found.groups is not None:
         values = np.append(values, values.dtype.type(0))[found.groups]
     if found.rows is not None:
-        is_null = ~pl.Series(_spread(~np.isnan(values), found.rows, rows))
-        return pl.Series(_spread(values, found.rows, rows)).set(is_null, None)
+        # What lies under a null is free, and repeating a neighbour takes one pass and not two.
+        counts = np.diff(found.rows, prepend=-1, append=rows - 1)
+        repeated = np.append(values, values.dtype.type(0)).repeat(counts)
+        is_known = _marked(found.rows[~np.isnan(values)], rows)
+        return pl.Series(repeated).set(~pl.Series(is_known), None)
     if found.is_nan is not None:
         return pl.Series(values).set(pl.Series(found.is_nan), None)
     return pl.Series(values, nan_to_null=True)
 
 
-def _spread(values: Any, places: Indices, count: int) -> Array:
-    spread = np.zeros(count, values.dtype)
-    spread[places] = values
-    return spread
+def _marked(places: Indices, count: int) -> Array:
+    marks = np.zeros(count, bool)
+    marks[places] = True
+    return marks
