@@ -49,6 +49,7 @@ Outputs allocate_outputs(FieldSet fields, int regressors, bool intercept, Index 
                          py::dict& arrays, Order order = Order::kByRow);
 void allocate_status(Index rows, Index columns, Outputs& outputs, py::dict& arrays);
 
+void bind_arrow_lists(py::module_& module);
 void bind_groups(py::module_& module);
 void bind_rolling(py::module_& module);
 void bind_stream(py::module_& module);

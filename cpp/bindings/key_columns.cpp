@@ -11,7 +11,7 @@ KeyColumns::KeyColumns(const py::list& given) {
       continue;
     }
     const py::capsule stream = column.attr("__arrow_c_stream__")();
-    columns_.emplace_back(read_arrow_text(stream.get_pointer()));
+    columns_.emplace_back(read_arrow_text(*stream.get_pointer<ArrowStream>()));
   }
 }
 

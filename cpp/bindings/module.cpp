@@ -46,6 +46,7 @@ PYBIND11_MODULE(LEASTWISE_MODULE, module) {
   module.def("describe_fields", &lw::describe_fields);
   module.def("take_paths", &lw::take_paths);
   module.def("check_feasible", &lw::check_feasible);
+  lw::bind_arrow_lists(module);
   lw::bind_groups(module);
   lw::bind_rolling(module);
   lw::bind_stream(module);

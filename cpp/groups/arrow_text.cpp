@@ -8,41 +8,6 @@
 namespace lw {
 namespace {
 
-// Arrow's specification fixes the members of these three, and their order.
-struct ArrowType {
-  const char *format, *name, *metadata;
-  Index flags, child_count;
-  ArrowType **children, *dictionary;
-  void (*release)(ArrowType*);
-  void* of_producer;
-};
-
-struct ArrowChunk {
-  Index length, null_count, offset, buffer_count, child_count;
-  const void** buffers;
-  ArrowChunk **children, *dictionary;
-  void (*release)(ArrowChunk*);
-  void* of_producer;
-};
-
-struct ArrowStream {
-  int (*get_type)(ArrowStream*, ArrowType*);
-  int (*get_next)(ArrowStream*, ArrowChunk*);
-  const char* (*get_error)(ArrowStream*);
-  void (*release)(ArrowStream*);
-  void* of_producer;
-};
-
-// One of those, which goes back to its producer at the end of its life.
-template <class Struct>
-struct Borrowed : Struct {
-  Borrowed() : Struct{} {}
-  Borrowed(const Borrowed&) = delete;
-  ~Borrowed() {
-    if (this->release) this->release(this);
-  }
-};
-
 enum class TextLayout : std::uint8_t { kOffsets, kLargeOffsets, kViews };
 
 TextLayout layout_of(const ArrowType& table) {
@@ -95,15 +60,12 @@ void read_views(const ArrowChunk& column, Index first, Index count, Text* to) {
 class ArrowText {
  public:
   explicit ArrowText(ArrowStream& stream) {
-    const auto check = [](int error) {
-      if (error != 0) throw std::runtime_error("the keys' library could not export them");
-    };
     Borrowed<ArrowType> type;
-    check(stream.get_type(&stream, &type));
+    check_export(stream.get_type(&stream, &type));
     layout_ = layout_of(type);
     while (true) {
       ArrowChunk& chunk = chunks_.emplace_back();
-      check(stream.get_next(&stream, &chunk));
+      check_export(stream.get_next(&stream, &chunk));
       if (!chunk.release) break;  // the end of the stream
       starts_.push_back(starts_.back() + chunk.length);
     }
@@ -146,8 +108,8 @@ class ArrowText {
 
 }  // namespace
 
-KeyReader<Text> read_arrow_text(void* stream) {
-  const auto text = std::make_shared<ArrowText>(*static_cast<ArrowStream*>(stream));
+KeyReader<Text> read_arrow_text(ArrowStream& stream) {
+  const auto text = std::make_shared<ArrowText>(stream);
   return [text](Index begin, Index count, Text* to) { text->read(begin, count, to); };
 }
 

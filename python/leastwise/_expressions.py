@@ -13,6 +13,7 @@ from ._inputs.rows import is_mask_or_slice
 from ._inputs.timeline import read_period
 from ._results.table import table_fields
 from ._solvers import Solver
+from ._solvers.compiled import Compiled
 from ._types import Data, Indices
 
 
@@ -59,7 +60,8 @@ def defer(
             inputs=given,
             fields=shown,
             evaluate=evaluate,
-            joins_groups=_joins_groups(rest),
+            # The reference fits each group alone.
+            joins_groups=isinstance(solver, Compiled) and _joins_groups(rest),
             is_aggregation=is_aggregation,
             takes_several_y=kind == "residuals",
         )

@@ -110,7 +110,7 @@ class Deferred(NamedTuple):
     # From the inputs' data, in order; and if those are of several groups of the query, the first
     # row of each and then the number of rows.
     evaluate: Callable[[Sequence[Data], Indices | None], Columns]
-    joins_groups: bool  # whether its other arguments mean the same for several groups at once
+    joins_groups: bool  # whether it can take several groups at once
     is_aggregation: bool
     takes_several_y: bool  # and then gives a column for each
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
+from .._native import core
 from .._types import Array, Indices
 from ._array import Columns, Deferred
 
@@ -67,17 +68,25 @@ def _fit_together(call: Deferred, lists: Sequence[pl.Series], lengths: Indices) 
             results.append(fit_lists(call, [column.filter(has_rows) for column in lists]))
         return pl.concat(results).gather(np.where(has_rows, np.cumsum(has_rows), 0))
 
-    groups = np.arange(len(lengths), dtype=np.uint32)
     edges = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
     columns = [column.explode() for column in lists]
     for place, column in enumerate(columns):
         if len(column) != edges[-1]:  # a literal or an aggregate
-            columns[place] = column.gather(groups.repeat(lengths))
+            columns[place] = column.gather(np.arange(len(lengths)).repeat(lengths))
     result = _fit(call, columns, edges)
     if call.is_aggregation:
         return result
-    table = pl.DataFrame({"group": pl.Series(groups.repeat(lengths)).set_sorted(), "fit": result})
-    return table.group_by("group", maintain_order=True).agg("fit")["fit"]
+    return pl.Series(_Lists(result.rechunk(), edges))
+
+
+class _Lists:
+    """A column cut at some edges, in a form that Polars imports."""
+
+    def __init__(self, values: pl.Series, edges: Indices) -> None:
+        self._values, self._edges = values, edges
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return core.export_lists(self._values, self._edges)
 
 
 def _fit(call: Deferred, columns: Sequence[pl.Series], edges: Indices | None) -> pl.Series:
