@@ -18,7 +18,14 @@ def chain(rows):
     return np.c_[np.arange(rows) // 4, (np.arange(rows) + 2) // 4]
 
 
+def scattered(rows):
+    """Keys or times that are all different, and in no order."""
+    return np.arange(rows) * 0x1E3779B97F4A7C15
+
+
 LONG_CALLS = {
+    "grouping": lambda: lw.rolling_ols(huge(3 * 10**7), None, 2, by=scattered(3 * 10**7)),
+    "sorting": lambda: lw.rolling_ols(huge(3 * 10**7), None, 2, time=scattered(3 * 10**7)),
     "rolling": lambda: lw.rolling_ols(huge(9000, 4000), huge(9000, 4000, 90), 200, at=range(999)),
     "expanding": lambda: lw.rolling_ols(huge(10**8), huge(10**8, 40), None, min_obs=99, at=[-1]),
     "refit": lambda: lw.rolling_ols(huge(10**6), huge(10**6, 9), 10**5, min_obs=99, method="qr"),

@@ -14,6 +14,10 @@ import leastwise as lw
 
 Y, X = market(2500, 300, gaps=0.0005)
 SERIES, TALL = market(120_000, 1, 9)
+ROW = np.arange(120_000)
+LONG = np.random.default_rng(0).normal(size=200_000)
+DAYS, KEYS = np.divmod(LONG.argsort(), 700)
+DAYS = DAYS.astype("datetime64[D]")
 DUMMIES = np.eye(4)[np.arange(2500) % 3]
 
 
@@ -29,6 +33,13 @@ CALLS = {
     ),
     "pooled": lambda n: lw.rolling_ols(
         Y[:900], X[:900], "20i", time=np.arange(900) // 5, min_obs=9, stats=["resid_oos"], threads=n
+    ),
+    "short groups": lambda n: lw.rolling_ols(SERIES, TALL[:, 0], 9, by=ROW // 50, gap=1, threads=n),
+    "long table": lambda n: lw.rolling_ols(
+        LONG, None, "2mo", min_obs=9, by=KEYS, time=DAYS, at="1mo", gap="3d", threads=n
+    ),
+    "moved rows": lambda n: lw.rolling_ols(
+        LONG, None, 9, by=[KEYS.astype(str).astype(object), KEYS], time=DAYS, gap=2, threads=n
     ),
     "refits": lambda n: lw.rolling_ols(Y[:400, :9], X[:400], 60, method="qr", threads=n),
     "stream": lambda n: lw.RollingStream(60, threads=n).extend(Y[:900], X[:900]),

@@ -26,9 +26,10 @@ def defer(call: Deferred) -> pl.Expr:
             lists, partial(_evaluate, call), pl.List(pl.Float64), is_elementwise=True
         )
     else:
-        example = _example(call, inputs["y"], inputs.get("X"))
+        example = _example(call, inputs["y"], inputs.get("X")).implode()
         fit = pl.map_batches(
-            [example if call.is_aggregation else example.implode(), *lists],
+            # Beside an input that is not taken from a list, Polars goes group by group again.
+            [example.list.first() if call.is_aggregation else example, *lists],
             lambda columns: _evaluate(call, columns[1:], columns[0]),
             pl.self_dtype(),
             is_elementwise=True,
