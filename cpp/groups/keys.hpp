@@ -24,7 +24,7 @@ class Text {
   // Python stores a string with one, two or four bytes for each character.
   enum Form : std::uint8_t { kBytes = 1, kPairs = 2, kInteger = 3, kQuads = 4, kAddress, kNull };
 
-  // So many bytes make a key without a call of memcpy, if they may be read.
+  // So many bytes are read for a short key, if that is allowed.
   static constexpr Index kReadAtOnce = 16;
 
   Text() = default;
@@ -36,14 +36,13 @@ class Text {
       high_ = kIsLong | tag | std::uint64_t(size);
       return;
     }
-    std::uint64_t words[2] = {};
-    if (readable >= kReadAtOnce) {
-      std::memcpy(words, bytes, kReadAtOnce);
-    } else if (size > 0) {
-      std::memcpy(words, bytes, size);
+    if (readable >= kReadAtOnce) {  // without a branch on the size
+      low_ = load<std::uint64_t>(bytes) & kFirstBytes[std::min<Index>(size, 8)];
+      high_ = load<std::uint64_t>(bytes + 8) & kFirstBytes[std::max<Index>(size - 8, 0)];
+    } else {
+      low_ = load_exactly(bytes, std::min<Index>(size, 8));
+      high_ = size > 8 ? load_exactly(bytes + 8, size - 8) : 0;
     }
-    low_ = words[0] & kFirstBytes[std::min<Index>(size, 8)];
-    high_ = words[1] & kFirstBytes[std::max<Index>(size - 8, 0)];
     high_ |= tag | std::uint64_t(size) << kSizeShift;
   }
   Text(Form form, std::uint64_t bits) : low_(bits), high_(std::uint64_t(form) << kFormShift) {}
@@ -75,6 +74,23 @@ class Text {
                                                   0xffffffffffff,
                                                   0xffffffffffffff,
                                                   0xffffffffffffffff};
+
+  template <class Stored>
+  static std::uint64_t load(const char* bytes) {
+    Stored value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+  // Up to eight bytes, by loads that may overlap. A call of memcpy would take twice as long.
+  static std::uint64_t load_exactly(const char* bytes, Index size) {
+    if (size >= 4) {
+      const Index second = size - 4;
+      return load<std::uint32_t>(bytes) | load<std::uint32_t>(bytes + second) << (8 * second);
+    }
+    std::uint64_t word = 0;
+    for (Index i = 0; i < size; ++i) word |= load<std::uint8_t>(bytes + i) << (8 * i);
+    return word;
+  }
 
   bool is_long() const { return (high_ & kIsLong) != 0; }
   std::string_view long_bytes() const {

@@ -34,6 +34,10 @@ constexpr Index kFewestStagedRows = 4, kMostStagedRows = 256;
 // Outside strips a load may be longer, and then holds a year of weekdays.
 constexpr Index kMostSteppedRows = 288;
 
+// A pack of columns this long stays in the second cache.
+constexpr Index kMostCachedRows = 1 << 13;
+// With more targets, a copy of the rows costs more than it saves.
+constexpr Index kMostMovedTargets = 32;
 // A window costs over twice as much if it is picked from a list, and so is outside strips.
 constexpr double kLeastShareOfSources = 0.4;
 
@@ -137,12 +141,15 @@ bool suits_quick_fit(const Model& model) {
   return !moves_intercept && !model.wants(kCoefCov, kConditionNumber);
 }
 
-// A tile reads a row of packs well from anywhere, and any layout well if it only goes backwards.
+// A tile reads well from anywhere if its rows are packs, if its columns stay in cache, or if it
+// only goes backwards.
 bool gains_from_moving(const RollingCall& call) {
   const Grouping& grouping = call.timeline.grouping;
   if (grouping.is_in_order()) return false;
   if (call.panel.targets < kFewestTileTargets) return true;
-  return grouping.groups() > 1 && !has_rows_of_packs(call.panel.y);
+  if (call.panel.targets > kMostMovedTargets) return false;
+  return grouping.groups() > 1 && call.panel.rows > kMostCachedRows &&
+         !has_rows_of_packs(call.panel.y);
 }
 
 // Whether to solve the windows that no row shows too, rather than keep a list of the others.

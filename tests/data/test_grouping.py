@@ -184,7 +184,9 @@ def test_keys_that_cannot_be_sorted_are_refused(lw, other):
         lw.rolling_beta([1, 2, 3, 5], [1, 2, 4, 7], 2, by=keys)
 
 
-@pytest.mark.parametrize("kind", ["sparse integers", "Polars' text", "pandas' Arrow text"])
+@pytest.mark.parametrize(
+    "kind", ["sparse integers", "signed zeros", "Polars' text", "pandas' Arrow text"]
+)
 def test_groups_that_lie_together_stay_where_they_are(kind, rng):
     keys, y = KINDS[kind](layout("in runs", rng)), rng.normal(size=ROWS)
     core.take_paths()

@@ -5,10 +5,11 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from helpers import run_python
+from helpers import assert_same_bits, run_python
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise as lw
+from leastwise._native import core
 
 ASSETS = 70  # enough for groups to count as short
 OPTIONS = [
@@ -66,6 +67,16 @@ def test_groups_get_what_they_get_alone(options, targets, regressors, layout, rn
     alone = in_order(np.concatenate([fit(np.flatnonzero(asset == key)) for key in range(ASSETS)]))
     for rows in np.arange(len(y)), np.argsort(date, kind="stable"), rng.permutation(len(y)):
         assert_array_equal(in_order(fit(rows, by=asset[rows])), alone)
+
+
+@pytest.mark.parametrize("options", [{}, {"gap": 2, "stats": ["fitted"]}, {"gap": "3i"}], ids=str)
+def test_long_columns_of_many_targets_move_too(options, rng):
+    y, x = np.asfortranarray(rng.normal(size=(9000, 11))), rng.normal(size=9000)
+    keys = {"by": rng.integers(50, size=9000), "time": rng.integers(500, size=9000)}
+    core.take_paths()
+    moved = lw.rolling_ols(y, x, 12, **keys, **options)
+    assert core.take_paths()["moved rows"]
+    assert_same_bits(moved, lw.rolling_ols(np.ascontiguousarray(y), x, 12, **keys, **options))
 
 
 def test_regressors_of_each_target_move_with_their_rows(rng):

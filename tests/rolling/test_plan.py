@@ -105,6 +105,10 @@ CALLS = {
     ),
     "y by columns, of groups in turns": (
         {"y": np.ones((ROWS, 32), order="F"), "by": IN_TURNS},
+        {"moves_rows": False},
+    ),
+    "a long y by columns, of groups in turns": (
+        {"y": np.ones((9000, 32), order="F"), "X": np.arange(9000), "by": np.arange(9000) % 2},
         {"moves_rows": True, "tiles.in_strips": True},
     ),
     "own regressors": (

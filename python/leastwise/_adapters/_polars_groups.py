@@ -19,7 +19,7 @@ def fit_lists(call: Deferred, lists: Sequence[pl.Series]) -> pl.Series:
     groups = len(lists[0])
     lengths = _joinable_lengths(call, lists) if call.joins_groups and groups > 1 else None
     if lengths is None:
-        return pl.concat([_fit_alone(call, lists, group) for group in range(groups)], rechunk=True)
+        return _fit_each(call, lists, range(groups))
     with contextlib.suppress(TypeError, ValueError):
         return _fit_together(call, lists, lengths)
     # Halving finds the group at fault, whose own message counts its own rows.
@@ -49,21 +49,29 @@ def _holds_numbers(dtype: Any) -> bool:
     return bool(dtype.is_numeric() or dtype == pl.Boolean)
 
 
+def _fit_each(call: Deferred, lists: Sequence[pl.Series], groups: Sequence[int]) -> pl.Series:
+    results = [_fit_alone(call, lists, group) for group in groups]
+    if call.is_aggregation:
+        return pl.concat(results, rechunk=True)
+    if len(results) == 1:
+        return results[0].implode()  # which copies nothing
+    return pl.Series(results, dtype=pl.List(results[0].dtype))
+
+
 def _fit_alone(call: Deferred, lists: Sequence[pl.Series], group: int) -> pl.Series:
     columns = [column[group].alias(column.name) for column in lists]
     rows = len(columns[0])
     for place, name in enumerate(call.inputs):
         if len(columns[place]) == 1 != rows and name != "at":  # a literal or an aggregate
             columns[place] = columns[place].new_from_index(0, rows)
-    result = _fit(call, columns, None)
-    return result if call.is_aggregation else result.implode()
+    return _fit(call, columns, None)
 
 
 def _fit_together(call: Deferred, lists: Sequence[pl.Series], lengths: Indices) -> pl.Series:
     has_rows = lengths > 0
     if not has_rows.all():
         # All empty groups get the same result, which goes first.
-        results = [_fit_alone(call, lists, int(has_rows.argmin()))]
+        results = [_fit_each(call, lists, [int(has_rows.argmin())])]
         if has_rows.any():
             results.append(fit_lists(call, [column.filter(has_rows) for column in lists]))
         return pl.concat(results).gather(np.where(has_rows, np.cumsum(has_rows), 0))

@@ -122,6 +122,19 @@ class _Level(IndexLabels):
     def kind(self) -> str:
         return self._distinct.kind
 
+    @property
+    def zone(self) -> Any:
+        return self._distinct.zone
+
+    @property
+    def period(self) -> str | None:  # type: ignore[override]
+        return self._distinct.period
+
+    def to_numpy(self) -> Array:
+        if self.kind in "mM" and self._codes.min(initial=0) >= 0:
+            return self._distinct.to_numpy().take(self._codes)
+        return super().to_numpy()
+
     def __len__(self) -> int:
         return len(self._codes)
 

@@ -64,9 +64,10 @@ class CoreGrouper(NamedTuple):
         distinct = keys.take(runs.first_rows)
 
         def number(known: Labels) -> Indices:
-            if (in_key_order or runs.need_comparing) and len(known) > 0:
-                return _dense_ranks(sortable_codes(known, name))
-            return np.arange(len(known), dtype=np.int64)
+            if len(known) == 0 or not (in_key_order or runs.need_comparing):
+                return np.arange(len(known), dtype=np.int64)
+            ranks = _dense_ranks(sortable_codes(known, name))
+            return ranks if in_key_order else _by_first_appearance(ranks)
 
         if (nulls := null_rows(distinct)) is None:
             return runs, number(distinct)
@@ -140,6 +141,13 @@ def _dense_ranks(levels: list[Array]) -> Indices:
         inner = _ranks_of(level)
         ranks = _ranks_of(ranks * (inner.max() + 1) + inner)
     return ranks
+
+
+def _by_first_appearance(ranks: Indices) -> Indices:
+    """Other numbers for them, so that groups that lie together need not move."""
+    if ranks.max() + 1 == len(ranks):
+        return np.arange(len(ranks), dtype=np.int64)
+    return _ranks_of(np.unique(ranks, return_index=True)[1])[ranks]
 
 
 def _ranks_of(codes: Array) -> Indices:
