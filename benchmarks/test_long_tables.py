@@ -1,4 +1,4 @@
-"""Tables with a row for each asset and date. Times are for one row."""
+"""Betas on a table with a row for each asset and date, against Polars' own expressions."""
 
 from functools import partial
 
@@ -8,131 +8,124 @@ from numpy.testing import assert_allclose
 
 import leastwise as lw
 
-from .cases import OURS, case, libraries, one_case, table
-from .rivals.rolling import polars_ols_expression
-from .workloads import MIN_OBS, WINDOW
+from .cases import ORDINARY, OURS, case, libraries, table
 
-TABLE = "Long tables and streams"
-FACTORS = ["x0", "x1", "x2"]
+pl = pytest.importorskip("polars")
+
+TABLE = "Long tables"
+Y, X = pl.col("y"), pl.col("x")
 
 
-def long_table(sorted_by, groups=5000, rows=10_000_000, has_text_keys=False):
-    """Each asset trades on a run of business days, within 1,700 rows of the mean length."""
-    pl = pytest.importorskip("polars")
+def long_table(assets, rows, order="asset", has_text_keys=False):
+    """Assets live for a quarter to 1.75 times `rows` business days, and have sparse keys."""
     rng = np.random.default_rng(0)
-    spread = rng.integers(-1700, 1701, groups // 2)
-    lengths = rng.permutation(np.r_[spread, -spread]) + rows // groups
-    span = 2000 + rows // groups
-    starts = rng.integers(0, span - lengths)
-    days = np.arange(rows) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-    calendar = np.busday_offset("2005-01-03", np.arange(span))
-    columns = {name: rng.normal(0, 0.01, span)[days] for name in FACTORS}
-    columns["y"] = columns["x0"] + rng.normal(0, 0.02, rows)
-    columns["date"] = calendar[days]
-    columns["asset"] = np.repeat(10_000 + np.arange(groups), lengths)
-    frame = pl.DataFrame(columns).sort(sorted_by, maintain_order=True)
+    lives = rng.integers(rows // 4, rows * 7 // 4, assets)
+    first_rows, first_days = lives.cumsum() - lives, rng.integers(2 * rows, size=assets)
+    days = np.arange(lives.sum()) + np.repeat(first_days - first_rows, lives)
+    keys = pl.Series(np.sort(rng.choice(250 * assets, assets, replace=False)))
     if has_text_keys:
-        frame = frame.with_columns(pl.format("ticker {}", "asset").alias("asset"))
-    return frame
+        keys = "T" + keys.shuffle(seed=0).cast(pl.String)
+    y, x = rng.normal(size=(2, len(days)))
+    columns = {"asset": keys.gather(np.arange(assets).repeat(lives)), "y": y, "x": x}
+    frame = pl.DataFrame(columns | {"date": np.busday_offset("1990-01-01", days)})
+    if order == "shuffled":
+        return frame.sample(fraction=1, shuffle=True, seed=0)
+    return frame.sort("date", maintain_order=True) if order == "date" else frame
 
 
-def betas_by_asset(frame, window=WINDOW, **options):
-    X = frame.select(FACTORS)
-    return lw.rolling_ols(frame["y"], X, window, min_obs=MIN_OBS, by=frame["asset"], **options).beta
+def polars_beta(window):
+    return pl.rolling_cov("y", "x", window_size=window) / X.rolling_var(window)
 
 
-def checked_polars_ols(frame, last_betas):
-    """The call of polars-ols, once its last rows have matched the frame `last_betas`."""
-    query = polars_ols_expression("y", FACTORS, WINDOW, MIN_OBS).over("asset")
-    coefficients = frame.select(query).to_series().struct.unnest()
-    found = coefficients[-len(last_betas) :, : len(FACTORS)]
-    assert_allclose(found.to_numpy(), last_betas.to_numpy(), atol=1e-6)
-    return partial(frame.select, query)
+def measure_agreeing(measure, library, calls, rows, arrange=lambda betas: betas):
+    """`calls` has ours and then Polars'."""
+    ours, theirs = (arrange(call().to_series()) for call in calls)
+    # Polars loses digits where a few rows leave a regressor hardly any variance.
+    assert np.isclose(ours, theirs, atol=1e-8, equal_nan=True).mean() > 0.999
+    measure(calls[library != OURS], rows, "row")
 
 
-@table(TABLE, against=["polars-ols"], at_least=10)
-@libraries(OURS, "polars-ols")
+@table(TABLE, against=["Polars"])
+@libraries(OURS, "Polars")
 @pytest.mark.parametrize(
-    "sorted_by", [case(f"long table sorted by {key}", key) for key in ("asset", "date")]
-)
-def test_rolling_by_asset(measure, shared, library, sorted_by):
-    frame = shared(long_table, sorted_by)
-    if library == OURS:
-        call = partial(betas_by_asset, frame)
-    else:
-        pytest.importorskip("polars_ols")
-        call = checked_polars_ols(frame, betas_by_asset(frame)[-5:])
-    measure(call, len(frame), "row")
-
-
-@table(TABLE, against=["252 rows"], at_most=2)
-@libraries(OURS, "252 rows")
-@pytest.mark.parametrize(
-    "sorted_by", [case(f'"12mo" window, sorted by {key}', key) for key in ("asset", "date")]
-)
-def test_calendar_window(measure, shared, library, sorted_by):
-    frame = shared(long_table, sorted_by)
-    if library == OURS:
-        call = partial(betas_by_asset, frame, "12mo", time=frame["date"])
-    else:
-        call = partial(betas_by_asset, frame)
-    measure(call, len(frame), "row")
-
-
-@table(TABLE, against=["polars-ols"])
-@libraries(OURS, "polars-ols")
-@pytest.mark.parametrize(
-    ("sorted_by", "has_text_keys"),
+    ("assets", "rows", "window", "order", "has_text_keys"),
     [
-        case("an expression, sorted by asset", "asset", False, at_least=20),
-        case("an expression, sorted by date, text keys", "date", True, at_least=10),
+        case("by=, sorted by asset", 4000, 1000, 252, "asset", False, at_least=7),
+        case("by=, sorted by date", 4000, 1000, 252, "date", False, at_least=3),
+        case("by=, sorted by date, text keys", 4000, 1000, 252, "date", True, at_least=3),
+        case("by=, shuffled", 4000, 1000, 252, "shuffled", False, at_least=2.5),
+        case("by=, 10 assets, sorted by asset", 10, 400_000, 252, "asset", False),
+        case("by=, 10 assets, sorted by date", 10, 400_000, 252, "date", False),
+        case("by=, a million assets, sorted by asset", 10**6, 5, 3, "asset", False),
+        case("by=, a million assets, sorted by date", 10**6, 5, 3, "date", False),
     ],
 )
-def test_expression(measure, shared, library, sorted_by, has_text_keys):
-    pl = pytest.importorskip("polars")
-    frame = shared(long_table, sorted_by, groups=500, rows=2_000_000, has_text_keys=has_text_keys)
-    fit = lw.rolling_ols(pl.col("y"), FACTORS, WINDOW, min_obs=MIN_OBS, by="asset", time="date")
-    if library == OURS:
-        call = partial(frame.select, fit)
-    else:
-        pytest.importorskip("polars_ols")
-        call = checked_polars_ols(frame, frame.select(fit.struct.field("^beta_.*$"))[-1])
+def test_by(measure, shared, library, assets, rows, window, order, has_text_keys):
+    frame = shared(long_table, assets, rows, order, has_text_keys)
+    ours = lw.rolling_beta(Y, X, window, by="asset", time="date")
+    theirs = polars_beta(window).over("asset", order_by="date" if order == "shuffled" else None)
+    calls = partial(frame.select, ours), partial(frame.select, theirs)
+    measure_agreeing(measure, library, calls, len(frame))
+
+
+@table(TABLE, against=["Polars"])
+@libraries(OURS, "Polars")
+@pytest.mark.parametrize(
+    ("rows", "window", "order"),
+    [
+        case(".over(), assets of 150 rows", 150, 36, "asset", at_least=2),
+        case(".over(), sorted by asset", 1000, 252, "asset"),
+        case(".over(), sorted by date", 1000, 252, "date"),
+    ],
+)
+def test_over(measure, shared, library, rows, window, order):
+    frame = shared(long_table, 4000, rows, order)
+    betas = lw.rolling_beta(Y, X, window), polars_beta(window)
+    calls = [partial(frame.select, beta.over("asset")) for beta in betas]
+    measure_agreeing(measure, library, calls, len(frame))
+
+
+def betas_from_monthly_sums(frame, min_obs):
+    terms = {"n": pl.len(), "x": X.sum(), "y": Y.sum(), "xx": (X * X).sum(), "xy": (X * Y).sum()}
+    months = frame.lazy().group_by("asset", pl.col("date").dt.truncate("1mo")).agg(**terms)
+    n, x, y, xx, xy = (pl.col(name).rolling_sum(12, min_samples=1).over("asset") for name in terms)
+    beta = pl.when(n >= min_obs).then((xy - x * y / n) / (xx - x * x / n))
+    return months.sort("asset", "date").select(beta).drop_nulls().collect()
+
+
+@table(TABLE, against=["Polars"])
+@libraries(OURS, "Polars")
+@pytest.mark.parametrize(
+    "order",
+    [
+        case("month-ends, sorted by asset", "asset", at_least=4),
+        case("month-ends, sorted by date", "date", at_least=2),
+    ],
+)
+def test_month_ends(measure, shared, library, order):
+    frame = shared(long_table, 4000, 1000, order)
+    ours = lw.rolling_beta(Y, X, "12mo", min_obs=120, at="1mo", by="asset", time="date")
+    calls = lambda: frame.select(ours).drop_nulls(), partial(betas_from_monthly_sums, frame, 120)
+    measure_agreeing(measure, library, calls, len(frame), pl.Series.sort)
+
+
+def pandas_table(has_text_keys):
+    pytest.importorskip("pandas")
+    pytest.importorskip("pyarrow")
+    return long_table(10_000, 200, has_text_keys=has_text_keys).to_pandas()
+
+
+@table(TABLE, against=[ORDINARY])
+@libraries(OURS, ORDINARY)
+@pytest.mark.parametrize(
+    ("has_text_keys", "gap"),
+    [case("pandas, text keys", True, 0, at_most=1.7), case("pandas, gap=1", False, 1, at_most=1.5)],
+)
+def test_options_in_pandas(measure, shared, library, has_text_keys, gap):
+    frame = shared(pandas_table, has_text_keys and library == OURS)
+    gap = gap if library == OURS else 0
+    keys = {"by": frame["asset"], "time": frame["date"]}
+    call = partial(lw.rolling_beta, frame["y"], frame["x"], 36, gap=gap, **keys)
+    last = frame.iloc[len(frame) - gap - 36 : len(frame) - gap]
+    assert_allclose(call().iloc[-1], np.polyfit(last["x"], last["y"], 1)[0])
     measure(call, len(frame), "row")
-
-
-def cross_sections(dates, assets, regressors):
-    """A frame, and the names of its regressors."""
-    pd = pytest.importorskip("pandas")
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(dates * assets, regressors)))
-    names = list(frame.columns)
-    frame["y"] = rng.normal(size=len(frame))
-    frame["date"] = np.repeat(np.arange(dates), assets)
-    return frame, names
-
-
-@table(TABLE, against=["statsmodels"])
-@libraries(OURS, "statsmodels")
-@one_case("ols(by=) on 2,500 dates", at_least=10)
-def test_ols_by_date(measure, shared, library):
-    frame, names = shared(cross_sections, dates=2500, assets=2000, regressors=10)
-
-    def ours():
-        return lw.ols(frame["y"], frame[names], by=frame["date"]).beta
-
-    if library == OURS:
-        measure(ours, len(frame), "row")
-        return
-
-    sm = pytest.importorskip("statsmodels.api")
-    first_tenth = frame[: len(frame) // 10].assign(const=1.0)
-
-    def fit(rows):
-        return sm.OLS(rows["y"].to_numpy(), rows[[*names, "const"]].to_numpy()).fit().params
-
-    def theirs():
-        return first_tenth.groupby("date").apply(fit)
-
-    slopes = np.stack(theirs())[:, :-1]
-    assert_allclose(slopes, ours()[: len(slopes)], atol=1e-12)
-    measure(theirs, len(first_tenth), "row")

@@ -13,7 +13,7 @@ from .cases import OURS, case, libraries, one_case, table
 from .rivals.rolling import leastwise
 from .workloads import MIN_OBS, WINDOW, checked_call, market
 
-TABLE = "Long tables and streams"
+TABLE = "Cross-sections and streams"
 TICKS, TICK_WINDOW = 600, 60
 
 

@@ -30,7 +30,9 @@ TABLES = [
     "ols",
     "Other libraries under patch",
     "Special cases of single fits",
-    "Long tables and streams",
+    "Long tables",
+    "Long tables with three regressors",
+    "Cross-sections and streams",
     "Panels by date",
 ]
 

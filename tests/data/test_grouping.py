@@ -193,7 +193,7 @@ def test_groups_that_lie_together_stay_where_they_are(kind, rng):
     lw.rolling_ols(y, None, 5, by=keys, time=np.arange(ROWS))
     paths = core.take_paths()
     assert paths["runs of keys"]
-    assert not (paths["counting sort"] or paths["sort by time"] or paths["moved rows"])
+    assert not any(paths[name] for name in ("counting sort", "sort by time", "moved rows"))
 
 
 def test_a_saved_fit_holds_arrows_text_as_numpys():
