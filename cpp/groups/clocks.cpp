@@ -40,6 +40,7 @@ class DayFinder {
 };
 
 AnyClock write_clock(const Grouping& grouping, bool stands_still, Threads threads, auto tick_of) {
+  assert(grouping.positions || !grouping.order);
   const Index rows = grouping.edges.back();
   Owned<decltype(tick_of(0))> clock(rows);
   if (grouping.positions) {

@@ -9,7 +9,7 @@
 namespace lw {
 
 // Rows sorted by group, then by time. A *position* counts rows in that order. Where the two differ,
-// a single fit comes with `order`, and a rolling call with `positions` and perhaps `order` too.
+// at least one of `order` and `positions` is there. A single fit and a sweep have `order`.
 struct Grouping {
   const Index* order = nullptr;      // the row at each position
   std::span<const Index> edges;      // each group's first position, then the number of rows

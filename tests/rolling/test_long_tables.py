@@ -79,6 +79,24 @@ def test_long_columns_of_many_targets_move_too(options, rng):
     assert_same_bits(moved, lw.rolling_ols(np.ascontiguousarray(y), x, 12, **keys, **options))
 
 
+@pytest.mark.parametrize("options", [{}, {"gap": 1}, {"gap": "3d", "stats": ["fitted"]}], ids=str)
+@pytest.mark.parametrize("targets", [1, 9])
+def test_a_problem_may_have_only_the_order_of_its_rows(targets, options, rng, monkeypatch):
+    """As it has in the tasks of a lazy fit that 0.3.0 saved."""
+    y, x, _, date = make_table(rng, targets, 1)
+    options = {"by": rng.integers(9, size=len(y)), "time": date} | options
+    expected, rolling = lw.rolling_ols(y, x, 12, min_obs=5, **options), core.rolling
+
+    def with_order_alone(problem, *rest):
+        grouping = problem.timeline.grouping
+        grouping = grouping._replace(order=grouping.rows_at(np.arange(len(y))), positions=None)
+        timeline = problem.timeline._replace(grouping=grouping)
+        return rolling(problem._replace(timeline=timeline), *rest)
+
+    monkeypatch.setattr(core, "rolling", with_order_alone)
+    assert_same_bits(lw.rolling_ols(y, x, 12, min_obs=5, **options), expected)
+
+
 def test_regressors_of_each_target_move_with_their_rows(rng):
     y, x, asset, date = make_table(rng, 3, 1)
     own, rows = rng.normal(size=y.shape), rng.permutation(len(y))

@@ -12,7 +12,7 @@ namespace lw {
 class StrandOrder {
  public:
   StrandOrder(const RollingJob& job, const Plan& plan, Kernel& general_kernel)
-      : job_(job), sweep_(job, plan, general_kernel) {}
+      : sweep_(job, plan, general_kernel), job_(job) {}
 
   // All of the targets, in the reported segments of a run.
   void run(const SegmentRun& run);
@@ -39,8 +39,8 @@ class StrandOrder {
   Shape shape_of(const Segment& first, Index end) const;
   void run_chains(std::vector<Chain>& chains);
 
-  const RollingJob& job_;
   StrandSweep sweep_;
+  const RollingJob& job_;
   std::vector<Segment> waiting_;                 // of long groups
   std::map<Shape, std::vector<Chain>> shelves_;  // of short ones, until they fill the lanes
 };

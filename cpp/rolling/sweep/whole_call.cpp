@@ -24,18 +24,28 @@ std::vector<Index> edges_before(const Grouping& grouping, Index end) {
 WholeCall::WholeCall(const RollingCall& call, Threads threads)
     : call_(call),
       row_plan_(plan_rows(call, survey_any_gap(call.timeline, threads))),
-      job_(make_job(threads)),
+      grouping_(complete_grouping(threads)),
+      job_(make_job()),
       plan_(make_plan(job_)) {}
 
-RollingJob WholeCall::make_job(Threads threads) {
-  Timeline timeline = call_.timeline;
-  if (row_plan_.moves_rows) {
-    moved_.emplace(call_.panel);
-    timeline.grouping = {.edges = timeline.grouping.edges};
-  } else if (timeline.grouping.positions && !timeline.grouping.order) {
-    order_ = inverse_of(timeline.grouping.positions, call_.panel.rows, threads);
-    timeline.grouping.order = order_.data();
+// With `positions` if the rows are out of order, and with `order` too unless they are to move.
+Grouping WholeCall::complete_grouping(Threads threads) {
+  Grouping grouping = call_.timeline.grouping;
+  if (grouping.order && !grouping.positions) {
+    inverse_ = inverse_of(grouping.order, call_.panel.rows, threads);
+    grouping.positions = inverse_.data();
+  } else if (grouping.positions && !grouping.order && !row_plan_.moves_rows) {
+    inverse_ = inverse_of(grouping.positions, call_.panel.rows, threads);
+    grouping.order = inverse_.data();
   }
+  return grouping;
+}
+
+RollingJob WholeCall::make_job() {
+  Timeline timeline = call_.timeline;
+  timeline.grouping = row_plan_.moves_rows ? Grouping{.edges = grouping_.edges} : grouping_;
+  if (row_plan_.moves_rows) moved_.emplace(call_.panel);
+
   Forecast gap;
   if (row_plan_.gap == GapRoute::kShift) {
     // The last windows of a group write to the first rows of the next, which are cleared later.
@@ -66,7 +76,7 @@ void WholeCall::run(const Outputs& results, Threads threads) {
 }
 
 void WholeCall::sweep(Threads threads) {
-  if (moved_) moved_->fill(call_.timeline.grouping.positions, threads);
+  if (moved_) moved_->fill(grouping_.positions, threads);
   roll(job_, plan_, threads);
   moved_.reset();  // before the results take their memory
 }
@@ -81,13 +91,14 @@ void WholeCall::run_in_slots_of_rows(const Outputs& results, Threads threads) {
   job_.write_to(found);
   sweep(threads);
 
-  const Grouping& grouping = call_.timeline.grouping;
-  if (row_plan_.gap == GapRoute::kShift)
-    Delivery(job_.model, found, slots, targets, threads)
-        .clear_first_rows(grouping, row_plan_.shift);
-  if (is_by_position)
-    Delivery(job_.model, results, slots, targets, threads)
-        .gather(found, grouping.positions, nullptr);
+  if (row_plan_.gap == GapRoute::kShift) {
+    const Delivery in_place(job_.model, found, slots, targets, threads);
+    in_place.clear_first_rows(grouping_, row_plan_.shift);
+  }
+  if (is_by_position) {
+    const Delivery back(job_.model, results, slots, targets, threads);
+    back.gather(found, grouping_.positions, nullptr);
+  }
 }
 
 // The sweep writes each window's results, and only `fitted` and `resid` for each row.
@@ -104,7 +115,7 @@ void WholeCall::run_in_slots_of_sources(const Outputs& results, Threads threads)
   sweep(threads);
 
   const Delivery delivery(job_.model, results, slots, targets, threads);
-  const Index* const positions = timeline.keeps_all ? timeline.grouping.positions : nullptr;
+  const Index* const positions = timeline.keeps_all ? grouping_.positions : nullptr;
   if (stages_rows) {
     of_rows.status = nullptr;
     delivery.gather(of_rows, positions, nullptr);

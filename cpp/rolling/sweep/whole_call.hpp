@@ -24,7 +24,8 @@ class WholeCall {
   void run(const Outputs& results, Threads threads);
 
  private:
-  RollingJob make_job(Threads threads);
+  Grouping complete_grouping(Threads threads);
+  RollingJob make_job();
   void run_in_slots_of_rows(const Outputs& results, Threads threads);
   void run_in_slots_of_sources(const Outputs& results, Threads threads);
   void sweep(Threads threads);
@@ -34,8 +35,9 @@ class WholeCall {
   // What the job views, besides the call's own arrays.
   std::optional<MovedRows> moved_;
   std::optional<SourceWindows> sources_;
-  Owned<Index> order_;
+  Owned<Index> inverse_;
   std::vector<Index> edges_, first_kept_;
+  Grouping grouping_;
   RollingJob job_;
   Plan plan_;
 };
