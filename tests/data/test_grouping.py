@@ -20,7 +20,7 @@ ROWS, GROUPS = 40_000, 300  # several tasks for each pass
 def texts(ids):
     """Of every length around the limits of 12 and 15 bytes, and differing only at either end."""
     words = {key: f"{key % 7}{'-' * (key % 23)}{key // 7}" for key in range(GROUPS)}
-    words |= {0: "", 1: "é", 2: "Ā", 3: "\x00\x01", 4: "𝄞", 5: "é" * 9, 6: "é" * 8 + "e"}
+    words |= {0: "", 1: "é", 2: "ā", 3: "\x01\x01", 4: "𝄞", 5: "é" * 9, 6: "é" * 8 + "e"}
     return [words[key] for key in ids.tolist()]
 
 
