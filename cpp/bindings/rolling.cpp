@@ -45,7 +45,8 @@ py::dict describe_plan(py::handle problem, py::handle field_names) {
   shown["forecast"] = choice_name(plan.forecast, {"none", "next row", "shifted row", "many rows"});
   shown["kernel.is_unrolled"] = plan.kernel.is_unrolled;
   shown["kernel.is_quick"] = plan.kernel.is_quick;
-  shown["kernel.is_lean"] = plan.kernel.is_lean;
+  shown["kernel.form"] =
+      choice_name(plan.kernel.form, {"lean", "lean restricted", "with relevance", "any"});
   shown["kernel.is_centring"] = plan.kernel.is_centring;
   shown["tiles.in_strips"] = plan.tiles.in_strips;
   shown["tiles.keeping"] = choice_name(plan.tiles.keeping, {"in cache", "least", "checkpoints"});
@@ -61,6 +62,7 @@ py::dict describe_plan(py::handle problem, py::handle field_names) {
   shown["strands.writes_in_order"] = plan.strands.writes_in_order;
   shown["strands.rows_per_load"] = plan.strands.rows_per_load;
   shown["strands.unsolved_rows"] = plan.strands.unsolved_rows;
+  shown["strands.least_stretched_rows"] = plan.strands.least_stretched_rows;
   return shown;
 }
 

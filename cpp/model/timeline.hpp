@@ -83,6 +83,21 @@ struct Timeline {
     });
   }
 
+  // The same for the window after one of depth `before`, given the clock's own `ticks`. About one
+  // row leaves, and it counts a few without a branch, which uneven times would mispredict.
+  Index next_depth(const auto* ticks, const Segment& segment, Index position, Index before) const {
+    constexpr Index kAtOnce = 3;
+    Index first = segment.edge - before, leaving;
+    do {
+      leaving = 0;
+      for (Index i = 0; i < kAtOnce; ++i)
+        leaving +=
+            ticks_between(ticks[std::min(first + i, segment.edge)], ticks[position]) >= duration;
+      first += leaving;
+    } while (leaving == kAtOnce);
+    return segment.edge - first;
+  }
+
   // Whether that is no more than `depth`, which must be below the tail's rows. Only with a clock.
   bool is_no_deeper(const Segment& segment, Index position, Index depth) const {
     return !spans(segment.edge - depth - 1, position);

@@ -39,6 +39,7 @@ RollingJob::RollingJob(const Panel& given_panel, const Timeline& given_timeline,
     shifted_panel = moved_on(panel, forecast.shift);
   }
   model.forecast = forecast.kind;
+  model.expands = timeline.expands();
 }
 
 FieldSet RollingJob::forecast_fields() const {

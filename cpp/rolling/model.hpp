@@ -3,12 +3,9 @@
 #include "model/options.hpp"
 #include "model/outputs.hpp"
 #include "rolling/forecast.hpp"
+#include "rolling/stretch.hpp"
 
 namespace lw {
-
-// Rows that are added one by one before a factor folds into a second level. An expanding stream's
-// saved state depends on this.
-inline constexpr Index kFoldRows = 8192;
 
 // The options, and what else decides the form of a factor.
 struct Model : Options {
@@ -33,6 +30,7 @@ struct Model : Options {
   int regressors = 0;
   double halflife = 0;  // in clock ticks; 0 for no decay
   Index window = 0;     // in rows; 0 if it expands or has a duration
+  bool expands = false;
   FieldSet fields = 0;
   bool with_weights = false, with_sse = false, with_statistics = false, is_robust = false;
   Forecast::Kind forecast = Forecast::kNone;

@@ -2,6 +2,7 @@
 
 #include "rolling/gap.hpp"
 #include "rolling/job.hpp"
+#include "rolling/stretch.hpp"
 
 namespace lw {
 namespace {
@@ -34,6 +35,9 @@ constexpr Index kFewestStagedRows = 4, kMostStagedRows = 256;
 // Outside strips a load may be longer, and then holds a year of weekdays.
 constexpr Index kMostSteppedRows = 288;
 
+// Fewer strands than this, each a whole group, leave lanes or threads idle.
+constexpr Index kFewestWholeStrands = 4 * Index(kLanes);
+
 // A pack of columns this long stays in the second cache.
 constexpr Index kMostCachedRows = 1 << 13;
 // With more targets, a copy of the rows costs more than it saves.
@@ -50,8 +54,8 @@ Sweep choose_sweep(const RollingJob& job) {
 
 WindowRoute choose_windows(const Model& model) {
   if (model.window_weights) return WindowRoute::kRowsAnew;
-  const bool has_one_level = model.window > 0 && model.window <= kFoldRows;
-  if (model.regressors >= kFewestTreeRegressors && has_one_level && !model.decays())
+  const bool is_one_stretch = model.window > 0 && model.window <= kFoldRows;
+  if (model.regressors >= kFewestTreeRegressors && is_one_stretch && !model.decays())
     return WindowRoute::kTree;
   return WindowRoute::kMerge;
 }
@@ -70,10 +74,10 @@ ForecastRoute choose_forecast(const RollingJob& job) {
   return ForecastRoute::kNone;
 }
 
-// Each window of a strip is the last one moved on by a row, and is reported.
+// Each window of a strip ends one row after the last, and is reported.
 bool suits_strips(const RollingJob& job, const KernelPlan& kernel) {
-  if (!kernel.is_quick || kernel.is_centring || job.model.has_relevance()) return false;
-  return job.timeline.keeps_all && !job.timeline.clock;
+  if (!kernel.is_quick || kernel.is_centring || job.model.window_weights) return false;
+  return job.timeline.keeps_all && choose_forecast(job) != ForecastRoute::kManyRows;
 }
 
 // Whether a pack of targets can be read where it lies.
@@ -108,12 +112,21 @@ TilePlan plan_tiles(const RollingJob& job, const KernelPlan& kernel) {
     tiles.most_repaired = min(kMostRepaired, kMostRepairedPerRegressor * job.model.regressors);
   tiles.general_takes_whole_tile = tiles.in_strips && tiles.shares_rotations;
   tiles.copies_one_pack = tiles.reads_y_in_place && tiles.shares_rotations;
-  tiles.checks_y_in_strips = kStripsCheckY && tiles.copies_one_pack;
+  // A strip checks only the rows that enter its windows.
+  const bool reads_next_row = job.forecast.kind == Forecast::kNextTime;
+  tiles.checks_y_in_strips = kStripsCheckY && tiles.copies_one_pack && !reads_next_row;
 
   tiles.widest = kWidestTile;
   if (job.model.reads_windows()) tiles.widest = kWidestRereadTile;
   if (tiles.copies_one_pack && job.timeline.window <= kFoldRows) tiles.widest = kWidestUncopiedTile;
   return tiles;
+}
+
+// A group that is too long to be one strand among others.
+Index least_stretched_rows(const RollingJob& job) {
+  if (!job.timeline.expands() || job.model.reads_windows())
+    return StrandPlan().least_stretched_rows;
+  return std::max(2 * kShortestStretch, job.panel.rows * job.panel.targets / kFewestWholeStrands);
 }
 
 StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
@@ -131,14 +144,24 @@ StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
                              job.forecast.kind != Forecast::kNextTime,
           .rows_per_load = std::clamp(kStagedBytes / row_bytes, kFewestStagedRows,
                                       in_strips ? kMostStagedRows : kMostSteppedRows),
-          .unsolved_rows = solves_all ? 0 : least_rows - 1};
+          .unsolved_rows = solves_all ? 0 : least_rows - 1,
+          .least_stretched_rows = least_stretched_rows(job)};
 }
 
 bool suits_quick_fit(const Model& model) {
-  if (model.restrictions || model.reads_residuals()) return false;
-  if (model.forecast == Forecast::kNextTime || model.forecast == Forecast::kUnevenGap) return false;
+  if (model.reads_residuals()) return false;
+  if (const Restrictions* const restrictions = model.restrictions_of(0)) {
+    if (restrictions->has_bounds() || (model.fields & fields_with(kByCov))) return false;
+  }
   const bool moves_intercept = model.x_origin != 0 && model.with_statistics;
   return !moves_intercept && !model.wants(kCoefCov, kConditionNumber);
+}
+
+Form choose_form(const Model& model) {
+  if (model.with_statistics || model.with_sse) return Form::kAny;
+  if (model.has_relevance()) return model.restrictions ? Form::kAny : Form::kWithRelevance;
+  if (!model.intercept || model.with_weights) return Form::kAny;
+  return model.restrictions ? Form::kLeanRestricted : Form::kLean;
 }
 
 // A tile reads well from anywhere if its rows are packs, if its columns stay in cache, or if it
@@ -185,9 +208,7 @@ KernelPlan plan_kernel(const Model& model) {
   KernelPlan kernel;
   kernel.is_unrolled = model.regressors > 0 && model.regressors <= kMostUnrolled;
   kernel.is_quick = kernel.is_unrolled && suits_quick_fit(model);
-  const bool needs_only_coefficients = !model.with_statistics && !model.with_sse;
-  kernel.is_lean =
-      kernel.is_unrolled && model.intercept && !model.with_weights && needs_only_coefficients;
+  if (kernel.is_unrolled) kernel.form = choose_form(model);
   kernel.is_centring = model.seeks_constant();
   return kernel;
 }

@@ -65,10 +65,18 @@ enum class Keeping {
   kCheckpoints,  // only one for each strip, from which the kernel finds the others, unless all fit
 };
 
+// The cases that an unrolled kernel has code of their own for.
+enum class Form {
+  kLean,            // only the coefficients, with an intercept and no weights; see Layout
+  kLeanRestricted,  // the same under a ridge or constraints
+  kWithRelevance,   // only the coefficients, under decay or window weights
+  kAny,
+};
+
 struct KernelPlan {
   bool is_unrolled = false;  // for its number of regressors
   bool is_quick = false;     // QuickFit has all of the fields
-  bool is_lean = false;      // the smaller factor is enough; see Layout
+  Form form = Form::kAny;
   bool is_centring = false;  // it keeps a second factor; see centring.cpp
 };
 
@@ -95,6 +103,8 @@ struct StrandPlan {
   Index rows_per_load = 0;
   // Without a tail, so many windows have too few rows and nothing else to report.
   Index unsolved_rows = 0;
+  // An expanding window of at least so many rows has its stretches side by side in the lanes.
+  Index least_stretched_rows = std::numeric_limits<Index>::max();
 };
 
 struct Plan {

@@ -70,7 +70,7 @@ TEST_CASE("no choice of kernel changes a bit") {
   const KernelPlan plans[] = {{},
                               {.is_unrolled = true},
                               {.is_unrolled = true, .is_quick = true},
-                              {.is_unrolled = true, .is_quick = true, .is_lean = true}};
+                              {.is_unrolled = true, .is_quick = true, .form = Form::kLean}};
   for (const KernelPlan& plan : plans) {
     CHECK(are_equal(intercepts(plan, make_general_kernel), plain));
     CHECK(are_equal(intercepts(plan, make_shared_kernel), plain));

@@ -37,12 +37,12 @@ TEST_CASE("window weights too light for squares are refitted") {
   CHECK(make_plan(job).sweep == Sweep::kRefits);
 }
 
-TEST_CASE("the tree needs seven regressors, one level and no decay") {
+TEST_CASE("the tree needs seven regressors, one stretch and no decay") {
   CHECK(make_plan(wide_job(64, 6)).windows == WindowRoute::kMerge);
   RollingJob job = wide_job(64, 7);
   job.model.window = kFoldRows;
   CHECK(make_plan(job).windows == WindowRoute::kTree);
-  SUBCASE("a second level") { job.model.window = kFoldRows + 1; }
+  SUBCASE("a second stretch") { job.model.window = kFoldRows + 1; }
   SUBCASE("a window that expands") { job.model.window = 0; }
   SUBCASE("decay") { job.model.halflife = 10; }
   CHECK(make_plan(job).windows == WindowRoute::kMerge);

@@ -13,6 +13,8 @@ from leastwise import _rolling
 from leastwise._native import core
 from leastwise._solvers import compiled
 
+UNEVEN = np.arange(600) * 7 // 5
+
 
 def normal(*shape):
     return np.random.default_rng(shape).normal(size=shape)
@@ -26,7 +28,7 @@ def paths_of(call):
 
 def roll(rows=600, targets=64, regressors=1, gaps=0.0, window=100, **options):
     Y, X = market(rows, targets, regressors, gaps)
-    lw.rolling_ols(Y, X, window, min_obs=window // 2, **options)
+    lw.rolling_ols(Y, X, window, min_obs=window // 2 if isinstance(window, int) else 50, **options)
 
 
 def roll_short_groups():
@@ -83,7 +85,13 @@ CALLS = {
     "repairs": roll_with_one_gap,
     "narrowed repairs": roll_with_one_gap,
     "condition numbers in lanes": lambda: roll(stats=["condition_number"]),
-    "quick fits": lambda: roll(halflife=20),
+    "quick fits": lambda: roll(at=[300, 400]),
+    "decay in strips": lambda: roll(halflife=20),
+    "restrictions in strips": lambda: roll(ridge=1),
+    "strips without tails": lambda: roll(window=None),
+    "windows of time in strips": lambda: roll(window="150i", time=UNEVEN),
+    "gathered tails": lambda: roll(targets=1, window="150i", time=UNEVEN),
+    "stretches in lanes": lambda: roll(targets=1, window=None, halflife=20),
     "statuses in bulk": lambda: roll(rows=20_000, targets=1),
     "window tree": lambda: roll(regressors=7),
     "pairs of rows": lambda: roll(regressors=7, targets=1),
@@ -136,6 +144,25 @@ def test_strips_run_in_both_sweeps_and_both_kernels(targets, gaps):
     assert not paths & {"quick fits", "repairs", *SLOW_CALLS}
 
 
+@pytest.mark.parametrize("targets", [1, 64])
+@pytest.mark.parametrize("gaps", [0, 0.05])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"halflife": 20},
+        {"halflife": 20, "window": None, "stats": ["beta_se"]},
+        {"window": "150i", "time": UNEVEN},
+        {"ridge": 1, "halflife": 20},
+        {"stats": ["resid_oos"]},
+    ],
+    ids=["halflife", "expanding", "time", "ridge", "resid_oos"],
+)
+def test_no_window_of_an_everyday_option_leaves_its_strip(targets, gaps, options):
+    paths = paths_of(lambda: roll(targets=targets, gaps=gaps, **options))
+    assert "strips" in paths
+    assert not paths & {"quick fits", *SLOW_CALLS}
+
+
 @pytest.mark.parametrize("last_column", [lambda X: 3.0, lambda X: X[:, 0] - 2 * X[:, 1]])
 def test_an_obvious_dependence_needs_no_svd(last_column):
     Y, X = market(300, 8, 3)
@@ -148,10 +175,11 @@ def test_a_stream_takes_rows_in_strips():
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
-def test_a_beta_of_two_vectors_makes_no_schema(monkeypatch, dtype):
+@pytest.mark.parametrize("window", [5, None])
+def test_a_beta_of_two_vectors_makes_no_schema(monkeypatch, dtype, window):
     monkeypatch.setattr(_rolling, "read_rolling", None)
     x = np.arange(10, dtype=dtype) ** 2
-    assert lw.rolling_beta(2 * x, x, 5)[-1] == pytest.approx(2)
+    assert lw.rolling_beta(2 * x, x, window, min_obs=5)[-1] == pytest.approx(2)
 
 
 def test_small_calls_of_numpy_and_scipy_skip_the_checks():

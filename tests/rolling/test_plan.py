@@ -8,6 +8,7 @@ import leastwise as lw
 from leastwise._native import core
 
 ROWS, WINDOW = 200, 50
+NEVER = 2**63 - 1
 IN_RUNS, IN_TURNS = np.arange(ROWS) // 100, np.arange(ROWS) % 2
 TIED, UNEVEN = np.arange(ROWS) // 4, np.arange(ROWS) * 7 // 5
 
@@ -39,7 +40,7 @@ def test_the_standard_workload_takes_every_fast_route(plan_of):
         "forecast": "none",
         "kernel.is_unrolled": True,
         "kernel.is_quick": True,
-        "kernel.is_lean": True,
+        "kernel.form": "lean",
         "kernel.is_centring": False,
         "tiles.in_strips": True,
         "tiles.keeping": "checkpoints",
@@ -55,6 +56,7 @@ def test_the_standard_workload_takes_every_fast_route(plan_of):
         "strands.writes_in_order": True,
         "strands.rows_per_load": 256,
         "strands.unsolved_rows": 19,
+        "strands.least_stretched_rows": NEVER,
     }
     assert plan_of() == expected
 
@@ -65,35 +67,60 @@ CALLS = {
     "counts": ({"targets": 1, "stats": ["nobs"]}, {"strands.unsolved_rows": 0}),
     "a method": ({"method": "qr"}, {"sweep": "refits"}),
     "many regressors": ({"regressors": 7}, {"windows": "tree", "kernel.is_unrolled": False}),
-    "window weights": ({"window_weights": np.ones(WINDOW)}, {"windows": "rows anew"}),
+    "window weights": (
+        {"window_weights": np.ones(WINDOW)},
+        {"windows": "rows anew", "tiles.in_strips": False},
+    ),
     "statistics": (
         {"stats": ["r2", "beta_se"]},
-        {"kernel.is_lean": False, "tiles.in_strips": True},
+        {"kernel.form": "any", "tiles.in_strips": True},
     ),
-    "weights": ({"weights": np.ones(ROWS)}, {"kernel.is_lean": False, "tiles.in_strips": True}),
+    "weights": ({"weights": np.ones(ROWS)}, {"kernel.form": "any", "tiles.in_strips": True}),
     "no intercept": (
         {"intercept": False},
-        {"kernel.is_lean": False, "kernel.is_centring": False, "tiles.in_strips": True},
+        {"kernel.form": "any", "kernel.is_centring": False, "tiles.in_strips": True},
     ),
     "r2 without an intercept": (
         {"intercept": False, "stats": ["r2"]},
         {"kernel.is_centring": True, "tiles.in_strips": False},
     ),
-    "a ridge": ({"ridge": 1}, {"kernel.is_quick": False, "kernel.is_lean": True}),
+    "a ridge": ({"ridge": 1}, {"kernel.form": "lean restricted", "tiles.in_strips": True}),
+    "a constraint without an intercept": (
+        {"constraints": ([1], 1), "intercept": False},
+        {"kernel.form": "any", "tiles.in_strips": True},
+    ),
+    "errors under a constraint": (
+        {"constraints": ([1], 1), "stats": ["alpha_se"]},
+        {"kernel.is_quick": False},
+    ),
+    "bounds": ({"bounds": (0, 1)}, {"kernel.is_quick": False}),
     "robust errors": (
         {"cov": "HC1", "stats": ["beta_se"]},
         {"kernel.is_quick": False, "tiles.widest": 128},
     ),
     "a half-life": (
         {"halflife": 10},
-        {"kernel.is_quick": True, "tiles.in_strips": False, "tiles.keeping": "in cache"},
+        {"kernel.form": "with relevance", "tiles.in_strips": True},
     ),
     "a window of time": (
         {"window": "50i", "time": np.arange(ROWS) * 2},
-        {"kernel.is_quick": True, "tiles.in_strips": False, "tiles.most_repaired": 0.3},
+        {"kernel.form": "lean", "tiles.in_strips": True},
     ),
     "an expanding window": ({"window": None}, {"tiles.in_strips": True}),
-    "some rows": ({"at": [99, 199]}, {"tiles.in_strips": False, "strands.writes_in_order": False}),
+    "one expanding series": ({"window": None, "targets": 1}, {"strands.least_stretched_rows": 240}),
+    "robust errors of one expanding series": (
+        {"window": None, "targets": 1, "cov": "HC0", "stats": ["beta_se"], "at": [-1]},
+        {"strands.least_stretched_rows": NEVER},
+    ),
+    "some rows": (
+        {"at": [99, 199]},
+        {
+            "tiles.in_strips": False,
+            "tiles.keeping": "in cache",
+            "tiles.most_repaired": 0.3,
+            "strands.writes_in_order": False,
+        },
+    ),
     "groups in runs": ({"by": IN_RUNS}, {"tiles.in_strips": True, "strands.writes_in_order": True}),
     "groups in turns": (
         {"by": IN_TURNS},
@@ -119,16 +146,19 @@ CALLS = {
         {"y": np.ones((ROWS, 32), order="F")},
         {"tiles.reads_y_in_place": False, "tiles.in_strips": True, "tiles.widest": 384},
     ),
-    "resid_oos": ({"stats": ["resid_oos"]}, {"forecast": "next row", "kernel.is_quick": False}),
+    "resid_oos": (
+        {"stats": ["resid_oos"]},
+        {"forecast": "next row", "tiles.in_strips": True, "tiles.checks_y_in_strips": False},
+    ),
     "resid_oos of tied times": (
         {"stats": ["resid_oos"], "time": TIED, "window": "20i"},
-        {"forecast": "many rows"},
+        {"forecast": "many rows", "tiles.in_strips": False},
     ),
     "an even gap": (
         {"gap": 5, "stats": ["fitted"]},
         {"forecast": "shifted row", "tiles.in_strips": True},
     ),
-    "a gap for the slopes alone": ({"gap": 5}, {"forecast": "none", "kernel.is_lean": True}),
+    "a gap for the slopes alone": ({"gap": 5}, {"forecast": "none", "kernel.form": "lean"}),
     "a gap in groups": (
         {"gap": 5, "stats": ["fitted"], "by": IN_RUNS},
         {"gap": "shift", "forecast": "shifted row", "tiles.in_strips": True},

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_bits, market, pick
+from helpers import assert_same_bits, market, pick, results
 from numpy.testing import assert_allclose
 
 import leastwise as lw
@@ -33,6 +33,44 @@ def test_any_height_of_window(window, gaps, regressors, stats):
     fit = assert_same_as_row_by_row(Y, X, window, min_obs=20, stats=stats)
     for row, target in (25, 0), (window, 77), (1299, 130):
         assert_fresh_fit(fit, Y, X, window, row, target)
+
+
+# Uneven steps, and a pause that empties every window.
+TIMES = np.cumsum(1 + np.arange(700) ** 2 % 5 + 500 * (np.arange(700) == 400))
+WINDOWS = {
+    "rows": {"window": 70},
+    "time": {"window": "200i", "time": TIMES},
+    "expanding": {"window": None},
+    "decay": {"window": 70, "halflife": 30},
+    "decay in time": {"window": "200i", "halflife": "90i", "time": TIMES},
+    "expanding decay": {"window": None, "halflife": "90i", "time": TIMES},
+}
+MODELS = {
+    "plain": {},
+    "forecasts": {"stats": ["resid_oos", *CLASSICAL]},
+    "ridge": {"ridge": [1e-3, 0]},
+    "constraint": {"constraints": ([1, 1], 1)},
+    "both, weighted": {
+        "ridge": 1e-3,
+        "constraints": ([1, 1], 1),
+        "weights": 1 + np.arange(700) % 3,
+        "stats": ["r2", "sse", "rank", "corr", "resid_oos"],
+    },
+}
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("targets", "gaps"), [(2, 0.05), (19, 0), (19, 0.05)])
+def test_every_option_in_strips(window, model, targets, gaps):
+    Y, X = market(700, targets, 2, gaps)
+    X[100:200, 0] = 0.5  # whose windows leave the strip
+    options = WINDOWS[window] | MODELS[model] | {"min_obs": 5}
+    fit = assert_same_as_row_by_row(Y, X, **options)
+    rows = [30, 333, 399, 420, 699]
+    refitted = lw.rolling_ols(Y, X, at=rows, method="qr", **options)
+    for name, expected in results(refitted).items():
+        assert_allclose(getattr(fit, name)[rows], expected, 1e-8, 1e-12, err_msg=name)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.05])

@@ -46,6 +46,25 @@ def test_an_expanding_stream_goes_on(version):
     assert_allclose(later.beta_se, batch.beta_se[SAVED_ROWS:], 1e-9)
 
 
+def long_rows():
+    steps = np.arange(9300)
+    return np.c_[steps * 7 % 11, steps * 5 % 13] / 8 + 3, np.c_[steps % 7 + 1, steps % 5] / 10
+
+
+LONG_OPTIONS = {"min_obs": 5, "halflife": 4000, "intercept": False, "stats": ["r2", "resid_oos"]}
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_an_expanding_stream_with_earlier_stretches_goes_on(version):
+    """The file took the first 9,000 rows."""
+    stream = pickle.loads((SAVED / f"stream_format_{version}_long.pickle").read_bytes())
+    Y, X = long_rows()
+    stream.reindex([1, 0])
+    later = reopened(stream).extend(Y[9000:, ::-1], X[9000:])
+    batch = leastwise.rolling_ols(Y[:, ::-1], X, None, at=range(9000, 9300), **LONG_OPTIONS)
+    assert_close(later, batch, 1e-11)
+
+
 def test_an_expanding_stream_saved_in_format_2_learns_of_its_constant():
     """The file took the first 40 rows, and has only the factor without an intercept."""
     y, X = 5 + np.cos(0.3 * ROWS), np.c_[np.ones(60), np.sin(0.7 * ROWS)]

@@ -162,8 +162,8 @@ def test_a_damaged_or_newer_state_is_refused(lw):
     for damaged in None, {}, state | {"payload": bytes(flipped)}, state | {"payload": b""}:
         with pytest.raises(ValueError, match="damaged"):
             copy.copy(stream).__setstate__(damaged)
-    with pytest.raises(ValueError, match=r"format version 5.*newer"):
-        copy.copy(stream).__setstate__(state | {"format_version": 5})
+    with pytest.raises(ValueError, match=r"format version 99.*newer"):
+        copy.copy(stream).__setstate__(state | {"format_version": 99})
 
 
 @pytest.mark.parametrize("row", [0, 5])

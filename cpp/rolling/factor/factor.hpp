@@ -89,6 +89,9 @@ struct Places {
   auto response(auto* state, Index pack) const { return state + design_size + pack * stride; }
 };
 
+// How often a new row is the heaviest, and so becomes the origin. Under decay nearly all are.
+enum class OriginMoves { kNever, kSeldom, kOften };
+
 // Adds one row to a factor. `from` and `to` may be the same.
 template <int Fixed, class D, bool Lean>
 class RowAdder {
@@ -105,16 +108,16 @@ class RowAdder {
 
   // Multiplies the row's weight by `relevance`.
   void add_design(const D* from, D* to, const Row& row, Index pack, bool intercept,
-                  const D& relevance = 1.0, bool may_move_origin = true) {
-    from = centre(from, to, row, pack, intercept, relevance, may_move_origin);
+                  const D& relevance, OriginMoves moves) {
+    from = centre(from, to, row, pack, intercept, relevance, moves);
     in_blocks([&]<int Count>(int j) { add_columns<Count, 1>({this}, j, from, to); });
   }
 
   // The same for two rows that leave the origin where it is, with half of the loads and stores.
   void add_designs(RowAdder& second, const D* from, D* to, const Rows& rows, Index pack,
                    bool intercept) {
-    centre(from, to, rows[0], pack, intercept, 1.0, false);
-    second.centre(to, to, rows[1], pack, intercept, 1.0, false);
+    centre(from, to, rows[0], pack, intercept, 1.0, OriginMoves::kNever);
+    second.centre(to, to, rows[1], pack, intercept, 1.0, OriginMoves::kNever);
     in_blocks([&]<int Count>(int j) { add_columns<Count, 2>({this, &second}, j, from, to); });
   }
 
@@ -141,13 +144,14 @@ class RowAdder {
  private:
   // The intercept's part. Returns where the other columns now lie.
   const D* centre(const D* from, D* to, const Row& row, Index pack, bool intercept,
-                  const D& relevance, bool may_move_origin) {
+                  const D& relevance, OriginMoves moves) {
     x_ = row.design_of(pack);
     usable_ = can_use(row, pack);
     const D weight = weight_ = only(usable_, narrow<D>(x_[0])) * relevance;
     centring_ = {Lean || intercept ? weight : D(0.0), from[at_.reciprocal(0)]};
     heavier_ = centring_.pull > from[Lean ? at_.count() : at_.kOriginWeight];
-    moves_origin_ = may_move_origin && any(heavier_);
+    moves_origin_ =
+        moves == OriginMoves::kOften || (moves == OriginMoves::kSeldom && any(heavier_));
     if constexpr (!Lean) {
       to[at_.kCount] = from[at_.kCount] + only(usable_, D(1.0));
       to[at_.kOriginWeight] = max(centring_.pull, from[at_.kOriginWeight]);

@@ -27,6 +27,13 @@ struct LaterRows {
   Index count = 0;
   double* resid = nullptr;
   double* fitted = nullptr;  // if those are wanted
+
+  // In a strip, where a window predicts at most the next row: those of the next window.
+  void advance(Index offset_step) {
+    if (count == 0) return;
+    rows = rows.from(1);
+    resid += offset_step;
+  }
 };
 
 // What to write for one window of a tile.
@@ -53,18 +60,28 @@ struct Window {
 // add each row a third time; so where every lane finds its own rotations, high ones are faster.
 inline constexpr Index kLowStrip = 32, kHighStrip = 256;
 
-// Consecutive windows, each with one more row in its head and one fewer in its tail.
+// Consecutive windows, each with one more row in its head, and no more in its tail.
 struct Strip {
   Rows entering;  // the last row of each window
   Index count;
   Index most_rows;    // that any of them may hold
   Index offset_step;  // from the results of one to those of the next
-  // The tails are either stored `tail_step` apart, or else found by adding to `tail` the newest
-  // `depth` rows of `leaving` for the first window, and one fewer for each later one.
+  bool decays;
+  // Window i has tail number i, unless there are `places`. The tails are either stored `tail_step`
+  // apart, or else found by adding to `tail` the newest `depth` rows of `leaving` for number 0, and
+  // one fewer for each later number.
   const Lanes* tail = nullptr;
+  const Index* places = nullptr;
   Index tail_step = 0;
   Rows leaving{};  // newest first
   Index depth = 0;
+  // Under decay, and with tails: that of each leaving row in its tail, and of each tail in its
+  // window.
+  const Relevance *leaving_relevance = nullptr, *tail_relevance = nullptr;
+
+  Index place(Index i) const { return places ? places[i] : i; }
+  // If not, `tail` is empty.
+  bool has_tail() const { return depth > 0 || tail_step != 0; }
 };
 
 // A kernel has scratch memory, so each thread needs its own. It keeps nothing from call to call.
@@ -79,18 +96,20 @@ class Kernel {
   // apart. If the model has `relevance`, each row needs one.
   virtual void add(Packs packs, const Rows& rows, Index count, const Relevance* relevance,
                    const Lanes* from, Lanes* to, Index to_step) = 0;
-  // Makes every row `ticks` older, which multiplies its weight by `decay`.
-  virtual void age(Packs packs, LanesRef ticks, LanesRef decay, const Lanes* from,
-                   Lanes* to) const = 0;
+  // Makes every row older by a `step` of time.
+  virtual void age(Packs packs, const Relevance& step, const Lanes* from, Lanes* to) const = 0;
+  // Under decay: calls `age` and `add` for each of some later rows. An override gives the same bits
+  // in less time.
+  virtual void age_and_add(Packs packs, const Rows& rows, Index count, Lanes* state);
   // The factors of the rows of both, which must be of one moment. `to` is neither.
   virtual void fold(Packs packs, const Lanes* one, const Lanes* other, Lanes* to) = 0;
   virtual void solve(Packs packs, const Window& window, const Report& report) = 0;
-  // Calls `add` and `solve` for each window. An override gives the same bits in less time. `report`
-  // is the first window's. Only where the plan goes in strips.
+  // Adds the last row of each window and solves it. An override gives the same bits in less time.
+  // `report` is the first window's. Only where the plan goes in strips.
   virtual void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report);
 
  private:
-  Buffer tails_;
+  Buffer tails_, aged_;
 };
 
 }  // namespace lw

@@ -74,17 +74,18 @@ class MergedDesign : public UnitTriangle<Fixed, D> {
 
   // The same bits as from merging with an empty tail.
   void adopt(const D* head) {
-    for (int j = 0; j < at.columns(); ++j) d[j] = at.pivot(head, j);
-    for (int pair = 0; pair < at.pairs(); ++pair) g[pair] = head[at.g(0, 1) + pair];
-    for (int j = 1; j < at.columns(); ++j) {
+    for_range<Fixed>(0, at.columns(), [&](int j) {
+      d[j] = at.pivot(head, j);
+      for_range<Fixed>(1, j, [&](int i) { g[at.pair(i, j)] = head[at.g(i, j)]; });
+      if (j == 0) return;
       origin[j] = head[at.origin(j)];
       offset[j] = head[at.g(0, j)] * d[0].reciprocal;
       g[at.pair(0, j)] = origin[j] + offset[j];
-    }
+    });
   }
 
   void adopt(const Lanes* head, bool with_sse, MergedResponse<Fixed>& y) const {
-    std::copy_n(head + at.z(0), at.columns(), y.z.data());
+    for_range<Fixed>(0, at.columns(), [&](int i) { y.z[i] = head[at.z(i)]; });
     y.origin = head[at.kResponseOrigin];
     y.offset = y.z[0] * d[0].reciprocal;
     y.z[0] = y.origin + y.offset;

@@ -11,15 +11,19 @@ namespace lw {
 // there.
 struct Relevance {
   Lanes factor, age;
+
+  static Relevance of_newest_row() { return {1.0, 0.0}; }
+  // After one more `step` of time, which is the relevance that this leaves to the newest row.
+  Relevance older_by(const Relevance& step) const { return {factor * step.factor, age + step.age}; }
 };
 
 // An unusable design has weight 0. A missing y is NaN. An out-of-range row has an infinite y, which
 // gives kOutOfRange to the fits that hold it, and to no others.
 struct Row {
-  const double* y = nullptr;      // in whole packs, at any alignment
-  const Lanes* design = nullptr;  // the weight, then the regressors
-  Index design_stride = 0;        // from pack to pack; 0 where they share one
-  const Lanes* decay = nullptr;   // the ticks since the row before, then the decay over them
+  const double* y = nullptr;         // in whole packs, at any alignment
+  const Lanes* design = nullptr;     // the weight, then the regressors
+  Index design_stride = 0;           // from pack to pack; 0 where they share one
+  const Relevance* decay = nullptr;  // of the row before, at the time of this one
   bool is_extreme = false;  // whether it may hold a value so far from 1 that a weight can underflow
 
   Lanes y_of(Index pack) const { return Lanes::load(y + pack * kLanes); }

@@ -8,8 +8,9 @@ namespace lw {
 // A kernel's operations on the states of one tile. It keeps track of extreme rows and of decay.
 class TileFactors {
  public:
-  // Under decay a state starts with the ticks that its rows span, and the decay over them.
-  enum { kSpan, kSpanDecay, kDecayHeader };
+  // Under decay a state starts with its *span*: the relevance of a row just before all of its own.
+  enum { kSpanAge, kSpanFactor, kDecayHeader };
+  static Relevance span(const Lanes* state) { return {state[kSpanFactor], state[kSpanAge]}; }
 
   TileFactors() = default;
   TileFactors(Kernel& kernel, const Model& model, Index count)
@@ -19,7 +20,7 @@ class TileFactors {
         size(header + kernel.state_size(count)) {}
 
   Lanes* cleared(Lanes* state) const {
-    if (header) state[kSpan] = 0.0, state[kSpanDecay] = 1.0;
+    if (header) set_span(Relevance::of_newest_row(), state);
     kernel->clear(packs, state + header);
     return state;
   }
@@ -30,18 +31,23 @@ class TileFactors {
     return rows;
   }
 
-  // Adds rows that are later than the state's.
+  // Adds rows that are later than the state's. Under decay `from` must be `to`.
   void add_later(const Rows& rows, Index count, const Lanes* from, Lanes* to) {
     noticed(rows);
     if (!header) return kernel->add(packs, rows, count, nullptr, from, to, 0);
-    const Relevance fresh{1.0, 0.0};
-    for (Index i = 0; i < count; ++i, from = to) {
-      const Lanes* const decay = rows[i].decay;
-      to[kSpan] = from[kSpan] + decay[0];
-      to[kSpanDecay] = from[kSpanDecay] * decay[1];
-      kernel->age(packs, decay[0], decay[1], from + header, to + header);
-      kernel->add(packs, rows.from(i), 1, &fresh, to + header, to + header, 0);
+    assert(from == to);
+    lengthen_span(rows, count, to, [](Index, const Relevance&) {});
+    kernel->age_and_add(packs, rows, count, to + header);
+  }
+
+  // Under decay, for rows that are later than the state's. Calls visit(i, the span with row i).
+  static void lengthen_span(const Rows& rows, Index count, Lanes* state, auto visit) {
+    Relevance longer = span(state);
+    for (Index i = 0; i < count; ++i) {
+      longer = longer.older_by(*rows[i].decay);
+      visit(i, longer);
     }
+    set_span(longer, state);
   }
 
   // Adds earlier rows, newest first, and leaves the states `to_step` apart. Their weights are those
@@ -49,29 +55,54 @@ class TileFactors {
   void add_earlier(const Rows& rows, Index count, const Lanes* from, Lanes* to, Index to_step) {
     const Rows backwards = noticed(rows).backwards_from(count - 1);
     if (!header) return kernel->add(packs, backwards, count, nullptr, from, to, to_step);
-    for (Index i = 0; i < count; ++i, from = to, to += to_step) {
-      const Relevance relevance{from[kSpanDecay], from[kSpan]};
-      to[kSpan] = relevance.age + backwards[i].decay[0];
-      to[kSpanDecay] = relevance.factor * backwards[i].decay[1];
-      kernel->add(packs, backwards.from(i), 1, &relevance, from + header, to + header, 0);
+    for (Index done = 0; done < count; done += kLowStrip) {
+      const Index run = std::min(kLowStrip, count - done);
+      Relevance relevance[kLowStrip + 1];
+      find_relevance(backwards.from(done), run, from, relevance);
+      kernel->add(packs, backwards.from(done), run, relevance, from + header, to + header, to_step);
+      for (Index i = 1; i <= run; ++i, to += to_step) {
+        set_span(relevance[i], to);
+        from = to;
+      }
     }
+  }
+
+  // Under decay: that of each of some rows before the state's, newest first, and of one more.
+  static void find_relevance(const Rows& backwards, Index count, const Lanes* state,
+                             Relevance* found) {
+    Relevance relevance = found[0] = span(state);
+    for (Index i = 0; i < count; ++i)
+      found[i + 1] = relevance = relevance.older_by(*backwards[i].decay);
   }
 
   // The state as it stands after the rows of a later one. It may use `to`.
   const Lanes* aged(const Lanes* state, const Lanes* later, Lanes* to) const {
     if (!header) return state;
-    kernel->age(packs, later[kSpan], later[kSpanDecay], state + header, to + header);
+    kernel->age(packs, span(later), state + header, to + header);
     return to;
   }
 
-  // Leaves the header of `to` as it was.
+  // Of two states of one moment. It leaves the header of `to` as it was.
   void fold(const Lanes* one, const Lanes* other, Lanes* to) const {
     kernel->fold(packs, one + header, other + header, to + header);
+  }
+
+  // Gives a state the rows of a later one too, and leaves a copy of the result in `both`.
+  void extend(Lanes* state, const Lanes* later, Lanes* both) const {
+    fold(aged(state, later, state), later, both);
+    if (header) set_span(span(state).older_by(span(later)), both);
+    std::copy_n(both, size, state);
   }
 
   Kernel* kernel = nullptr;
   Packs packs;
   Index header = 0, size = 0;  // of a state, in Lanes
+
+ private:
+  static void set_span(const Relevance& span, Lanes* state) {
+    state[kSpanAge] = span.age;
+    state[kSpanFactor] = span.factor;
+  }
 };
 
 }  // namespace lw

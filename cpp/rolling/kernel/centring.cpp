@@ -39,10 +39,12 @@ class CentringKernel final : public Kernel {
       kernel.add(packs, rows, count, relevance, from + at, to + at, to_step);
     });
   }
-  void age(Packs packs, LanesRef ticks, LanesRef decay, const Lanes* from,
-           Lanes* to) const override {
+  void age(Packs packs, const Relevance& step, const Lanes* from, Lanes* to) const override {
+    both(packs, [&](Kernel& kernel, Index at) { kernel.age(packs, step, from + at, to + at); });
+  }
+  void age_and_add(Packs packs, const Rows& rows, Index count, Lanes* state) override {
     both(packs,
-         [&](Kernel& kernel, Index at) { kernel.age(packs, ticks, decay, from + at, to + at); });
+         [&](Kernel& kernel, Index at) { kernel.age_and_add(packs, rows, count, state + at); });
   }
   void fold(Packs packs, const Lanes* one, const Lanes* other, Lanes* to) override {
     both(packs,

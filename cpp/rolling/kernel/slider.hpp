@@ -4,26 +4,26 @@
 #pragma once
 
 #include "base/paths.hpp"
+#include "rolling/factor/relevance.hpp"
 #include "rolling/plan.hpp"
 #include "rolling/solve/quick_fit.hpp"
 
 namespace lw {
 
-// For rows without decay, window weights or extreme values, and runs of at most
-// Kernel::strip_rows(). A shared design goes down the rows first, as a group of no packs, and
-// leaves its rotations for the packs to replay.
-template <int Fixed, class D, bool Lean>
+// For rows without extreme values, and runs of at most Kernel::strip_rows(). A shared design goes
+// down the rows first, as a group of no packs, and leaves its rotations for the packs to replay.
+template <int Fixed, class D, Form kForm>
 class Slider {
  public:
   // The model must outlast it.
-  Slider(const Model& model, Places<D> places)
-      : rule_(model), precision_(model.precision), places_(places) {}
+  Slider(const Model& model, Places<D> places) : model_(model), rule_(model), places_(places) {}
 
-  // As Kernel::add.
-  void add(Packs packs, const Rows& rows, Index count, const Lanes* from, Lanes* to, Index step) {
+  // As Kernel::add. Without `relevance`, a model that decays ages the state before each row.
+  void add(Packs packs, const Rows& rows, Index count, const Relevance* relevance,
+           const Lanes* from, Lanes* to, Index step) {
     note_path<"runs of rows in registers">();
     for_each_group(packs, packs.end, [&]<int Count>(Index pack) {
-      add_to_group<Count>(pack, rows, count, from, to, step);
+      add_to_group<Count>(pack, rows, count, relevance, from, to, step);
       return true;
     });
   }
@@ -31,27 +31,43 @@ class Slider {
   // As Kernel::slide, but it stops at the first group with a window whose rank is in doubt. Returns
   // its first pack, or else the end. From there on, the head is as it was.
   Index slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) {
+    if (rule_.is_restricted) {
+      note_path<"restrictions in strips">();
+      while (std::ssize(restrictions_) < (kShared ? strip.count : 1))
+        restrictions_.emplace_back(model_);
+    }
     const Index end = for_each_group(packs, report.targets / kLanes, [&]<int Count>(Index pack) {
-      return slide_group<Count>(pack, strip, head, report);
+      // Under restrictions, the merge is too small a part to be worth more code.
+      if constexpr (kForm != Form::kLeanRestricted) {
+        if (!strip.has_tail()) {
+          note_path<"strips without tails">();
+          return slide_group<Count, false>(pack, strip, head, report);
+        }
+      }
+      return slide_group<Count, true>(pack, strip, head, report);
     });
     if (end > packs.first) note_path<"strips">();
-    if constexpr (Lean) note_path<"lean factors">();
+    if constexpr (kIsLean) note_path<"lean factors">();
+    if constexpr (kForm == Form::kWithRelevance) note_path<"decay in strips">();
     return end;
   }
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
-  static constexpr Layout<Fixed, Lean> at{};
+  static constexpr bool kIsLean = kForm == Form::kLean || kForm == Form::kLeanRestricted;
+  static constexpr Layout<Fixed, kIsLean> at{};
+  static constexpr int kDesignSize = at.design_size(!kIsLean);
+  static constexpr int kResponseSize = at.response_size(true);
   static constexpr Index kKept = kShared ? kLowStrip : 1, kPacksAhead = 8;
   // As many packs as the registers hold. They share the loads of a row, and fill each other's
   // waits.
   static constexpr int kMostPacks = kPacksInRegisters / (kShared ? 2 * Fixed + 2 : 12 * Fixed);
   static constexpr int kGroup = kShared && kMostPacks >= 4 ? 4 : kShared || kMostPacks >= 2 ? 2 : 1;
-  static constexpr Places<D> kTailPlaces{at.design_size(false), at.response_size(!Lean)};
+  static constexpr Places<D> kTailPlaces{kDesignSize, at.response_size(!kIsLean)};
   template <int Count>
   static constexpr Index kTailSize = kTailPlaces.state_size(Count);
-  using Adder = RowAdder<Fixed, D, Lean>;
-  using Fit = QuickFit<Fixed, D, Lean>;
+  using Adder = RowAdder<Fixed, D, kIsLean>;
+  using Fit = QuickFit<Fixed, D, kIsLean>;
 
   // The factors of `Count` packs.
   template <int Count>
@@ -59,9 +75,9 @@ class Slider {
     static constexpr bool kHasDesigns = !kShared || Count == 0;
     static constexpr int kSize = std::max(Count, 1);
 
-    D designs[kSize][at.design_size(false)];
-    Lanes responses[kSize][at.response_size(!Lean)];
-    bool may_move_origin = !Lean;
+    D designs[kSize][kDesignSize];
+    Lanes responses[kSize][kResponseSize];
+    OriginMoves moves = kIsLean ? OriginMoves::kNever : OriginMoves::kSeldom;
   };
 
   // Stops where `body` returns false. A group of several has only packs before `full_end`.
@@ -80,133 +96,202 @@ class Slider {
   // Calls act(entry of the group, entry of the state) on all that the factors use.
   template <int Count>
   static void pair_entries(Group<Count>& group, auto* state, Index pack, Places<D> places,
-                           bool with_sse, auto act) {
+                           const WindowRule& rule, auto act) {
     repeat<Group<Count>::kSize>([&](int p) {
       const auto design = places.design(state, pack + p);
       const auto response = places.response(state, pack + p);
-      repeat<Group<Count>::kHasDesigns * at.design_size(false)>([&](int i) {
-        if (!at.skips(i)) act(group.designs[p][i], design[i]);
+      repeat<Group<Count>::kHasDesigns * kDesignSize>([&](int i) {
+        if (!at.skips(i) && i < at.design_size(rule.has_relevance))
+          act(group.designs[p][i], design[i]);
       });
-      repeat<(Count > 0) * at.response_size(!Lean)>([&](int i) {
-        if (i < at.sse() || with_sse) act(group.responses[p][i], response[i]);
+      repeat<(Count > 0) * kResponseSize>([&](int i) {
+        if (i < at.response_size(rule.with_sse)) act(group.responses[p][i], response[i]);
       });
     });
   }
   template <int Count>
-  void load(Group<Count>& group, const Lanes* state, Index pack) const {
-    if constexpr (!Lean) repeat<Count>([&](int p) { group.responses[p][at.sse()] = 0.0; });
-    pair_entries(group, state, pack, places_, rule_.with_sse,
+  void load(Group<Count>& group, const Lanes* state, Index pack, const WindowRule& rule) const {
+    repeat<Group<Count>::kSize>([&](int p) {
+      for (int i = at.design_size(false); i < kDesignSize; ++i) group.designs[p][i] = 0.0;
+      for (int i = at.response_size(false); i < kResponseSize; ++i) group.responses[p][i] = 0.0;
+    });
+    pair_entries(group, state, pack, places_, rule,
                  [](auto& local, const auto& entry) { local = entry; });
     // A lean origin is the first usable row.
-    repeat<Group<Count>::kHasDesigns * Group<Count>::kSize>(
-        [&](int p) { group.may_move_origin |= any(group.designs[p][at.count()] == 0.0); });
+    repeat<kIsLean * Group<Count>::kHasDesigns * Group<Count>::kSize>([&](int p) {
+      if (any(group.designs[p][at.count()] == 0.0)) group.moves = OriginMoves::kSeldom;
+    });
   }
   template <int Count>
-  void store(Group<Count>& group, Lanes* state, Index pack) const {
-    pair_entries(group, state, pack, places_, rule_.with_sse,
+  void store(Group<Count>& group, Lanes* state, Index pack, const WindowRule& rule) const {
+    pair_entries(group, state, pack, places_, rule,
                  [](const auto& local, auto& entry) { entry = local; });
     for (int p = 0; p < group.kHasDesigns * group.kSize; ++p)
       at.complete(places_.design(state, pack + p));
   }
 
+  // `relevance` is read only if the rule has any.
   template <int Count>
-  static void add_row(Group<Count>& group, Index pack, const Row& row, const WindowRule& rule,
-                      Adder& kept) {
+  static void add_row(Group<Count>& group, Index pack, const Row& row, const Relevance* relevance,
+                      const WindowRule& rule, Adder& kept) {
     repeat<Group<Count>::kSize>([&](int p) {
       Adder local_adder;
       Adder& adder = kShared ? kept : local_adder;
-      if constexpr (Group<Count>::kHasDesigns)
-        adder.add_design(group.designs[p], group.designs[p], row, pack + p, rule.intercept, 1.0,
-                         group.may_move_origin);
+      if constexpr (Group<Count>::kHasDesigns) {
+        D* const design = group.designs[p];
+        D factor = 1.0;
+        if constexpr (!kIsLean) {
+          if (rule.has_relevance) {
+            count_relevance(at, adder.can_use(row, pack + p), *relevance, design, design);
+            factor = narrow<D>(relevance->factor);
+          }
+        }
+        adder.add_design(design, design, row, pack + p, rule.intercept, factor, group.moves);
+      }
       if constexpr (Count > 0) {
         __builtin_prefetch(row.y + (pack + p + kPacksAhead) * kLanes, 0, 2);
         adder.add_response(group.responses[p], group.responses[p], row.y_of(pack + p),
-                           !Lean && rule.with_sse);
+                           rule.with_sse);
       }
     });
   }
 
+  // Each gives the part as it stands after a `step` of time, if the rule has relevance.
+  static const D* aged_design(const WindowRule& rule, const Relevance* step, const D* design,
+                              D* to) {
+    if constexpr (!kIsLean) {
+      if (rule.has_relevance) return age_design(at, *step, design, to), to;
+    }
+    return design;
+  }
+  static const Lanes* aged_response(const WindowRule& rule, const Relevance* step,
+                                    const Lanes* response, Lanes* to) {
+    if constexpr (!kIsLean) {
+      if (rule.has_relevance) return age_response(at, *step, rule.with_sse, response, to), to;
+    }
+    return response;
+  }
+
+  // Under decay, it first ages the factors to the time of the row.
+  template <int Count>
+  static void add_later_row(Group<Count>& group, Index pack, const Row& row, const WindowRule& rule,
+                            Adder& kept) {
+    repeat<Group<Count>::kHasDesigns * Group<Count>::kSize>(
+        [&](int p) { aged_design(rule, row.decay, group.designs[p], group.designs[p]); });
+    repeat<Count>(
+        [&](int p) { aged_response(rule, row.decay, group.responses[p], group.responses[p]); });
+    if (kForm == Form::kWithRelevance) group.moves = OriginMoves::kOften;
+    const Relevance newest = Relevance::of_newest_row();
+    add_row(group, pack, row, &newest, rule, kept);
+  }
+
   template <int Count>
   [[gnu::flatten, gnu::noinline]] void add_to_group(Index pack, const Rows& given, Index count,
-                                                    const Lanes* from, Lanes* to, Index step) {
+                                                    const Relevance* relevance, const Lanes* from,
+                                                    Lanes* to, Index step) {
     // Locals, which the compiler knows that no store can change.
     const Rows rows = given;
-    const WindowRule rule = rule_;
+    const WindowRule rule = rule_.in_form(kForm);
     Group<Count> group;
-    load(group, from, pack);
+    load(group, from, pack, rule);
+    if (rule.has_relevance && !relevance) {
+      for (Index i = 0; i < count; ++i)
+        add_later_row(group, pack, rows[i], rule, tail_adders_[i * kShared]);
+      return store(group, to, pack, rule);
+    }
     for (Index i = 0; i < count; ++i) {
-      add_row(group, pack, rows[i], rule, tail_adders_[i * kShared]);
-      if (step != 0 || i + 1 == count) store(group, to + i * step, pack);
+      add_row(group, pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
+              tail_adders_[i * kShared]);
+      if (step != 0 || i + 1 == count) store(group, to + i * step, pack, rule);
     }
   }
 
-  // Leaves the tail of window i in the i-th state of `tails`, which has only this group.
+  // Leaves tail number i in the i-th state of `tails`, which has only this group.
   template <int Count>
   [[gnu::flatten, gnu::noinline]] void find_tails(Index pack, const Strip& strip, Lanes* tails) {
     const Rows rows = strip.leaving;
-    const WindowRule rule = rule_;
+    const Relevance* const relevance = strip.leaving_relevance;
+    const WindowRule rule = rule_.in_form(kForm);
     const Index depth = strip.depth;
     Group<Count> group;
-    load(group, strip.tail, pack);
+    load(group, strip.tail, pack, rule);
     for (Index i = 0; i < depth; ++i) {
-      add_row(group, pack, rows[i], rule, tail_adders_[i * kShared]);
-      pair_entries(group, tails + (depth - 1 - i) * kTailSize<Count>, 0, kTailPlaces, true,
+      add_row(group, pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
+              tail_adders_[i * kShared]);
+      pair_entries(group, tails + (depth - 1 - i) * kTailSize<Count>, 0, kTailPlaces, rule,
                    [](const auto& local, auto& entry) { entry = local; });
     }
   }
 
-  template <int Count>
+  template <int Count, bool HasTail>
   [[gnu::flatten, gnu::noinline]] bool slide_group(Index pack, const Strip& strip, Lanes* head,
                                                    const Report& report) {
-    const Lanes* tail = strip.tail + (Count > 0) * pack * places_.stride;
+    const Lanes* tails = strip.tail + (Count > 0) * pack * places_.stride;
     Places<D> places = places_;
     Index tail_step = strip.tail_step;
-    if (strip.depth > 0) {
+    if (HasTail && strip.depth > 0) {
       find_tails<Count>(pack, strip, tails_.reserve(strip.depth * kTailSize<kGroup>));
-      tail = tails_.data(), places = kTailPlaces, tail_step = kTailSize<Count>;
+      tails = tails_.data(), places = kTailPlaces, tail_step = kTailSize<Count>;
     }
 
     const Rows rows = strip.entering, last = report.last;
-    WindowRule rule = rule_;
-    rule.has_relevance = false;
-    const D tolerance = precision_.loosest(rank_tolerance(double(strip.most_rows)));
+    const WindowRule rule = rule_.in_form(kForm);
+    const D tolerance = model_.precision.loosest(rank_tolerance(double(strip.most_rows)));
     const Index count = strip.count, offset_step = strip.offset_step;
+    const Index* const tail_places = strip.places;
+    const Relevance* const tail_relevance = strip.tail_relevance;
+    LaterRows later = report.later;
     RowWriter writer(report, pack);
     if (Count > 1) writer.assume_full_pack();
     Group<Count> group;
-    load(group, head, pack);
+    load(group, head, pack, rule);
     const bool notes_sizes = kStripsCheckY && !kShared && report.y_sizes;
     Sizes sizes = notes_sizes ? *report.y_sizes : Sizes();
+    const Lanes* tail = tails;
     for (Index i = 0; i < count; ++i, tail += tail_step) {
-      add_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
+      if (HasTail && tail_places) [[unlikely]]
+        tail = tails + tail_places[i] * tail_step;
+      add_later_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
+      const Relevance* const ageing = HasTail && rule.has_relevance ? tail_relevance + i : nullptr;
       bool is_clear = true;
       repeat<Group<Count>::kSize>([&](int p) {
         Fit local_fit;
         Fit& fit = kShared ? fits_[i] : local_fit;
-        if constexpr (Group<Count>::kHasDesigns)
-          is_clear &= fit.prepare(rule, tolerance, places.design(tail, p), group.designs[p],
-                                  writer.outputs);
+        if constexpr (Group<Count>::kHasDesigns) {
+          D aged[kDesignSize];
+          const D* const design =
+              HasTail ? aged_design(rule, ageing, places.design(tail, p), aged) : nullptr;
+          auto* const restriction = rule.is_restricted ? &restrictions_[i * kShared] : nullptr;
+          is_clear &= fit.template prepare<HasTail>(rule, tolerance, design, group.designs[p],
+                                                    writer.outputs, restriction);
+        }
         if constexpr (Count > 0) {
           if (notes_sizes) sizes.add(rows[i].y_of(pack + p));
+          Lanes aged[kResponseSize];
+          const Lanes* const response =
+              HasTail ? aged_response(rule, ageing, places.response(tail, p), aged) : nullptr;
           RowWriter put = writer;
           put.advance(p * kLanes);
-          fit.finish(rule, places.response(tail, p), group.responses[p], last[i], pack + p, put);
+          fit.template finish<HasTail>(rule, response, group.responses[p], last[i], later, pack + p,
+                                       put);
         }
       });
       if (!is_clear) [[unlikely]]
         return false;
       writer.advance(offset_step);
+      if (rule.with_statistics) later.advance(offset_step);
     }
-    store(group, head, pack);
+    store(group, head, pack, rule);
     if (notes_sizes) *report.y_sizes = sizes;
     return true;
   }
 
+  const Model& model_;
   WindowRule rule_;
-  const Precision& precision_;
   Places<D> places_;
   Adder tail_adders_[kKept], head_adders_[kKept];
   Fit fits_[kKept];
+  std::vector<QuickRestriction<Fixed, D>> restrictions_;  // one for each of those fits
   Buffer tails_;
 };
 

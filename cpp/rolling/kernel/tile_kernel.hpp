@@ -1,6 +1,8 @@
 // The one implementation of Kernel: general for D = Lanes, shared for D = double.
 #pragma once
 
+#include <variant>
+
 #include "base/paths.hpp"
 #include "rolling/kernel/kernels.hpp"
 #include "rolling/kernel/slider.hpp"
@@ -20,8 +22,7 @@ class TileKernel final : public Kernel {
         merged_(at_),
         merged_y_(at_),
         full_fit_(model),
-        slider_(model_, places_),
-        lean_slider_(model_, places_) {}
+        slider_(make_slider()) {}
 
   Index state_size(Index packs) const override { return places_.state_size(packs); }
   Index strip_rows() const override { return kShared ? kLowStrip : kHighStrip; }
@@ -41,44 +42,26 @@ class TileKernel final : public Kernel {
       if (packs.has_extremes)
         return add_rows<true>(packs, rows, count, relevance, from, to, to_step);
     }
-    const bool is_run = count > 1 && !model_.has_relevance();
     if constexpr (!kIsUnrolled && !kShared) {
-      if (is_run && to_step == 0) return add_pairs(packs, rows, count, from, to);
+      if (count > 1 && !relevance && to_step == 0) return add_pairs(packs, rows, count, from, to);
     }
-    if (!kIsUnrolled || !is_run)
+    if (!kIsUnrolled || count == 1)
       return add_rows<false>(packs, rows, count, relevance, from, to, to_step);
-    for (Index done = 0, run; done < count; done += run, from = to + (done - 1) * to_step) {
-      run = std::min(kLowStrip, count - done);
-      with_slider([&](auto& slider) {
-        slider.add(packs, rows.from(done), run, from, to + done * to_step, to_step);
-      });
-    }
+    add_runs(packs, rows, count, relevance, from, to, to_step);
   }
 
-  void age(Packs packs, LanesRef ticks, LanesRef decay, const Lanes* from,
-           Lanes* to) const override {
-    const D factor = narrow<D>(decay);
-    const int response_size = at_.response_size(model_.with_sse);
+  [[gnu::flatten]] void age(Packs packs, const Relevance& step, const Lanes* from,
+                            Lanes* to) const override {
     for_each_design(packs, [&](Index first, Index end) {
-      const D* young = design(from, first);
-      D* aged = design(to, first);
-      aged[at_.kCount] = young[at_.kCount];
-      aged[at_.kOriginWeight] = young[at_.kOriginWeight] * factor;
-      for (int j = 1; j < at_.columns(); ++j) aged[at_.origin(j)] = young[at_.origin(j)];
-      for (int i = 0; i < at_.columns(); ++i) {
-        at_.set_pivot(aged, i, Pivot<D>::of(young[at_.d(i)] * factor));
-      }
-      for (int i = at_.d(at_.columns()); i <= at_.relevance(); ++i) aged[i] = young[i] * factor;
-      aged[at_.relevance_squares()] = young[at_.relevance_squares()] * factor * factor;
-      aged[at_.relevant_count()] = young[at_.relevant_count()];
-      aged[at_.idle()] = young[at_.idle()] + narrow<D>(ticks);
-      for (Index pack = first; pack < end; ++pack) {
-        response(to, pack)[at_.kResponseOrigin] = response(from, pack)[at_.kResponseOrigin];
-        for (int i = at_.z(0); i < response_size; ++i) {
-          response(to, pack)[i] = response(from, pack)[i] * decay;
-        }
-      }
+      age_design(at_, step, design(from, first), design(to, first));
+      for (Index pack = first; pack < end; ++pack)
+        age_response(at_, step, model_.with_sse, response(from, pack), response(to, pack));
     });
+  }
+
+  void age_and_add(Packs packs, const Rows& rows, Index count, Lanes* state) override {
+    if (!kIsUnrolled || packs.has_extremes) return Kernel::age_and_add(packs, rows, count, state);
+    add_runs(packs, rows, count, nullptr, state, state, 0);
   }
 
   [[gnu::flatten, gnu::noinline]] void fold(Packs packs, const Lanes* one, const Lanes* other,
@@ -109,7 +92,9 @@ class TileKernel final : public Kernel {
 
   void solve(Packs packs, const Window& window, const Report& report) override {
     if constexpr (kIsUnrolled) {
-      if (plan_.is_quick && !packs.has_extremes) return solve_quickly(packs, window, report);
+      // A Forecaster reports nothing but its many later rows.
+      const bool is_quick = plan_.is_quick && report.offset != kNowhere && !model_.restrictions;
+      if (is_quick && !packs.has_extremes) return solve_quickly(packs, window, report);
     }
     for_each_design(packs, [&](Index first, Index end) {
       full_fit_.solve({first, end, packs.has_extremes}, places_, window, report);
@@ -117,9 +102,9 @@ class TileKernel final : public Kernel {
   }
 
   void slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) override {
-    assert(plan_.is_quick && !model_.has_relevance());
+    assert(plan_.is_quick && model_.decays() == strip.decays);
     assert(strip.count <= strip_rows() && strip.depth <= strip_rows());
-    assert(strip.depth == 0 || strip.depth >= strip.count);
+    assert(strip.depth == 0 || strip.depth > strip.place(strip.count - 1));
     while (packs.first < packs.end) {
       if (!packs.has_extremes)
         with_slider([&](auto& slider) { packs.first = slider.slide(packs, strip, head, report); });
@@ -134,13 +119,37 @@ class TileKernel final : public Kernel {
   static constexpr bool kShared = kLanesOf<D> == 1, kIsUnrolled = Fixed != kAnyRegressors;
   static constexpr Index kRowsAhead = kShared ? 2 : 8;
 
-  struct NoSlider {
-    NoSlider(const Model&, Places<D>) {}
-  };
-  template <bool Lean>
-  using AnySlider = std::conditional_t<kIsUnrolled, Slider<Fixed, D, Lean>, NoSlider>;
+  using AnySlider = std::conditional_t<
+      kIsUnrolled,
+      std::variant<Slider<Fixed, D, Form::kLean>, Slider<Fixed, D, Form::kLeanRestricted>,
+                   Slider<Fixed, D, Form::kWithRelevance>, Slider<Fixed, D, Form::kAny>>,
+      std::monostate>;
+  template <Form kForm = Form::kLean>
+  AnySlider make_slider() const {
+    if constexpr (!kIsUnrolled) {
+      return {};
+    } else {
+      if constexpr (kForm != Form::kAny) {
+        if (plan_.form != kForm) return make_slider<static_cast<Form>(int(kForm) + 1)>();
+      }
+      return AnySlider(std::in_place_type<Slider<Fixed, D, kForm>>, model_, places_);
+    }
+  }
   void with_slider([[maybe_unused]] auto use) {
-    if constexpr (kIsUnrolled) plan_.is_lean ? use(lean_slider_) : use(slider_);
+    if constexpr (kIsUnrolled) std::visit(use, slider_);
+  }
+
+  // As Slider::add, for any number of rows.
+  void add_runs(Packs packs, const Rows& rows, Index count, const Relevance* relevance,
+                const Lanes* from, Lanes* to, Index to_step) {
+    const Index longest = packs.end - packs.first > 1 ? kLowStrip : strip_rows();
+    for (Index done = 0, run; done < count; done += run, from = to + (done - 1) * to_step) {
+      run = std::min(longest, count - done);
+      with_slider([&](auto& slider) {
+        slider.add(packs, rows.from(done), run, relevance ? relevance + done : nullptr, from,
+                   to + done * to_step, to_step);
+      });
+    }
   }
 
   // Calls body(first, end) for each run of packs with one design.
@@ -171,14 +180,6 @@ class TileKernel final : public Kernel {
     sum = select(is_nan(underflow), Lanes(kNaN), sum);
   }
 
-  void count_relevance(const D* from, D* to, MaskOf<D> usable, const Relevance& relevance) const {
-    const D added = only(usable, narrow<D>(relevance.factor));
-    to[at_.relevance()] = from[at_.relevance()] + added;
-    to[at_.relevance_squares()] = fma(added, added, from[at_.relevance_squares()]);
-    to[at_.idle()] = min(from[at_.idle()], select(usable, narrow<D>(relevance.age), D(kInfinity)));
-    to[at_.relevant_count()] = from[at_.relevant_count()] + only(added > 0.0, D(1.0));
-  }
-
   template <bool HasExtremes>
   [[gnu::flatten, gnu::noinline]] void add_rows(Packs packs, const Rows& given, Index count,
                                                 const Relevance* relevance, const Lanes* from,
@@ -198,8 +199,8 @@ class TileKernel final : public Kernel {
         const D* const before = places.design(from, first);
         D* const after = places.design(to, first);
         if (rule.has_relevance)
-          count_relevance(before, after, adder.can_use(row, first), relevance[i]);
-        adder.add_design(before, after, row, first, rule.intercept, factor);
+          count_relevance(at_, adder.can_use(row, first), relevance[i], before, after);
+        adder.add_design(before, after, row, first, rule.intercept, factor, OriginMoves::kSeldom);
         for (Index pack = first; pack < end; ++pack) {
           __builtin_prefetch(row.y + pack * kLanes + kRowsAhead * rows.y_step);
           adder.add_response(places.response(from, pack), places.response(to, pack), row.y_of(pack),
@@ -242,13 +243,14 @@ class TileKernel final : public Kernel {
     const Lanes *const tail = window.tail, *const head = window.head;
     for_each_design(packs, [&](Index first, Index end) {
       QuickFit<Fixed, D, false> fit;
-      if (!fit.prepare(rule, tolerance, places.design(tail, first), places.design(head, first),
-                       *report.outputs)) [[unlikely]]
+      if (!fit.template prepare<true>(rule, tolerance, places.design(tail, first),
+                                      places.design(head, first), *report.outputs, nullptr))
+          [[unlikely]]
         return full_fit_.solve({first, end}, places_, window, report);
       note_path<"quick fits">();
       for (Index pack = first; pack < end; ++pack) {
-        fit.finish(rule, places.response(tail, pack), places.response(head, pack),
-                   report.last.first, pack, RowWriter(report, pack));
+        fit.template finish<true>(rule, places.response(tail, pack), places.response(head, pack),
+                                  report.last.first, report.later, pack, RowWriter(report, pack));
       }
     });
   }
@@ -261,8 +263,7 @@ class TileKernel final : public Kernel {
   MergedDesign<Fixed, D> merged_;
   MergedResponse<Fixed> merged_y_;
   FullFit<Fixed, D> full_fit_;
-  AnySlider<false> slider_;
-  AnySlider<true> lean_slider_;
+  AnySlider slider_;
 };
 
 template <class D, int Fixed = kMostUnrolled>

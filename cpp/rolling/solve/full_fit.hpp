@@ -42,7 +42,7 @@ class FullFit : WindowFit<Fixed, D, false> {
   void prepare(const D* tail, const D* head, bool has_tail, const Report& report, Index pack,
                bool has_extremes) {
     const Outputs& outputs = *report.outputs;
-    this->count_rows(rule_, tail, head);
+    this->template count_rows<true>(rule_, tail, head);
     has_tail_ = has_tail;
     merges() ? design_.merge(tail, head) : design_.adopt(head);
     underflow_ = has_extremes && merges() ? design_.underflow_of(head) : D(0.0);
@@ -79,7 +79,7 @@ class FullFit : WindowFit<Fixed, D, false> {
     if (restriction_) restriction_->finish(design_, y_, nan_mask);
     if (restriction_ && with_total) {
       total = restriction_->total();
-      explained = (total = select(total > 0.0, total, Lanes(kNaN))) - y_.sse;
+      explained = total - y_.sse;
     }
 
     if (report.later.count > 0) predict_later_rows(report, pack, nan_mask);

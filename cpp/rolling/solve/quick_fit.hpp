@@ -2,8 +2,9 @@
 #pragma once
 
 #include "model/statistics.hpp"
+#include "rolling/plan.hpp"
+#include "rolling/solve/quick_restriction.hpp"
 #include "rolling/solve/row_writer.hpp"
-#include "rolling/solve/window_rank.hpp"
 
 namespace lw {
 
@@ -17,10 +18,21 @@ struct WindowRule {
         intercept(model.intercept),
         with_sse(model.with_sse),
         with_statistics(model.with_statistics),
-        knows_noise(model.knows_noise()) {}
+        knows_noise(model.knows_noise()),
+        is_restricted(bool(model.restrictions)) {}
+
+  // The same, with constants for what the form implies. The compiler then drops the other cases.
+  WindowRule in_form(Form form) const {
+    WindowRule rule = *this;
+    if (form == Form::kAny) return rule;
+    rule.has_relevance = form == Form::kWithRelevance;
+    rule.with_sse = rule.with_statistics = false;
+    rule.is_restricted = form == Form::kLeanRestricted;
+    return rule;
+  }
 
   double min_obs, longest_idle, least_relevant;
-  bool has_relevance, intercept, with_sse, with_statistics, knows_noise;
+  bool has_relevance, intercept, with_sse, with_statistics, knows_noise, is_restricted;
 };
 
 // The steps that QuickFit and FullFit share, so that a window has the same bits from either.
@@ -31,17 +43,20 @@ class WindowFit {
 
   explicit WindowFit(Layout<Fixed, Lean> at) : design_(at) {}
 
+  template <bool HasTail>
   void count_rows(const WindowRule& rule, const D* tail, const D* head) {
     const auto at = design_.at;
-    rows_ = effective_rows_ = tail[at.count()] + head[at.count()];
+    const auto sum = [&](int entry) { return HasTail ? tail[entry] + head[entry] : head[entry]; };
+    rows_ = effective_rows_ = sum(at.count());
     relevance_scale_ = 1.0;
     too_few_ = rows_ < rule.min_obs;
     if (Lean || !rule.has_relevance) return;
-    const D relevance = tail[at.relevance()] + head[at.relevance()];
-    relevance_scale_ = relevance / (tail[at.relevance_squares()] + head[at.relevance_squares()]);
+    const D relevance = sum(at.relevance());
+    relevance_scale_ = relevance / sum(at.relevance_squares());
     effective_rows_ = relevance * relevance_scale_;
-    too_few_ = too_few_ || min(tail[at.idle()], head[at.idle()]) > rule.longest_idle ||
-               tail[at.relevant_count()] + head[at.relevant_count()] < rule.least_relevant;
+    const D idle = HasTail ? min(tail[at.idle()], head[at.idle()]) : head[at.idle()];
+    too_few_ =
+        too_few_ || idle > rule.longest_idle || sum(at.relevant_count()) < rule.least_relevant;
   }
 
   Lanes explained_squares(const Response& y) const {
@@ -85,8 +100,9 @@ class WindowFit {
                        const RowWriter& put) const {
     if (!put.outputs.wants(kFitted, kResid)) return;
     const Lanes above = above_origin(y, last, pack) + nan_mask;
+    const Lanes resid = residual(y, last, pack, above);
     if (put.outputs.wants(kFitted)) put(kFitted, 0, finite_or_nan(y.origin + above));
-    if (put.outputs.wants(kResid)) put(kResid, 0, residual(y, last, pack, above));
+    if (put.outputs.wants(kResid)) put(kResid, 0, resid);
   }
 
   FitSums<D, Lanes> fit_sums(bool intercept, const D& rank, LanesRef nan_mask, LanesRef sse,
@@ -101,6 +117,7 @@ class WindowFit {
 };
 
 // Small enough to stay in registers: clearly full rank, no extreme rows, and a plan that is_quick.
+// Without `HasTail` it reads no tail. There is a `restriction` only if the rule is_restricted.
 template <int Fixed, class D, bool Lean>
 class QuickFit : WindowFit<Fixed, D, Lean> {
   static constexpr Layout<Fixed, Lean> at{};
@@ -110,12 +127,18 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
   QuickFit() : WindowFit<Fixed, D, Lean>(at), errors_(at.columns()) {}
 
   // Returns false, for FullFit to take over, where the rank is in doubt.
+  template <bool HasTail>
   bool prepare(const WindowRule& rule, const D& tolerance, const D* tail, const D* head,
-               const Outputs& outputs) {
-    this->count_rows(rule, tail, head);
-    design_.merge(tail, head);
+               const Outputs& outputs, QuickRestriction<Fixed, D>* restriction) {
+    this->template count_rows<HasTail>(rule, tail, head);
+    HasTail ? design_.merge(tail, head) : design_.adopt(head);
     for (D& error : errors_) error = 0.0;
-    if (!Lean && outputs.wants_errors()) {
+    restriction_ = restriction;
+    if (restriction) [[unlikely]] {
+      const MaskOf<D> is_clear = restriction->prepare(design_, tolerance);
+      return !any(!too_few_ && !is_clear);
+    }
+    if (rule.with_statistics && outputs.wants_errors()) {
       TriangleInverse<Fixed, D> inverse(at);
       inverse.invert(design_);
       if (outputs.wants(kAlphaSe, kAlphaT)) errors_[0] = sqrt(inverse.covariance(0, 0));
@@ -124,25 +147,61 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     return !any(!too_few_ && !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
 
-  // For each pack that has the design.
+  // For each pack that has the design. `later` has at most the next row.
+  template <bool HasTail>
   void finish(const WindowRule& rule, const Lanes* tail, const Lanes* head, const Row& last,
-              Index pack, const RowWriter& put) const {
+              const LaterRows& later, Index pack, const RowWriter& put) const {
     MergedResponse<Fixed> y(at);
-    design_.merge(tail, head, !Lean && rule.with_sse, y);
-    const Lanes explained = this->explained_squares(y);
-    Lanes nan_mask = only(too_few_, D(kNaN));
+    HasTail ? design_.merge(tail, head, rule.with_sse, y) : design_.adopt(head, rule.with_sse, y);
+    const Lanes explained = rule.with_sse ? this->explained_squares(y) : Lanes(0.0);
+    const Lanes nan_mask = solve(rule, y);
+    // These read y, which would wait for an earlier store that bypasses the cache.
+    if (rule.with_statistics) report_rows(y, last, later, pack, nan_mask, put);
+    put.put_coefficients(y.z.data(), at);
+    static_assert(kOk == 0);
+    const bool are_all_ok = kLanesOf<D> > 1 && !is_restricted(rule) && !any(too_few_);
+    put.put_status(are_all_ok ? 0 : this->status_bytes(y, nan_mask, kOk));
+    if (rule.with_statistics && (put.outputs.fields & ~kWithoutSums))
+      report_sums(rule, y, explained, nan_mask, put);
+  }
+
+ private:
+  static constexpr FieldSet kWithoutSums = only_fields(kAlpha, kBeta, kFitted, kResid, kResidOos);
+
+  // The pointer would be enough, but the compiler may know the rule.
+  bool is_restricted(const WindowRule& rule) const { return rule.is_restricted && restriction_; }
+
+  // Turns z into the coefficients, which are NaN where the result is.
+  Lanes solve(const WindowRule& rule, MergedResponse<Fixed>& y) const {
+    if (is_restricted(rule)) [[unlikely]]
+      return restriction_->solve(y, only(too_few_, D(kNaN)));
+    const Lanes nan_mask = only(too_few_, D(kNaN));
     y.z[Fixed] += nan_mask;  // and so all coefficients
     // Nothing overflows without extremes, so only a gap in y adds to that.
     const Lanes with_gaps = this->back_substitute(y);
-    if constexpr (kLanesOf<D> == 1) nan_mask = with_gaps;
-    put.put_coefficients(y.z.data(), at);
-    static_assert(kOk == 0);
-    put.put_status(kLanesOf<D> > 1 && !any(too_few_) ? 0 : this->status_bytes(y, nan_mask, kOk));
-    if (Lean || !rule.with_statistics) return;
+    return kLanesOf<D> == 1 ? with_gaps : nan_mask;
+  }
+
+  void report_rows(const MergedResponse<Fixed>& y, const Row& last, const LaterRows& later,
+                   Index pack, LanesRef nan_mask, const RowWriter& put) const {
     this->report_last_row(y, last, pack, nan_mask, put);
+    if (later.count == 0) return;
+    const Row& next = later.rows.first;
+    const Lanes above = this->above_origin(y, next, pack) + nan_mask;
+    put.store(this->residual(y, next, pack, above), later.resid + pack * kLanes);
+  }
+
+  void report_sums(const WindowRule& rule, const MergedResponse<Fixed>& y, LanesRef explained,
+                   LanesRef nan_mask, const RowWriter& put) const {
     auto sums =
         this->fit_sums(rule.intercept, double(Fixed + rule.intercept), nan_mask, y.sse, explained);
     if (Fixed == 1) sums.only_slope = y.z[1];
+    if (is_restricted(rule)) [[unlikely]] {
+      sums.rank = double(Fixed + rule.intercept - restriction_->constraints());
+      sums.only_slope = kNaN;
+      if (rule.with_sse) sums.total = restriction_->total();
+      sums.explained = sums.total - y.sse;
+    }
     report_statistics(sums, put.outputs, put);
     for (int j = 0; put.outputs.wants(kConstant) && j < Fixed; ++j) put(kConstant, j, nan_mask);
     if (!put.outputs.wants_errors()) return;
@@ -150,8 +209,8 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
                   sums.noise(rule.knows_noise), put.outputs, put);
   }
 
- private:
   PerColumn<D, Fixed> errors_;
+  QuickRestriction<Fixed, D>* restriction_ = nullptr;
 };
 
 }  // namespace lw

@@ -39,6 +39,9 @@ class WindowRestriction {
   [[gnu::flatten, gnu::noinline]] void prepare(const Design& design,
                                                const WindowRank<Fixed, D>& rank) {
     if (bounded_) return bounded_->prepare(given_, [&](int j) { return rank.is_dropped(j); });
+    prepare_without_bounds(design);
+  }
+  void prepare_without_bounds(const Design& design) {
     if (given_.constraints() > 0) projection_.prepare(stacking_.constraints, design);
   }
 
@@ -76,13 +79,13 @@ class WindowRestriction {
       nan_mask += unless(given_.holds(slopes), Lanes(kNaN));
   }
 
-  // The squares of y, about its mean if there is an intercept.
+  // The squares of y, about its mean if there is an intercept. NaN where they are 0.
   Lanes total() const {
     Lanes squares = unrestricted_sse_;
     for (int i = 1; i < at_.columns(); ++i)
       squares =
           fma(unrestricted_.d[i].reciprocal * unrestricted_z_[i], unrestricted_z_[i], squares);
-    return squares;
+    return select(squares > 0.0, squares, Lanes(kNaN));
   }
 
   // Prepares `covariance`, once `rank` has inverted the design.

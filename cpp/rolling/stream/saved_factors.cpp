@@ -69,6 +69,19 @@ void for_each_peak_number(std::span<Peak<Lanes>> peaks, Index columns, Index tar
   visit_number("peak_has_zero", [](auto& peak) -> Lanes& { return peak.has_zero; });
 }
 
+Lanes* current_stretch(const Head& head) { return head.stretch() ? head.stretch() : head.whole(); }
+
+// The states of a head, and what their quantities' names start with. It may have only the first.
+struct Part {
+  const char* name;
+  Lanes* (*of)(const Head&);
+};
+constexpr std::array<Part, 3> kParts = {{
+    {"", current_stretch},
+    {"earlier_", [](const Head& head) { return head.prefix(); }},
+    {"whole_", [](const Head& head) { return head.whole(); }},
+}};
+
 Index pack_stride(const Model& model) {
   const At at{model.regressors};
   return at.design_size(model.decays()) + at.response_size(true);
@@ -78,25 +91,24 @@ Index pack_stride(const Model& model) {
 
 // Calls visit(name, size, walk). walk(act) calls act(entry, index) on each number of the quantity.
 template <class Visit>
-void Stream::for_each_quantity(int set, Index rows, Visit visit) {
+void Stream::for_each_quantity(int set, Visit visit) {
   const Index stride = pack_stride(model_);
+  const bool has_prefix = !tiles_.empty() && tiles_[0].queue.head().prefix();
   for (const auto& quantity : places_of_quantities(model_)) {
     const std::vector<int>& places = quantity.second;
-    for (int is_earlier = 0; is_earlier <= (rows > kFoldRows); ++is_earlier) {
-      visit((is_earlier ? "earlier_" : "") + quantity.first, places.size() * targets_,
-            [&](auto act) {
-              for (Tile& tile : tiles_) {
-                Lanes* const state =
-                    (is_earlier ? tile.queue.head().earlier() : tile.queue.head().recent()) +
-                    header() + set * packs_for(tile.targets) * stride;
-                for (std::size_t k = 0; k < places.size(); ++k) {
-                  for (Index i = 0; i < tile.targets; ++i) {
-                    act(state[i / kLanes * stride + places[k]][i % kLanes],
-                        k * targets_ + tile.target + i);
-                  }
-                }
-              }
-            });
+    for (const Part& part : std::span(kParts).first(has_prefix ? kParts.size() : 1)) {
+      visit(part.name + quantity.first, places.size() * targets_, [&](auto act) {
+        for (Tile& tile : tiles_) {
+          Lanes* const state =
+              part.of(tile.queue.head()) + header() + set * packs_for(tile.targets) * stride;
+          for (std::size_t k = 0; k < places.size(); ++k) {
+            for (Index i = 0; i < tile.targets; ++i) {
+              act(state[i / kLanes * stride + places[k]][i % kLanes],
+                  k * targets_ + tile.target + i);
+            }
+          }
+        }
+      });
     }
   }
 }
@@ -105,12 +117,12 @@ std::vector<Stream::Saved> Stream::save() {
   const Index rows = tiles_.empty() ? 0 : tiles_[0].queue.head().rows();
   Saved common{{"rows", {double(rows)}}};
   if (model_.decays() && !tiles_.empty()) {
-    const Lanes* const recent = tiles_[0].queue.head().recent();
-    common["span"] = {recent[TileFactors::kSpan][0], recent[TileFactors::kSpanDecay][0]};
+    const Relevance span = TileFactors::span(current_stretch(tiles_[0].queue.head()));
+    common["span"] = {span.age[0], span.factor[0]};
   }
   std::vector<Saved> sets(1 + model_.seeks_constant(), common);
   for (std::size_t set = 0; set < sets.size(); ++set) {
-    for_each_quantity(set, rows, [&](const std::string& name, std::size_t size, auto walk) {
+    for_each_quantity(int(set), [&](const std::string& name, std::size_t size, auto walk) {
       std::vector<double>& values = sets[set][name] = std::vector<double>(size);
       walk([&](double entry, Index index) { values[index] = entry; });
     });
@@ -126,27 +138,28 @@ std::vector<Stream::Saved> Stream::save() {
 void Stream::load(const std::vector<Saved>& sets) {
   const auto kernel = make_general_kernel(model_, plan_.kernel);
   TileWalk no_tail(job_, plan_);
-  const auto rows_of = [&](int set) { return Index(find(sets.at(set), "rows", 1)[0]); };
+  const auto rows = Index(find(sets.at(0), "rows", 1)[0]);
+  const bool lacks_whole = !sets[0].contains("whole_count");
   bool has_extremes = false;
   for (const Saved& saved : sets) has_extremes |= std::ranges::any_of(saved, is_extreme);
   for (Tile& tile : tiles_) {
     tile.queue.begin(*kernel, packs_for(tile.targets), 0, plan_.tiles.keeping, no_tail);
-    tile.queue.resume(rows_of(0), has_extremes);
+    tile.queue.resume(rows, has_extremes);
   }
   for (int set = 0; set < std::min<int>(sets.size(), 1 + model_.seeks_constant()); ++set) {
-    for_each_quantity(set, std::min(rows_of(0), rows_of(set)),
-                      [&](const std::string& name, std::size_t size, auto walk) {
-                        const std::vector<double>& values = find(sets[set], name, size);
-                        walk([&](double& entry, Index index) { entry = values[index]; });
-                      });
+    for_each_quantity(set, [&](const std::string& name, std::size_t size, auto walk) {
+      if (lacks_whole && name.starts_with("whole_")) return;
+      const std::vector<double>& values = find(sets[set], name, size);
+      walk([&](double& entry, Index index) { entry = values[index]; });
+    });
   }
 
   const At at{model_.regressors};
   const Index stride = pack_stride(model_);
   for (Tile& tile : tiles_) {
     const Head& head = tile.queue.head();
-    if (header()) std::ranges::copy(find(sets[0], "span", header()), head.recent());
-    for (Lanes* const state : {head.recent(), head.earlier()}) {
+    if (header()) std::ranges::copy(find(sets[0], "span", header()), current_stretch(head));
+    for (Lanes* const state : {head.whole(), head.prefix(), head.stretch()}) {
       for (Index start = 0; state && start < kernel->state_size(packs_for(tile.targets));
            start += stride) {
         Lanes* const design = state + header() + start;
@@ -155,6 +168,7 @@ void Stream::load(const std::vector<Saved>& sets) {
         if (header()) design[at.relevant_count()] = design[at.kCount];
       }
     }
+    if (lacks_whole && head.prefix()) tile.queue.fold_head();
   }
   for_each_peak_number(peaks_, at.columns(), targets_, [&](const char* name, auto walk) {
     const std::vector<double>& values = find(sets[0], name, at.columns() * targets_);

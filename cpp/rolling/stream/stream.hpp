@@ -61,7 +61,7 @@ class Stream {
   void move(Index first, Threads threads);
   Index header() const { return model_.decays() ? TileFactors::kDecayHeader : 0; }
   template <class Visit>
-  void for_each_quantity(int set, Index rows, Visit visit);
+  void for_each_quantity(int set, Visit visit);
 
   RollingJob job_;
   const Model& model_ = job_.model;

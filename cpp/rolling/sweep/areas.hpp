@@ -6,6 +6,8 @@
 
 #include "base/strided.hpp"
 #include "model/timeline.hpp"
+#include "rolling/factor/rows.hpp"
+#include "rolling/sweep/decay_steps.hpp"
 
 namespace lw {
 
@@ -40,10 +42,12 @@ class Rectangle::Reader {
   Index packs() const { return packs_for(area_.targets); }
   bool has_row(Index) const { return true; }
 
-  // Gives each lane of `to` the pair that value_at(position) returns.
-  template <class ValueAt>
-  void fill_lanes(Index row, ValueAt value_at, Lanes* to) const {
-    std::ranges::copy(value_at(area_.begin + row), to);
+  // Of each row, from the one before.
+  void read_decay(Ticks clock, DecaySteps& steps, Relevance* to) const {
+    steps.for_each(clock, area_.begin, area_.begin + area_.rows,
+                   [&](Index position, const auto& step) {
+                     to[position - area_.begin] = {.factor = step.factor, .age = step.age};
+                   });
   }
 
   // Calls put(row, pack, values) for the first `packs` packs, in an order that suits the layout.
@@ -151,12 +155,15 @@ class Strands::Reader {
     return !(first_ > place) && end_ > place;
   }
 
-  template <class ValueAt>
-  void fill_lanes(Index row, ValueAt value_at, Lanes* to) const {
-    const Mask present = has_row(row);
-    for (int lane = 0; lane < kLanes; ++lane) {
-      const auto values = value_at(present[lane] ? begins_[lane] + row : kNowhere);
-      for (std::size_t k = 0; k < values.size(); ++k) to[k][lane] = values[k];
+  void read_decay(Ticks clock, DecaySteps& steps, Relevance* to) const {
+    std::fill_n(to, area_.rows, Relevance::of_newest_row());
+    for (int lane = 0; lane < area_.used; ++lane) {
+      const auto [target, begin, first, end] = area_.lanes[lane];
+      steps.for_each(clock, std::max(first, begin), std::min(end, begin + area_.rows),
+                     [to, lane, start = begin](Index position, const auto& step) {
+                       to[position - start].factor[lane] = step.factor;
+                       to[position - start].age[lane] = step.age;
+                     });
     }
   }
 

@@ -27,8 +27,24 @@ Rows LoadedRows::rows(Place from) const {
                   design_stride, decay_.data(), any_extreme_},
                  y_step_,
                  design_packs_ * design_size_,
-                 2};
+                 decay_.size() > 1 ? 1 : 0};
   return all.from(from.row);
+}
+
+// No time passes at a row that a lane lacks.
+void LoadedRows::find_decay(const auto& reader) {
+  if (!steps_) steps_ = std::make_unique<DecaySteps>(model_.halflife);
+  const bool has_all_rows = !any(!reader.has_row(0) || !reader.has_row(size_ - 1));
+  decay_.resize(has_all_rows && !job_.timeline.decay_clock ? 1 : size_);
+  Relevance* const decay = decay_.data();
+  if (const Ticks clock = job_.timeline.decay_clock)
+    return reader.read_decay(clock, *steps_, decay);
+  const Lanes factor = steps_->over(1).factor;
+  for (Index row = 0, rows = std::ssize(decay_); row < rows; ++row) {
+    const auto is_there = reader.has_row(row);
+    decay[row] = {.factor = select(is_there, factor, Lanes(1.0)),
+                  .age = only(is_there, Lanes(1.0))};
+  }
 }
 
 template <class Area>
@@ -39,8 +55,7 @@ void LoadedRows::load(const Area& area, bool scans_y) {
   const Index rows = size_ = area.rows, packs = packs_ = reader.packs();
   const Index designs = design_packs_ = panel_.shares_design() ? 1 : packs;
   const Index size = design_size_ = panel_.regressors + 1, step = designs * size;
-  Lanes *const design = design_.reserve(rows * step), *const decay = decay_.reserve(rows * 2),
-               *const gaps = gaps_.reserve(packs);
+  Lanes *const design = design_.reserve(rows * step), *const gaps = gaps_.reserve(packs);
   any_extreme_ = false;
 
   Sizes weights, values;
@@ -68,8 +83,7 @@ void LoadedRows::load(const Area& area, bool scans_y) {
     mark_unusable_designs();
   const Rows loaded{.first = {.design = design, .design_stride = size}, .design_step = step};
   if (plan_.screens_spikes) screen_.measure(loaded, rows);
-  for (Index row = 0; model_.decays() && row < rows; ++row)
-    reader.fill_lanes(row, [&](Index position) { return decay_at(position); }, decay + 2 * row);
+  if (model_.decays()) find_decay(reader);
 
   const double lightest = (panel_.weights ? weights.least() : 1) * model_.least_window_weight;
   low_ = 2 / kExtreme / std::sqrt(lightest);
@@ -114,14 +128,6 @@ const double* LoadedRows::y_in_place(const Rectangle& area) const {
                             panel_.y.stride[0] == panel_.targets * panel_.y.stride[1];
   if (!plan_.tiles.reads_y_in_place || (has_spare_lanes && !has_next_row)) return nullptr;
   return reinterpret_cast<const double*>(panel_.y.address(area.begin, area.target, 0));
-}
-
-// A group's first row gets a meaningless step, which only ever ages an empty factor.
-std::array<double, 2> LoadedRows::decay_at(Index position) {
-  if (position == kNowhere) return {0, 1};
-  const double ticks = position > 0 ? job_.timeline.decay_ticks(position - 1, position) : 1;
-  if (ticks != last_decay_[0]) last_decay_ = {ticks, std::exp2(-ticks / model_.halflife)};
-  return last_decay_;
 }
 
 // Zeroes their weights.

@@ -38,7 +38,7 @@ class LoadedRows {
  private:
   const double* y_in_place(const Rectangle& area) const;
   const double* y_in_place(const Strands&) const { return nullptr; }
-  std::array<double, 2> decay_at(Index position);
+  void find_decay(const auto& reader);
   void mark_unusable_designs();
   void mark_out_of_range();
 
@@ -50,11 +50,12 @@ class LoadedRows {
   const double* y_ = nullptr;
   Index y_step_ = 0;
   double low_ = 0, high_ = 0;  // values between these are not extreme
-  Buffer copied_y_, design_, decay_, gaps_;
+  Buffer copied_y_, design_, gaps_;
+  std::vector<Relevance> decay_;  // of each row, or one for all
+  std::unique_ptr<DecaySteps> steps_;
   SpikeScreen screen_;
   std::vector<Index> scratch_;
   bool any_extreme_ = false;
-  std::array<double, 2> last_decay_ = {0, 1};
 };
 
 // The last two loads, so that a head serves again as the next tail, and one for

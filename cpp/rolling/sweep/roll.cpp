@@ -3,6 +3,7 @@
 #include "rolling/kernel/kernels.hpp"
 #include "rolling/sweep/refit.hpp"
 #include "rolling/sweep/strand_order.hpp"
+#include "rolling/sweep/stretch_sweep.hpp"
 #include "rolling/sweep/tile_sweep.hpp"
 #include "simd/underflow.hpp"
 
@@ -20,6 +21,7 @@ constexpr Index kRowsPerRun = 1024;
 Index divide_up(Index total, Index parts) { return (total + parts - 1) / parts; }
 
 void roll_strands(const RollingJob& job, const Plan& plan, Threads threads) {
+  if (sweep_stretches(job, plan, threads) == job.panel.rows) return;
   const Index tasks = threads.count == 1 ? 1 : threads.count * kStrandTasksPerThread;
   const std::vector<SegmentRun> runs = job.timeline.runs(job.panel.rows / tasks, kLanes);
   parallel_for(std::ssize(runs), threads, [&] {

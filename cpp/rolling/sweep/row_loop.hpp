@@ -28,22 +28,45 @@ concept Sweeping =
       { sweep.offsets_at(i) } -> std::same_as<Offsets>;
       // The loop asks for these with i ascending.
       { sweep.depths_at(i) } -> std::convertible_to<Depths>;
+      // Under a clock, in place of that: those of the windows from one row to before another.
+      { sweep.list_depths(i, i) } -> std::same_as<DepthsOfWindows>;
       // Whether, in some lane, the next row of the group has another time.
       { sweep.ends_time_at(i) } -> std::same_as<bool>;
       // Hands that window, which is the queue's last, to a Forecaster.
       sweep.forecast_from(queue, i);
     };
 
+// What lets a window predict the next row.
+inline LaterRows next_row(const HeadRows& rows, Index i, const Offsets& offsets,
+                          const Outputs& outputs) {
+  if (offsets.next == kNowhere) return {};
+  return {.rows = rows.entering.from(i + 1),
+          .count = 1,
+          .resid = outputs.plane(kResidOos) + offsets.next};
+}
+
 // Every window is reported, and its results lie `offset_step` after those of the one before.
 void slide_rows(Sweeping auto& sweep, WindowQueue& queue, const HeadRows& rows, Report report,
-                Index offset_step) {
+                Index offset_step, const Timeline& timeline) {
   queue.push(rows.entering, rows.first);
+  if (rows.first == rows.count) return;
+  DepthsOfWindows depths;
+  if (timeline.clock) depths = sweep.list_depths(rows.first, rows.count);
+  // A group's last window has no row to predict, and so a strip of its own.
+  const Index last = rows.count - 1;
+  const bool last_predicts = sweep.offsets_at(last).next != kNowhere;
   Index i = rows.first;
   while (i < rows.count) {
-    report.offset = sweep.offsets_at(i).own;
+    const Offsets offsets = sweep.offsets_at(i);
+    const Index end = offsets.next != kNowhere && !last_predicts ? last : rows.count;
+    report.offset = offsets.own;
     report.last = rows.reported.from(i);
-    const Index depth = sweep.depths_at(i)[0];
-    i += queue.slide(rows.entering.from(i), rows.count - i, depth, sweep, report, offset_step);
+    report.later = next_row(rows, i, offsets, *report.outputs);
+    if (!timeline.clock) depths.first = sweep.depths_at(i)[0];
+    const Index solved =
+        queue.slide(rows.entering.from(i), end - i, depths, sweep, report, offset_step);
+    i += solved;
+    if (timeline.clock) depths.listed += solved;
   }
 }
 
@@ -65,12 +88,7 @@ void step_rows(Sweeping auto& sweep, WindowQueue& queue, const HeadRows& rows, R
     if (is_reported) {
       report.offset = offsets.own;
       report.last = rows.reported.from(i);
-      report.later.count = 0;
-      if (offsets.next != kNowhere) {
-        report.later.rows.first = rows.entering[i + 1];
-        report.later.count = 1;
-        report.later.resid = report.outputs->plane(kResidOos) + offsets.next;
-      }
+      report.later = next_row(rows, i, offsets, *report.outputs);
       queue.solve(depths, sweep, report);
     }
     if (forecasts) sweep.forecast_from(queue, i);

@@ -69,6 +69,15 @@ class SpikeScreen {
     }
   }
 
+  // Gives all lanes of one pack the rows of one lane of another.
+  void merge_lane(const SpikeScreen& other, int lane) {
+    assert(designs_ == 1 && other.designs_ == 1 && regressors_ == other.regressors_);
+    for (int k = 0; k < regressors_; ++k) {
+      ranges_[k].most = max(other.ranges_[k].most[lane], ranges_[k].most);
+      ranges_[k].least = min(other.ranges_[k].least[lane], ranges_[k].least);
+    }
+  }
+
   // The lanes of one pack that may have a spike.
   Mask suspects(Index design) const {
     Mask found{};

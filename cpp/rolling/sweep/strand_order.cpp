@@ -37,7 +37,7 @@ void StrandOrder::run(const SegmentRun& run) {
   // Then groups of one length have the same segments.
   const bool keeps_groups_whole = timeline.keeps_all && !timeline.clock;
   for (Segment segment = run.first; segment.edge < run.end; segment = timeline.next(segment)) {
-    if (!job_.reports(segment)) continue;
+    if (segment.head_rows() >= plan_.least_stretched_rows || !job_.reports(segment)) continue;
     const Index group_end = edges[segment.group + 1];
     if (group_end - edges[segment.group] > most_short_rows) {
       waiting_.push_back(job_.needed(segment));

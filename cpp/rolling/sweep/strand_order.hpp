@@ -12,9 +12,9 @@ namespace lw {
 class StrandOrder {
  public:
   StrandOrder(const RollingJob& job, const Plan& plan, Kernel& general_kernel)
-      : sweep_(job, plan, general_kernel), job_(job) {}
+      : sweep_(job, plan, general_kernel), job_(job), plan_(plan.strands) {}
 
-  // All of the targets, in the reported segments of a run.
+  // All of the targets, in the reported segments of a run, but for those that go in stretches.
   void run(const SegmentRun& run);
 
  private:
@@ -41,6 +41,7 @@ class StrandOrder {
 
   StrandSweep sweep_;
   const RollingJob& job_;
+  const StrandPlan& plan_;
   std::vector<Segment> waiting_;                 // of long groups
   std::map<Shape, std::vector<Chain>> shelves_;  // of short ones, until they fill the lanes
 };

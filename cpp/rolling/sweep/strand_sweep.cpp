@@ -38,6 +38,25 @@ void StrandSweep::add(const Task& task) {
 
 void StrandSweep::flush() {
   if (used_ == 0) return;
+  sweep(nullptr);
+  const Mask suspects = screen_.suspects(0);
+  for (int lane = 0; lane < used_; ++lane) {
+    if (!suspects[lane]) continue;
+    const Task& task = tasks_[lane];
+    mend_spikes(job_, task.segment, task.segment.edge + task.first, task.target, task.target + 1);
+  }
+  used_ = 0;
+}
+
+void StrandSweep::sweep_stretches(std::span<const Task> tasks, const Prefix& prefix) {
+  assert(used_ == 0 && !tasks.empty() && tasks.size() <= kLanes);
+  std::ranges::copy(tasks, tasks_.begin());
+  used_ = int(tasks.size());
+  sweep(&prefix);
+  used_ = 0;
+}
+
+void StrandSweep::sweep(const Prefix* prefix) {
   depths_ = {};
   first_ = tasks_[0].first;
   end_ = 0;
@@ -53,17 +72,9 @@ void StrandSweep::flush() {
   const Index rows_per_load = plan_.strands.rows_per_load;
   for (load_begin_ = 0; load_begin_ < end_; load_begin_ += rows_per_load) {
     const Index count = std::min(rows_per_load, end_ - load_begin_);
-    sweep_load(count);
+    sweep_load(count, prefix);
     scatter(count);
   }
-
-  const Mask suspects = screen_.suspects(0);
-  for (int lane = 0; lane < used_; ++lane) {
-    if (!suspects[lane]) continue;
-    const Task& task = tasks_[lane];
-    mend_spikes(job_, task.segment, task.segment.edge + task.first, task.target, task.target + 1);
-  }
-  used_ = 0;
 }
 
 Strands StrandSweep::area(const Depths& starts, Index count) const {
@@ -123,6 +134,22 @@ const Depths& StrandSweep::depths_at(Index i) {
   return depths_;
 }
 
+DepthsOfWindows StrandSweep::list_depths(Index first, Index end) {
+  const Timeline& timeline = job_.timeline;
+  listed_depths_.resize(end - first);
+  timeline.clock.with_type([&](const auto* ticks) {
+    for (Index i = first; i < end; ++i) {
+      for (int lane = 0; lane < used_; ++lane) {
+        const Segment& segment = tasks_[lane].segment;
+        const Index position = std::min(segment.edge + load_begin_ + i, segment.end - 1);
+        depths_[lane] = timeline.next_depth(ticks, segment, position, depths_[lane]);
+      }
+      listed_depths_[i - first] = depths_;
+    }
+  });
+  return {.listed = listed_depths_.data(), .differ_by_lane = true};
+}
+
 bool StrandSweep::ends_time_at(Index i) const {
   const Timeline& timeline = job_.timeline;
   const Index row = load_begin_ + i;
@@ -158,7 +185,7 @@ void StrandSweep::find_reported(const Strands& head) {
   }
 }
 
-void StrandSweep::sweep_load(Index count) {
+void StrandSweep::sweep_load(Index count, const Prefix* prefix) {
   const Strands head = area(same_depth(-load_begin_), count + rows_ahead_);
   if (!plan_.strands.writes_in_order) find_reported(head);
 
@@ -172,21 +199,22 @@ void StrandSweep::sweep_load(Index count) {
     shifted_.load(head);
     rows.reported = shifted_.rows();
   }
-  if (deepest_ == 0) {
+  if (deepest_ == 0 && !prefix) {
     const Index too_few = std::clamp<Index>(plan_.strands.unsolved_rows - load_begin_, 0, count);
     if (too_few > rows.first) note_path<"first rows unsolved">();
     rows.first = std::max(rows.first, too_few);
     clear_results(job_.model, staged_, 0, too_few * kLanes);
   }
   if (load_begin_ == 0) {
-    const bool is_one_strip = plan_.strands.in_strips && count == end_;
+    const bool is_one_strip = plan_.strands.in_strips && count == end_ && !job_.timeline.clock;
     const Keeping keeping = is_one_strip ? Keeping::kCheckpoints : Keeping::kInCache;
     queue_.begin(kernel_, 1, deepest_, keeping, *this);
+    if (prefix) queue_.go_on_from(*prefix);
   }
 
   const Report report{.outputs = &staged_, .targets = kLanes};
   if (plan_.strands.in_strips) {
-    slide_rows(*this, queue_, rows, report, kLanes);
+    slide_rows(*this, queue_, rows, report, kLanes, job_.timeline);
   } else {
     step_rows(*this, queue_, rows, report, job_, plan_);
   }

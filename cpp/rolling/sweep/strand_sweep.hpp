@@ -20,12 +20,15 @@ class StrandSweep final : public RowSource {
   // The work may wait for the lanes to fill, until `flush`.
   void add(const Task& task);
   void flush();
+  // For up to a pack of stretches of expanding windows. It leaves their spikes to the caller.
+  void sweep_stretches(std::span<const Task> tasks, const Prefix& prefix);
 
   // As a RowSource, and for the row loop.
   Rows rows(const Depths& starts, Index count) override;
   Rows window_rows(Index start, Index count) override;
   Offsets offsets_at(Index i) const;
   const Depths& depths_at(Index i);
+  DepthsOfWindows list_depths(Index first, Index end);
   bool ends_time_at(Index i) const;
   void forecast_from(WindowQueue& queue, Index i);
 
@@ -37,7 +40,8 @@ class StrandSweep final : public RowSource {
 
   Strands area(const Depths& starts, Index count) const;
   void find_reported(const Strands& head);
-  void sweep_load(Index count);
+  void sweep(const Prefix* prefix);
+  void sweep_load(Index count, const Prefix* prefix);
   template <class Value>
   void scatter_plane(const Value* staged, Value* plane, Index count, Index rows_ahead) const;
   void scatter(Index count);
@@ -62,6 +66,7 @@ class StrandSweep final : public RowSource {
   std::array<std::vector<Reported>, kLanes> reported_;
   std::vector<unsigned> reporting_lanes_;
   Depths depths_{};
+  std::vector<Depths> listed_depths_;
   // Its results wait here, lane beside lane, to be copied out one lane at a time.
   StagedOutputs staged_;
 };

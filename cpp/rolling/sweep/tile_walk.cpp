@@ -77,6 +77,12 @@ Depths TileWalk::depths_at(Index i) {
   return same_depth(depth_);
 }
 
+DepthsOfWindows TileWalk::list_depths(Index first, Index end) {
+  listed_depths_.clear();
+  for (Index i = first; i < end; ++i) listed_depths_.push_back(depths_at(i));
+  return {.listed = listed_depths_.data()};
+}
+
 bool TileWalk::ends_time_at(Index i) const {
   return job_.timeline.has_next_time(load_begin_ + i, group_end());
 }
@@ -141,7 +147,7 @@ bool TileWalk::walk(WindowQueue& queue, Index first) {
     Sizes y_sizes;
     report.y_sizes = scans_y_ ? nullptr : &y_sizes;
     if (plan_.tiles.in_strips) {
-      slide_rows(*this, queue, rows, report, job_.panel.targets);
+      slide_rows(*this, queue, rows, report, job_.panel.targets, job_.timeline);
     } else {
       step_rows(*this, queue, rows, report, job_, plan_);
     }

@@ -46,6 +46,7 @@ class TileWalk final : public RowSource {
   Rows window_rows(Index start, Index count) override;
   Offsets offsets_at(Index i) const;
   Depths depths_at(Index i);
+  DepthsOfWindows list_depths(Index first, Index end);
   bool ends_time_at(Index i) const;
   void forecast_from(WindowQueue& queue, Index i) { forecast(queue, load_begin_ + i); }
 
@@ -72,6 +73,7 @@ class TileWalk final : public RowSource {
   Index load_begin_ = 0;
   std::vector<Index> slots_;
   Index depth_ = 0;
+  std::vector<Depths> listed_depths_;
 };
 
 }  // namespace lw

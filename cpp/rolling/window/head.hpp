@@ -1,60 +1,39 @@
 #pragma once
 
-#include "base/parallel.hpp"
 #include "rolling/factor/tile_factors.hpp"
 
 namespace lw {
 
-// The factor of a block's rows so far. Rounding grows with the number of rows that are added one by
-// one, so after every kFoldRows the `recent` ones fold into a second level, the `earlier` ones.
+// The factor of a block's rows so far. After its first stretch (stretch.hpp) it has three states:
+// the *prefix*, of all earlier stretches; that of the current stretch alone; and the *whole*, which
+// starts each stretch as the prefix, and then takes its rows one by one.
 class Head {
  public:
-  // Empty, or ready for a saved stream to write that of so many `rows`.
-  void begin(const TileFactors& factors, Index rows = 0) {
-    rows_ = rows;
-    factors.cleared(recent_.reserve(factors.size));
-    if (folds() > 0) factors.cleared(earlier_.reserve(2 * factors.size));
-  }
+  // Empty, or ready for a saved stream to write the states of so many `rows`.
+  void begin(const TileFactors& factors, bool expands, Index rows = 0);
+  // For the rows of no more than one stretch, which follows those of `prefix`.
+  void begin_after(const TileFactors& factors, const Lanes* prefix);
 
-  Index rows() const { return rows_; }
-  Index folds() const { return (rows_ - 1) / kFoldRows; }
-  Lanes* recent() const { return recent_.data(); }
-  Lanes* earlier() const { return folds() > 0 ? earlier_.data() : nullptr; }
+  Index rows() const { return rows_; }  // since it began
+  Lanes* whole() const { return whole_.data(); }
+  // These two are null in the first stretch.
+  Lanes* prefix() const { return prefix_; }
+  Lanes* stretch() const { return stretch_; }
 
-  void push(TileFactors& factors, const Rows& rows, Index count) {
-    // A row of a state this large takes long enough to be worth a look for Ctrl-C.
-    constexpr Index kSlowState = 1024;
-    for (Index done = 0, run; done < count; done += run) {
-      if (factors.size > kSlowState) check_interrupt();
-      run = admit(factors, std::min(count - done, kLowStrip));
-      factors.add_later(rows.from(done), run, recent(), recent());
-    }
-  }
-
-  // Counts up to `wanted` rows, and returns how many. The caller must add them to recent().
-  Index admit(const TileFactors& factors, Index wanted) {
-    if (rows_ % kFoldRows == 0 && rows_ > 0) [[unlikely]]
-      fold(factors);
-    const Index count = std::min(wanted, kFoldRows - rows_ % kFoldRows);
-    rows_ += count;
-    return count;
-  }
+  void push(TileFactors& factors, const Rows& rows, Index count);
+  // Takes up to `wanted` rows, and returns how many. The caller must add them to whole().
+  Index admit(TileFactors& factors, const Rows& rows, Index wanted);
+  // Folds the current stretch into the prefix, and starts the whole from there.
+  void fold(const TileFactors& factors);
 
  private:
-  void fold(const TileFactors& factors) {
-    if (rows_ == kFoldRows) factors.cleared(earlier_.reserve(2 * factors.size));
-    Lanes *const earlier = earlier_.data(), *const both = earlier + factors.size;
-    factors.fold(factors.aged(earlier, recent(), earlier), recent(), both);
-    std::copy(both + factors.header, both + factors.size, earlier + factors.header);
-    if (factors.header) {
-      earlier[factors.kSpan] += recent()[factors.kSpan];
-      earlier[factors.kSpanDecay] *= recent()[factors.kSpanDecay];
-    }
-    factors.cleared(recent());
-  }
+  Index next_stretch_rows() const;
+  void make_prefix(const TileFactors& factors);
 
-  Index rows_ = 0;
-  Buffer recent_, earlier_;
+  bool expands_ = false;
+  Index rows_ = 0, stretch_end_ = 0;
+  Buffer whole_, parts_;
+  Lanes *prefix_ = nullptr, *stretch_ = nullptr;  // in parts_
 };
 
 }  // namespace lw

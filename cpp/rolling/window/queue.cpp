@@ -20,14 +20,13 @@ void WindowQueue::begin(Kernel& kernel, Index packs, Index deepest, Keeping keep
   deepest_ = deepest;
   head_rows_ = 0;
   factors_ = TileFactors(kernel, model, packs);
-  middle_folds_ = {};
-  head_.begin(factors_);
+  head_.begin(factors_, model.expands);
   if (route_ == WindowRoute::kRowsAnew) deepest = 0;
   const Index batch = route_ == WindowRoute::kTree ? WindowTree::kBatch : 1;
   const Index tails = deepest / batch;
   const Index bytes = factors_.size * sizeof(Lanes);
   const bool all_fit = tails * bytes <= kAllTailsBytes;
-  keeps_checkpoints_ = keeping == Keeping::kCheckpoints && model.window <= kFoldRows &&
+  keeps_checkpoints_ = keeping == Keeping::kCheckpoints && deepest <= kFoldRows &&
                        (!all_fit || tails <= kernel.strip_rows());
   Index chunk = Index(std::sqrt(double(tails)));
   if (keeping != Keeping::kLeast) chunk = all_fit ? tails : std::max(chunk, kChunkBytes / bytes);
@@ -35,8 +34,16 @@ void WindowQueue::begin(Kernel& kernel, Index packs, Index deepest, Keeping keep
   if (route_ == WindowRoute::kTree) tree_.begin(model, factors_);
 }
 
+void WindowQueue::go_on_from(const Prefix& prefix) {
+  assert(model_->expands && !model_->reads_windows() && head_rows_ == 0);
+  head_.begin_after(factors_, prefix.state);
+  deepest_ = prefix.most_rows;
+  factors_.packs.has_extremes = prefix.has_extremes;
+}
+
 void WindowQueue::resume(Index head_rows, bool has_extremes) {
-  head_.begin(factors_, head_rows_ = head_rows);
+  head_rows_ = head_rows;
+  head_.begin(factors_, model_->expands, head_rows);
   factors_.packs.has_extremes = has_extremes;
 }
 
@@ -70,73 +77,117 @@ void WindowQueue::solve(const Depths& depths, RowSource& source, const Report& g
     catch_up(tree_.first_of_batch(head_rows_), source);
     const Index shared_depth = depths[0] / WindowTree::kBatch * WindowTree::kBatch;
     const Lanes* const tail = tails_.find(factors_, same_depth(shared_depth), source);
-    window.head = tree_.factor(factors_, head_rows_, tail, head_.recent(), source);
+    window.head = tree_.factor(factors_, head_rows_, tail, head_.whole(), source);
   } else {
     catch_up(head_rows_, source);
-    const Lanes* tail = tails_.find(factors_, depths, source);
-    if (most_rows() > kFoldRows)
-      tail = with_second_levels(tail, depths, whole_tails_.reserve(factors_.size));
-    if (header) tail = factors_.aged(tail, head_.recent(), aged_.reserve(factors_.size));
-    window = {tail + header, head_.recent() + header, most_rows(),
-              depths != Depths{} || head_.folds() > 0};
+    const Lanes* tail = whole_tail(depths, source);
+    const bool has_tail = depths != Depths{};
+    if (has_tail && header) tail = factors_.aged(tail, head_.whole(), aged_.reserve(factors_.size));
+    window = {tail + header, head_.whole() + header, most_rows(), has_tail};
   }
   factors_.kernel->solve(factors_.packs, window, with_rows ? *with_rows : given);
 }
 
-Index WindowQueue::slide(const Rows& rows, Index count, Index depth, RowSource& source,
-                         const Report& report, Index offset_step) {
-  assert(route_ == WindowRoute::kMerge && !model_->has_relevance());
-  const Index size = factors_.size, beyond_checkpoint = tails_.rows_beyond_checkpoint(depth);
-  if (depth > 0) count = std::min(count, beyond_checkpoint);
-  count =
-      head_.admit(factors_, keeps_checkpoints_ && depth > 0 ? count : std::min(count, kLowStrip));
+// With the rows that have folded. It lasts until the next call.
+const Lanes* WindowQueue::whole_tail(const Depths& depths, RowSource& source) {
+  const Lanes* const tail = tails_.find(factors_, depths, source);
+  if (deepest_ <= kFoldRows) return tail;
+  Depths folds;
+  std::ranges::transform(depths, folds.begin(), Tails::folds);
+  if (folds == Depths{}) return tail;
+  Lanes* const whole = whole_tail_.reserve(factors_.size);
+  factors_.fold(tail, tails_.later(folds, later_.reserve(factors_.size)), whole);
+  return whole;
+}
+
+Index WindowQueue::slide(const Rows& rows, Index count, const DepthsOfWindows& depths,
+                         RowSource& source, const Report& report, Index offset_step) {
+  assert(route_ == WindowRoute::kMerge && !(keeps_checkpoints_ && depths.differ_by_lane));
+  count = head_.admit(factors_, factors_.noticed(rows), strip_length(depths, count));
   head_rows_ += count;
-  Strip strip{factors_.noticed(rows), count, most_rows(), offset_step, tails_.checkpoint(depth)};
-  const bool has_second_level = head_.folds() > 0 || Tails::folds(depth) > 0;
-  if (depth == 0) {
-    if (has_second_level) strip.tail = head_.earlier();
-  } else if (keeps_checkpoints_) {
-    note_path<"tails from checkpoints">();
-    const Rows leaving = source.rows(same_depth(depth), strip.depth = beyond_checkpoint);
-    strip.leaving = factors_.noticed(leaving).backwards_from(beyond_checkpoint - 1);
-  } else {
-    strip.tail = tails_.find(factors_, same_depth(depth), source);
-    strip.tail_step = -size;
-    if (has_second_level) {
-      Lanes* const wholes = whole_tails_.reserve(count * size);
-      for (Index i = 0; i < count; ++i)
-        with_second_levels(strip.tail - i * size, same_depth(depth - i), wholes + i * size);
-      strip.tail = wholes, strip.tail_step = size;
-    }
-  }
-  factors_.kernel->slide(factors_.packs, strip, head_.recent(), report);
+  Strip strip{.entering = rows,
+              .count = count,
+              .most_rows = most_rows(),
+              .offset_step = offset_step,
+              .decays = model_->decays()};
+  place_tails(depths, source, strip);
+  if (strip.decays && strip.has_tail()) note_decay(strip);
+  strip.tail += factors_.header;
+  factors_.kernel->slide(factors_.packs, strip, head_.whole() + factors_.header, report);
   return count;
 }
 
-// All of a window but the recent rows of its head. It may use `to`.
-const Lanes* WindowQueue::with_second_levels(const Lanes* tail, const Depths& depths, Lanes* to) {
-  Depths folds;
-  std::ranges::transform(depths, folds.begin(), Tails::folds);
-  const Lanes* const earlier = head_.earlier();
-  if (depths == Depths{}) return earlier ? earlier : tail;
-  if (earlier) tail = factors_.aged(tail, earlier, aged_.reserve(factors_.size));
-  if (!earlier && folds == Depths{}) return tail;
-  factors_.fold(tail, folds == Depths{} ? earlier : middle(folds), to);
-  return to;
+// Unless they are gathered, the tails of a strip all come from one checkpoint.
+Index WindowQueue::strip_length(const DepthsOfWindows& depths, Index count) const {
+  const Index depth = depths.in_first_lane(0);
+  const bool has_tail = depths[0] != Depths{};
+  const bool is_high = has_tail ? keeps_checkpoints_ : factors_.packs.end == 1;
+  count = std::min(count, is_high ? factors_.kernel->strip_rows() : kLowStrip);
+  if (!has_tail || depths.differ_by_lane) return count;
+
+  const Index beyond_checkpoint = tails_.rows_beyond_checkpoint(depth);
+  if (!depths.listed) return std::min(count, beyond_checkpoint);
+  Index length = 1;
+  while (length < count && depth - depths.in_first_lane(length) < beyond_checkpoint) ++length;
+  return length;
 }
 
-const Lanes* WindowQueue::middle(const Depths& tail_folds) {
-  const Index size = factors_.size;
-  Lanes *const middle = middle_.reserve(2 * size), *const scratch = middle + size;
-  if (middle_folds_ == std::pair(head_.folds(), tail_folds)) return middle;
-  middle_folds_ = {head_.folds(), tail_folds};
-  const Lanes* const later = tails_.later(tail_folds, scratch);
-  if (const Lanes* const earlier = head_.earlier()) {
-    factors_.fold(factors_.aged(later, earlier, scratch), earlier, middle);
-  } else {
-    std::copy_n(later, size, middle);
+void WindowQueue::place_tails(const DepthsOfWindows& depths, RowSource& source, Strip& strip) {
+  const Index depth = depths.in_first_lane(0);
+  strip.tail = tails_.checkpoint(0);
+  if (depths[0] == Depths{}) return;
+  if (depths.differ_by_lane || Tails::folds(depth) > 0) return gather_tails(depths, source, strip);
+
+  if (depths.listed) {
+    note_path<"windows of time in strips">();
+    places_.resize(strip.count);
+    for (Index i = 0; i < strip.count; ++i) places_[i] = depth - depths.in_first_lane(i);
+    strip.places = places_.data();
   }
-  return middle;
+  if (keeps_checkpoints_) {
+    note_path<"tails from checkpoints">();
+    strip.tail = tails_.checkpoint(depth);
+    strip.depth = tails_.rows_beyond_checkpoint(depth);
+    const Rows leaving = source.rows(same_depth(depth), strip.depth);
+    strip.leaving = factors_.noticed(leaving).backwards_from(strip.depth - 1);
+  } else {
+    strip.tail = tails_.find(factors_, same_depth(depth), source);
+    strip.tail_step = -factors_.size;
+  }
+}
+
+// Copies each distinct one.
+void WindowQueue::gather_tails(const DepthsOfWindows& depths, RowSource& source, Strip& strip) {
+  note_path<"gathered tails">();
+  const Index size = factors_.size;
+  Lanes* const gathered = gathered_.reserve(strip.count * size);
+  places_.resize(strip.count);
+  Index place = -1;
+  for (Index i = 0; i < strip.count; ++i) {
+    if (i == 0 || depths[i] != depths[i - 1]) {
+      ++place;
+      std::copy_n(whole_tail(depths[i], source), size, gathered + place * size);
+    }
+    places_[i] = place;
+  }
+  strip.tail = gathered;
+  strip.tail_step = size;
+  strip.places = places_.data();
+}
+
+// It also lengthens the head's span by the strip's rows. Only tails need that, and after a window
+// without one the block has no more.
+void WindowQueue::note_decay(Strip& strip) {
+  if (strip.depth > 0) {
+    leaving_relevance_.resize(strip.depth + 1);
+    factors_.find_relevance(strip.leaving, strip.depth, strip.tail, leaving_relevance_.data());
+    strip.leaving_relevance = leaving_relevance_.data();
+  }
+  tail_relevance_.resize(std::max<Index>(strip.count, std::ssize(tail_relevance_)));
+  Relevance* const spans = tail_relevance_.data();
+  factors_.lengthen_span(strip.entering, strip.count, head_.whole(),
+                         [spans](Index i, const Relevance& span) { spans[i] = span; });
+  strip.tail_relevance = spans;
 }
 
 }  // namespace lw

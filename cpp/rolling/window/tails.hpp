@@ -8,8 +8,8 @@ namespace lw {
 // leaves a *checkpoint* after every chunk of rows. The tails between two checkpoints are found
 // again when needed.
 //
-// As in Head there is a second level: at each multiple of kFoldRows the rows so far fold into the
-// `later` ones, and the checkpoint starts empty.
+// At the end of each stretch (stretch.hpp) the rows so far fold into the `later` ones, and the
+// checkpoint starts empty.
 class Tails {
  public:
   // No depth will be above `deepest`, and each will be a multiple of `batch`. `chunk` counts tails.

@@ -26,10 +26,10 @@ Piece WindowRows::piece(Index skipped) {
   const double* const by_position = model_->window_weights;
   const Index newest = model_->window - 1 - skipped;
   const bool decays = model_->decays();
-  Relevance decayed = skipped == 0 ? Relevance{1.0, 0.0} : decayed_;
+  Relevance decayed = skipped == 0 ? Relevance::of_newest_row() : decayed_;
   for (Index i = 0; i < count; ++i) {
     relevance_[i] = {decayed.factor * (by_position ? by_position[newest - i] : 1), decayed.age};
-    if (decays) decayed = {decayed.factor * rows[i].decay[1], decayed.age + rows[i].decay[0]};
+    if (decays) decayed = decayed.older_by(*rows[i].decay);
   }
   decayed_ = decayed;
   return {rows, count, relevance_.data(), held, least_size_ - skipped};

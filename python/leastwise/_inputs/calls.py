@@ -74,15 +74,17 @@ def read_two_vectors(request: Request) -> Problem | None:
         return None
     if x.itemsize == 4:
         options = options._replace(float32_regressors=(0,))
+    require_min_obs(options)
     timeline = _timeline_of_rows(request.windows, len(y))
     return timeline and Problem(Panel(y[:, None], x[:, None, None]), timeline, options)
 
 
 @functools.lru_cache(maxsize=16)
 def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
-    if windows.rows is None or isinstance(windows.halflife, Span):
+    window, halflife = windows.window, windows.halflife
+    if isinstance(window, Span) or isinstance(halflife, Span):
         return None
-    return Timeline(one_group(rows), window=windows.rows, halflife=windows.halflife)
+    return Timeline(one_group(rows), window=window, halflife=halflife)
 
 
 def read_ols(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:

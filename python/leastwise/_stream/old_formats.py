@@ -19,6 +19,23 @@ def migrate(content: dict[str, Any], version: int) -> dict[str, Any]:
         content = _from_format_2(content)
     if version <= 3:
         content = _from_format_3(content)
+    if version <= 4:
+        content = _from_format_4(content)
+    return content
+
+
+def _from_format_4(content: dict[str, Any]) -> dict[str, Any]:
+    """Its first stretch had 8,192 rows, so a shorter window had no earlier ones."""
+    for factors in content.get("factors") or ():
+        if "earlier_count" not in factors:
+            quantities = decode(factors).items()
+            factors |= encode(
+                {
+                    f"earlier_{name}": np.full_like(values, np.inf if name == "idle" else 0)
+                    for name, values in quantities
+                    if name not in ("rows", "span") and not name.startswith("peak")
+                }
+            )
     return content
 
 

@@ -12,7 +12,7 @@ from .encoding import decode, encode
 from .history import History
 from .old_formats import migrate
 
-FORMAT = 4
+FORMAT = 5
 
 
 def pack(settings: dict[str, Any], names: Labels | None, history: History | None) -> dict[str, Any]:
