@@ -76,8 +76,8 @@ class Stream:
 
 class FastUpdater:
     def __init__(
-        self, stream: object, history: object, y: Any, x: Any, read: object, /
+        self, stream: object, history: object, y: Any, x: Any, weights: Any, read: object, /
     ) -> None: ...
-    take: Callable[[object, object, object], Arrays | None]  # of y_row, x_row and time
+    take: Callable[[Any, Any, Any, Any], Arrays | None]  # of y_row, x_row, weights and time
     def progress(self) -> tuple[int, Any, int]: ...
     def stop(self) -> bool: ...

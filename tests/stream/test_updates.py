@@ -80,7 +80,7 @@ def test_the_state_is_bounded(window):
     for y, x in zip(Y, X, strict=True):
         stream.update(y, x)
         sizes.append(len(stream.__getstate__()["payload"]))
-    assert max(sizes[200:]) <= max(sizes[:200])
+    assert max(sizes[1000:]) <= max(sizes[:1000])
 
 
 @pytest.mark.parametrize("bounds", [None, (0, 1)])

@@ -49,13 +49,22 @@ double Stream::nanoseconds_to_take(Index rows) const {
   return kAddsPerRow * double(rows) * double(targets_) * columns * columns;
 }
 
-Index Stream::first_slow_row(Index rows) const {
+bool Stream::suits_quick_update(const History& history) {
+  use(history);
+  const Timeline& timeline = job_.timeline;
+  const Index row = history.panel.rows - 1;
+  if (model_.wants(kResidOos)) {
+    if (timeline.clock && timeline.window_start(row, 0) == row) return false;
+    if (timeline.decay_clock && timeline.decay_ticks(row - 1, row) > model_.longest_idle())
+      return false;
+  }
+
   const double numbers = double(targets_) * model_.regressors * model_.regressors;
-  if (numbers > kMostQuickNumbers) return rows;
-  // A block's first row reads all of the block before.
-  const Index window = model_.window;
-  if (double(window) * numbers > kMostQuickNumbers) return (rows + window - 1) / window * window;
-  return std::numeric_limits<Index>::max();
+  if (numbers > kMostQuickNumbers) return false;
+  if (timeline.expands() || double(row) * numbers <= kMostQuickNumbers) return true;
+  // A block's first row reads its whole window.
+  if (timeline.segment_at(row - head_rows_, 0).end > row) return true;
+  return double(row - timeline.window_start(row, 0)) * numbers <= kMostQuickNumbers;
 }
 
 void Stream::use(const History& history) {

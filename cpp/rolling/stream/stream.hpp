@@ -25,8 +25,6 @@ class Stream {
   Index targets() const { return targets_; }
   // Rough cost of so many rows, for choosing threads.
   double nanoseconds_to_take(Index rows) const;
-  // After `rows` rows: the first later one that may take too long to keep the GIL for.
-  Index first_slow_row(Index rows) const;
 
   // The rows that the caller keeps. They include the window of the last row that was taken, and if
   // windows count rows, they start on a block's edge.
@@ -35,6 +33,10 @@ class Stream {
     const Index *clock, *decay_clock;  // as in Timeline
     const Index* times;                // absent without resid_oos
   };
+
+  // Whether the last row, which is the only new one, is quick enough to keep the GIL for, and its
+  // results need no more work: after a halt, resid_oos does.
+  bool suits_quick_update(const History& history);
 
   // Takes the rows from `first` on, and writes their results from slot 0. After an exception the
   // stream must be discarded.

@@ -13,6 +13,8 @@ from ._array import (
     Deferred,
     Grid,
     LabelledArray,
+    OpenedRow,
+    RowOpener,
     adapter_of,
 )
 from ._builtins import from_builtin, to_builtin

@@ -93,6 +93,17 @@ class Column(NamedTuple):
     refill: Callable[[Array], Any]  # the same argument with these numbers in their place
 
 
+class OpenedRow(NamedTuple):
+    """An argument of a stream's update, without the labels of its columns."""
+
+    values: Any  # as NumPy or Python holds them
+    name: Hashable = None
+
+
+# It gives None for a row that has other labels than the one that it was made for.
+RowOpener = Callable[[Data], OpenedRow | None]
+
+
 class Columns(NamedTuple):
     """The results of a call on expressions: for each row, or for each group of an aggregation."""
 

@@ -13,9 +13,20 @@ from .._checks import require
 from .._clocks.times import NANOSECONDS, nanoseconds_in
 from .._labels import Labels, Levels, is_null
 from .._types import Array, Data
-from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, adapter_of, find_float32
+from ._array import (
+    UNLABELLED,
+    Axis,
+    Column,
+    Deferred,
+    LabelledArray,
+    OpenedRow,
+    RowOpener,
+    adapter_of,
+    find_float32,
+)
 
 _EPOCH, _MICROSECOND = datetime.datetime(1970, 1, 1), datetime.timedelta(microseconds=1)
+_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=datetime.timezone.utc)
 _NUMPYS_OWN = np.ndarray.__array_function__
 
 
@@ -101,9 +112,22 @@ class Adapter:
             return int(item.astype(np.int64)) * tick, False
         if type(item) is datetime.date:
             return (item.toordinal() - _EPOCH.toordinal()) * NANOSECONDS["d"], False
-        if type(item) is datetime.datetime and item.tzinfo is None:
-            return (item - _EPOCH) // _MICROSECOND * 1000, False
+        if type(item) is datetime.datetime:
+            is_zoned = item.utcoffset() is not None
+            return (item - (_EPOCH_IN_UTC if is_zoned else _EPOCH)) // _MICROSECOND * 1000, is_zoned
         return None
+
+    def row_opener(self, row: Data) -> RowOpener | None:
+        """For a stream's later rows, if this one has labels that are quick to compare."""
+        if type(row) is not dict:
+            return None
+        names = list(row)
+
+        def open_row(later: Data) -> OpenedRow | None:
+            is_alike = type(later) is dict and list(later) == names
+            return OpenedRow(list(later.values())) if is_alike else None
+
+        return open_row
 
     def read_span(self, value: Any) -> Any:
         """A length of time as text, a timedelta or (count, busdaycalendar). Otherwise None."""

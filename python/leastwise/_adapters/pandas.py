@@ -9,11 +9,22 @@ import pandas as pd
 
 from .._labels import NO_DATE, Labels, Levels
 from .._types import Array, Indices
-from ._array import UNLABELLED, Axis, Column, LabelledArray, adapter_of, find_float32, split_outer
+from ._array import (
+    UNLABELLED,
+    Axis,
+    Column,
+    LabelledArray,
+    OpenedRow,
+    RowOpener,
+    adapter_of,
+    find_float32,
+    split_outer,
+)
 from ._spelled_dates import may_be_date, read_spelled_dates
 from .numpy import NUMPY, Adapter, as_real, join_keys, refuse_values
 
 _Data: TypeAlias = "pd.DataFrame | pd.Series[Any] | pd.Index[Any]"
+_MASKED_ARRAYS = pd.arrays.FloatingArray, pd.arrays.IntegerArray, pd.arrays.BooleanArray
 
 
 class IndexLabels(Labels):
@@ -236,6 +247,8 @@ class Pandas(Adapter):
         if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
             values = as_real(name, data.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
             float32_columns = find_float32(of_columns) if len(dtypes) > 1 else ()
+        elif all(map(_holds_numbers, dtypes)):
+            values, float32_columns = _read_nullable(data, of_columns)
         else:
             columns = [_read_column(f"column {key!r} of {name}", col) for key, col in data.items()]
             values = np.array(columns).T
@@ -284,6 +297,22 @@ class Pandas(Adapter):
         except OverflowError:  # too far from 1970 for nanoseconds
             return None
 
+    def row_opener(self, row: Any) -> RowOpener | None:
+        if type(row) is not pd.Series:
+            return None
+        index = row.index.view()
+        names = index.names
+
+        def open_row(later: Any) -> OpenedRow | None:
+            if type(later) is not pd.Series or (labels := later.index).names != names:
+                return None
+            is_alike = labels.is_(index) or (
+                labels.dtype == index.dtype and labels.identical(index)
+            )
+            return OpenedRow(later.values, later.name) if is_alike else None
+
+        return open_row
+
     def read_span(self, value: Any) -> Any:
         if isinstance(value, pd.offsets.CustomBusinessDay) and not getattr(value, "offset", None):
             return value.n, value.calendar
@@ -312,6 +341,27 @@ def _arrow_text(keys: Any) -> list[Any]:
     """As `Labels.identities`. pandas has imported pyarrow for such an array."""
     chunks = keys.__arrow_array__()
     return adapter_of(chunks).read_keys("by", chunks)[0].identities()
+
+
+def _holds_numbers(dtype: Any) -> bool:
+    """Whether it is a NumPy, nullable or Arrow dtype of real numbers."""
+    stored = getattr(dtype, "numpy_dtype", dtype)
+    return isinstance(stored, np.dtype) and stored.kind in "biuf"
+
+
+def _read_nullable(frame: Any, dtypes: Array) -> tuple[Array, tuple[int, ...]]:
+    """With one copy. Also the places of the columns that were float32."""
+    float32_columns = find_float32(getattr(dtype, "numpy_dtype", dtype) for dtype in dtypes)
+    joint = np.float32 if len(float32_columns) == len(dtypes) else np.float64
+    # pandas' public ways to a column's numbers take three times as long as copying them.
+    columns = list(frame._iter_column_arrays()) if hasattr(frame, "_iter_column_arrays") else []
+    if not (columns and all(type(column) in _MASKED_ARRAYS for column in columns)):
+        return frame.to_numpy(joint, na_value=np.nan), float32_columns
+    values = np.empty(frame.shape[::-1], joint)
+    for to, column in zip(values, columns, strict=True):
+        to[:] = column._data
+        np.putmask(to, column._mask, np.nan)
+    return values.T, float32_columns
 
 
 def _read_column(name: str, column: "pd.Series[Any]") -> Array:

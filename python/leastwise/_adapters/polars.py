@@ -9,11 +9,21 @@ import polars as pl
 
 from .._labels import Labels, unused_name
 from .._types import Array, Indices
-from ._array import UNLABELLED, Axis, Column, Deferred, LabelledArray, split_outer
+from ._array import (
+    UNLABELLED,
+    Axis,
+    Column,
+    Deferred,
+    LabelledArray,
+    OpenedRow,
+    RowOpener,
+    split_outer,
+)
 from ._polars_expressions import defer
 from .numpy import Adapter, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
+_LEAST_BAND_ROWS, _BAND_NUMBERS = 192, 1 << 15  # the second makes up for the cost of a NumPy call
 _READ_IN_PLACE = ({pl.Float64()}, {pl.Float32()})
 
 
@@ -129,6 +139,18 @@ class Polars(Adapter):
     def select_columns(self, data: pl.DataFrame, names: list[Any]) -> pl.DataFrame:
         return data[names]
 
+    def row_opener(self, row: Any) -> RowOpener | None:
+        if type(row) is not pl.DataFrame or row.height != 1:
+            return None
+        names, dtypes = row.columns, row.dtypes
+
+        def open_row(later: Any) -> OpenedRow | None:
+            is_one_row = type(later) is pl.DataFrame and later.height == 1
+            is_alike = is_one_row and later.columns == names and later.dtypes == dtypes
+            return OpenedRow(later.row(0)) if is_alike else None
+
+        return open_row
+
     def is_expression(self, data: object) -> bool:
         return isinstance(data, pl.Expr)
 
@@ -144,7 +166,7 @@ class Polars(Adapter):
             return pl.DataFrame(values)
         if len(axes) == 2:
             # Slices of one series are the quickest way to a frame with nulls.
-            whole, rows = _as_series(values.T.ravel()), len(values)
+            whole, rows = _as_series(_by_column(values)), len(values)
             names = enumerate(_names(axes[1], values.shape[1]))
             return pl.DataFrame([whole.slice(i * rows, rows).alias(str(key)) for i, key in names])
         outer, inner, parts = split_outer(values, axes)
@@ -182,6 +204,17 @@ def _check_numbers(name: str, column: pl.Series) -> None:
 def _is_wide(dtype: pl.DataType) -> bool:
     """NumPy has no integers of 128 bits."""
     return str(dtype).endswith("Int128")
+
+
+def _by_column(values: Array) -> Array:
+    """One column after another. A band of rows stays in cache while all its columns are copied."""
+    if values.flags.f_contiguous:
+        return values.T.ravel()
+    columns = np.empty(values.shape[::-1], values.dtype)
+    band = max(_LEAST_BAND_ROWS, _BAND_NUMBERS // len(columns))
+    for first in range(0, len(values), band):
+        columns[:, first : first + band] = values[first : first + band].T
+    return columns.ravel()
 
 
 def _names(axis: Axis, size: int) -> Sequence[Any]:

@@ -38,9 +38,7 @@ class Clocks:
             clock, ticks = self.measure("window", window)
             window = min(math.ceil(ticks), 2**64 - 1)
         if isinstance(halflife, Span):
-            # Days decay by elapsed time, also where clocks are put back.
-            span = halflife._replace(on_wall=halflife.is_by_calendar)
-            decay_clock, ticks = self.measure("halflife", span, halflife.text)
+            decay_clock, ticks = self.measure("halflife", halflife.for_decay(), halflife.text)
             halflife = float(ticks)
         return Timeline(
             grouping=self.grouping,
@@ -95,8 +93,9 @@ class Clocks:
         if span.unit == "mo" and time.months is not None:
             ticks = time.months
         elif span.is_by_calendar:
-            count = _months if span.unit == "mo" else functools.partial(_business_days, span)
-            calendar = Calendar(of_days=count, ticks_per_day=_DAY // time.tick)
+            calendar = Calendar(
+                of_days=functools.partial(count_days, span), ticks_per_day=_DAY // time.tick
+            )
         # Where summer time ends and wall clocks go back, this one waits for them to catch up.
         clock = self.grouper.make_clock(self.grouping, ticks, calendar, wall is not None)
         self._made[key] = clock
@@ -122,7 +121,10 @@ def _length_in_ticks(span: Span, time: Time) -> Fraction:
     return Fraction(span.length, time.tick if span.unit == "ns" else 1)
 
 
-def _months(days: Indices) -> Indices:
+def count_days(span: Span, days: Indices) -> Indices:
+    """The month or the business day, whichever the span counts, of each day since 1970."""
+    if span.unit == "bd":
+        return _business_days(span, days)
     return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
 
 

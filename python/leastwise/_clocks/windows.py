@@ -25,6 +25,10 @@ class Span(NamedTuple):
         """Whether it has no fixed length in elapsed time."""
         return self.unit in ("mo", "bd")
 
+    def for_decay(self) -> "Span":
+        """Days decay by elapsed time, also where clocks are put back."""
+        return self._replace(on_wall=self.is_by_calendar)
+
     @property
     def text(self) -> str:
         if self.unit != "ns":

@@ -39,7 +39,7 @@ def wall_ticks(ticks: Indices, per_second: int, zone: Any) -> Indices:
     if (fixed := rules.utcoffset(None)) is not None:
         return ticks + int(fixed.total_seconds()) * per_second
     if len(ticks) < 100:
-        offsets = [_offset(rules, tick // per_second) for tick in ticks.tolist()]
+        offsets = [offset_at(rules, tick // per_second) for tick in ticks.tolist()]
         return ticks + np.array(offsets, np.int64) * per_second
     length = _STRETCH * per_second
     first, end = int(ticks.min()) // length, int(ticks.max()) // length + 1
@@ -54,7 +54,8 @@ def wall_ticks(ticks: Indices, per_second: int, zone: Any) -> Indices:
     )
 
 
-def _offset(rules: datetime.tzinfo, second: int) -> int:
+def offset_at(rules: datetime.tzinfo, second: int) -> int:
+    """From UTC in seconds, at that second since 1970."""
     instant = _EPOCH + datetime.timedelta(seconds=min(max(second, _FIRST), _LAST))
     return int((instant.astimezone(rules).utcoffset() or datetime.timedelta()).total_seconds())
 
@@ -62,11 +63,11 @@ def _offset(rules: datetime.tzinfo, second: int) -> int:
 def _changes(rules: datetime.tzinfo, stretch: int) -> list[tuple[int, int]]:
     """The first second of the stretch and of each later offset in it, with those offsets."""
     start = stretch * _STRETCH
-    changes = [(start, _offset(rules, start))]
+    changes = [(start, offset_at(rules, start))]
     for day in range(start, start + _STRETCH, _DAY):  # no zone has changed twice in a day
-        if (offset := _offset(rules, day + _DAY)) != changes[-1][1]:
+        if (offset := offset_at(rules, day + _DAY)) != changes[-1][1]:
             seconds = range(day, day + _DAY)
-            place = bisect.bisect(seconds, False, key=lambda at: _offset(rules, at) == offset)
+            place = bisect.bisect(seconds, False, key=lambda at: offset_at(rules, at) == offset)
             changes.append((day + place, offset))
     return changes
 

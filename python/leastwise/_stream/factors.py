@@ -1,20 +1,15 @@
 """A stream's factors on the compiled core."""
 
-import functools
-from typing import Any
-
 import numpy as np
 
-from .._adapters import adapter_of
 from .._clocks.halts import idle_ticks, slots_after_halts
-from .._clocks.stream_time import FARTHEST_TICKS, LastTime
-from .._clocks.times import DATE_FAMILIES
 from .._clocks.windows import Timeline
 from .._inputs.problem import Problem
 from .._native import core, default_threads
 from .._solvers.core_grouper import CoreGrouper
-from .._types import Arrays, Data
+from .._types import Arrays
 from .history import History
+from .quick import QuickUpdates
 
 
 class Factors:
@@ -48,16 +43,16 @@ class Factors:
         self._history = after
         return arrays, after
 
-    def start_updater(self, y_row: Data, x_row: Data) -> "core.FastUpdater":
-        """After `advance`: what takes more rows like this one by itself, until `stop_updater`."""
-        history, stream, self._history = self._history, self._stream, None
-        read_ticks = functools.partial(_read_instant_like, history and history.last)
-        return core.FastUpdater(stream, history, y_row, x_row, read_ticks)
+    def lend(self) -> "core.Stream":
+        """After `advance`, to quick updates, until `take_back`."""
+        assert self._stream is not None
+        self._history = None
+        return self._stream
 
-    def stop_updater(self, updater: "core.FastUpdater", history: History) -> History:
-        """From the history that it started with, to the one that it leaves."""
-        is_sound = updater.stop()
-        history = history.after_updates(*updater.progress())
+    def take_back(self, quick: QuickUpdates) -> History:
+        """Stops them, and returns the history that they leave."""
+        is_sound = quick.updater.stop()
+        history = quick.latest_history()
         self._history = history if is_sound else None
         return history
 
@@ -73,11 +68,3 @@ def _may_hold_halt(history: History, first_new: int, lengths: Timeline) -> bool:
         first, last = stamps.decay_clock[rows].tolist()
         return bool(last - first >= idle_ticks(lengths.halflife))
     return False
-
-
-def _read_instant_like(last: LastTime | None, time: Any) -> int | None:
-    """The ticks of a usual date of the last one's kind. None leaves it to `stamp`."""
-    if last is None or last.tick != 1 or not (instant := adapter_of(time).read_instant(time)):
-        return None
-    ticks, is_zoned = instant
-    return ticks if DATE_FAMILIES[is_zoned] == last.family and abs(ticks) < FARTHEST_TICKS else None

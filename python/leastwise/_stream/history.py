@@ -16,7 +16,7 @@ from .._types import Array, Floats, Indices
 SavedFactors = dict[str, Floats]
 NUMBERS, UNRECORDED = Dates("numbers"), Dates("unrecorded")
 _ONE = np.ones((1, 1))
-# An expanding window saves its factors this often, so that a failed update can be undone.
+# An expanding window saves its factors at most this often, so that a failed update can be undone.
 _ROWS_PER_CHECKPOINT = 64
 # In numbers. The update that makes room takes the slow path, so it should be rare.
 _LEAST_ROOM = 4096
@@ -83,7 +83,7 @@ class History(NamedTuple):
         """With the rows that a FastUpdater has put in the buffers, and their last time."""
         last = self.last
         if last is not None and time is not None:
-            last = LastTime(given=time, ticks=ticks, family=last.family, tick=last.tick)
+            last = last._replace(given=time, ticks=ticks, has_window_before=True)
         return self._replace(rows=rows, last=last)
 
     def revised(self, row: int, panel: Panel) -> "History":
@@ -127,8 +127,8 @@ class History(NamedTuple):
             panel, stamps, rows = recent.buffers, recent.stamps, recent.rows
             room = max(8, 2 * rows)
             if timeline.window is not None and self.stamps.clock is None:
-                least = _LEAST_ROOM // (2 + panel.y[0].size + panel.x[0].size)
-                room = max(least, rows + 1, min(room, 2 * timeline.window + 2))
+                room = max(rows + 1, min(room, 2 * timeline.window + 2))
+        room = max(room, _LEAST_ROOM // (2 + panel.y[0].size + panel.x[0].size))
         return self._replace(
             buffers=panel.each(lambda part: _moved(part, room)),
             stamps=stamps.each(lambda part: _moved(part, room)),

@@ -5,11 +5,10 @@ import inspect
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .._adapters import NUMPY
 from .._clocks.stream_time import LastTime, Timestamps, check_later, stamp
 from .._clocks.windows import Span, Timeline, Windows
 from .._groups import Grouper, one_group
@@ -19,17 +18,16 @@ from .._inputs.options import Options
 from .._inputs.panel import MOST_ROLLING_REGRESSORS, check_regressors
 from .._inputs.problem import Panel, Problem, Request
 from .._inputs.restrictions import read_restrictions
-from .._inputs.schema import Schema
 from .._inputs.timeline import check_min_obs, read_windows, require_min_obs
-from .._native import core
 from .._results.fit import Fit
 from .._results.raw_fit import RawFit
 from .._solvers import Solver
 from .._solvers.compiled import COMPILED
-from .._types import Arrays, Data, Halflife, Numbers, Pair, Statistics, Window
+from .._types import Data, Halflife, Numbers, Pair, Statistics, Window
 from .batches import Batch, read_row, read_rows, read_targets
 from .factors import Factors
 from .history import NUMBERS, UNRECORDED, History
+from .quick import QuickUpdates, Row
 from .saving import pack, unpack
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -55,26 +53,14 @@ def _exclusive(method: Method) -> Method:
                 )
             try:
                 lock.is_held = True
-                if fast_path := stream._fast_path:
-                    stream._history = stream._factors.stop_updater(
-                        fast_path.updater, fast_path.history
-                    )
-                    stream._fast_path = None
+                if quick := stream._quick:
+                    stream._history = stream._factors.take_back(quick)
+                    stream._quick = None
                 return method(stream, *args, **kwargs)
             finally:
                 lock.is_held = False
 
     return cast(Method, run)
-
-
-class _FastPath(NamedTuple):
-    """Once a row of unlabelled floats has passed the checks, rows like it can skip them."""
-
-    updater: "core.FastUpdater"  # takes those rows, without the lock
-    take: Callable[[Data, Data, Data], Arrays | None]  # its method, which is slow to look up
-    history: History  # before them
-    schema: Schema
-    options: Options
 
 
 class RollingStream:
@@ -136,7 +122,7 @@ class RollingStream:
             self._solver.check_feasible(options.restrictions)
             self._regressors = options.restrictions.columns.labels
         self._history: History | None = None
-        self._fast_path: _FastPath | None = None
+        self._quick: QuickUpdates | None = None
         self._factors = self._start_factors()
         self._locks: dict[int, _Lock] = {}
 
@@ -167,10 +153,10 @@ class RollingStream:
         Fit
             The window that ends at this row, without a time axis.
         """
-        fast_path = self._fast_path
-        if fast_path and weights is None and (arrays := fast_path.take(y_row, x_row, time)):
+        quick = self._quick
+        if quick and (arrays := quick.take(y_row, x_row, weights, time)):
             fit: Fit[Any] = object.__new__(Fit)  # its schema is detached already
-            fit._raw = RawFit(arrays, fast_path.schema, fast_path.options)
+            fit._raw = RawFit(arrays, quick.schema, quick.options)
             return fit
         return self._update(y_row, x_row, weights, time)
 
@@ -249,8 +235,8 @@ class RollingStream:
 
     def _latest_history(self) -> History | None:
         """A history never changes, so this needs no lock, and a signal handler may call it."""
-        if fast_path := self._fast_path:
-            return fast_path.history.after_updates(*fast_path.updater.progress())
+        if quick := self._quick:
+            return quick.latest_history()
         return self._history
 
     def _request(self, y: Data, x: Data, weights: Data, time: Data) -> Request:
@@ -268,12 +254,14 @@ class RollingStream:
     def _update(self, y_row: Data, x_row: Data, weights: Data, time: Data) -> Fit[Any]:
         batch = read_row(self._request(y_row, x_row, weights, time))
         fit, history = self._take(batch)
-        is_simple = weights is None and not self._windows.needs_clock
-        has_numbers = batch.schema.adapter is NUMPY and history.dates in (NUMBERS, UNRECORDED)
-        if is_simple and has_numbers and (updater := self._factors.start_updater(y_row, x_row)):
-            schema, options = fit._raw.schema, fit._raw.options
-            self._fast_path = _FastPath(
-                updater=updater, take=updater.take, history=history, schema=schema, options=options
+        if history.dates in (NUMBERS, UNRECORDED) and (stream := self._factors.lend()):
+            self._quick = QuickUpdates(
+                stream=stream,
+                history=history,
+                windows=self._windows,
+                row=Row(y_row, x_row, weights),
+                schema=fit._raw.schema,
+                options=fit._raw.options,
             )
         return fit
 

@@ -83,7 +83,7 @@ class Refits:
         )
         return arrays, after.trimmed(timeline) if after.is_full else after
 
-    def start_updater(self, *_: object) -> None:
+    def lend(self) -> None:
         """Every row takes the long way."""
 
 
