@@ -72,4 +72,4 @@ def predict_bounds(
         sigma = 1 if raw.options.cov == "known" else raw.arrays["sigma"][0, of_rows]
         errors = np.hypot(errors, sigma / roots)
     quantiles = inference.quantiles(inference.degrees(raw.arrays, raw.options), level)
-    return inference.bounds(values[None], quantiles[:, of_rows] * errors)
+    return inference.bounds(values[None], errors, quantiles[:, of_rows])
