@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from .._labels import Labels
 from .._types import Array, Data, Indices
-from ._array import UNLABELLED, Axis, Column, LabelledArray, find_float32
+from ._array import UNLABELLED, Axis, Column, LabelledArray
 from .numpy import NUMPY, Adapter, as_real, join_keys
 
 _TABLES = (pa.Table, pa.RecordBatch)
@@ -66,11 +66,13 @@ class Arrow(Adapter):
     def read(self, name: str, data: "pa.Table | pa.Array[Any]") -> LabelledArray:
         if not isinstance(data, _TABLES):
             return NUMPY.read(name, _as_numpy(name, data))
-        titles = [f"column {label!r} of {name}" for label in data.column_names]
-        columns = [as_real(title, _as_numpy(title, data[j])) for j, title in enumerate(titles)]
-        values = np.array(columns).reshape(data.num_columns, data.num_rows).T
+        float32_columns = tuple(j for j, kind in enumerate(data.schema.types) if _is_float32(kind))
+        joint = np.float32 if len(float32_columns) == data.num_columns else np.float64
+        values = np.empty((data.num_rows, data.num_columns), joint, order="F")
+        for j, (label, column) in enumerate(zip(data.column_names, data.columns, strict=True)):
+            title = f"column {label!r} of {name}"
+            values[:, j] = as_real(title, _as_numpy(title, column))
         axes = UNLABELLED, Axis(Labels.of(data.column_names))
-        float32_columns = find_float32(column.dtype for column in columns)
         return LabelledArray(values, axes, NUMPY, float32_columns=float32_columns)
 
     def read_array(self, name: str, data: Data) -> Array:
@@ -107,6 +109,11 @@ class Arrow(Adapter):
 
 
 ADAPTER = Arrow()
+
+
+def _is_float32(kind: Any) -> bool:
+    """Or no finer than that."""
+    return getattr(kind, "value_type", kind) in (pa.float32(), pa.float16())
 
 
 def _decoded(name: str, data: Data) -> Data:

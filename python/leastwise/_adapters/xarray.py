@@ -72,8 +72,10 @@ class Xarray(Adapter):
     def read_variables(self, name: str, data: xr.Dataset, dim: Hashable) -> LabelledArray:
         data = _without_bounds(data)
         rows = [dim] if dim in data.dims else []
-        data = data[[key for key, var in data.data_vars.items() if {*rows} <= {*var.dims}]]
-        ragged = {key: var.dims for key, var in data.data_vars.items()}
+        # Its variables, since each DataArray that a Dataset makes takes a pass over all of them.
+        variables = data.data_vars.variables.items()
+        ragged = {key: var.dims for key, var in variables if {*rows} <= {*var.dims}}
+        data = data[list(ragged)]
         if len(set(map(frozenset, ragged.values()))) < 2:
             return self.read(name, data)
 
@@ -153,7 +155,7 @@ class Xarray(Adapter):
         result = result.rename(name).transpose(
             *(dim for dim in dict.fromkeys(order) if dim in sizes), ...
         )
-        return result.to_dataset(VARIABLES) if VARIABLES in sizes else result
+        return _split_variables(result) if VARIABLES in sizes else result
 
     def _write_variables(
         self, ragged: dict[Hashable, tuple[Hashable, ...]], values: Array, axes: Sequence[Axis]
@@ -217,6 +219,15 @@ def _stack_variables(name: str, data: xr.Dataset) -> tuple[xr.DataArray, tuple[i
     values = {key: _read_variable(name, key, var) for key, var in data.data_vars.variables.items()}
     stacked = data.copy(data=values).to_dataarray(VARIABLES).transpose(..., VARIABLES)
     return stacked, find_float32(part.dtype for part in values.values())
+
+
+def _split_variables(stacked: xr.DataArray) -> xr.Dataset:
+    """As `to_dataset`, which takes ten times as long, since it looks up each one by its label."""
+    dims = [dim for dim in stacked.dims if dim != VARIABLES]
+    parts = np.moveaxis(stacked.data, stacked.dims.index(VARIABLES), 0)
+    names = stacked.indexes[VARIABLES]
+    variables = {name: xr.Variable(dims, parts[i]) for i, name in enumerate(names)}
+    return xr.Dataset(variables, stacked.coords.to_dataset().drop_dims(VARIABLES).coords)
 
 
 def _axes(data: xr.DataArray | xr.Dataset) -> tuple[Axis, ...]:

@@ -1,12 +1,10 @@
 """Which labels are the time, and the order of the rows along it."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from .._adapters import Axis
 from .._clocks.clocks import Clocks
-from .._clocks.times import TIME_RANKS, Time, is_whole, read_time, read_time_in_place, time_rank
+from .._clocks.times import Time, is_whole, read_time, read_time_in_place, time_rank
 from .._groups import Grouper, Grouping, Groups
 from .._labels import NO_DATE, Labels
 from .._types import Indices
@@ -53,8 +51,8 @@ def order_rows(
         if len(repeats) > 0:
             row = in_order.first_row_among(repeats)
             raise ValueError(
-                f"the index repeats the date {dates[row]}. For a long "
-                "table, name the groups with by=; to fit all rows together, pass time="
+                f"the index repeats the date {dates[row]}. For a long table, name the groups with "
+                "by=; to fit all rows together, pass time="
             )
     if in_order is not grouping and not sorts_index:
         row = grouping.first_row_among(grouping.steps_where(np.less, grouping.sort(times.ticks)))
@@ -102,16 +100,18 @@ def _first_stall(dates: Indices, grouping: Grouping) -> int | None:
     return grouping.first_row_among(stalls) if len(stalls) > 0 else None
 
 
-def time_candidates(axis: Axis, by: Labels | None) -> Iterator[list[Labels]]:
+def time_candidates(axis: Axis, by: Labels | None) -> list[list[Labels]]:
     """Labels that may be the time, in sets of equal claim and the strongest first.
 
     An index comes before other coordinates of the same kind. A key of `by` is never the time.
     """
     keys = () if by is None else by.levels
-    for rank in TIME_RANKS:
-        for levels in axis.levels, axis.others:
-            dated = (level for level in levels if time_rank(level) == rank)
-            yield [level for level in dated if not any(is_same_column(key, level) for key in keys)]
+    claims: dict[tuple[int, bool], list[Labels]] = {}
+    for is_index, levels in (True, axis.levels), (False, axis.others):
+        for level in levels:
+            if (rank := time_rank(level)) and not any(is_same_column(key, level) for key in keys):
+                claims.setdefault((rank, is_index), []).append(level)
+    return [claims[claim] for claim in sorted(claims, reverse=True)]
 
 
 def find_dates(rows: RowLabels, by: Labels | None) -> tuple[Labels, Time] | None:
