@@ -23,6 +23,8 @@ TABLES = [
     "Cost of variations",
     "screamer, on one thread",
     "Cost of options",
+    "Half-lives on one series",
+    "Everyday options",
     "lstsq",
     "lstsq on other shapes",
     "SciPy's lstsq",

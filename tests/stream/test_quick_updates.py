@@ -99,6 +99,7 @@ FORMS = {
     "no regressors": lambda y, x, w, day: (y, None),
     "a dict": lambda y, x, w, day: (y, {"mkt": x[0], "smb": x[1]}),
     "a series": lambda y, x, w, day: (series(y, NAMES), x),
+    "a nullable series": lambda y, x, w, day: (series(y, NAMES).astype("Float64"), x),
     "numbered series": lambda y, x, w, day: (series(y, NAMES, day.dayofyear), x[0]),
     "dated series": lambda y, x, w, day: (
         series(y, NAMES, day),

@@ -298,18 +298,19 @@ class Pandas(Adapter):
             return None
 
     def row_opener(self, row: Any) -> RowOpener | None:
-        if type(row) is not pd.Series:
+        if type(row) is not pd.Series or not _holds_numbers(dtype := row.dtype):
             return None
         index = row.index.view()
         names = index.names
 
         def open_row(later: Any) -> OpenedRow | None:
-            if type(later) is not pd.Series or (labels := later.index).names != names:
+            if type(later) is not pd.Series or later.dtype != dtype:
                 return None
-            is_alike = labels.is_(index) or (
-                labels.dtype == index.dtype and labels.identical(index)
-            )
-            return OpenedRow(later.values, later.name) if is_alike else None
+            labels = later.index
+            is_alike = labels.is_(index) or (labels.dtype == index.dtype and labels.equals(index))
+            if not is_alike or labels.names != names:
+                return None
+            return OpenedRow(_read_column("the row", later), later.name)
 
         return open_row
 

@@ -107,6 +107,8 @@ class Polars(Adapter):
                 if column.dtype == pl.Float32:
                     float32_columns += (place,)
             data = data.cast(pl.Float64)
+        if isinstance(data, pl.Series) and data.has_nulls():
+            data = data.fill_null(np.nan)  # five times as fast as leaving that to `to_numpy`
         values = as_real(name, data.to_numpy())
         if isinstance(data, pl.Series):
             return LabelledArray(

@@ -148,13 +148,13 @@ class Xarray(Adapter):
                     coords = coords.isel({axis.dims[0]: axis.picks}, missing_dims="ignore")
             else:
                 dim, added = _new_dimension(axis, {*kept, *coords.variables})
-                coords = coords.drop_vars([dim], errors="ignore").assign_coords(added)
+                coords = _with_coordinates(coords, dim, added)
                 sizes[dim] = size
                 order[:0] = [dim] * (axis.role == "parameter")
-        result = xr.DataArray(values.reshape(tuple(sizes.values())), coords.coords, tuple(sizes))
-        result = result.rename(name).transpose(
-            *(dim for dim in dict.fromkeys(order) if dim in sizes), ...
-        )
+        dims = [dim for dim in dict.fromkeys([*order, *sizes]) if dim in sizes]
+        in_order = values.reshape(tuple(sizes.values())).transpose([*map(list(sizes).index, dims)])
+        result = xr.DataArray(in_order, coords.coords, dims)
+        result.name = name  # or else it would take that of a Dask array
         return _split_variables(result) if VARIABLES in sizes else result
 
     def _write_variables(
@@ -243,14 +243,24 @@ def _axes(data: xr.DataArray | xr.Dataset) -> tuple[Axis, ...]:
     return tuple(map(axis, data.dims))
 
 
-def _new_dimension(axis: Axis, taken: set[Hashable]) -> tuple[Hashable, Any]:
+def _with_coordinates(known: xr.Dataset, dim: Hashable, added: xr.Coordinates) -> xr.Dataset:
+    """Of a new dimension. `assign_coords` would first align them, which takes longer than a fit."""
+    known = known.drop_vars([dim]) if dim in known.variables else known
+    variables, indexes = (
+        {**known.variables, **added.variables},
+        {**known.xindexes, **added.xindexes},
+    )
+    return xr.Coordinates(variables, indexes).to_dataset()
+
+
+def _new_dimension(axis: Axis, taken: set[Hashable]) -> tuple[Hashable, xr.Coordinates]:
     """Its name, and its coordinates."""
     assert axis.labels is not None
     index = as_index(axis.labels)
     key = axis.labels.name if axis.role == "group" else None
     dim = axis.dims[0] if axis.dims else unused_name(axis.role if key is None else key, taken)
     if index.nlevels == 1:
-        return dim, {dim: (dim, index.rename(dim))}
+        return dim, xr.Coordinates({dim: (dim, index.rename(dim))})
     names: list[Hashable] = []
     for level in index.names:
         names.append(unused_name(dim if level is None else level, {*taken, dim, *names}))
