@@ -123,6 +123,29 @@ void run_on_threads(Index tasks, Threads threads, const std::function<Worker()>&
   Loop(tasks, int(std::min<Index>(threads.count, tasks))).run(make_worker, threads.poll);
 }
 
+void parallel_stages(std::span<const Index> tasks, Threads threads,
+                     const std::function<StageWorker()>& make_worker) {
+  // Both count over all stages.
+  std::atomic<Index> begun = 0, ended = 0;
+  const auto work = [&](const StageWorker& worker) {
+    Index next = begun++, first = 0;
+    for (int stage = 0; stage < std::ssize(tasks); first += tasks[stage++]) {
+      for (; next < first + tasks[stage]; next = begun++) {
+        check_interrupt();
+        while (ended < first) {
+          std::this_thread::yield();
+          check_interrupt();
+        }
+        worker(stage, next - first);
+        ++ended;
+      }
+    }
+  };
+  const Index most_at_once = std::min<Index>(threads.count, std::ranges::max(tasks));
+  parallel_for(most_at_once, threads,
+               [&] { return [&work, worker = make_worker()](Index) { work(worker); }; });
+}
+
 void check_interrupt() {
   Watch* const current = watch;
   if (!current) return;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "simd/lanes.hpp"
 
@@ -35,6 +36,14 @@ void parallel_for(Index tasks, Threads threads, MakeWorker make_worker) {
   auto worker = make_worker();
   for (Index task = 0; task < tasks; ++task) worker(task);
 }
+
+using StageWorker = std::function<void(int stage, Index task)>;
+
+// Several such loops, one after another, on threads that start only once. `tasks` has the number in
+// each stage, and they are begun in order. A thread that waits for a stage to end keeps its core,
+// so no task may be long beside the whole.
+void parallel_stages(std::span<const Index> tasks, Threads threads,
+                     const std::function<StageWorker()>& make_worker);
 
 // Called every few milliseconds by a long task. Throws if its loop is to stop.
 void check_interrupt();

@@ -50,11 +50,25 @@ inline Vector fnma(Vector a, Vector b, Vector c) { return fma(-a, b, c); }
 inline Vector sqrt(Vector a) { return Vector{std::sqrt(a[0]), std::sqrt(a[1])}; }
 inline Vector max(Vector a, Vector b) { return a > b ? a : b; }
 inline Vector min(Vector a, Vector b) { return a < b ? a : b; }
-inline bool any(Bits mask) { return (mask[0] | mask[1]) != 0; }
 inline Vector select(Bits mask, Vector a, Vector b) {
   return Vector((mask & Bits(a)) | (~mask & Bits(b)));
 }
 inline Vector unless(Bits mask, Vector a) { return Vector(~mask & Bits(a)); }
+#endif
+
+#if defined(__x86_64__) && !defined(__AVX2__)
+// Where GCC knows that a mask came from an operator, it takes SSE2's lanes apart to apply it.
+inline Bits less(Vector a, Vector b) { return Bits(_mm_cmplt_pd(a, b)); }
+inline Bits equal(Vector a, Vector b) { return Bits(_mm_cmpeq_pd(a, b)); }
+inline Bits unequal(Vector a, Vector b) { return Bits(_mm_cmpneq_pd(a, b)); }
+inline bool any(Bits mask) { return _mm_movemask_pd(Vector(mask)) != 0; }
+#else
+inline Bits less(Vector a, Vector b) { return a < b; }
+inline Bits equal(Vector a, Vector b) { return a == b; }
+inline Bits unequal(Vector a, Vector b) { return a != b; }
+#if !defined(__AVX2__)
+inline bool any(Bits mask) { return (mask[0] | mask[1]) != 0; }
+#endif
 #endif
 
 inline Vector abs(Vector a) { return Vector(Bits(a) & std::numeric_limits<std::int64_t>::max()); }
@@ -145,9 +159,15 @@ inline Lanes operator*(LanesRef a, LanesRef b) { return {a.low * b.low, a.high *
 inline Lanes operator/(LanesRef a, LanesRef b) { return {a.low / b.low, a.high / b.high}; }
 inline Lanes operator-(LanesRef a) { return {-a.low, -a.high}; }
 
-inline Mask operator<(LanesRef a, LanesRef b) { return {a.low < b.low, a.high < b.high}; }
-inline Mask operator==(LanesRef a, LanesRef b) { return {a.low == b.low, a.high == b.high}; }
-inline Mask operator!=(LanesRef a, LanesRef b) { return {a.low != b.low, a.high != b.high}; }
+inline Mask operator<(LanesRef a, LanesRef b) {
+  return {simd::less(a.low, b.low), simd::less(a.high, b.high)};
+}
+inline Mask operator==(LanesRef a, LanesRef b) {
+  return {simd::equal(a.low, b.low), simd::equal(a.high, b.high)};
+}
+inline Mask operator!=(LanesRef a, LanesRef b) {
+  return {simd::unequal(a.low, b.low), simd::unequal(a.high, b.high)};
+}
 inline Mask operator&&(const Mask& a, const Mask& b) { return {a.low & b.low, a.high & b.high}; }
 inline Mask operator||(const Mask& a, const Mask& b) { return {a.low | b.low, a.high | b.high}; }
 inline Mask operator!(const Mask& a) { return {~a.low, ~a.high}; }

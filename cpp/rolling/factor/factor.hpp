@@ -30,7 +30,7 @@ struct Layout : Shape<Fixed> {
   constexpr int d(int i) const { return reciprocal(columns()) + i; }
   constexpr int g(int i, int j) const { return d(columns()) + pair(i, j); }
   // Only with relevance: the sums of its factors and of their squares, the age of the newest row,
-  // and the number of rows whose factor is not 0.
+  // and under window weights, the number of rows whose factor is not 0.
   constexpr int relevance() const { return d(columns()) + pairs(); }
   constexpr int relevance_squares() const { return relevance() + 1; }
   constexpr int idle() const { return relevance() + 2; }

@@ -5,15 +5,16 @@
 
 namespace lw {
 
-// Notes a row that is about to be added.
+// Notes a row that is about to be added. Only window weights can make it irrelevant.
 template <int Fixed, class D>
-void count_relevance(Layout<Fixed> at, MaskOf<D> usable, const Relevance& relevance, const D* from,
-                     D* to) {
+void count_relevance(Layout<Fixed> at, MaskOf<D> usable, const Relevance& relevance,
+                     bool has_window_weights, const D* from, D* to) {
   const D added = only(usable, narrow<D>(relevance.factor));
   to[at.relevance()] = from[at.relevance()] + added;
   to[at.relevance_squares()] = fma(added, added, from[at.relevance_squares()]);
   to[at.idle()] = select(usable, min(from[at.idle()], narrow<D>(relevance.age)), from[at.idle()]);
-  to[at.relevant_count()] = from[at.relevant_count()] + only(added > 0.0, D(1.0));
+  to[at.relevant_count()] = from[at.relevant_count()];
+  if (has_window_weights) to[at.relevant_count()] += only(added > 0.0, D(1.0));
 }
 
 // Makes every row older by a `step` of time, which multiplies its weight.

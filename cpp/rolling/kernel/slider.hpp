@@ -142,7 +142,8 @@ class Slider {
         D factor = 1.0;
         if constexpr (!kIsLean) {
           if (rule.has_relevance) {
-            count_relevance(at, adder.can_use(row, pack + p), *relevance, design, design);
+            count_relevance(at, adder.can_use(row, pack + p), *relevance, rule.has_window_weights,
+                            design, design);
             factor = narrow<D>(relevance->factor);
           }
         }
@@ -196,7 +197,7 @@ class Slider {
     load(group, from, pack, rule);
     if (rule.has_relevance && !relevance) {
       for (Index i = 0; i < count; ++i)
-        add_later_row(group, pack, rows[i], rule, tail_adders_[i * kShared]);
+        add_later_row(group, pack, rows[i], rule.for_later_rows(), tail_adders_[i * kShared]);
       return store(group, to, pack, rule);
     }
     for (Index i = 0; i < count; ++i) {
@@ -235,7 +236,7 @@ class Slider {
     }
 
     const Rows rows = strip.entering, last = report.last;
-    const WindowRule rule = rule_.in_form(kForm);
+    const WindowRule rule = rule_.in_form(kForm).for_later_rows();
     const D tolerance = model_.precision.loosest(rank_tolerance(double(strip.most_rows)));
     const Index count = strip.count, offset_step = strip.offset_step;
     const Index* const tail_places = strip.places;

@@ -199,7 +199,8 @@ class TileKernel final : public Kernel {
         const D* const before = places.design(from, first);
         D* const after = places.design(to, first);
         if (rule.has_relevance)
-          count_relevance(at_, adder.can_use(row, first), relevance[i], before, after);
+          count_relevance(at_, adder.can_use(row, first), relevance[i], rule.has_window_weights,
+                          before, after);
         adder.add_design(before, after, row, first, rule.intercept, factor, OriginMoves::kSeldom);
         for (Index pack = first; pack < end; ++pack) {
           __builtin_prefetch(row.y + pack * kLanes + kRowsAhead * rows.y_step);

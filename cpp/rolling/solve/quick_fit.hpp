@@ -13,8 +13,9 @@ struct WindowRule {
   explicit WindowRule(const Model& model)
       : min_obs(model.min_obs),
         longest_idle(model.longest_idle()),
-        least_relevant(model.window_weights ? model.least_rows : 0),
+        least_relevant(model.least_rows),
         has_relevance(model.has_relevance()),
+        has_window_weights(model.window_weights != nullptr),
         intercept(model.intercept),
         with_sse(model.with_sse),
         with_statistics(model.with_statistics),
@@ -31,8 +32,16 @@ struct WindowRule {
     return rule;
   }
 
+  // Likewise for rows that come in order of time, as they never do under window weights.
+  WindowRule for_later_rows() const {
+    WindowRule rule = *this;
+    rule.has_window_weights = false;
+    return rule;
+  }
+
   double min_obs, longest_idle, least_relevant;
-  bool has_relevance, intercept, with_sse, with_statistics, knows_noise, is_restricted;
+  bool has_relevance, has_window_weights, intercept, with_sse, with_statistics, knows_noise,
+      is_restricted;
 };
 
 // The steps that QuickFit and FullFit share, so that a window has the same bits from either.
@@ -55,8 +64,9 @@ class WindowFit {
     relevance_scale_ = relevance / sum(at.relevance_squares());
     effective_rows_ = relevance * relevance_scale_;
     const D idle = HasTail ? min(tail[at.idle()], head[at.idle()]) : head[at.idle()];
-    too_few_ =
-        too_few_ || idle > rule.longest_idle || sum(at.relevant_count()) < rule.least_relevant;
+    too_few_ = too_few_ || idle > rule.longest_idle;
+    if (rule.has_window_weights)
+      too_few_ = too_few_ || sum(at.relevant_count()) < rule.least_relevant;
   }
 
   Lanes explained_squares(const Response& y) const {

@@ -165,7 +165,6 @@ void Stream::load(const std::vector<Saved>& sets) {
         Lanes* const design = state + header() + start;
         for (int j = 0; j < at.columns(); ++j)
           at.set_pivot(design, j, Pivot<Lanes>::of(design[at.d(j)]));
-        if (header()) design[at.relevant_count()] = design[at.kCount];
       }
     }
     if (lacks_whole && head.prefix()) tile.queue.fold_head();

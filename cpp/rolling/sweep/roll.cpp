@@ -62,7 +62,7 @@ void roll_tiles(const RollingJob& job, const Plan& plan, Threads threads) {
 // Rough cost, for choosing threads.
 double nanoseconds_to_roll(const RollingJob& job, const Plan& plan) {
   const Panel& panel = job.panel;
-  if (plan.sweep != Sweep::kRefits) return nanoseconds_to_sweep(panel);
+  if (plan.sweep != Sweep::kRefits) return nanoseconds_to_sweep(panel, job.timeline);
 
   const Index window = job.timeline.window;
   const Index rows = window > 0 ? std::min(window, panel.rows) : panel.rows;

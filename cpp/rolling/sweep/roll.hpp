@@ -11,9 +11,10 @@ namespace lw {
 void roll(const RollingJob& job, const Plan& plan, Threads threads);
 
 // Rough cost of any sweep but refits, for choosing threads.
-inline double nanoseconds_to_sweep(const Panel& panel) {
+inline double nanoseconds_to_sweep(const Panel& panel, const Timeline& timeline) {
   const double columns = panel.regressors + 1;
-  return double(panel.rows) * double(panel.targets) * columns * columns;
+  const double decay_factor = timeline.halflife > 0 ? 2 : 1;
+  return double(panel.rows) * double(panel.targets) * columns * columns * decay_factor;
 }
 
 }  // namespace lw

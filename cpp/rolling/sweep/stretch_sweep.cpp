@@ -1,5 +1,7 @@
 #include "rolling/sweep/stretch_sweep.hpp"
 
+#include <atomic>
+
 #include "base/paths.hpp"
 #include "rolling/kernel/kernels.hpp"
 #include "rolling/sweep/spikes.hpp"
@@ -31,13 +33,19 @@ class StretchSweep {
     note_path<"stretches in lanes">();
     const Index packs = packs_for(std::ssize(stretches_));
     packs_.resize(packs);
-    for_each<LoadedRows>(packs, threads, &StretchSweep::factor,
-                         [&](Kernel&) { return LoadedRows(job_, plan_, job_.panel); });
-    has_extremes_ = std::ranges::any_of(packs_, &Pack::has_extremes);
-    for_each<Buffer>(std::ssize(series_), threads, &StretchSweep::find_prefixes,
-                     [](Kernel&) { return Buffer(); });
-    for_each<StrandSweep>(packs, threads, &StretchSweep::sweep,
-                          [&](Kernel& kernel) { return StrandSweep(job_, plan_, kernel); });
+    enum Stage { kFactor, kFindPrefixes, kSweep };
+    parallel_stages(
+        std::array<Index, 3>{packs, std::ssize(series_), packs}, threads, [&]() -> StageWorker {
+          return
+              [this, packs, own = std::make_shared<Scratch>(job_, plan_)](int stage, Index task) {
+                const FlushToZero flushing(job_.model.has_relevance());
+                // Later stretches are longer, and should not be what the other threads wait for.
+                const Index pack = packs - 1 - task;
+                if (stage == kFactor) factor(pack, *own->kernel, own->loaded);
+                if (stage == kFindPrefixes) find_prefixes(series_[task], *own->kernel, own->states);
+                if (stage == kSweep) sweep(pack, own->strands);
+              };
+        });
 
     std::erase_if(series_, [](const Series& series) { return !series.may_have_spike; });
     parallel_for(std::ssize(series_), threads, [&] {
@@ -61,24 +69,20 @@ class StretchSweep {
   struct Pack {
     Buffer state;  // their factors, and later their prefixes
     SpikeScreen screen;
-    bool has_extremes = false;
   };
 
-  // Calls step(task, factors, scratch) for each task. Each thread has a kernel and scratch of its
-  // own.
-  template <class Scratch>
-  void for_each(Index tasks, Threads threads, void (StretchSweep::*step)(Index, Kernel&, Scratch&),
-                auto make_scratch) {
-    parallel_for(tasks, threads, [&] {
-      const std::shared_ptr<Kernel> kernel = make_general_kernel(job_.model, plan_.kernel);
-      const std::shared_ptr<Scratch> scratch(new Scratch(make_scratch(*kernel)));
-      return [this, tasks, step, kernel, scratch](Index task) {
-        const FlushToZero flushing(job_.model.has_relevance());
-        // Later stretches are longer, and should not be what the other threads wait for.
-        (this->*step)(tasks - 1 - task, *kernel, *scratch);
-      };
-    });
-  }
+  // Of one thread.
+  struct Scratch {
+    Scratch(const RollingJob& job, const Plan& plan)
+        : kernel(make_general_kernel(job.model, plan.kernel)),
+          loaded(job, plan, job.panel),
+          strands(job, plan, *kernel) {}
+
+    std::unique_ptr<Kernel> kernel;
+    LoadedRows loaded;
+    Buffer states;
+    StrandSweep strands;
+  };
 
   std::span<const StrandSweep::Task> stretches_of(Index pack) const {
     const auto rest = std::span(stretches_).subspan(pack * kLanes);
@@ -108,12 +112,11 @@ class StretchSweep {
       loaded.screen(0, pack.screen);
       factors.add_later(loaded.rows(), area.rows, state, state);
     }
-    pack.has_extremes = factors.packs.has_extremes;
+    if (factors.packs.has_extremes) has_extremes_ = true;
   }
 
   // All lanes do the same here. Each series writes only its own lanes of the packs.
-  void find_prefixes(Index index, Kernel& kernel, Buffer& scratch) {
-    Series& series = series_[index];
+  void find_prefixes(Series& series, Kernel& kernel, Buffer& scratch) {
     TileFactors factors(kernel, job_.model, 1);
     factors.packs.has_extremes = has_extremes_;
     const Index size = factors.size;
@@ -138,7 +141,7 @@ class StretchSweep {
     series.may_have_spike = any(screen.suspects(0));
   }
 
-  void sweep(Index index, Kernel&, StrandSweep& strands) {
+  void sweep(Index index, StrandSweep& strands) {
     const auto stretches = stretches_of(index);
     Index most_rows_before = 0;
     bool is_reported = false;
@@ -159,7 +162,7 @@ class StretchSweep {
   std::vector<Series> series_;
   std::vector<StrandSweep::Task> stretches_;  // by group, then by time, then by target
   std::vector<Pack> packs_;
-  bool has_extremes_ = false;
+  std::atomic<bool> has_extremes_ = false;  // in any stretch
 };
 
 }  // namespace

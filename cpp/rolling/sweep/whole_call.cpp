@@ -125,7 +125,7 @@ void WholeCall::run_in_slots_of_sources(const Outputs& results, Threads threads)
 
 double most_nanoseconds_to_roll(const RollingCall& call) {
   const bool may_refit = call.options.method != Method::kAuto || call.options.window_weights;
-  return may_refit ? kInfinity : nanoseconds_to_sweep(call.panel);
+  return may_refit ? kInfinity : nanoseconds_to_sweep(call.panel, call.timeline);
 }
 
 }  // namespace lw
