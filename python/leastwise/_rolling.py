@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._adapters import Columns
+from ._adapters import Columns, adapter_of
 from ._api import RollingBeta, RollingOls, returns_as
 from ._expressions import defer, find_query
 from ._fields import Status
@@ -241,8 +241,11 @@ def rolling_beta(
         at=at,
         paired=True,
     )
-    if problem := read_two_vectors(request):
-        return solver.rolling(problem, ("beta",))["beta"].ravel()
+    adapter = adapter_of(y)
+    if two_vectors := read_two_vectors(request, adapter):
+        problem, pair = two_vectors
+        betas = solver.rolling(problem, ("beta",))["beta"].ravel()
+        return adapter.write(betas, (pair.rows,), pair.name)
     if query := find_query(request):
         return defer(query, request, partial(_roll_in_query, solver), solver, None, "rolling")
     return _roll(request, solver).shape("beta")

@@ -5,6 +5,8 @@ if it were switched off.
 """
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from helpers import ROOT, market
 
@@ -180,6 +182,18 @@ def test_a_beta_of_two_vectors_makes_no_schema(monkeypatch, dtype, window):
     monkeypatch.setattr(_rolling, "read_rolling", None)
     x = np.arange(10, dtype=dtype) ** 2
     assert lw.rolling_beta(2 * x, x, window, min_obs=5)[-1] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [pd.Series, lambda values: pd.Series(values, pd.date_range("2020", periods=10)), pl.Series],
+    ids=["pandas", "dated", "Polars"],
+)
+def test_nor_does_a_beta_of_two_series(monkeypatch, convert):
+    y, x = (convert(values).rename(name) for values, name in zip(normal(2, 10), "yx", strict=True))
+    expected = lw.rolling_beta(y, x, 5, weights=1.0)
+    monkeypatch.setattr(_rolling, "read_rolling", None)
+    assert repr(lw.rolling_beta(y, x, 5)) == repr(expected)
 
 
 def test_small_calls_of_numpy_and_scipy_skip_the_checks():

@@ -73,6 +73,7 @@ void slide_rows(Sweeping auto& sweep, WindowQueue& queue, const HeadRows& rows, 
 // Rows wait until a window needs them, since a run of rows is pushed faster than each alone.
 void step_rows(Sweeping auto& sweep, WindowQueue& queue, const HeadRows& rows, Report report,
                const RollingJob& job, const Plan& plan) {
+  queue.expect(rows.count);
   Index pushed = 0;
   for (Index i = rows.first; i < rows.count; ++i) {
     const Offsets offsets = sweep.offsets_at(i);

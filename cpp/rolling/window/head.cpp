@@ -12,7 +12,7 @@ constexpr Index kSlowState = 1024;
 
 void Head::begin(const TileFactors& factors, bool expands, Index rows) {
   expands_ = expands;
-  rows_ = rows;
+  rows_ = expected_end_ = stretched_end_ = rows;
   prefix_ = stretch_ = nullptr;
   factors.cleared(whole_.reserve(factors.size));
   stretch_end_ = 0;
@@ -42,11 +42,17 @@ Index Head::admit(TileFactors& factors, const Rows& rows, Index wanted) {
   if (rows_ == stretch_end_) [[unlikely]] {
     if (!stretch_) make_prefix(factors);
     fold(factors);
+    stretched_end_ = rows_;
     stretch_end_ += next_stretch_rows();
   }
   const Index count = std::min(wanted, stretch_end_ - rows_);
+  if (stretch_ && stretched_end_ < rows_ + count) {
+    const Index ahead = std::min({expected_end_, stretch_end_, rows_ + kLowStrip});
+    const Index end = std::max(rows_ + count, ahead);
+    factors.add_later(rows.from(stretched_end_ - rows_), end - stretched_end_, stretch_, stretch_);
+    stretched_end_ = end;
+  }
   rows_ += count;
-  if (stretch_) factors.add_later(rows, count, stretch_, stretch_);
   return count;
 }
 

@@ -20,6 +20,9 @@ class Head {
   Lanes* prefix() const { return prefix_; }
   Lanes* stretch() const { return stretch_; }
 
+  // Says that so many rows will come in turn from one load. The stretch then takes them ahead of
+  // the whole, in runs, which is faster than two states taking turns at each row.
+  void expect(Index count) { expected_end_ = rows_ + count; }
   void push(TileFactors& factors, const Rows& rows, Index count);
   // Takes up to `wanted` rows, and returns how many. The caller must add them to whole().
   Index admit(TileFactors& factors, const Rows& rows, Index wanted);
@@ -31,7 +34,8 @@ class Head {
   void make_prefix(const TileFactors& factors);
 
   bool expands_ = false;
-  Index rows_ = 0, stretch_end_ = 0;
+  // All count rows. The last is how far the stretch has got.
+  Index rows_ = 0, stretch_end_ = 0, expected_end_ = 0, stretched_end_ = 0;
   Buffer whole_, parts_;
   Lanes *prefix_ = nullptr, *stretch_ = nullptr;  // in parts_
 };

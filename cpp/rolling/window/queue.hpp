@@ -44,6 +44,8 @@ class WindowQueue {
   // For a stream, which goes on in any thread.
   void use(Kernel& kernel) { factors_.kernel = &kernel; }
 
+  // As Head::expect.
+  void expect(Index count) { head_.expect(count); }
   void push(const Rows& rows, Index count);
   // The window of the last row that was pushed. See Tails::find for `depths`.
   void solve(const Depths& depths, RowSource& source, const Report& report);

@@ -15,7 +15,8 @@ from ._array import (
     LabelledArray,
     OpenedRow,
     RowOpener,
+    VectorPair,
     adapter_of,
 )
 from ._builtins import from_builtin, to_builtin
-from .numpy import NUMPY, Adapter, has_own_arithmetic, is_float_vector
+from .numpy import NUMPY, Adapter, has_own_arithmetic

@@ -93,6 +93,15 @@ class Column(NamedTuple):
     refill: Callable[[Array], Any]  # the same argument with these numbers in their place
 
 
+class VectorPair(NamedTuple):
+    """Two series whose rows are known to match, and to be in order of time."""
+
+    y: Array
+    x: Array
+    rows: Axis = UNLABELLED
+    name: Hashable = None  # y's
+
+
 class OpenedRow(NamedTuple):
     """An argument of a stream's update, without the labels of its columns."""
 

@@ -21,6 +21,7 @@ from ._array import (
     LabelledArray,
     OpenedRow,
     RowOpener,
+    VectorPair,
     adapter_of,
     find_float32,
 )
@@ -41,6 +42,10 @@ class Adapter:
         """Numbers, with all that labels them."""
         values = as_real(name, data)
         return LabelledArray(values, (UNLABELLED,) * values.ndim, NUMPY)
+
+    def read_pair(self, y: Data, x: Data) -> VectorPair | None:
+        """Two series of floats from this library, if their labels need no more than a glance."""
+        return VectorPair(y, x) if _is_float_vector(y) and _is_float_vector(x) else None
 
     def variable_axes(self, data: Data) -> Sequence[Axis]:
         """If it holds several variables, each with dimensions of its own: all of those."""
@@ -161,7 +166,7 @@ class Adapter:
 ADAPTER = NUMPY = Adapter()
 
 
-def is_float_vector(data: Data) -> bool:
+def _is_float_vector(data: Data) -> bool:
     """Whether reading it would find nothing to convert and nothing that labels it."""
     return type(data) is np.ndarray and data.ndim == 1 and _reads_in_place(data.dtype)
 

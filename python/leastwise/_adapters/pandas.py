@@ -16,6 +16,7 @@ from ._array import (
     LabelledArray,
     OpenedRow,
     RowOpener,
+    VectorPair,
     adapter_of,
     find_float32,
     split_outer,
@@ -256,6 +257,19 @@ class Pandas(Adapter):
         both = Axis(as_labels(data.index)), Axis(as_labels(data.columns))
         return LabelledArray(values, both, self, float32_columns=float32_columns)
 
+    def read_pair(self, y: Any, x: Any) -> VectorPair | None:
+        if not type(y) is type(x) is pd.Series:
+            return None
+        index = y.index
+        if type(index) is pd.DatetimeIndex:
+            is_in_order = index.is_monotonic_increasing and index.is_unique  # and so has no NaT
+        else:
+            is_in_order = type(index) is pd.RangeIndex and index.start == 0
+        if not (is_in_order and _are_same(index, x.index)):
+            return None
+        pair = super().read_pair(y.values, x.values)
+        return pair and VectorPair(y=pair.y, x=pair.x, rows=Axis(as_labels(index)), name=y.name)
+
     def read_keys(self, name: str, data: _Data) -> tuple[Labels, Axis]:
         if isinstance(data, pd.DataFrame):
             keys = join_keys(name, (column for _, column in data.items()))
@@ -306,9 +320,7 @@ class Pandas(Adapter):
         def open_row(later: Any) -> OpenedRow | None:
             if type(later) is not pd.Series or later.dtype != dtype:
                 return None
-            labels = later.index
-            is_alike = labels.is_(index) or (labels.dtype == index.dtype and labels.equals(index))
-            if not is_alike or labels.names != names:
+            if not _are_same(index, later.index) or later.index.names != names:
                 return None
             return OpenedRow(_read_column("the row", later), later.name)
 
@@ -342,6 +354,11 @@ def _arrow_text(keys: Any) -> list[Any]:
     """As `Labels.identities`. pandas has imported pyarrow for such an array."""
     chunks = keys.__arrow_array__()
     return adapter_of(chunks).read_keys("by", chunks)[0].identities()
+
+
+def _are_same(index: Any, other: Any) -> bool:
+    """Across dtypes pandas would round, and parse text."""
+    return bool(index.is_(other) or (index.dtype == other.dtype and index.equals(other)))
 
 
 def _holds_numbers(dtype: Any) -> bool:

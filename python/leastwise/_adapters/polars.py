@@ -17,6 +17,7 @@ from ._array import (
     LabelledArray,
     OpenedRow,
     RowOpener,
+    VectorPair,
     split_outer,
 )
 from ._polars_expressions import defer
@@ -107,15 +108,18 @@ class Polars(Adapter):
                 if column.dtype == pl.Float32:
                     float32_columns += (place,)
             data = data.cast(pl.Float64)
-        if isinstance(data, pl.Series) and data.has_nulls():
-            data = data.fill_null(np.nan)  # five times as fast as leaving that to `to_numpy`
-        values = as_real(name, data.to_numpy())
+        values = as_real(name, _as_numpy(data))
         if isinstance(data, pl.Series):
             return LabelledArray(
                 values=values, axes=(UNLABELLED,), adapter=self, name=data.name or None
             )
         axes = UNLABELLED, Axis(Labels.of(data.columns))
         return LabelledArray(values, axes, self, float32_columns=float32_columns)
+
+    def read_pair(self, y: Any, x: Any) -> VectorPair | None:
+        if not all(type(part) is pl.Series and {part.dtype} in _READ_IN_PLACE for part in (y, x)):
+            return None
+        return VectorPair(y=_as_numpy(y), x=_as_numpy(x), name=y.name or None)
 
     def read_keys(self, name: str, data: pl.Series | pl.DataFrame) -> tuple[Labels, Axis]:
         if isinstance(data, pl.Series):
@@ -189,6 +193,12 @@ def _as_frame(name: str, data: pl.Series | pl.DataFrame) -> pl.DataFrame:
     if not isinstance(data, (pl.Series, pl.DataFrame)):
         raise TypeError(f"{name} must be a Polars Series or DataFrame, not {type(data).__name__}")
     return data.to_frame() if isinstance(data, pl.Series) else data
+
+
+def _as_numpy(floats: pl.Series | pl.DataFrame) -> Array:
+    if isinstance(floats, pl.Series) and floats.has_nulls():
+        floats = floats.fill_null(np.nan)  # five times as fast as leaving that to `to_numpy`
+    return floats.to_numpy()
 
 
 def _check_numbers(name: str, column: pl.Series) -> None:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from .._adapters import adapter_of, is_float_vector
+from .._adapters import Adapter, VectorPair, adapter_of
 from .._clocks.clocks import Clocks
 from .._clocks.windows import Span, Timeline, Windows
 from .._groups import Grouper, Groups, one_group
@@ -60,30 +60,33 @@ def read_rolling(request: Request, grouper: Grouper) -> tuple[Problem, Schema]:
     return Problem(panel, timeline, options), schema
 
 
-def read_two_vectors(request: Request) -> Problem | None:
-    """For `rolling_beta` on two unlabelled series, where a schema would cost as much as the fit.
+def read_two_vectors(request: Request, adapter: Adapter) -> tuple[Problem, VectorPair] | None:
+    """For `rolling_beta` on two plain series, where a schema would cost as much as the fit.
 
-    None for any other request.
+    None for any other request. `adapter` is that of y.
     """
-    y, x, options = request.y, request.x, request.options
+    options = request.options
     has_no_keys = request.time is request.by is request.dim is request.at is None
     is_simple = request.weights is options.window_weights is None and options.restrictions is None
-    if options.gap or not (has_no_keys and is_simple and is_float_vector(y) and is_float_vector(x)):
+    if options.gap or not (has_no_keys and is_simple) or request.windows.needs_clock:
         return None
+    if (pair := adapter.read_pair(request.y, request.x)) is None:
+        return None
+    y, x = pair.y, pair.x
     if not (len(x) == len(y) > 0 and abs(x.item(-1) - 1) > 0):  # x may be all ones
         return None
     if x.itemsize == 4:
         options = options._replace(float32_regressors=(0,))
     require_min_obs(options)
     timeline = _timeline_of_rows(request.windows, len(y))
-    return timeline and Problem(Panel(y[:, None], x[:, None, None]), timeline, options)
+    return Problem(Panel(y[:, None], x[:, None, None]), timeline, options), pair
 
 
 @functools.lru_cache(maxsize=16)
-def _timeline_of_rows(windows: Windows, rows: int) -> Timeline | None:
+def _timeline_of_rows(windows: Windows, rows: int) -> Timeline:
     window, halflife = windows.window, windows.halflife
-    if isinstance(window, Span) or isinstance(halflife, Span):
-        return None
+    assert not isinstance(window, Span)
+    assert not isinstance(halflife, Span)
     return Timeline(one_group(rows), window=window, halflife=halflife)
 
 
