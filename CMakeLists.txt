@@ -106,9 +106,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 # Each instruction set gets its own module: Eigen built with different flags cannot share a binary.
 # Its rolling kernels are unrolled for up to `most_unrolled` regressors.
 function(add_core simd most_unrolled)
-  # Sanitized, the kernels for four to six regressors add about five minutes, for the same templates.
-  if(LEASTWISE_SANITIZE AND most_unrolled GREATER 3)
-    set(most_unrolled 3)
+  # Sanitized, the kernels for more than two regressors add many minutes, for the same templates.
+  if(LEASTWISE_SANITIZE AND most_unrolled GREATER 2)
+    set(most_unrolled 2)
   endif()
   add_library(settings_${simd} INTERFACE)
   target_include_directories(settings_${simd} INTERFACE cpp)

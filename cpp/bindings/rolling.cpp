@@ -46,7 +46,7 @@ py::dict describe_plan(py::handle problem, py::handle field_names) {
   shown["kernel.is_unrolled"] = plan.kernel.is_unrolled;
   shown["kernel.is_quick"] = plan.kernel.is_quick;
   shown["kernel.form"] =
-      choice_name(plan.kernel.form, {"lean", "lean restricted", "with relevance", "any"});
+      choice_name(plan.kernel.form, {"lean", "lean restricted", "with relevance", "plain", "any"});
   shown["kernel.is_centring"] = plan.kernel.is_centring;
   shown["tiles.in_strips"] = plan.tiles.in_strips;
   shown["tiles.keeping"] = choice_name(plan.tiles.keeping, {"in cache", "least", "checkpoints"});

@@ -50,6 +50,10 @@ struct Model : Options {
   bool reads_windows() const { return reads_residuals() || window_weights; }
   // Whether the results depend on a constant that the regressors may span; see centring.cpp.
   bool seeks_constant() const { return !intercept && wants(kR2, kR2Adj, kCorr, kConstant); }
+  // Of the stretch of a head that has so many rows before it.
+  Index stretch_rows(Index rows_before) const {
+    return expands ? expanding_stretch_rows(rows_before, regressors) : kFoldRows;
+  }
   // A window whose newest usable row is older than this has too few rows.
   double longest_idle() const { return decays() ? 10 * halflife : kInfinity; }
 };

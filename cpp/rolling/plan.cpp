@@ -2,7 +2,6 @@
 
 #include "rolling/gap.hpp"
 #include "rolling/job.hpp"
-#include "rolling/stretch.hpp"
 
 namespace lw {
 namespace {
@@ -14,6 +13,9 @@ constexpr Index kFewestTileTargets = kLanes - 2;
 // A merge grows with the cube of the regressors, and adding a row with their square.
 constexpr int kFewestTreeRegressors = 7;
 
+// With more, a loop that ages both a head and a tail outgrows the cache of decoded instructions.
+constexpr int kMostAgedInStrips = 4;
+
 // Wide tiles read and write long runs of memory, and spread the cost of a shared design.
 constexpr Index kWidestTile = 384;
 // Strips gain from longer runs still, if those need no copy.
@@ -23,8 +25,8 @@ constexpr Index kWidestRereadTile = 128;
 
 // Above this share of targets with gaps, the general kernel on all of them beats repairs.
 constexpr double kMostRepaired = 0.3;
-// In strips with few regressors it is not far behind the shared kernel, so it wins sooner.
-constexpr double kMostRepairedPerRegressor = 0.045;
+// In strips it wins sooner, and above all if it is lean and has few regressors.
+constexpr double kMostRepairedInStrips = 0.2, kMostRepairedPerLeanRegressor = 0.045;
 
 // So many coefficients would not stay in cache until they are read.
 constexpr Index kLeastUncached = 1 << 21;
@@ -77,6 +79,8 @@ ForecastRoute choose_forecast(const RollingJob& job) {
 // Each window of a strip ends one row after the last, and is reported.
 bool suits_strips(const RollingJob& job, const KernelPlan& kernel) {
   if (!kernel.is_quick || kernel.is_centring || job.model.window_weights) return false;
+  const bool ages_tails = job.model.decays() && !job.timeline.expands();
+  if (ages_tails && job.model.regressors > kMostAgedInStrips) return false;
   return job.timeline.keeps_all && choose_forecast(job) != ForecastRoute::kManyRows;
 }
 
@@ -108,8 +112,10 @@ TilePlan plan_tiles(const RollingJob& job, const KernelPlan& kernel) {
   tiles.keeping = tiles.in_strips ? Keeping::kCheckpoints : Keeping::kInCache;
   tiles.shares_rotations = job.panel.shares_design();
   tiles.most_repaired = kMostRepaired;
-  if (tiles.in_strips)
-    tiles.most_repaired = min(kMostRepaired, kMostRepairedPerRegressor * job.model.regressors);
+  if (tiles.in_strips) {
+    const double if_lean = kMostRepairedPerLeanRegressor * job.model.regressors;
+    tiles.most_repaired = kernel.form == Form::kLean ? if_lean : kMostRepairedInStrips;
+  }
   tiles.general_takes_whole_tile = tiles.in_strips && tiles.shares_rotations;
   tiles.copies_one_pack = tiles.reads_y_in_place && tiles.shares_rotations;
   // A strip checks only the rows that enter its windows.
@@ -126,7 +132,8 @@ TilePlan plan_tiles(const RollingJob& job, const KernelPlan& kernel) {
 Index least_stretched_rows(const RollingJob& job) {
   if (!job.timeline.expands() || job.model.reads_windows())
     return StrandPlan().least_stretched_rows;
-  return std::max(2 * kShortestStretch, job.panel.rows * job.panel.targets / kFewestWholeStrands);
+  return std::max(2 * job.model.stretch_rows(0),
+                  job.panel.rows * job.panel.targets / kFewestWholeStrands);
 }
 
 StrandPlan plan_strands(const RollingJob& job, const KernelPlan& kernel) {
@@ -157,11 +164,13 @@ bool suits_quick_fit(const Model& model) {
   return !moves_intercept && !model.wants(kCoefCov, kConditionNumber);
 }
 
-Form choose_form(const Model& model) {
-  if (model.with_statistics || model.with_sse) return Form::kAny;
-  if (model.has_relevance()) return model.restrictions ? Form::kAny : Form::kWithRelevance;
-  if (!model.intercept || model.with_weights) return Form::kAny;
-  return model.restrictions ? Form::kLeanRestricted : Form::kLean;
+Form narrowest_form(const Model& model) {
+  const bool needs_only_coefficients = !model.with_statistics && !model.with_sse;
+  if (model.has_relevance())
+    return needs_only_coefficients && !model.restrictions ? Form::kWithRelevance : Form::kAny;
+  if (needs_only_coefficients && model.intercept && !model.with_weights)
+    return model.restrictions ? Form::kLeanRestricted : Form::kLean;
+  return model.restrictions ? Form::kAny : Form::kPlain;
 }
 
 // A tile reads well from anywhere if its rows are packs, if its columns stay in cache, or if it
@@ -208,7 +217,8 @@ KernelPlan plan_kernel(const Model& model) {
   KernelPlan kernel;
   kernel.is_unrolled = model.regressors > 0 && model.regressors <= kMostUnrolled;
   kernel.is_quick = kernel.is_unrolled && suits_quick_fit(model);
-  if (kernel.is_unrolled) kernel.form = choose_form(model);
+  const Form form = narrowest_form(model);
+  if (kernel.is_unrolled && is_built(form, model.regressors)) kernel.form = form;
   kernel.is_centring = model.seeks_constant();
   return kernel;
 }

@@ -68,10 +68,23 @@ enum class Keeping {
 // The cases that an unrolled kernel has code of their own for.
 enum class Form {
   kLean,            // only the coefficients, with an intercept and no weights; see Layout
-  kLeanRestricted,  // the same under a ridge or constraints
+  kLeanRestricted,  // the same under restrictions
   kWithRelevance,   // only the coefficients, under decay or window weights
+  kPlain,           // neither relevance nor restrictions
   kAny,
 };
+
+// With many regressors, what the plain form leaves out costs too little to repay its build time.
+constexpr bool is_built(Form form, int regressors) {
+  constexpr int kMostInPlainForm = 3;
+  return form != Form::kPlain || regressors <= kMostInPlainForm;
+}
+
+constexpr bool is_lean(Form form) { return form == Form::kLean || form == Form::kLeanRestricted; }
+
+constexpr bool may_have_relevance(Form form) {
+  return form == Form::kWithRelevance || form == Form::kAny;
+}
 
 struct KernelPlan {
   bool is_unrolled = false;  // for its number of regressors

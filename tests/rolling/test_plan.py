@@ -73,12 +73,12 @@ CALLS = {
     ),
     "statistics": (
         {"stats": ["r2", "beta_se"]},
-        {"kernel.form": "any", "tiles.in_strips": True},
+        {"kernel.form": "plain", "tiles.in_strips": True},
     ),
-    "weights": ({"weights": np.ones(ROWS)}, {"kernel.form": "any", "tiles.in_strips": True}),
+    "weights": ({"weights": np.ones(ROWS)}, {"kernel.form": "plain", "tiles.in_strips": True}),
     "no intercept": (
         {"intercept": False},
-        {"kernel.form": "any", "kernel.is_centring": False, "tiles.in_strips": True},
+        {"kernel.form": "plain", "kernel.is_centring": False, "tiles.in_strips": True},
     ),
     "r2 without an intercept": (
         {"intercept": False, "stats": ["r2"]},
@@ -101,6 +101,15 @@ CALLS = {
     "a half-life": (
         {"halflife": 10},
         {"kernel.form": "with relevance", "tiles.in_strips": True},
+    ),
+    "a half-life with statistics": (
+        {"halflife": 10, "stats": ["r2"]},
+        {"kernel.form": "any", "tiles.most_repaired": 0.2},
+    ),
+    "statistics of four regressors": ({"stats": ["r2"], "regressors": 4}, {"kernel.form": "any"}),
+    "a half-life on five regressors": (
+        {"halflife": 10, "regressors": 5},
+        {"tiles.in_strips": False},
     ),
     "a window of time": (
         {"window": "50i", "time": np.arange(ROWS) * 2},

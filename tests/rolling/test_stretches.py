@@ -36,6 +36,15 @@ def test_each_window_is_a_weighted_fit_of_all_rows_so_far(decay, regressors):
         assert_allclose([fit.alpha[row, 1], *fit.beta[row, 1]], expected, 1e-9)
 
 
+def test_many_regressors_have_longer_stretches():
+    Y, X = market(600, 7, 64)
+    alone = lw.rolling_ols(Y[:, 0], X, None, min_obs=70, at=[247, 248, 599])
+    in_tiles = lw.rolling_ols(Y, X, None, min_obs=70, at=[247, 248, 599])
+    assert_same_bits(alone, pick(in_tiles, np.s_[:, 0]))
+    expected = np.linalg.lstsq(np.c_[np.ones(600), X], Y[:, 0], rcond=None)[0]
+    assert_allclose(alone.beta[-1], expected[1:], 1e-9)
+
+
 def test_a_half_life_gives_pandas_betas(rng):
     y, x = (pd.Series(values) for values in rng.normal(size=(2, 20_000)))
     expected = y.ewm(halflife=50, min_periods=5).cov(x) / x.ewm(halflife=50).var()

@@ -36,9 +36,9 @@ void Kernel::slide(Packs packs, const Strip& strip, Lanes* head, const Report& f
       tail = aged_.data();
     }
     report.last = first.last.from(i);
+    report.later = first.later.of_window(i);
     solve(packs, {tail, head, strip.most_rows}, report);
     report.offset += strip.offset_step;
-    report.later.advance(strip.offset_step);
   }
 }
 

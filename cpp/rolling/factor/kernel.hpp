@@ -27,12 +27,12 @@ struct LaterRows {
   Index count = 0;
   double* resid = nullptr;
   double* fitted = nullptr;  // if those are wanted
+  Index window_step = 0;     // in a strip, from the predictions of one window to those of the next
 
-  // In a strip, where a window predicts at most the next row: those of the next window.
-  void advance(Index offset_step) {
-    if (count == 0) return;
-    rows = rows.from(1);
-    resid += offset_step;
+  // In a strip each window predicts at most the next row, and these are the first window's.
+  LaterRows of_window(Index i) const {
+    if (count == 0) return {};
+    return {.rows = rows.from(i), .count = 1, .resid = resid + i * window_step};
   }
 };
 

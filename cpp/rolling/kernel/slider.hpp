@@ -4,9 +4,7 @@
 #pragma once
 
 #include "base/paths.hpp"
-#include "rolling/factor/relevance.hpp"
-#include "rolling/plan.hpp"
-#include "rolling/solve/quick_fit.hpp"
+#include "rolling/kernel/held_factors.hpp"
 
 namespace lw {
 
@@ -54,31 +52,21 @@ class Slider {
 
  private:
   static constexpr bool kShared = kLanesOf<D> == 1;
-  static constexpr bool kIsLean = kForm == Form::kLean || kForm == Form::kLeanRestricted;
+  static constexpr bool kIsLean = is_lean(kForm);
   static constexpr Layout<Fixed, kIsLean> at{};
-  static constexpr int kDesignSize = at.design_size(!kIsLean);
-  static constexpr int kResponseSize = at.response_size(true);
-  static constexpr Index kKept = kShared ? kLowStrip : 1, kPacksAhead = 8;
+  static constexpr Index kKept = kShared ? kLowStrip : 1;
   // As many packs as the registers hold. They share the loads of a row, and fill each other's
   // waits.
   static constexpr int kMostPacks = kPacksInRegisters / (kShared ? 2 * Fixed + 2 : 12 * Fixed);
   static constexpr int kGroup = kShared && kMostPacks >= 4 ? 4 : kShared || kMostPacks >= 2 ? 2 : 1;
-  static constexpr Places<D> kTailPlaces{kDesignSize, at.response_size(!kIsLean)};
+  static constexpr Places<D> kTailPlaces{at.design_size(may_have_relevance(kForm)),
+                                         at.response_size(!kIsLean)};
   template <int Count>
   static constexpr Index kTailSize = kTailPlaces.state_size(Count);
   using Adder = RowAdder<Fixed, D, kIsLean>;
   using Fit = QuickFit<Fixed, D, kIsLean>;
-
-  // The factors of `Count` packs.
   template <int Count>
-  struct Group {
-    static constexpr bool kHasDesigns = !kShared || Count == 0;
-    static constexpr int kSize = std::max(Count, 1);
-
-    D designs[kSize][kDesignSize];
-    Lanes responses[kSize][kResponseSize];
-    OriginMoves moves = kIsLean ? OriginMoves::kNever : OriginMoves::kSeldom;
-  };
+  using Group = HeldFactors<Fixed, D, kForm, Count>;
 
   // Stops where `body` returns false. A group of several has only packs before `full_end`.
   static Index for_each_group(Packs packs, Index full_end, auto body) {
@@ -93,99 +81,6 @@ class Slider {
     return pack;
   }
 
-  // Calls act(entry of the group, entry of the state) on all that the factors use.
-  template <int Count>
-  static void pair_entries(Group<Count>& group, auto* state, Index pack, Places<D> places,
-                           const WindowRule& rule, auto act) {
-    repeat<Group<Count>::kSize>([&](int p) {
-      const auto design = places.design(state, pack + p);
-      const auto response = places.response(state, pack + p);
-      repeat<Group<Count>::kHasDesigns * kDesignSize>([&](int i) {
-        if (!at.skips(i) && i < at.design_size(rule.has_relevance))
-          act(group.designs[p][i], design[i]);
-      });
-      repeat<(Count > 0) * kResponseSize>([&](int i) {
-        if (i < at.response_size(rule.with_sse)) act(group.responses[p][i], response[i]);
-      });
-    });
-  }
-  template <int Count>
-  void load(Group<Count>& group, const Lanes* state, Index pack, const WindowRule& rule) const {
-    repeat<Group<Count>::kSize>([&](int p) {
-      for (int i = at.design_size(false); i < kDesignSize; ++i) group.designs[p][i] = 0.0;
-      for (int i = at.response_size(false); i < kResponseSize; ++i) group.responses[p][i] = 0.0;
-    });
-    pair_entries(group, state, pack, places_, rule,
-                 [](auto& local, const auto& entry) { local = entry; });
-    // A lean origin is the first usable row.
-    repeat<kIsLean * Group<Count>::kHasDesigns * Group<Count>::kSize>([&](int p) {
-      if (any(group.designs[p][at.count()] == 0.0)) group.moves = OriginMoves::kSeldom;
-    });
-  }
-  template <int Count>
-  void store(Group<Count>& group, Lanes* state, Index pack, const WindowRule& rule) const {
-    pair_entries(group, state, pack, places_, rule,
-                 [](const auto& local, auto& entry) { entry = local; });
-    for (int p = 0; p < group.kHasDesigns * group.kSize; ++p)
-      at.complete(places_.design(state, pack + p));
-  }
-
-  // `relevance` is read only if the rule has any.
-  template <int Count>
-  static void add_row(Group<Count>& group, Index pack, const Row& row, const Relevance* relevance,
-                      const WindowRule& rule, Adder& kept) {
-    repeat<Group<Count>::kSize>([&](int p) {
-      Adder local_adder;
-      Adder& adder = kShared ? kept : local_adder;
-      if constexpr (Group<Count>::kHasDesigns) {
-        D* const design = group.designs[p];
-        D factor = 1.0;
-        if constexpr (!kIsLean) {
-          if (rule.has_relevance) {
-            count_relevance(at, adder.can_use(row, pack + p), *relevance, rule.has_window_weights,
-                            design, design);
-            factor = narrow<D>(relevance->factor);
-          }
-        }
-        adder.add_design(design, design, row, pack + p, rule.intercept, factor, group.moves);
-      }
-      if constexpr (Count > 0) {
-        __builtin_prefetch(row.y + (pack + p + kPacksAhead) * kLanes, 0, 2);
-        adder.add_response(group.responses[p], group.responses[p], row.y_of(pack + p),
-                           rule.with_sse);
-      }
-    });
-  }
-
-  // Each gives the part as it stands after a `step` of time, if the rule has relevance.
-  static const D* aged_design(const WindowRule& rule, const Relevance* step, const D* design,
-                              D* to) {
-    if constexpr (!kIsLean) {
-      if (rule.has_relevance) return age_design(at, *step, design, to), to;
-    }
-    return design;
-  }
-  static const Lanes* aged_response(const WindowRule& rule, const Relevance* step,
-                                    const Lanes* response, Lanes* to) {
-    if constexpr (!kIsLean) {
-      if (rule.has_relevance) return age_response(at, *step, rule.with_sse, response, to), to;
-    }
-    return response;
-  }
-
-  // Under decay, it first ages the factors to the time of the row.
-  template <int Count>
-  static void add_later_row(Group<Count>& group, Index pack, const Row& row, const WindowRule& rule,
-                            Adder& kept) {
-    repeat<Group<Count>::kHasDesigns * Group<Count>::kSize>(
-        [&](int p) { aged_design(rule, row.decay, group.designs[p], group.designs[p]); });
-    repeat<Count>(
-        [&](int p) { aged_response(rule, row.decay, group.responses[p], group.responses[p]); });
-    if (kForm == Form::kWithRelevance) group.moves = OriginMoves::kOften;
-    const Relevance newest = Relevance::of_newest_row();
-    add_row(group, pack, row, &newest, rule, kept);
-  }
-
   template <int Count>
   [[gnu::flatten, gnu::noinline]] void add_to_group(Index pack, const Rows& given, Index count,
                                                     const Relevance* relevance, const Lanes* from,
@@ -193,17 +88,16 @@ class Slider {
     // Locals, which the compiler knows that no store can change.
     const Rows rows = given;
     const WindowRule rule = rule_.in_form(kForm);
-    Group<Count> group;
-    load(group, from, pack, rule);
+    Group<Count> group(from, pack, places_, rule);
     if (rule.has_relevance && !relevance) {
       for (Index i = 0; i < count; ++i)
-        add_later_row(group, pack, rows[i], rule.for_later_rows(), tail_adders_[i * kShared]);
-      return store(group, to, pack, rule);
+        group.add_later(pack, rows[i], rule.for_later_rows(), tail_adders_[i * kShared]);
+      return group.store(to, pack, places_, rule);
     }
     for (Index i = 0; i < count; ++i) {
-      add_row(group, pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
-              tail_adders_[i * kShared]);
-      if (step != 0 || i + 1 == count) store(group, to + i * step, pack, rule);
+      group.add(pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
+                tail_adders_[i * kShared]);
+      if (step != 0 || i + 1 == count) group.store(to + i * step, pack, places_, rule);
     }
   }
 
@@ -214,13 +108,11 @@ class Slider {
     const Relevance* const relevance = strip.leaving_relevance;
     const WindowRule rule = rule_.in_form(kForm);
     const Index depth = strip.depth;
-    Group<Count> group;
-    load(group, strip.tail, pack, rule);
+    Group<Count> group(strip.tail, pack, places_, rule);
     for (Index i = 0; i < depth; ++i) {
-      add_row(group, pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
-              tail_adders_[i * kShared]);
-      pair_entries(group, tails + (depth - 1 - i) * kTailSize<Count>, 0, kTailPlaces, rule,
-                   [](const auto& local, auto& entry) { entry = local; });
+      group.add(pack, rows[i], rule.has_relevance ? relevance + i : nullptr, rule,
+                tail_adders_[i * kShared]);
+      group.copy_to(tails + (depth - 1 - i) * kTailSize<Count>, 0, kTailPlaces, rule);
     }
   }
 
@@ -241,48 +133,45 @@ class Slider {
     const Index count = strip.count, offset_step = strip.offset_step;
     const Index* const tail_places = strip.places;
     const Relevance* const tail_relevance = strip.tail_relevance;
-    LaterRows later = report.later;
     RowWriter writer(report, pack);
     if (Count > 1) writer.assume_full_pack();
-    Group<Count> group;
-    load(group, head, pack, rule);
+    Group<Count> group(head, pack, places_, rule);
     const bool notes_sizes = kStripsCheckY && !kShared && report.y_sizes;
     Sizes sizes = notes_sizes ? *report.y_sizes : Sizes();
     const Lanes* tail = tails;
     for (Index i = 0; i < count; ++i, tail += tail_step) {
       if (HasTail && tail_places) [[unlikely]]
         tail = tails + tail_places[i] * tail_step;
-      add_later_row(group, pack, rows[i], rule, head_adders_[i * kShared]);
+      group.add_later(pack, rows[i], rule, head_adders_[i * kShared]);
       const Relevance* const ageing = HasTail && rule.has_relevance ? tail_relevance + i : nullptr;
       bool is_clear = true;
       repeat<Group<Count>::kSize>([&](int p) {
         Fit local_fit;
         Fit& fit = kShared ? fits_[i] : local_fit;
         if constexpr (Group<Count>::kHasDesigns) {
-          D aged[kDesignSize];
+          D aged[Group<Count>::kDesignSize];
           const D* const design =
-              HasTail ? aged_design(rule, ageing, places.design(tail, p), aged) : nullptr;
+              HasTail ? group.aged_design(rule, ageing, places.design(tail, p), aged) : nullptr;
           auto* const restriction = rule.is_restricted ? &restrictions_[i * kShared] : nullptr;
           is_clear &= fit.template prepare<HasTail>(rule, tolerance, design, group.designs[p],
                                                     writer.outputs, restriction);
         }
         if constexpr (Count > 0) {
           if (notes_sizes) sizes.add(rows[i].y_of(pack + p));
-          Lanes aged[kResponseSize];
+          Lanes aged[Group<Count>::kResponseSize];
           const Lanes* const response =
-              HasTail ? aged_response(rule, ageing, places.response(tail, p), aged) : nullptr;
+              HasTail ? group.aged_response(rule, ageing, places.response(tail, p), aged) : nullptr;
           RowWriter put = writer;
           put.advance(p * kLanes);
-          fit.template finish<HasTail>(rule, response, group.responses[p], last[i], later, pack + p,
-                                       put);
+          fit.template finish<HasTail>(rule, response, group.responses[p], last[i], report.later, i,
+                                       pack + p, put);
         }
       });
       if (!is_clear) [[unlikely]]
         return false;
       writer.advance(offset_step);
-      if (rule.with_statistics) later.advance(offset_step);
     }
-    store(group, head, pack, rule);
+    group.store(head, pack, places_, rule);
     if (notes_sizes) *report.y_sizes = sizes;
     return true;
   }

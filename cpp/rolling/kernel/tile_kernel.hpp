@@ -119,24 +119,33 @@ class TileKernel final : public Kernel {
   static constexpr bool kShared = kLanesOf<D> == 1, kIsUnrolled = Fixed != kAnyRegressors;
   static constexpr Index kRowsAhead = kShared ? 2 : 8;
 
-  using AnySlider = std::conditional_t<
-      kIsUnrolled,
-      std::variant<Slider<Fixed, D, Form::kLean>, Slider<Fixed, D, Form::kLeanRestricted>,
-                   Slider<Fixed, D, Form::kWithRelevance>, Slider<Fixed, D, Form::kAny>>,
-      std::monostate>;
-  template <Form kForm = Form::kLean>
+  struct NoSlider {
+    NoSlider(const Model&, Places<D>) {}
+  };
+  // A form that is not built has an empty place.
+  template <Form kForm>
+  using SliderOf =
+      std::conditional_t<kIsUnrolled && is_built(kForm, Fixed), Slider<Fixed, D, kForm>, NoSlider>;
+  using AnySlider =
+      std::variant<SliderOf<Form::kLean>, SliderOf<Form::kLeanRestricted>,
+                   SliderOf<Form::kWithRelevance>, SliderOf<Form::kPlain>, SliderOf<Form::kAny>>;
+
+  // The alternatives are in the order of the forms.
+  template <std::size_t kPlace = 0>
   AnySlider make_slider() const {
-    if constexpr (!kIsUnrolled) {
-      return {};
-    } else {
-      if constexpr (kForm != Form::kAny) {
-        if (plan_.form != kForm) return make_slider<static_cast<Form>(int(kForm) + 1)>();
-      }
-      return AnySlider(std::in_place_type<Slider<Fixed, D, kForm>>, model_, places_);
+    if constexpr (kPlace + 1 < std::variant_size_v<AnySlider>) {
+      if (std::size_t(plan_.form) != kPlace) return make_slider<kPlace + 1>();
     }
+    return AnySlider(std::in_place_index<kPlace>, model_, places_);
   }
-  void with_slider([[maybe_unused]] auto use) {
-    if constexpr (kIsUnrolled) std::visit(use, slider_);
+  void with_slider(auto use) {
+    std::visit(
+        [&]<class Chosen>([[maybe_unused]] Chosen& slider) {
+          constexpr bool kExists = !std::is_same_v<Chosen, NoSlider>;
+          assert(kExists);
+          if constexpr (kExists) use(slider);
+        },
+        slider_);
   }
 
   // As Slider::add, for any number of rows.
@@ -251,7 +260,8 @@ class TileKernel final : public Kernel {
       note_path<"quick fits">();
       for (Index pack = first; pack < end; ++pack) {
         fit.template finish<true>(rule, places.response(tail, pack), places.response(head, pack),
-                                  report.last.first, report.later, pack, RowWriter(report, pack));
+                                  report.last.first, report.later, 0, pack,
+                                  RowWriter(report, pack));
       }
     });
   }

@@ -91,7 +91,8 @@ class FullFit : WindowFit<Fixed, D, false> {
     put.put_coefficients(coefficients_.data(), at_);
     put.put_status(this->status_bytes(y_, nan_mask, status_));
     if (!model_.with_statistics) return;
-    this->report_last_row(y_, report.last.first, pack, nan_mask + last_nan_mask_, put);
+    const Row& last = report.last.first;
+    this->report_last_row(y_, last, last.y_of(pack), pack, nan_mask + last_nan_mask_, put);
     auto sums = this->fit_sums(model_.intercept, free_rank(), nan_mask, y_.sse, explained);
     sums.total = total, sums.condition_number = condition_;
     if (at_.regressors() == 1) sums.only_slope = coefficients_[1];
@@ -140,7 +141,7 @@ class FullFit : WindowFit<Fixed, D, false> {
       const Index offset = i * report.targets + pack * kLanes;
       Lanes above = this->above_origin(y_, row, pack) + nan_mask;
       if (rank_.any_singular()) above += later_nan_masks_[i];
-      put.store(this->residual(y_, row, pack, above), later.resid + offset);
+      put.store(this->residual(y_, row.y_of(pack), above), later.resid + offset);
       if (later.fitted) put.store(this->finite_or_nan(y_.origin + above), later.fitted + offset);
     }
   }

@@ -27,7 +27,7 @@ struct WindowRule {
     WindowRule rule = *this;
     if (form == Form::kAny) return rule;
     rule.has_relevance = form == Form::kWithRelevance;
-    rule.with_sse = rule.with_statistics = false;
+    if (form != Form::kPlain) rule.with_sse = rule.with_statistics = false;
     rule.is_restricted = form == Form::kLeanRestricted;
     return rule;
   }
@@ -98,21 +98,21 @@ class WindowFit {
   Lanes above_origin(const Response& y, const Row& row, Index pack) const {
     const Lanes* const x = row.design_of(pack);
     Lanes value = y.offset;
-    for (int j = 1; j < design_.at.columns(); ++j)
+    for_range<Fixed>(1, design_.at.columns(), [&](int j) {
       value = fma((narrow<D>(x[j]) - design_.origin[j]) - design_.offset[j], y.z[j], value);
+    });
     return value;
   }
   static Lanes finite_or_nan(LanesRef value) { return fma(value, 0.0, value); }
-  static Lanes residual(const Response& y, const Row& row, Index pack, LanesRef above) {
-    return finite_or_nan((row.y_of(pack) - y.origin) - above);
+  static Lanes residual(const Response& y, LanesRef given, LanesRef above) {
+    return finite_or_nan((given - y.origin) - above);
   }
-  void report_last_row(const Response& y, const Row& last, Index pack, LanesRef nan_mask,
-                       const RowWriter& put) const {
+  void report_last_row(const Response& y, const Row& last, LanesRef last_y, Index pack,
+                       LanesRef nan_mask, const RowWriter& put) const {
     if (!put.outputs.wants(kFitted, kResid)) return;
     const Lanes above = above_origin(y, last, pack) + nan_mask;
-    const Lanes resid = residual(y, last, pack, above);
     if (put.outputs.wants(kFitted)) put(kFitted, 0, finite_or_nan(y.origin + above));
-    if (put.outputs.wants(kResid)) put(kResid, 0, resid);
+    if (put.outputs.wants(kResid)) put(kResid, 0, residual(y, last_y, above));
   }
 
   FitSums<D, Lanes> fit_sums(bool intercept, const D& rank, LanesRef nan_mask, LanesRef sse,
@@ -152,27 +152,35 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
       TriangleInverse<Fixed, D> inverse(at);
       inverse.invert(design_);
       if (outputs.wants(kAlphaSe, kAlphaT)) errors_[0] = sqrt(inverse.covariance(0, 0));
-      for (int j = 1; j < at.columns(); ++j) errors_[j] = sqrt(inverse.covariance(j, j));
+      for_range<Fixed>(1, at.columns(),
+                       [&](int j) { errors_[j] = sqrt(inverse.covariance(j, j)); });
     }
     return !any(!too_few_ && !determinant_is_safe(design_, tolerance, [](int) { return false; }));
   }
 
-  // For each pack that has the design. `later` has at most the next row.
+  // For each pack that has the design. `later` is as for a strip, in which this is that `window`.
   template <bool HasTail>
   void finish(const WindowRule& rule, const Lanes* tail, const Lanes* head, const Row& last,
-              const LaterRows& later, Index pack, const RowWriter& put) const {
+              const LaterRows& later, Index window, Index pack, const RowWriter& put) const {
     MergedResponse<Fixed> y(at);
     HasTail ? design_.merge(tail, head, rule.with_sse, y) : design_.adopt(head, rule.with_sse, y);
-    const Lanes explained = rule.with_sse ? this->explained_squares(y) : Lanes(0.0);
+    const Lanes explained = this->explained_squares(y);
     const Lanes nan_mask = solve(rule, y);
-    // These read y, which would wait for an earlier store that bypasses the cache.
-    if (rule.with_statistics) report_rows(y, last, later, pack, nan_mask, put);
+    // A load after a store that bypasses the cache may have to wait for it.
+    const Lanes last_y = rule.with_statistics ? last.y_of(pack) : Lanes(0.0);
     put.put_coefficients(y.z.data(), at);
     static_assert(kOk == 0);
     const bool are_all_ok = kLanesOf<D> > 1 && !is_restricted(rule) && !any(too_few_);
     put.put_status(are_all_ok ? 0 : this->status_bytes(y, nan_mask, kOk));
-    if (rule.with_statistics && (put.outputs.fields & ~kWithoutSums))
-      report_sums(rule, y, explained, nan_mask, put);
+    if (!rule.with_statistics) return;
+
+    this->report_last_row(y, last, last_y, pack, nan_mask, put);
+    if (later.count > 0) {
+      const LaterRows next = later.of_window(window);
+      const Lanes above = this->above_origin(y, next.rows.first, pack) + nan_mask;
+      put.store(this->residual(y, next.rows.first.y_of(pack), above), next.resid + pack * kLanes);
+    }
+    if (put.outputs.fields & ~kWithoutSums) report_sums(rule, y, explained, nan_mask, put);
   }
 
  private:
@@ -190,15 +198,6 @@ class QuickFit : WindowFit<Fixed, D, Lean> {
     // Nothing overflows without extremes, so only a gap in y adds to that.
     const Lanes with_gaps = this->back_substitute(y);
     return kLanesOf<D> == 1 ? with_gaps : nan_mask;
-  }
-
-  void report_rows(const MergedResponse<Fixed>& y, const Row& last, const LaterRows& later,
-                   Index pack, LanesRef nan_mask, const RowWriter& put) const {
-    this->report_last_row(y, last, pack, nan_mask, put);
-    if (later.count == 0) return;
-    const Row& next = later.rows.first;
-    const Lanes above = this->above_origin(y, next, pack) + nan_mask;
-    put.store(this->residual(y, next, pack, above), later.resid + pack * kLanes);
   }
 
   void report_sums(const WindowRule& rule, const MergedResponse<Fixed>& y, LanesRef explained,

@@ -62,6 +62,7 @@ void slide_rows(Sweeping auto& sweep, WindowQueue& queue, const HeadRows& rows, 
     report.offset = offsets.own;
     report.last = rows.reported.from(i);
     report.later = next_row(rows, i, offsets, *report.outputs);
+    report.later.window_step = offset_step;
     if (!timeline.clock) depths.first = sweep.depths_at(i)[0];
     const Index solved =
         queue.slide(rows.entering.from(i), end - i, depths, sweep, report, offset_step);

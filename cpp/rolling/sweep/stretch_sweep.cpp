@@ -19,7 +19,7 @@ class StretchSweep {
   void add(const Segment& rows) {
     const Index targets = job_.panel.targets, first = std::ssize(stretches_);
     for (Index begin = rows.edge, end; begin < rows.end; begin = end) {
-      end = std::min(rows.end, begin + expanding_stretch_rows(begin - rows.edge));
+      end = std::min(rows.end, begin + job_.model.stretch_rows(begin - rows.edge));
       const Segment stretch{.tail = begin, .edge = begin, .end = end, .group = rows.group};
       for (Index target = 0; target < targets; ++target)
         stretches_.push_back({stretch, target, 0, stretch.head_rows()});

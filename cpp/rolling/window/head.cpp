@@ -10,15 +10,14 @@ constexpr Index kSlowState = 1024;
 
 }  // namespace
 
-void Head::begin(const TileFactors& factors, bool expands, Index rows) {
-  expands_ = expands;
+void Head::begin(const TileFactors& factors, const Model& model, Index rows) {
+  model_ = &model;
   rows_ = expected_end_ = stretched_end_ = rows;
   prefix_ = stretch_ = nullptr;
   factors.cleared(whole_.reserve(factors.size));
-  stretch_end_ = 0;
-  stretch_end_ = next_stretch_rows();
+  stretch_end_ = model.stretch_rows(0);
   if (rows > stretch_end_) make_prefix(factors);
-  while (stretch_end_ < rows) stretch_end_ += next_stretch_rows();
+  while (stretch_end_ < rows) stretch_end_ += model_->stretch_rows(stretch_end_);
 }
 
 void Head::begin_after(const TileFactors& factors, const Lanes* prefix) {
@@ -43,7 +42,7 @@ Index Head::admit(TileFactors& factors, const Rows& rows, Index wanted) {
     if (!stretch_) make_prefix(factors);
     fold(factors);
     stretched_end_ = rows_;
-    stretch_end_ += next_stretch_rows();
+    stretch_end_ += model_->stretch_rows(stretch_end_);
   }
   const Index count = std::min(wanted, stretch_end_ - rows_);
   if (stretch_ && stretched_end_ < rows_ + count) {
@@ -60,10 +59,6 @@ void Head::fold(const TileFactors& factors) {
   assert(prefix_ && stretch_);
   factors.extend(prefix_, stretch_, whole());
   factors.cleared(stretch_);
-}
-
-Index Head::next_stretch_rows() const {
-  return expands_ ? expanding_stretch_rows(stretch_end_) : kFoldRows;
 }
 
 // Until now the whole has been the only stretch.

@@ -9,8 +9,9 @@ namespace lw {
 // starts each stretch as the prefix, and then takes its rows one by one.
 class Head {
  public:
-  // Empty, or ready for a saved stream to write the states of so many `rows`.
-  void begin(const TileFactors& factors, bool expands, Index rows = 0);
+  // Empty, or ready for a saved stream to write the states of so many `rows`. The model must
+  // outlast it.
+  void begin(const TileFactors& factors, const Model& model, Index rows = 0);
   // For the rows of no more than one stretch, which follows those of `prefix`.
   void begin_after(const TileFactors& factors, const Lanes* prefix);
 
@@ -30,10 +31,9 @@ class Head {
   void fold(const TileFactors& factors);
 
  private:
-  Index next_stretch_rows() const;
   void make_prefix(const TileFactors& factors);
 
-  bool expands_ = false;
+  const Model* model_ = nullptr;
   // All count rows. The last is how far the stretch has got.
   Index rows_ = 0, stretch_end_ = 0, expected_end_ = 0, stretched_end_ = 0;
   Buffer whole_, parts_;

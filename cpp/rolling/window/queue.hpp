@@ -66,12 +66,12 @@ class WindowQueue {
   void place_tails(const DepthsOfWindows& depths, RowSource& source, Strip& strip);
   void gather_tails(const DepthsOfWindows& depths, RowSource& source, Strip& strip);
   void note_decay(Strip& strip);
-  Index most_rows() const { return deepest_ + head_rows_; }
+  Index most_rows() const { return deepest_ + prefix_rows_ + head_rows_; }
 
   const Model* model_;
   WindowRoute route_;
   bool keeps_checkpoints_ = false;
-  Index deepest_ = 0, head_rows_ = 0;  // a prefix counts as the first
+  Index deepest_ = 0, prefix_rows_ = 0, head_rows_ = 0;
   TileFactors factors_;
   Head head_;
   Tails tails_;
