@@ -95,5 +95,6 @@ def row_of(name):
 
 
 if __name__ == "__main__":
+    row_of("all statistics")  # after which the allocator keeps memory, as it does for later rows
     print(f"Nanoseconds for one window, in {' / '.join(LIBRARIES)}\n")
     print(markdown_table(["Option", *SHAPES], list(map(row_of, OPTIONS))))

@@ -12,6 +12,11 @@
 
 #include "simd/underflow.hpp"
 
+#ifdef __linux__
+#include <pthread.h>
+#include <sched.h>
+#endif
+
 namespace lw {
 namespace {
 
@@ -29,6 +34,21 @@ struct Watch {
 };
 
 thread_local Watch* watch = nullptr;
+
+// On a virtual machine, Linux often starts a thread on its parent's busy core, and leaves it there
+// for milliseconds. The thread must not end meanwhile, or the parent would be moved in its place.
+void move_off_this_core([[maybe_unused]] std::thread& helper) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  const int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  // The first moves it, unless there is no other core. The second lets it come back to an idle one.
+  pthread_setaffinity_np(helper.native_handle(), sizeof(others), &others);
+  pthread_setaffinity_np(helper.native_handle(), sizeof(allowed), &allowed);
+#endif
+}
 
 class Loop {
  public:
@@ -63,6 +83,7 @@ class Loop {
   };
 
   void start(std::vector<std::thread>& helpers, const std::function<Worker()>& make_worker) {
+    const std::lock_guard until_placed(mutex_);
     try {
       for (std::size_t thread = 1; thread < shares_.size(); ++thread) {
         helpers.emplace_back([this, thread, &make_worker] {
@@ -71,6 +92,7 @@ class Loop {
           ++done_;
           changed_.notify_one();
         });
+        move_off_this_core(helpers.back());
       }
     } catch (const std::system_error&) {
       // The system allows no more threads. Those that run take over the other shares.
@@ -109,6 +131,37 @@ class Loop {
   std::size_t done_ = 0;
 };
 
+// A count that threads can wait for.
+class Tally {
+ public:
+  void add() {
+    const std::lock_guard lock(mutex_);
+    ++count_;
+    changed_.notify_all();
+  }
+
+  // It throws if the loop is to stop.
+  void wait_for(Index count) {
+    // Most waits are shorter than it takes to wake a thread. Yielding would cost a whole time slice
+    // beside a busy process.
+    constexpr auto kLongestSpin = std::chrono::microseconds(100);
+    const auto spin_end = Clock::now() + kLongestSpin;
+    check_interrupt();
+    while (count_ < count) {
+      if (Clock::now() < spin_end) continue;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kPollInterval, [&] { return count_ >= count; });
+      lock.unlock();
+      check_interrupt();
+    }
+  }
+
+ private:
+  std::atomic<Index> count_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+};
+
 }  // namespace
 
 Threads Threads::for_work(double nanoseconds) const {
@@ -125,19 +178,16 @@ void run_on_threads(Index tasks, Threads threads, const std::function<Worker()>&
 
 void parallel_stages(std::span<const Index> tasks, Threads threads,
                      const std::function<StageWorker()>& make_worker) {
-  // Both count over all stages.
-  std::atomic<Index> begun = 0, ended = 0;
+  // Tasks are counted over all stages.
+  std::atomic<Index> begun = 0;
+  Tally ended;
   const auto work = [&](const StageWorker& worker) {
     Index next = begun++, first = 0;
     for (int stage = 0; stage < std::ssize(tasks); first += tasks[stage++]) {
       for (; next < first + tasks[stage]; next = begun++) {
-        check_interrupt();
-        while (ended < first) {
-          std::this_thread::yield();
-          check_interrupt();
-        }
+        ended.wait_for(first);
         worker(stage, next - first);
-        ++ended;
+        ended.add();
       }
     }
   };

@@ -40,8 +40,7 @@ void parallel_for(Index tasks, Threads threads, MakeWorker make_worker) {
 using StageWorker = std::function<void(int stage, Index task)>;
 
 // Several such loops, one after another, on threads that start only once. `tasks` has the number in
-// each stage, and they are begun in order. A thread that waits for a stage to end keeps its core,
-// so no task may be long beside the whole.
+// each stage, and they are begun in order.
 void parallel_stages(std::span<const Index> tasks, Threads threads,
                      const std::function<StageWorker()>& make_worker);
 

@@ -14,7 +14,7 @@ constexpr Index kFewestTileTargets = kLanes - 2;
 constexpr int kFewestTreeRegressors = 7;
 
 // With more, a loop that ages both a head and a tail outgrows the cache of decoded instructions.
-constexpr int kMostAgedInStrips = 4;
+constexpr int kMostAgedInStrips = 3;
 
 // Wide tiles read and write long runs of memory, and spread the cost of a shared design.
 constexpr Index kWidestTile = 384;

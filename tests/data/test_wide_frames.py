@@ -60,6 +60,13 @@ def test_a_polars_result_of_several_bands():
     assert_array_equal(found.null_count().row(0), np.isnan(expected).sum(axis=0))
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_nulls_of_a_long_polars_series(dtype):
+    y, x = (values[:, 0].astype(dtype) for values in market(60_000, 1, 1, gaps=0.02))
+    found = lw.rolling_beta(pl.Series(x), pl.Series(y, nan_to_null=True), 50, min_obs=45)
+    assert_array_equal(found.to_numpy(), lw.rolling_beta(x, y, 50, min_obs=45))
+
+
 def test_a_dataset_makes_no_array_for_each_variable(monkeypatch):
     """Each would take a pass over all variables."""
     (Y, X), made = market(30, 50, 1), []

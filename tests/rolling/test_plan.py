@@ -107,8 +107,8 @@ CALLS = {
         {"kernel.form": "any", "tiles.most_repaired": 0.2},
     ),
     "statistics of four regressors": ({"stats": ["r2"], "regressors": 4}, {"kernel.form": "any"}),
-    "a half-life on five regressors": (
-        {"halflife": 10, "regressors": 5},
+    "a half-life on four regressors": (
+        {"halflife": 10, "regressors": 4},
         {"tiles.in_strips": False},
     ),
     "a window of time": (

@@ -34,6 +34,9 @@ CALLS = {
     "pooled": lambda n: lw.rolling_ols(
         Y[:900], X[:900], "20i", time=np.arange(900) // 5, min_obs=9, stats=["resid_oos"], threads=n
     ),
+    "stretches": lambda n: lw.rolling_ols(
+        TALL[:, 2:5], SERIES, None, min_obs=9, halflife=99, threads=n
+    ),
     "short groups": lambda n: lw.rolling_ols(SERIES, TALL[:, 0], 9, by=ROW // 50, gap=1, threads=n),
     "long table": lambda n: lw.rolling_ols(
         LONG, None, "2mo", min_obs=9, by=KEYS, time=DAYS, at="1mo", gap="3d", threads=n
@@ -87,6 +90,14 @@ def test_predict_on_many_rows():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are new threads moved")
+def test_the_caller_keeps_its_cores():
+    before = os.sched_getaffinity(0)
+    for _ in range(200):
+        lw.rolling_beta(SERIES[:100_000], TALL[:100_000, 0], 9, threads=4)
+    assert os.sched_getaffinity(0) == before
+
+
 def test_calls_from_several_threads_give_identical_results():
     def work(name):
         found = CALLS[name](2)

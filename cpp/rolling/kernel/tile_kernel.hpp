@@ -60,7 +60,8 @@ class TileKernel final : public Kernel {
   }
 
   void age_and_add(Packs packs, const Rows& rows, Index count, Lanes* state) override {
-    if (!kIsUnrolled || packs.has_extremes) return Kernel::age_and_add(packs, rows, count, state);
+    if (!kIsUnrolled || packs.has_extremes || count == 1)
+      return Kernel::age_and_add(packs, rows, count, state);
     add_runs(packs, rows, count, nullptr, state, state, 0);
   }
 

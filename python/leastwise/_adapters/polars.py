@@ -25,6 +25,8 @@ from .numpy import Adapter, as_real, join_keys, refuse_values
 
 _HOUR = datetime.timedelta(hours=1)
 _LEAST_BAND_ROWS, _BAND_NUMBERS = 192, 1 << 15  # the second makes up for the cost of a NumPy call
+# `fill_null` is five times as fast as leaving nulls to `to_numpy`, but slow to start.
+_LEAST_FILLED_ROWS = 50_000
 _READ_IN_PLACE = ({pl.Float64()}, {pl.Float32()})
 
 
@@ -196,8 +198,8 @@ def _as_frame(name: str, data: pl.Series | pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_numpy(floats: pl.Series | pl.DataFrame) -> Array:
-    if isinstance(floats, pl.Series) and floats.has_nulls():
-        floats = floats.fill_null(np.nan)  # five times as fast as leaving that to `to_numpy`
+    if isinstance(floats, pl.Series) and len(floats) >= _LEAST_FILLED_ROWS and floats.has_nulls():
+        floats = floats.fill_null(np.nan)
     return floats.to_numpy()
 
 
