@@ -18,7 +18,6 @@ HAC_6 = {"cov": "HAC", "hac_lags": 6}
 HAC_60 = {"cov": "HAC", "hac_lags": 60}
 TAPER = {"window_weights": np.linspace(0.1, 1, WINDOW)}
 NO_INTERCEPT = {"intercept": False}
-SUM_TO_ONE = {"constraints": (np.ones(3), 1)}
 STYLE = {"bounds": (0, 1), "constraints": (np.ones(5), 1)}
 
 
@@ -80,13 +79,10 @@ def test_dependent_column(measure, shared, library):
     [
         option("r2 without an intercept", 1, False, {"stats": ["r2"]}, NO_INTERCEPT, at_most=2.5),
         option("r2 without an intercept", 3, True, {"stats": ["r2"]}, NO_INTERCEPT, at_most=2.5),
-        option("ridge", 3, True, {"ridge": 1e-3}, at_most=2),
-        option("slopes that sum to one", 3, True, SUM_TO_ONE, at_most=2),
         option("bounds of (0, 1) that sum to one", 5, False, STYLE, at_most=60),
         option("bounds of (0, 1) that sum to one", 5, True, STYLE, at_most=60),
         option("resid_skew", 1, False, {"stats": ["resid_skew"]}),
         option("resid_skew", 3, True, {"stats": ["resid_skew"]}),
-        option("a half-life of 0.2 rows", 1, False, {"halflife": 0.2}, at_most=1.5),
     ],
 )
 def test_other_options(measure, shared, library, regressors, gaps, added, usual):

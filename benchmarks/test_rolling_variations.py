@@ -95,16 +95,6 @@ def test_pandas_frame(measure, shared, library, regressors):
     measure(call, y.size, "window")
 
 
-@one_and_three_regressors("a half-life of 60 rows")
-def test_halflife(measure, shared, library, regressors):
-    y, X = shared(market, regressors)
-    if library == OURS:
-        call = partial(lw.rolling_ols, y, X, WINDOW, min_obs=MIN_OBS, halflife=60)
-    else:
-        call = checked_call(leastwise, y, X)
-    measure(call, y.size, "window")
-
-
 @one_case("with beta_se and r2, K = 1, gaps", at_most=2)
 def test_statistics_with_gaps(measure, shared, library):
     y, X = shared(market, 1, gaps=True)

@@ -118,9 +118,9 @@ TilePlan plan_tiles(const RollingJob& job, const KernelPlan& kernel) {
   }
   tiles.general_takes_whole_tile = tiles.in_strips && tiles.shares_rotations;
   tiles.copies_one_pack = tiles.reads_y_in_place && tiles.shares_rotations;
-  // A strip checks only the rows that enter its windows.
-  const bool reads_next_row = job.forecast.kind == Forecast::kNextTime;
-  tiles.checks_y_in_strips = kStripsCheckY && tiles.copies_one_pack && !reads_next_row;
+  // A strip checks only the rows that enter its windows, and not the next one.
+  tiles.checks_y_in_strips =
+      kStripsCheckY && tiles.copies_one_pack && job.forecast.kind != Forecast::kNextTime;
 
   tiles.widest = kWidestTile;
   if (job.model.reads_windows()) tiles.widest = kWidestRereadTile;
