@@ -100,7 +100,7 @@ FORMS = {
     "a dict": lambda y, x, w, day: (y, {"mkt": x[0], "smb": x[1]}),
     "a series": lambda y, x, w, day: (series(y, NAMES), x),
     "a nullable series": lambda y, x, w, day: (series(y, NAMES).astype("Float64"), x),
-    "numbered series": lambda y, x, w, day: (series(y, NAMES, day.dayofyear), x[0]),
+    "numbered series": lambda y, x, w, day: (series(y, NAMES, day.day), x[0]),
     "dated series": lambda y, x, w, day: (
         series(y, NAMES, day),
         series(x, "uv", day),
