@@ -77,7 +77,11 @@ class OnePack {
   // The results last until the next call.
   const StagedOutputs& solve(const State& tail, const State& head) {
     constexpr Index kMostRows = 100;
-    const Report report{.outputs = &results_, .targets = kLanes, .offset = 0};
+    const Lanes last_y = kNaN;
+    const Report report{.outputs = &results_,
+                        .targets = kLanes,
+                        .last = {.first = {.y = doubles(&last_y)}},
+                        .offset = 0};
     kernel_->solve(kPacks, {tail.data(), head.data(), kMostRows}, report);
     return results_;
   }
