@@ -31,6 +31,7 @@ class Slider {
   Index slide(Packs packs, const Strip& strip, Lanes* head, const Report& report) {
     if (rule_.is_restricted) {
       note_path<"restrictions in strips">();
+      restrictions_.reserve(kKept);  // so that none is ever moved
       while (std::ssize(restrictions_) < (kShared ? strip.count : 1))
         restrictions_.emplace_back(model_);
     }
