@@ -35,7 +35,7 @@ CALLS = {
         Y[:900], X[:900], "20i", time=np.arange(900) // 5, min_obs=9, stats=["resid_oos"], threads=n
     ),
     "stretches": lambda n: lw.rolling_ols(
-        TALL[:, 2:5], SERIES, None, min_obs=9, halflife=99, threads=n
+        SERIES, TALL[:, 0], None, min_obs=9, halflife=99, threads=n
     ),
     "short groups": lambda n: lw.rolling_ols(SERIES, TALL[:, 0], 9, by=ROW // 50, gap=1, threads=n),
     "long table": lambda n: lw.rolling_ols(
