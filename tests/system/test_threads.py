@@ -99,13 +99,16 @@ def test_the_caller_keeps_its_cores():
 
 
 def test_calls_from_several_threads_give_identical_results():
+    """Each call runs beside itself and beside others."""
+
     def work(name):
         found = CALLS[name](2)
         return found if isinstance(found, dict) else results(found)
 
     with ThreadPoolExecutor(4) as pool:
-        for name, found in zip([*CALLS] * 2, pool.map(work, [*CALLS] * 2), strict=True):
-            assert_same_bits(found, work(name))
+        pairs = [(pool.submit(work, name), pool.submit(work, name)) for name in CALLS]
+        for one, other in pairs:
+            assert_same_bits(one.result(), other.result())
 
 
 def test_stream_updates_from_several_threads_each_count_once():
