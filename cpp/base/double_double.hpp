@@ -1,8 +1,6 @@
 // Numbers of about 32 digits, as the unevaluated sum of two doubles or of two Lanes.
 #pragma once
 
-#include <utility>
-
 #include "simd/lanes.hpp"
 
 namespace lw {
@@ -72,20 +70,5 @@ template <class V>
 inline DoubleDouble<V> normalised(const DoubleDouble<V>& a) {
   return exact_sum(a.high, a.low);
 }
-
-// A sum of products whose rounding does not grow with their number, at almost no cost.
-class LongSum {
- public:
-  void add(LanesRef a, LanesRef b) {
-    recent_ = fma(a, b, recent_);
-    if (++count_ % 64 == 0) earlier_ += {std::exchange(recent_, 0.0)};
-  }
-  double value() const { return sum(earlier_.high + (earlier_.low + recent_)); }
-
- private:
-  DoubleDouble<Lanes> earlier_;
-  Lanes recent_ = 0.0;
-  Index count_ = 0;
-};
 
 }  // namespace lw

@@ -69,7 +69,7 @@ Options read_options(py::handle options) {
                                                                "HC3", "HAC", "cluster", "known"}),
       .hac_lags = options.attr("hac_lags"_name).cast<std::optional<Index>>().value_or(0),
       .method = read_method(options.attr("method"_name)),
-      .min_norm = choose<bool>(options.attr("singular"_name), {"nan", "min_norm"}),
+      .singular = choose<Singular>(options.attr("singular"_name), {"nan", "min_norm", "drop"}),
       .window_weights = span_of<double>(options.attr("window_weights"_name)).data(),
       .degree = options.attr("degree"_name).cast<std::optional<int>>(),
       .x_origin = options.attr("x_origin"_name).cast<double>(),

@@ -1,10 +1,10 @@
 #include "bindings/convert.hpp"
-#include "ols/regression.hpp"
+#include "ols/call.hpp"
 
 namespace lw {
 namespace {
 
-py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
+py::dict fit_ols(py::handle problem, py::handle field_names, py::handle threads) {
   const FieldSet fields = read_fields(field_names);
   const Panel panel = read_panel(problem.attr("panel"_name));
   Options options = read_options(problem.attr("options"_name));
@@ -20,13 +20,12 @@ py::dict ols(py::handle problem, py::handle field_names, py::handle threads) {
   allocate_status(grouping.groups(), panel.targets, outputs, arrays);
   const Outputs row_outputs = allocate_outputs(fields & kOfRows, regressors, options.intercept,
                                                panel.rows, panel.targets, arrays, Order::kByColumn);
-  NullTable nulls;
-  const bool is_one_fit = panel.targets == 1 && grouping.groups() == 1 && absorbed.ways == 0;
-  const int thread_count = is_one_fit ? 1 : read_threads(threads, kInfinity);
+  ols::NullTable nulls;
+  const ols::Call call{panel, grouping, clusters, absorbed, options, outputs, row_outputs, nulls};
+  const int thread_count = read_threads(threads, nanoseconds_to_fit(call));
   {
     const WithoutGil released;
-    fit_groups(panel, grouping, clusters, absorbed, options, outputs, row_outputs, nulls,
-               released.threads(thread_count));
+    fit_groups(call, released.threads(thread_count));
   }
   arrays["null_table"_name] = Contiguous<double>(nulls.entries().size(), nulls.entries().data());
   return arrays;
@@ -42,18 +41,18 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
   };
   const Contiguous<double> solutions(fit["solution"]);
   const Contiguous<Index> null_starts(fit["null_start"]);
-  const Solutions fits{.planes = solutions.data(),
-                       .shifts = plane("shift"),
-                       .null_starts = null_starts.data(),
-                       .null_table = plane("null_table"),
-                       .origins = plane("origin"),
-                       .roots = plane("root"),
-                       .meats = plane("meat"),
-                       .floors = plane("variance_floor"),
-                       .unmeasured = plane("unmeasured"),
-                       .groups = solutions.shape(1),
-                       .targets = solutions.shape(2),
-                       .columns = int(solutions.shape(0) / 2)};
+  const ols::Solutions fits{.planes = solutions.data(),
+                            .shifts = plane("shift"),
+                            .null_starts = null_starts.data(),
+                            .null_table = plane("null_table"),
+                            .origins = plane("origin"),
+                            .roots = plane("root"),
+                            .meats = plane("meat"),
+                            .floors = plane("variance_floor"),
+                            .unmeasured = plane("unmeasured"),
+                            .groups = solutions.shape(1),
+                            .targets = solutions.shape(2),
+                            .columns = int(solutions.shape(0) / 2)};
   Regressors rows{view(x, 3)};
   Strided ones;
   if (!fits.shifts && x.shape(2) == fits.columns) {  // the first column is the intercept's
@@ -74,7 +73,7 @@ Contiguous<double> predict_rows(const py::dict& fit, const py::array& x,
 }  // namespace
 
 void bind_ols(py::module_& module) {
-  module.def("ols", &ols);
+  module.def("ols", &fit_ols);
   module.def("predict", &predict_rows);
 }
 

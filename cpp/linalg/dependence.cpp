@@ -19,19 +19,41 @@ double norm_of(const std::vector<double>& vector) {
   return std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
 }
 
-// Gauss-Jordan with complete pivoting, which leaves each vector with a 1 where the others have 0.
-// That separates unrelated dependences. Returns the places of the ones.
-std::vector<int> reduce(Vectors& vectors, int first_candidate) {
+struct Place {
+  std::size_t vector;
+  int entry;
+};
+
+// Among the vectors from `first.vector` on, and their entries from `first.entry` to before `end`.
+Place largest_entry(const Vectors& vectors, Place first, int end) {
+  Place best = first;
+  for (std::size_t i = first.vector; i < vectors.size(); ++i) {
+    for (int j = first.entry; j < end; ++j) {
+      if (abs(vectors[i][j]) >= abs(vectors[best.vector][best.entry])) best = {i, j};
+    }
+  }
+  return best;
+}
+
+// Among the same: the largest at the last place where any is above the `noise` of a unit vector.
+Place last_clear_entry(const Vectors& vectors, Place first, const std::vector<double>& noise) {
+  std::vector<double> norms(vectors.size());
+  for (std::size_t i = first.vector; i < vectors.size(); ++i) norms[i] = norm_of(vectors[i]);
+  for (int j = int(noise.size()) - 1; j > first.entry; --j) {
+    const Place best = largest_entry(vectors, {first.vector, j}, j + 1);
+    if (abs(vectors[best.vector][j]) > noise[j] * norms[best.vector]) return best;
+  }
+  return largest_entry(vectors, first, int(noise.size()));
+}
+
+// Gauss-Jordan, which leaves each vector with a 1 where the others have 0. That separates unrelated
+// dependences. choose_pivot(done) looks at the vectors from that one on. Returns the places of the
+// ones.
+std::vector<int> reduce(Vectors& vectors, auto choose_pivot) {
   std::vector<int> pivots;
   const int size = int(vectors[0].size());
   for (std::size_t done = 0; done < vectors.size(); ++done) {
-    std::size_t best = done;
-    int pivot = first_candidate;
-    for (std::size_t i = done; i < vectors.size(); ++i) {
-      for (int j = first_candidate; j < size; ++j) {
-        if (abs(vectors[i][j]) >= abs(vectors[best][pivot])) best = i, pivot = j;
-      }
-    }
+    const auto [best, pivot] = choose_pivot(done);
     std::swap(vectors[done], vectors[best]);
     std::vector<double>& chosen = vectors[done];
     const double divisor = chosen[pivot];
@@ -73,6 +95,12 @@ double ScaledTriangle::condition_number(double tolerance) {
   return columns_.empty() ? kInfinity : value(0) / value(rank(tolerance) - 1);
 }
 
+double ScaledTriangle::condition_bound() const {
+  if (columns_.empty() || !zero_columns_.empty()) return kInfinity;
+  const Index size = std::ssize(columns_);
+  return std::sqrt(double(size) * squares_of_inverse({matrix_.data(), size, size}));
+}
+
 int ScaledTriangle::rank(double tolerance) {
   if (columns_.empty() || tolerance == 0) return int(columns_.size());
   const double least = tolerance * scale();
@@ -111,7 +139,7 @@ void ScaledTriangle::refit(std::vector<double>& vector, int pivot) const {
   for (Index i = 0; i < count; ++i) vector[used[i]] = entries[i];
 }
 
-Dependence ScaledTriangle::find_dependence(double tolerance) {
+Dependence ScaledTriangle::find_dependence(double tolerance, Keep keep) {
   Dependence found;
   for (const int column : zero_columns_) {
     found.dropped.push_back(column);
@@ -137,7 +165,11 @@ Dependence ScaledTriangle::find_dependence(double tolerance) {
   for (int k = kept; k < size; ++k) {
     for (int j = 0; j < size; ++j) vectors[k - kept][j] = svd.v(j, k);
   }
-  const std::vector<int> pivots = reduce(vectors, columns_[0] == 0);
+  const std::vector<int> pivots = reduce(vectors, [&](std::size_t done) {
+    const Place first{done, columns_[0] == 0};  // the intercept always stays
+    if (keep == Keep::kEarliest) return last_clear_entry(vectors, first, noise);
+    return largest_entry(vectors, first, size);
+  });
   for (std::size_t k = 0; k < vectors.size(); ++k) {
     std::vector<double> scaled = vectors[k];
     for (int j = 0; j < size; ++j) scaled[j] = only(abs(scaled[j]) > noise[j], scaled[j]);

@@ -90,7 +90,13 @@ class ScaledTriangle {
   // Of the nonzero columns, and of the singular values that `tolerance` keeps.
   double condition_number(double tolerance = 0);
   int rank(double tolerance);
-  Dependence find_dependence(double tolerance);
+  // No less than the condition number, and at most its size times that. It takes no SVD, and is
+  // infinite or NaN if a column is zero or dependent.
+  double condition_bound() const;
+
+  // Which columns of a dependence stay: the best conditioned ones, or those that come first.
+  enum class Keep { kBest, kEarliest };
+  Dependence find_dependence(double tolerance, Keep keep = Keep::kBest);
 
  private:
   bool bisects() const;

@@ -1,20 +1,6 @@
 #include "linalg/triangle.hpp"
 
 namespace lw {
-namespace {
-
-double squares(const Lanes* column, Index packs) {
-  Lanes even = 0.0, odd = 0.0;
-  Index i = 0;
-  for (; i + 1 < packs; i += 2) {
-    even = fma(column[i], column[i], even);
-    odd = fma(column[i + 1], column[i + 1], odd);
-  }
-  if (i < packs) even = fma(column[i], column[i], even);
-  return sum(even + odd);
-}
-
-}  // namespace
 
 void Triangle::reset(Index pivots, Index columns, Method method) {
   by_eigen_ = method != Method::kAuto;
@@ -45,65 +31,15 @@ Lanes* Triangle::group_memory(Index group) const {
   return block_.data() + std::min(group, pivots_ + kGroup) * stride_;
 }
 
-// One pass over the columns applies a reflection and takes their products with the next.
-template <int Width>
-[[gnu::flatten, gnu::noinline]] void Triangle::reflect(Index first_pivot, Index end_pivot,
-                                                       Index column, Lanes* memory) {
-  const Index packs = packs_, stride = stride_;
-  const Lanes* v = block_.data() + first_pivot * stride;
-  Lanes dots[Width];
-  double steps[Width];
-  for (int k = 0; k < Width; ++k) dots[k] = 0.0;
-  for (Index i = 0; i < packs; ++i) {
-    for (int k = 0; k < Width; ++k) dots[k] = fma(v[i], memory[k * stride + i], dots[k]);
-  }
-  for (Index pivot = first_pivot;; v += stride) {
-    const auto [head, scale] = reflectors_[pivot];
-    double* const r = &r_[pivot * columns_ + column];
-    for (int k = 0; k < Width; ++k) {
-      steps[k] = scale * fma(head, r[k], sum(dots[k]));
-      r[k] = fma(steps[k], head, r[k]);
-      dots[k] = 0.0;
-    }
-    if (++pivot == end_pivot) break;
-    for (Index i = 0; i < packs; ++i) {
-      const Lanes entry = v[i];
-      for (int k = 0; k < Width; ++k) {
-        const Lanes reflected = fma(entry, steps[k], memory[k * stride + i]);
-        dots[k] = fma(v[stride + i], reflected, dots[k]);
-        memory[k * stride + i] = reflected;
-      }
-    }
-  }
-  for (Index i = 0; i < packs; ++i) {
-    const Lanes entry = v[i];
-    for (int k = 0; k < Width; ++k)
-      memory[k * stride + i] = fma(entry, steps[k], memory[k * stride + i]);
-  }
-}
-
 void Triangle::reduce_group(Index group, int width) {
-  Lanes* const memory = group_memory(group);
-  const auto reflect_from = [&](int skipped, Index first_pivot, Index end_pivot) {
-    if (first_pivot == end_pivot) return;
-    Lanes* const from = memory + skipped * stride_;
-    static_assert(kGroup == 4);
-    if (width - skipped == 1) reflect<1>(first_pivot, end_pivot, group + skipped, from);
-    if (width - skipped == 2) reflect<2>(first_pivot, end_pivot, group + skipped, from);
-    if (width - skipped == 3) reflect<3>(first_pivot, end_pivot, group + skipped, from);
-    if (width - skipped == 4) reflect<4>(first_pivot, end_pivot, group + skipped, from);
-  };
-  reflect_from(0, 0, std::min(group, pivots_));
-  for (int i = 0; i < width; ++i) {
-    const Index column = group + i;
-    if (column < pivots_) {
-      const double below = squares(memory + i * stride_, packs_);
-      reflectors_[column] = Reflector::onto(r_[column * columns_ + column], below);
-      reflect_from(i + 1, column, column + 1);
-    } else {
-      r_[pivots_ * columns_ + column] += squares(memory + i * stride_, packs_);
-    }
-  }
+  const Reflections<Lanes, double> block{.r = r_.data(),
+                                         .pivots = pivots_,
+                                         .columns = columns_,
+                                         .reflectors = reflectors_.data(),
+                                         .vectors = block_.data(),
+                                         .packs = packs_,
+                                         .stride = stride_};
+  block.reduce_group(group, width, group_memory(group));
 }
 
 void Triangle::drop_sides() {

@@ -6,7 +6,7 @@
 #include "base/buffer.hpp"
 #include "base/parallel.hpp"
 #include "linalg/method.hpp"
-#include "linalg/reflector.hpp"
+#include "linalg/reflections.hpp"
 #include "linalg/triangular.hpp"
 
 namespace lw {
@@ -52,8 +52,7 @@ class Triangle {
   double leftover(Index column) const { return r_[pivots_ * columns_ + column]; }
 
  private:
-  // Columns that take each reflection together, sharing its loads.
-  static constexpr int kGroup = 4;
+  static constexpr int kGroup = kReflectedTogether;
 
   // Blocks grow with A, since each is factored together with all of R.
   template <class Fill>
@@ -75,8 +74,6 @@ class Triangle {
   void start_block(Index rows);
   Lanes* group_memory(Index group) const;
   void reduce_group(Index group, int width);
-  template <int Width>
-  void reflect(Index first_pivot, Index end_pivot, Index column, Lanes* memory);
 
   bool by_eigen_ = false;
   Index pivots_ = 0, columns_ = 0, packs_ = 0, stride_ = 0;

@@ -1,6 +1,5 @@
 #include "linalg/triangular.hpp"
 
-#include <cassert>
 #include <vector>
 
 #include "base/parallel.hpp"
@@ -13,8 +12,8 @@ namespace {
 
 // Below these sizes, Eigen takes over a fifth longer than our loops.
 constexpr Index kLeastEigenForOneSide = 16, kLeastEigenForManySides = 48, kLeastEigenInverse = 96;
-// Ctrl-C waits for so many right-hand sides, or for so many rows of an inverse.
-constexpr Index kSidesAtOnce = 256, kInverseRowsAtOnce = 32;
+// Ctrl-C waits for so many right-hand sides.
+constexpr Index kSidesAtOnce = 256;
 // Enough for Eigen's blocked products, and few enough to multiply few zeros.
 constexpr Index kInverseColumnsAtOnce = 32;
 
@@ -86,24 +85,6 @@ void solve_triangular(const TriangleView& r, Index sides, double* x) {
   for (Index first = 0; first < sides; first += kSidesAtOnce) {
     if (first > 0) check_interrupt();
     solve_by_eigen(r, std::min(kSidesAtOnce, sides - first), x + first, sides);
-  }
-}
-
-// Not on Eigen, whose order of operations would change the bits of windows that are refitted.
-void invert_upper(const TriangleView& r, double* inverse) {
-  assert(!r.is_lower);
-  const Index size = r.size;
-  for (Index i = size - 1; i >= 0; --i) {
-    if (i % kInverseRowsAtOnce == kInverseRowsAtOnce - 1) check_interrupt();
-    double* const row = inverse + i * size;
-    row[i] = 1;
-    for (Index j = i + 1; j < size; ++j) {
-      const double entry = r(i, j);
-      const double* const known = inverse + j * size;
-      for (Index k = j; k < size; ++k) row[k] = fnma(entry, known[k], row[k]);
-    }
-    const double diagonal = r(i, i);
-    for (Index k = i; k < size; ++k) row[k] /= diagonal;
   }
 }
 

@@ -2,6 +2,7 @@
 // their own, without square roots: see unit_triangle.hpp.
 #pragma once
 
+#include "base/parallel.hpp"
 #include "simd/lanes.hpp"
 
 namespace lw {
@@ -21,8 +22,6 @@ void solve_triangular(const TriangleView& r, Index sides, double* x);
 // The same with the transpose of an upper triangle, for one side.
 void solve_transposed(const TriangleView& r, double* x);
 
-// Writes the inverse of an upper triangle to the row-major `inverse`, which must hold zeros.
-void invert_upper(const TriangleView& r, double* inverse);
 // The sum of the squares of the inverse's entries. It takes memory for only a few of its columns.
 double squares_of_inverse(const TriangleView& r);
 
@@ -39,6 +38,24 @@ void back_substitute(Entry r, Index size, Index sides, V* x, Index x_step) {
     }
     const V diagonal = r(i, i);
     for (Index side = 0; side < sides; ++side) row[side] = row[side] / diagonal;
+  }
+}
+
+// Writes the inverse of such a triangle to the row-major `inverse`, which must hold zeros.
+template <class V, class Entry>
+void invert_upper(Entry r, Index size, V* inverse) {
+  constexpr Index kRowsPerCheck = 32;
+  for (Index i = size - 1; i >= 0; --i) {
+    if (i % kRowsPerCheck == kRowsPerCheck - 1) check_interrupt();
+    V* const row = inverse + i * size;
+    row[i] = 1.0;
+    for (Index j = i + 1; j < size; ++j) {
+      const V entry = r(i, j);
+      const V* const known = inverse + j * size;
+      for (Index k = j; k < size; ++k) row[k] = fnma(entry, known[k], row[k]);
+    }
+    const V diagonal = r(i, i);
+    for (Index k = i; k < size; ++k) row[k] = row[k] / diagonal;
   }
 }
 

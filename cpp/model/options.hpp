@@ -1,10 +1,8 @@
 // The settings of a fit, under the names that Python's `Options` gives them.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 
 #include "linalg/method.hpp"
 #include "linalg/precision.hpp"
@@ -19,22 +17,8 @@ inline bool is_sandwich(CovarianceKind kind) {
   return kind != CovarianceKind::kClassical && kind != CovarianceKind::kKnown;
 }
 
-// What fixed effects took out of a fit's data. The fit's intercept stands for one of them, and is
-// not reported.
-struct Absorbed {
-  double rank = 0, nested_rank = 0;  // see Effects
-  // Under clusters and HAC: how many rows their own effects fit exactly, and a flag for each row.
-  double singletons = 0;
-  std::span<const char> is_singleton;  // empty if none is
-  // The root mean square of the effects in y, and in each regressor. The rank rule needs those, to
-  // tell what they leave from its rounding.
-  std::vector<double> levels;
-  // Design::spike_ratio of the regressors as they were given. The effects smear a spike over its
-  // level, where it no longer stands out.
-  std::function<double()> spike_ratio;
-  double y_deviation = 0;            // of the given y, about its mean
-  const double* leverage = nullptr;  // each row's on the other effects; absent with two keys
-};
+// What a single fit reports of dependent columns.
+enum class Singular { kNan, kMinNorm, kDrop };
 
 struct Options {
   bool intercept = true;
@@ -42,7 +26,7 @@ struct Options {
   CovarianceKind cov = CovarianceKind::kClassical;
   Index hac_lags = 0;
   Method method = Method::kAuto;
-  bool min_norm = false;                   // singular="min_norm"
+  Singular singular = Singular::kNan;
   const double* window_weights = nullptr;  // one for each row of the window, or absent
   std::optional<int> degree;  // for `ols`: the regressors are these powers of x's one column
   // Dates as the one regressor are measured from this day. The reported intercept belongs to day 0.
@@ -53,7 +37,6 @@ struct Options {
   // Then bounds may identify coefficients, and a wide ridge has a solver of its own. A window that
   // is refitted has neither, so that it agrees with the rolling kernel.
   bool is_single_fit = false;
-  const Absorbed* absorbed = nullptr;  // set by AbsorbedFit
 
   const Restrictions* restrictions_of(Index group) const {
     return restrictions ? &(*restrictions)[restrictions->size() == 1 ? 0 : group] : nullptr;

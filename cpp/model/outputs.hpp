@@ -63,6 +63,7 @@ enum Trait : unsigned {
   FIELD(kFitted,          "fitted",           kOne,              kPerRow) \
   FIELD(kResid,           "resid",            kOne,              kPerRow) \
   FIELD(kResidOos,        "resid_oos",        kOne,              kNone) \
+  FIELD(kR2Within,        "r2_within",        kOne,              kNeedsSse) \
   FIELD(kLeverage,        "leverage",         kOne,              kPerRow) \
   FIELD(kKeptY,           "kept_y",           kOne,              kPerRow) \
   FIELD(kKeptPlace,       "kept_place",       kOne,              kCount) \
@@ -71,7 +72,7 @@ enum Trait : unsigned {
   FIELD(kShift,           "shift",            kTwo,              kNone) \
   FIELD(kOrigin,          "origin",           kColumns,          kNone) \
   FIELD(kRoot,            "root",             kColumnPairs,      kNone) \
-  FIELD(kMeat,         "meat",          kColumnPairs,      kNone) \
+  FIELD(kMeat,            "meat",             kColumnPairs,      kNone) \
   FIELD(kVarianceFloor,   "variance_floor",   kTwo,              kNone) \
   FIELD(kUnmeasured,      "unmeasured",       kColumnPairs,      kNone) \
   FIELD(kNullVectors,     "null_vectors",     kColumnPairs,      kNone) \

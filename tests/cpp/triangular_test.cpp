@@ -57,7 +57,7 @@ TEST_CASE("the transpose is solved from the first row") {
 TEST_CASE("the inverse of an upper triangle") {
   const double r[] = {2, 3, kNaN, 4};
   std::vector<double> inverse(4);
-  invert_upper({r, 2, 2}, inverse.data());
+  invert_upper(TriangleView{r, 2, 2}, 2, inverse.data());
   CHECK(inverse == std::vector<double>{0.5, -0.375, 0, 0.25});
 }
 

@@ -68,6 +68,12 @@ def solve_deficient():
     lw.lstsq(a, normal(300))
 
 
+def fit_uneven_noise():
+    """The intercept is the mean of the quiet rows."""
+    is_loud = np.arange(3000) % 2
+    lw.ols(normal(3000) * 1e6**is_loud, is_loud, cov="HC0")
+
+
 def absorb_a_chain():
     """Each worker links one firm to the next."""
     rows = np.arange(6000)
@@ -111,14 +117,19 @@ CALLS = {
     "minimum norm without vectors": solve_deficient,
     "rank from a bound": lambda: lw.scipy.lstsq(normal(90, 40), normal(90), lapack_driver="gelsy"),
     "triangular solves by Eigen": lambda: lw.lstsq(normal(90, 40), normal(90)),
-    "shared factorisation": lambda: lw.ols(normal(50, 4), normal(50, 2)),
-    "targets read in tiles": lambda: lw.ols(normal(50, 40), normal(50, 2)),
+    "shared factorisation": lambda: lw.ols(normal(50, 4), normal(50, 20)),
+    "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
+    "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
+    "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),
+    "products by Eigen": lambda: lw.ols(normal(90), normal(90, 50), cov="HC0"),
+    "targets read in tiles": lambda: lw.ols(normal(50, 40), normal(50, 20)),
     "predictions in packs": lambda: lw.ols(normal(50, 8), normal(50, 2)).predict(normal(5, 2)),
     "singular values by bisection": lambda: lw.ols(normal(90), normal(90, 40)),
     "wide ridge": lambda: lw.ols(normal(30), normal(30, 150), ridge=1),
     "approximate Cholesky": absorb_a_chain,
 }
 SLOW_CALLS = {
+    "scores of the coefficients": fit_uneven_noise,
     "rank by SVD": roll_near_the_rank_tolerance,
     "second sweep for spikes": roll_with_a_spike,
 }

@@ -4,18 +4,30 @@
 
 #include "model/peak.hpp"
 
-namespace lw {
+namespace lw::ols {
 
-AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& clusters,
-                         const Options& options, NullTable& nulls, Index most_rows)
-    : given_(panel),
-      keys_(keys),
-      given_clusters_(clusters),
-      options_(options),
-      stride_(packs_for(most_rows)),
-      effects_(keys),
-      cluster_codes_(clusters.ways * most_rows),
-      clusters_{cluster_codes_.data(), clusters.ways, most_rows, clusters.most_levels} {
+namespace {
+
+Index most_rows_of(const Call& call) {
+  Index most = 0;
+  for (Index group = 0; group < call.grouping.groups(); ++group)
+    most = std::max(most, call.rows_of(group));
+  return most;
+}
+
+}  // namespace
+
+AbsorbedFit::AbsorbedFit(const Call& call)
+    : given_(call.panel),
+      keys_(call.absorbed),
+      given_clusters_(call.clusters),
+      options_(call.options),
+      stride_(packs_for(most_rows_of(call))),
+      effects_(keys_) {
+  const Panel& panel = given_;
+  const Index most_rows = stride_ * kLanes;
+  cluster_codes_.resize(call.clusters.ways * most_rows);
+  clusters_ = {cluster_codes_.data(), call.clusters.ways, most_rows, call.clusters.most_levels};
   memory_.reserve((kFirstRegressor + panel.regressors) * stride_);
   const auto view = [&](Index index) {
     return Strided{reinterpret_cast<const char*>(column(index)),
@@ -26,14 +38,14 @@ AbsorbedFit::AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& c
       view(kY), {view(kFirstRegressor)}, panel.weights ? view(kWeights) : Strided{}, most_rows,
       1,        panel.regressors};
   absorbed_.levels.resize(panel.regressors + 1);
-  if (keys.ways == 1) absorbed_.leverage = column(kLeverages);
+  if (keys_.ways == 1) absorbed_.leverage = column(kLeverages);
   absorbed_.spike_ratio = [this] { return given_spike_ratio(); };
-  options_.intercept = true, options_.absorbed = &absorbed_;
-  regression_.emplace(panel_, options_, &nulls, clusters_);
+  options_.intercept = true;
+  fitter_.emplace(panel_, options_, call.outputs.fields, clusters_, &absorbed_);
 }
 
-void AbsorbedFit::set_sample(const Sample& sample, Index group) {
-  sample_ = sample, group_ = group, has_design_ = false;
+void AbsorbedFit::set_sample(const Sample& sample, Threads threads) {
+  sample_ = sample, threads_ = threads, has_design_ = false;
   for (Index way = 0; way < clusters_.ways; ++way) {
     for (Index i = 0; i < sample.count; ++i)
       cluster_codes_[way * clusters_.rows + i] =
@@ -46,14 +58,14 @@ bool AbsorbedFit::load(Index target) {
   const Index count = sample_.count;
   double *const y = column(kY), *const usable = column(kUsableWeights),
                 *const given = column(kYEffects);
-  const auto copy = [&](const Strided& from, Index k, Index to) {
-    sample_.copy(from, target, k, 0, count, column(to));
+  const auto copy = [&](const Strided& from, Index to) {
+    sample_.copy(from, target, 0, count, column(to));
   };
-  copy(given_.y, 0, kYEffects);
+  copy(given_.y, kYEffects);
   bool is_same = has_design_ && given_.shares_design();
   for (Index i = 0; is_same && i < count; ++i) is_same = is_finite(given[i]) == was_present_[i];
   if (!is_same) {
-    if (given_.weights) copy(given_.weights, 0, kWeights);
+    if (given_.weights) copy(given_.weights, kWeights);
     was_present_.resize(count);
     for (Index i = 0; i < count; ++i) {
       was_present_[i] = is_finite(given[i]);
@@ -65,7 +77,7 @@ bool AbsorbedFit::load(Index target) {
       }
     }
     for (int k = 0; k < given_.regressors; ++k) {
-      copy(given_.x.column(k), 0, kFirstRegressor + k);
+      copy(given_.x.column(k), kFirstRegressor + k);
       const double* const x = column(kFirstRegressor + k);
       for (Index i = 0; i < count; ++i) usable[i] = only(is_finite(x[i]), usable[i]);
     }
@@ -75,9 +87,9 @@ bool AbsorbedFit::load(Index target) {
   return !is_same;
 }
 
-bool AbsorbedFit::remove_effects(bool with_x, Threads threads) {
+bool AbsorbedFit::remove_effects(bool with_x) {
   std::atomic<bool> has_converged = true;
-  parallel_for(1 + with_x * given_.regressors, threads, [&]() -> Worker {
+  parallel_for(1 + with_x * given_.regressors, threads_, [&]() -> Worker {
     return [&](Index j) {
       const auto sizes = effects_.remove(column(kY + j));
       if (!sizes) return void(has_converged = false);
@@ -112,7 +124,7 @@ double AbsorbedFit::given_spike_ratio() const {
   return most;
 }
 
-void AbsorbedFit::solve(Index target, Threads threads) {
+void AbsorbedFit::fit(Index target, const Destination& destination, const RowPlanes& planes) {
   target_ = target;
   const bool is_new_design = load(target);
   if (is_new_design) {
@@ -129,36 +141,31 @@ void AbsorbedFit::solve(Index target, Threads threads) {
       effects_.find_leverage(column(kLeverages));
     }
   }
-  const double fewest = absorbed_.rank - 1 + options_.fewest_rows(given_.regressors, group_);
+  const double fewest = absorbed_.rank - 1 + options_.fewest_rows(given_.regressors, sample_.group);
   const bool enough = effects_.usable_rows() >= std::max({1.0, fewest, options_.min_obs});
-  has_converged_ = !enough || remove_effects(is_new_design, threads);
-  has_design_ = enough && has_converged_;
+  const bool has_converged = !enough || remove_effects(is_new_design);
+  has_design_ = enough && has_converged;
   for (Index i = 0; !has_design_ && i < sample_.count; ++i)
     column(kY)[i] = column(kUsableWeights)[i] > 0 ? 0 : kNaN;  // for `nobs`
-  regression_->set_sample({{}, 0, sample_.count}, group_);
-  regression_->load(0);
-  regression_->solve(has_design_);
+  fitter_->set_sample({{}, 0, sample_.count, sample_.group}, threads_);
+  fitter_->load(0);
+  const Fit fit = fitter_->solve(has_design_);
+  RowPlanes in_order;
+  if (planes.are_wanted()) {
+    Lanes* const results = results_.reserve(3 * stride_);
+    in_order = {doubles(results), doubles(results + stride_),
+                planes.leverage ? doubles(results + 2 * stride_) : nullptr};
+  }
+  fitter_->report(fit, destination, in_order);
+  if (!has_converged) destination.outputs.status[destination.offset] = kOutOfRange;
+  if (planes.are_wanted()) write_rows(in_order, planes);
 }
 
-void AbsorbedFit::report(const Outputs& outputs, Index offset) {
-  regression_->report(outputs, offset);
-  if (!has_converged_) outputs.status[offset] = kOutOfRange;
-}
-
-void AbsorbedFit::report_rows(const Outputs& outputs, Index offset) {
-  constexpr Field kOfRows[] = {kFitted, kResid, kLeverage};
-  Outputs in_order{.fields = outputs.fields};
-  Lanes* const results = results_.reserve(std::size(kOfRows) * stride_);
-  for (std::size_t k = 0; k < std::size(kOfRows); ++k)
-    in_order.data[kOfRows[k]] = doubles(results + k * stride_);
-  regression_->report_rows(in_order, 0);
-  for (Index i = 0; outputs.wants(kFitted) && i < sample_.count; ++i)
-    in_order.data[kFitted][i] += column(kYEffects)[i];
-  for (const Field field : kOfRows) {
-    for (Index i = 0; outputs.wants(field) && i < sample_.count; ++i)
-      outputs.plane(field)[offset + sample_.grouping.row(sample_.begin + i)] =
-          in_order.data[field][i];
+void AbsorbedFit::write_rows(const RowPlanes& in_order, const RowPlanes& planes) const {
+  for (Index i = 0; i < sample_.count; ++i) {
+    planes.write(sample_.row(i), {in_order.fitted[i] + column(kYEffects)[i], in_order.resid[i]},
+                 planes.leverage ? in_order.leverage[i] : kNaN);
   }
 }
 
-}  // namespace lw
+}  // namespace lw::ols

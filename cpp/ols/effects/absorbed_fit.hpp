@@ -2,23 +2,19 @@
 // what the effects leave of y on what they leave of X.
 #pragma once
 
+#include "ols/call.hpp"
 #include "ols/effects/effects.hpp"
-#include "ols/regression.hpp"
+#include "ols/fitter.hpp"
 
-namespace lw {
+namespace lw::ols {
 
 class AbsorbedFit {
  public:
-  // No sample will have more than `most_rows`.
-  AbsorbedFit(const Panel& panel, const Keys& keys, const Clusters& clusters,
-              const Options& options, NullTable& nulls, Index most_rows);
+  explicit AbsorbedFit(const Call& call);
 
-  void set_sample(const Sample& sample, Index group);
-  // `threads` share the columns.
-  void solve(Index target, Threads threads);
-  // As Regression's.
-  void report(const Outputs& outputs, Index offset);
-  void report_rows(const Outputs& outputs, Index offset);
+  // `threads` share the work of each of its fits.
+  void set_sample(const Sample& sample, Threads threads);
+  void fit(Index target, const Destination& destination, const RowPlanes& planes);
 
  private:
   // kYEffects holds y as it was given, until the effects are removed.
@@ -26,7 +22,8 @@ class AbsorbedFit {
 
   double* column(Index index) const { return doubles(memory_.data() + index * stride_); }
   bool load(Index target);
-  bool remove_effects(bool with_x, Threads threads);
+  bool remove_effects(bool with_x);
+  void write_rows(const RowPlanes& in_order, const RowPlanes& planes) const;
   double given_spike_ratio() const;
 
   const Panel& given_;
@@ -34,9 +31,10 @@ class AbsorbedFit {
   Clusters given_clusters_;
   Options options_;
   Sample sample_;
-  Index group_ = 0, target_ = 0, stride_;
+  Threads threads_;
+  Index target_ = 0, stride_;
   Effects effects_;
-  bool has_design_ = false, has_converged_ = true;
+  bool has_design_ = false;
   // The sample's rows in order, less their effects.
   Buffer memory_, results_;
   std::vector<char> was_present_;  // in the y that the design was loaded with
@@ -44,7 +42,7 @@ class AbsorbedFit {
   Panel panel_;
   Clusters clusters_;
   Absorbed absorbed_;
-  std::optional<Regression> regression_;
+  std::optional<Fitter> fitter_;
 };
 
-}  // namespace lw
+}  // namespace lw::ols

@@ -2,11 +2,13 @@
 
 #include <numeric>
 
+#include "base/buffer.hpp"
 #include "base/double_double.hpp"
+#include "base/parallel.hpp"
 #include "base/paths.hpp"
 #include "base/tolerances.hpp"
 
-namespace lw {
+namespace lw::ols {
 namespace {
 
 constexpr int kMostRounds = 10, kMostIterations = 1000;
@@ -362,4 +364,4 @@ const LaplacianFactor& Effects::factor() const {
   return factor_.emplace(std::move(graph));
 }
 
-}  // namespace lw
+}  // namespace lw::ols

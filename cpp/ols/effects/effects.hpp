@@ -7,10 +7,10 @@
 
 #include <mutex>
 
-#include "ols/design.hpp"
 #include "ols/effects/laplacian.hpp"
+#include "ols/rows/sample.hpp"
 
-namespace lw {
+namespace lw::ols {
 
 class Effects {
  public:
@@ -79,4 +79,4 @@ class Effects {
   mutable std::optional<LaplacianFactor> factor_;
 };
 
-}  // namespace lw
+}  // namespace lw::ols

@@ -6,7 +6,7 @@
 
 #include "base/parallel.hpp"
 
-namespace lw {
+namespace lw::ols {
 namespace {
 
 using Edge = LaplacianFactor::Edge;
@@ -87,4 +87,4 @@ void LaplacianFactor::solve(double* values) const {
   }
 }
 
-}  // namespace lw
+}  // namespace lw::ols

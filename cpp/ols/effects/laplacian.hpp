@@ -7,7 +7,7 @@
 
 #include "simd/numbers.hpp"
 
-namespace lw {
+namespace lw::ols {
 
 class LaplacianFactor {
  public:
@@ -31,4 +31,4 @@ class LaplacianFactor {
   std::vector<Edge> shares_;  // each neighbour's weight over the pivot
 };
 
-}  // namespace lw
+}  // namespace lw::ols

@@ -6,7 +6,7 @@ namespace {
 constexpr Index kTargetsPerTask = 64;
 
 // Either plane may be null.
-void report_row(Regression::RowFit fit, double* fitted, double* resid, Index offset) {
+void report_row(ols::RowFit fit, double* fitted, double* resid, Index offset) {
   if (fitted) fitted[offset] = fit.fitted;
   if (resid) resid[offset] = fit.residual;
 }
@@ -49,24 +49,26 @@ void Refitter::run(Index position, Index first_target, Index end_target) {
   if (!locate(position)) return;
   const Timeline& timeline = job_.timeline;
   const Index start = timeline.window_start(position, timeline.group_of(position));
-  regression_.set_sample(
-      {timeline.grouping, start, position + 1 - start, relevance(start, position)}, 0);
+  fitter_.set_sample({.grouping = timeline.grouping,
+                      .begin = start,
+                      .count = position + 1 - start,
+                      .relevance = relevance(start, position)});
   for (Index target = first_target; target < end_target; ++target) {
     check_interrupt();
-    regression_.load(target);
+    const ols::ScaledRows& rows = fitter_.load(target);
+    const Index newest = start + rows.counts.newest_row;
     const bool is_idle =
-        job_.model.decays() && timeline.decay_ticks(start + regression_.newest_row(), position) >
-                                   job_.model.longest_idle();
-    regression_.solve(regression_.nobs() >= job_.model.min_obs && !is_idle);
+        job_.model.decays() && timeline.decay_ticks(newest, position) > job_.model.longest_idle();
+    const ols::Fit fit = fitter_.solve(rows.counts.nobs >= job_.model.min_obs && !is_idle);
     for (Index i = 0; i < std::ssize(later_slots_); ++i) {
       if (later_slots_[i] != kNowhere)
-        report_later_row(i, target, regression_.at(first_later_ + i));
+        report_later_row(i, target, fit_at(rows, fit, first_later_ + i));
     }
     if (slot_ == kNowhere) continue;
     const Index offset = slot_ * job_.panel.targets + target;
-    regression_.report(job_.outputs, offset);
-    const Regression::RowFit fit = regression_.at(position + job_.forecast.shift);
-    report_row(fit, job_.outputs.data[kFitted], job_.outputs.data[kResid], offset);
+    report_row(fit_at(rows, fit, position + job_.forecast.shift), job_.outputs.data[kFitted],
+               job_.outputs.data[kResid], offset);
+    fitter_.report(fit, {job_.outputs, offset, nullptr});
   }
 }
 
@@ -94,7 +96,7 @@ void Refitter::erase(FieldSet fields, Index offset) const {
   });
 }
 
-void Refitter::report_later_row(Index i, Index target, Regression::RowFit fit) const {
+void Refitter::report_later_row(Index i, Index target, ols::RowFit fit) const {
   const Index offset = later_slots_[i] * job_.panel.targets + target;
   report_row(fit, job_.forecast.fitted, job_.forecast.resid, offset);
 }

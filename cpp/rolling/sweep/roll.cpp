@@ -67,7 +67,7 @@ double nanoseconds_to_roll(const RollingJob& job, const Plan& plan) {
   const Index window = job.timeline.window;
   const Index rows = window > 0 ? std::min(window, panel.rows) : panel.rows;
   const double fits = double(job.window_slots()) * double(panel.targets);
-  return fits * nanoseconds_to_fit(double(rows), panel.regressors);
+  return fits * ols::nanoseconds_to_fit(double(rows), panel.regressors);
 }
 
 }  // namespace

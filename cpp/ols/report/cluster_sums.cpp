@@ -1,0 +1,109 @@
+#include "ols/report/cluster_sums.hpp"
+
+namespace lw::ols {
+
+SumOfSquares::SumOfSquares(Index size) : waiting_{}, square_(size * size) {
+  constexpr Index kStride = kBlockPacks + 1;
+  waiting_ = {memory_.reserve(size * kStride), size, 0, kStride};
+}
+
+void SumOfSquares::flush() {
+  waiting_.packs = packs_for(count_);
+  for (Index k = 0; k < waiting_.count; ++k)
+    std::fill(doubles(waiting_[k]) + count_, doubles(waiting_[k] + waiting_.packs), 0.0);
+  add_products(waiting_, square_.data());
+  count_ = 0;
+}
+
+std::vector<double> SumOfSquares::finish() {
+  if (count_ > 0) flush();
+  return std::move(square_);
+}
+
+void BartlettRuns::add(const double* vector, Index step, SumOfSquares& squares) {
+  if (times_ < span_) ring_.resize(ring_.size() + size_);
+  double* const before_run = earlier(times_++);
+  for (Index k = 0; k < size_; ++k) {
+    so_far_[k] += vector[k * step];
+    run_[k] = so_far_[k] - before_run[k];
+    before_run[k] = so_far_[k];
+  }
+  squares.add(run_.data(), 1);
+}
+
+void BartlettRuns::finish(SumOfSquares& squares) {
+  // The runs that go past the last time.
+  for (Index time = std::max<Index>(0, times_ - span_); time + 1 < times_; ++time) {
+    for (Index k = 0; k < size_; ++k) run_[k] = so_far_[k] - earlier(time)[k];
+    squares.add(run_.data(), 1);
+  }
+  // Runs that hold all times are alike, so one more stands for any beyond the first.
+  const double more = double(std::max<Index>(0, span_ - times_));
+  for (Index k = 0; k < size_; ++k) run_[k] = so_far_[k] * std::sqrt(more);
+  squares.add(run_.data(), 1);
+}
+
+ClusterSums::ClusterSums(const ScaledRows& rows, const Clusters& clusters, Index way, Index size,
+                         ClusterMemory& memory)
+    : sample_(rows.source.sample),
+      codes_(clusters.ways > 0 ? clusters.codes + way * clusters.rows : nullptr),
+      size_(size),
+      squares_(size) {
+  if (rows.options.cov == CovarianceKind::kHac) runs_.emplace(size, rows.options.hac_lags);
+  if (!codes_) return;
+  // Not initialised, so that only the entries of this sample's clusters are ever touched.
+  if (!memory.entries[way])
+    memory.entries[way].reset(new ClusterMemory::Entry[clusters.most_levels]);
+  entries_ = memory.entries[way].get();
+  for (Index i = 0; i < sample_.count; ++i) entries_[codes_[sample_.row(i)]] = {i, kNoSlot};
+}
+
+Index ClusterSums::open() {
+  if (free_slots_.empty()) {
+    totals_.resize(totals_.size() + size_);
+    return std::ssize(totals_) - size_;
+  }
+  const Index slot = free_slots_.back();
+  free_slots_.pop_back();
+  std::fill_n(totals_.data() + slot, size_, 0.0);
+  return slot;
+}
+
+void ClusterSums::close(const double* total, Index step) {
+  ++count_;
+  if (runs_) {
+    runs_->add(total, step, squares_);
+  } else {
+    squares_.add(total, step);
+  }
+}
+
+void ClusterSums::add(Index first, const double* usable, const Columns<Lanes>& scores) {
+  const Index rows = std::min(scores.packs * kLanes, sample_.count - first);
+  const Index step = scores.stride * kLanes, size = size_;
+  for (Index i = 0; i < rows; ++i) {
+    const double* const score = doubles(scores.data) + i;
+    ClusterMemory::Entry* const cluster =
+        codes_ ? entries_ + codes_[sample_.row(first + i)] : nullptr;
+    const bool is_last = !cluster || cluster->last_row == first + i;
+    if (is_last && (!cluster || cluster->slot == kNoSlot)) {  // the row is alone
+      if (usable[i] != 0) close(score, step);
+      continue;
+    }
+    if (usable[i] != 0) {
+      if (cluster->slot == kNoSlot) cluster->slot = open();
+      double* const total = totals_.data() + cluster->slot;
+      for (Index k = 0; k < size; ++k) total[k] += score[k * step];
+    }
+    if (!is_last) continue;
+    close(totals_.data() + cluster->slot, 1);
+    free_slots_.push_back(cluster->slot);
+  }
+}
+
+std::vector<double> ClusterSums::finish() {
+  if (runs_) runs_->finish(squares_);
+  return squares_.finish();
+}
+
+}  // namespace lw::ols

@@ -1,0 +1,183 @@
+#include "ols/report/scores.hpp"
+
+#include <numeric>
+
+#include "linalg/gram_schmidt.hpp"
+#include "model/statistics.hpp"
+#include "ols/report/cluster_sums.hpp"
+#include "ols/report/row_results.hpp"
+
+namespace lw::ols {
+namespace {
+
+// Beside fixed effects, rows of leverage 1 may be many, and need not be orthogonal. This leaves of
+// each from `first` on what the intercept and the earlier ones do not span, unless that is nothing.
+void keep_new_directions(std::vector<double>& rows, std::size_t first,
+                         const Inverse<double>& inverse) {
+  const double negligible = least_move_at_leverage_one(inverse.rounding);
+  const Index size = inverse.size;
+  std::size_t kept = first;
+  for (std::size_t next = first; next < rows.size(); next += size) {
+    double* const row = &rows[kept];
+    if (next != kept) std::copy_n(&rows[next], size, row);
+    row[0] = 0;
+    remove_span({rows.data(), row}, {row, row + size});
+    if (std::inner_product(row, row + size, row, 0.0) > negligible * negligible) kept += size;
+  }
+  rows.resize(kept);
+}
+
+class Scorer {
+ public:
+  Scorer(const ScaledRows& rows, const Fit& fit, const Readout<double>* readout)
+      : size(readout ? readout->count : fit.qr->inverse.size),
+        rows_(rows),
+        fit_(fit),
+        readout_(readout) {
+    if (!readout) return;
+    transposed_.resize(readout->size * size);
+    for (Index i = 0; i < size; ++i) {
+      for (Index k = 0; k < readout->size; ++k) transposed_[k * size + i] = readout->row(i)[k];
+    }
+  }
+
+  // They lie in `scratch`. What it learns of the leverage goes to `sums`.
+  Columns<Lanes> scores_of(const Block<Lanes>& block, Scratch& scratch, ScoreSums& sums) const {
+    const Index spare = readout_ ? size : 0;
+    const Columns<Lanes> q = find_orthonormal_rows(rows_, *fit_.qr, block, scratch, spare);
+    Lanes pulls[kBlockPacks];
+    find_final_residuals(rows_, fit_.solution, block, pulls);
+    for (Index i = 0; i < block.packs; ++i) pulls[i] *= block.weights[i];
+    if (needs_leverage(rows_.options.cov)) allow_for_leverage(block, q, pulls, sums);
+    scale_rows(q, pulls);
+    if (!readout_) return q;
+    const Columns<Lanes> influence{q[q.count], size, q.packs, q.stride};
+    const Pattern pattern = readout_->is_triangular ? Pattern::kLower : Pattern::kFull;
+    multiply(q, transposed_.data(), pattern, influence);
+    return influence;
+  }
+
+  const Index size;
+
+ private:
+  void allow_for_leverage(const Block<Lanes>& block, const Columns<Lanes>& q, Lanes* pulls,
+                          ScoreSums& sums) const {
+    const Inverse<double>& inverse = fit_.qr->inverse;
+    const std::size_t known = sums.unmeasured_rows.size();
+    Lanes leverage[kBlockPacks];
+    find_leverage(rows_, block, q, leverage);
+    for (Index i = 0; i < block.packs; ++i) {
+      const Lanes room = 1.0 - leverage[i];
+      sums.has_little_room = sums.has_little_room || any(room < kRoomOfSpike);
+      const Mask is_leverage_one = !(room > inverse.rounding);
+      pulls[i] = unless(is_leverage_one, pulls[i] / divisor_of_residual(rows_.options.cov, room));
+      for (int lane = 0; any(is_leverage_one) && lane < kLanes; ++lane) {
+        for (Index k = 0; is_leverage_one[lane] && k < q.count; ++k)
+          sums.unmeasured_rows.push_back(q[k][i][lane] * block.roots[i][lane]);
+      }
+    }
+    if (rows_.absorbed) keep_new_directions(sums.unmeasured_rows, known, inverse);
+  }
+
+  const ScaledRows& rows_;
+  const Fit& fit_;
+  const Readout<double>* readout_;
+  std::vector<double> transposed_;
+};
+
+ScoreSums sum_by_row(const ScaledRows& rows, const Fit& fit, const Scorer& scorer) {
+  ScoreSums empty;
+  empty.squares.emplace_back(scorer.size * scorer.size);
+  ScoreSums sums = rows.reduce(
+      std::move(empty), [&](ScoreSums& own, const Block<Lanes>& block, Scratch& scratch) {
+        add_products(scorer.scores_of(block, scratch, own), own.squares[0].data());
+      });
+  if (rows.absorbed) keep_new_directions(sums.unmeasured_rows, 0, fit.qr->inverse);
+  return sums;
+}
+
+// A singleton has a residual of 0 and moves no slope, so it is no evidence of any variance.
+void mark_evidence(const ScaledRows& rows, const Block<Lanes>& block, Lanes* usable) {
+  std::copy_n(block.usable, block.packs, usable);
+  if (!rows.absorbed || rows.absorbed->is_singleton.empty()) return;
+  const std::span<const char> is_singleton =
+      rows.absorbed->is_singleton.subspan(block.first * kLanes);
+  for (Index i = 0; i < std::min(block.packs * kLanes, std::ssize(is_singleton)); ++i) {
+    if (is_singleton[i]) doubles(usable)[i] = 0;
+  }
+}
+
+// Each way takes the rows in order. So the threads first share the scores of a *batch* of blocks,
+// and then the ways.
+ScoreSums sum_by_cluster(const ScaledRows& rows, const Scorer& scorer, const Clusters& clusters,
+                         ClusterMemory& memory) {
+  constexpr Index kPacksInBatch = (Index{1} << 21) / sizeof(Lanes);  // to stay in the caches
+  const Index ways = std::max<Index>(1, clusters.ways);
+  const Index block_size = (scorer.size + 1) * kWorkStride;  // the last column marks the evidence
+  const Threads threads = rows.threads();
+  const Index batch =
+      threads.count == 1 ? 1 : std::max<Index>(threads.count, kPacksInBatch / block_size);
+  Buffer buffer;
+  Lanes* const scores = buffer.reserve(batch * block_size);
+  std::vector<std::optional<ClusterSums>> of_ways(ways);
+  const Index packs = packs_for(rows.source.sample.count);
+
+  const auto find_scores = [&](Index index, Scratch& scratch) {
+    const Block<Lanes> block = rows.block(index, scratch);
+    Lanes* const to = scores + index % batch * block_size;
+    ScoreSums unused;
+    const Columns<Lanes> found = scorer.scores_of(block, scratch, unused);
+    for (Index k = 0; k < found.count; ++k)
+      std::copy_n(found[k], found.packs, to + k * kWorkStride);
+    mark_evidence(rows, block, to + scorer.size * kWorkStride);
+  };
+  const auto add_batch = [&](Index first, Index way) {
+    if (first == 0) of_ways[way].emplace(rows, clusters, way, scorer.size, memory);
+    for (Index index = first; index < std::min(first + batch, rows.blocks()); ++index) {
+      const Columns<Lanes> block{scores + index % batch * block_size, scorer.size,
+                                 std::min(kBlockPacks, packs - index * kBlockPacks), kWorkStride};
+      of_ways[way]->add(index * kBlockPacks * kLanes, doubles(block[scorer.size]), block);
+    }
+  };
+  std::vector<Index> tasks;
+  for (Index first = 0; first < rows.blocks(); first += batch)
+    tasks.insert(tasks.end(), {std::min(batch, rows.blocks() - first), ways});
+  parallel_stages(tasks, threads, [&]() -> StageWorker {
+    return [&, own = std::make_shared<Scratch>()](int stage, Index task) {
+      const Index first = stage / 2 * batch;
+      if (stage % 2 == 0) {
+        find_scores(first + task, threads.count == 1 ? rows.scratch() : *own);
+      } else {
+        add_batch(first, ways - 1 - task);  // the last way has the most clusters
+      }
+    };
+  });
+
+  ScoreSums sums;
+  for (Index way = 0; way < ways; ++way) {
+    sums.squares.push_back(of_ways[way]->finish());
+    sums.cluster_counts[way] = double(of_ways[way]->count());
+  }
+  return sums;
+}
+
+}  // namespace
+
+void ScoreSums::merge(const ScoreSums& other) {
+  assert(squares.size() == 1);  // clusters cannot be summed in parts
+  for (std::size_t at = 0; at < squares[0].size(); ++at) squares[0][at] += other.squares[0][at];
+  unmeasured_rows.insert(unmeasured_rows.end(), other.unmeasured_rows.begin(),
+                         other.unmeasured_rows.end());
+  has_little_room = has_little_room || other.has_little_room;
+}
+
+ScoreSums sum_scores(const ScaledRows& rows, const Fit& fit, const Readout<double>* readout,
+                     const Clusters& clusters, ClusterMemory& memory) {
+  const Scorer scorer(rows, fit, readout);
+  const CovarianceKind kind = rows.options.cov;
+  if (kind == CovarianceKind::kCluster || kind == CovarianceKind::kHac)
+    return sum_by_cluster(rows, scorer, clusters, memory);
+  return sum_by_row(rows, fit, scorer);
+}
+
+}  // namespace lw::ols

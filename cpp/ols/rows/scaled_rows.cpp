@@ -1,0 +1,101 @@
+// The passes over ScaledRows.
+#include "ols/rows/scaled_rows.hpp"
+
+#include "model/peak.hpp"
+#include "ols/rows/reading.hpp"
+
+namespace lw::ols {
+
+Block<Lanes> ScaledRows::block(Index index, Scratch& scratch) const {
+  const Index first = index * kBlockPacks;
+  const Index packs = std::min(kBlockPacks, packs_ - first);
+  if (is_held()) return whole_.part(first, packs);
+
+  note_path<"rows read again">();
+  constexpr Index kStride = kBlockPacks + 1;
+  const Index vectors = BlockMemory::kFirstColumn + columns + 1;
+  const BlockMemory memory{scratch.block.reserve(vectors * kStride), kStride};
+  Lanes* const y = memory.column(columns);
+  const Index rows = std::min(packs * kLanes, source.sample.count - first * kLanes);
+  source.sample.copy(source.panel.y, source.target, first * kLanes, rows, doubles(y));
+  read_block(source, first, packs, y, memory);
+  const Block<Lanes> read = memory.view(first, packs, y);
+  for (Index i = 0; i < packs; ++i) y[i] = only(read.weights[i] > 0.0, y[i]);
+  return read;
+}
+
+void ScaledRows::for_each_slab(const std::function<void(Index slab, Scratch&)>& visit) const {
+  if (slabs_ == 1) return visit(0, memory_.scratch);
+  note_path<"one fit in slabs">();
+  parallel_for(slabs_, source.threads, [&]() -> Worker {
+    return [&, scratch = std::make_shared<Scratch>()](Index slab) { visit(slab, *scratch); };
+  });
+}
+
+void ScaledRows::factor(bool with_y, Triangle& triangle) const {
+  static_assert(Triangle::kBlockRows == kBlockPacks * kLanes);
+  const double y_origin = intercept() ? transform.y_origin : 0;
+  std::vector<Triangle> later(slabs_ - 1);
+  for_each_slab([&](Index slab, Scratch& scratch) {
+    Triangle& own = slab == 0 ? triangle : later[slab - 1];
+    own.reset(columns, columns + with_y, options.method);
+    for (Index index = slab_edge(slab); index < slab_edge(slab + 1); ++index) {
+      if (index > 0) check_interrupt();
+      const Block<Lanes> rows = block(index, scratch);
+      own.add_rows(rows.packs * kLanes, [&](Index place, Index, Index, double* to) {
+        const int j = column_at(place, columns, intercept());
+        const Lanes* const from = place == columns ? rows.y : rows.column(j);
+        const Lanes origin = place == columns ? y_origin : transform.origin[j];
+        for (Index i = 0; i < rows.packs; ++i)
+          ((from[i] - origin) * rows.roots[i]).store(to + i * kLanes);
+      });
+    }
+    if (slab > 0) own.release_block();
+  });
+  for (const Triangle& other : later) triangle.merge(other);
+}
+
+Start<double> ScaledRows::start(std::span<const int> of_columns) const {
+  Start<double> empty;
+  empty.gradient.resize(of_columns.size());
+  return reduce(std::move(empty), [&](Start<double>& sums, const Block<Lanes>& rows, Scratch&) {
+    sums.add(rows, centred(of_columns), transform.y_origin, intercept());
+  });
+}
+
+Misfit<double> ScaledRows::measure(std::span<const int> of_columns,
+                                   const DoubleDouble<double>* coefficients) const {
+  Misfit<Lanes> empty;
+  empty.pulls.resize(of_columns.size());
+  const Misfit<Lanes> in_lanes = reduce(std::move(empty), [&](Misfit<Lanes>& sums,
+                                                              const Block<Lanes>& rows, Scratch&) {
+    sums.add(rows, of_columns, coefficients, is_held() ? kept_residuals() + rows.first : nullptr);
+  });
+  Misfit<double> misfit;
+  misfit.sse = across<double>(in_lanes.sse);
+  misfit.pulls.resize(of_columns.size());
+  for (std::size_t k = 0; k < of_columns.size(); ++k)
+    misfit.pulls[k] = across<double>(in_lanes.pulls[k]);
+  return misfit;
+}
+
+double ScaledRows::spike_ratio() const {
+  if (has_powers()) return 0;
+  if (absorbed) return absorbed->spike_ratio();
+  std::vector<Peak<double>> peaks(columns);
+  Scratch own;  // since a pass may be under way
+  for (Index index = 0; index < blocks(); ++index) {
+    check_interrupt();
+    const Block<Lanes> rows = block(index, own);
+    for (int j = 1; j < columns; ++j) {
+      const double unit = std::ldexp(1.0, transform.exponents[j]);
+      for (Index i = 0; i < rows.packs * kLanes; ++i)
+        peaks[j].add(doubles(rows.column(j))[i] * unit, doubles(rows.roots)[i]);
+    }
+  }
+  double most = 0;
+  for (int j = 1; j < columns; ++j) most = max(peaks[j].ratio(), most);
+  return most;
+}
+
+}  // namespace lw::ols

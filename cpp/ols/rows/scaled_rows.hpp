@@ -1,0 +1,119 @@
+// The first stage: the rows of one regression, cleaned and scaled, by blocks.
+//
+// They are *held*, as a copy, if they are few, or serve many targets, or need scaling. Otherwise
+// each pass reads them from the panel again. The results are the same to the bit.
+#pragma once
+
+#include "ols/rows/passes.hpp"
+
+namespace lw::ols {
+
+// What one thread writes to in a pass.
+struct Scratch {
+  Buffer block, work;
+};
+
+// The memory of one ScaledRows at a time.
+struct RowMemory {
+  Buffer held, y, low_y, residuals;
+  Scratch scratch;
+};
+
+// One target of a sample.
+struct Source {
+  const Panel& panel;
+  const Options& options;
+  const Absorbed* absorbed;
+  Sample sample;
+  Index target;
+  Threads threads;  // for the passes over this one fit
+
+  int columns() const { return options.degree.value_or(panel.regressors) + 1; }
+};
+
+// Whether a design is so large that a copy would not stay in the caches.
+inline bool is_large(Index rows, int columns) { return rows * columns > Index{1} << 18; }
+
+// Whether its passes can go to several threads.
+bool has_slabs(Index rows, int columns);
+
+class ScaledRows final : public RowPasses {
+ public:
+  // Rows where any value is not finite are unusable. Rows of weight 0 are zeroed. `y` is a copy of
+  // the target, padded with NaN, which it may change. Then the rows are held. Otherwise it is null.
+  ScaledRows(const Source& source, Lanes* y, RowMemory& memory);
+
+  // For held rows: takes another target, which has the same design and the same gaps.
+  void set_target(Index target, Lanes* y);
+  // For held rows: all of them.
+  const Block<Lanes>& whole() const {
+    assert(is_held());
+    return whole_;
+  }
+  bool is_held() const { return whole_.columns != nullptr; }
+  // For held rows: those of the last call of `measure`.
+  Lanes* kept_residuals() const { return memory_.residuals.data(); }
+
+  void factor(bool with_y, Triangle& triangle) const override;
+  Start<double> start(std::span<const int> of_columns) const override;
+  Misfit<double> measure(std::span<const int> of_columns,
+                         const DoubleDouble<double>* coefficients) const override;
+  double spike_ratio() const override;
+  std::optional<double> solve_by_rotations(const Factorisation& qr,
+                                           DoubleDouble<double>* coefficients) const override;
+
+  Index blocks() const { return (packs_ + kBlockPacks - 1) / kBlockPacks; }
+  // It lasts until `scratch` reads another.
+  Block<Lanes> block(Index index, Scratch& scratch) const;
+  Threads threads() const { return slabs_ == 1 ? Threads{} : source.threads; }
+  Scratch& scratch() const { return memory_.scratch; }
+
+  // One pass: add(sums, block, scratch) for each block. Each *slab* of blocks starts from `sums`,
+  // and those are merged in order. Slabs depend on the shape alone, so threads change no bit.
+  template <class Sums, class Add>
+  Sums reduce(Sums sums, Add add) const {
+    const auto add_slab = [&](Index slab, Sums& own, Scratch& scratch) {
+      for (Index index = slab_edge(slab), end = slab_edge(slab + 1); index < end; ++index) {
+        if (index % kBlocksPerCheck == kBlocksPerCheck - 1) check_interrupt();
+        add(own, block(index, scratch), scratch);
+      }
+    };
+    if (slabs_ == 1) {
+      add_slab(0, sums, memory_.scratch);
+      return sums;
+    }
+    std::vector<std::optional<Sums>> of_slabs(slabs_);
+    for_each_slab([&](Index slab, Scratch& scratch) {
+      Sums own = sums;  // apart from other threads' cache lines
+      add_slab(slab, own, scratch);
+      of_slabs[slab] = std::move(own);
+    });
+    for (Index slab = 1; slab < slabs_; ++slab) of_slabs[0]->merge(*of_slabs[slab]);
+    return std::move(*of_slabs[0]);
+  }
+
+  Source source;
+
+ private:
+  static constexpr Index kBlocksPerCheck = 4;
+  struct Survey;
+
+  Index slab_edge(Index slab) const { return blocks() * slab / slabs_; }
+  void for_each_slab(const std::function<void(Index slab, Scratch&)>& visit) const;
+  void hold(Lanes* y);
+  Survey survey() const;
+  bool needs_scaling(const Survey& survey) const;
+  double least_size(int column, double heaviest_root) const;
+  void scale_weights(const Survey& survey);
+  void scale_columns();
+  void find_origin();
+  Lanes* writable(const Lanes* held) const {
+    return memory_.held.data() + (held - memory_.held.data());
+  }
+
+  RowMemory& memory_;
+  Index packs_, slabs_;
+  Block<Lanes> whole_;
+};
+
+}  // namespace lw::ols
