@@ -3,41 +3,125 @@
 #include "ols/effects/absorbed_fit.hpp"
 #include "ols/fitter.hpp"
 #include "ols/kept_targets.hpp"
+#include "ols/lanes/lane_fitter.hpp"
 
 namespace lw::ols {
 namespace {
 
-// One thread's fits.
+// One thread's fits, one at a time.
 class GroupFitter {
  public:
   explicit GroupFitter(const Call& call) : call_(call), kept_(call) {}
 
   // `threads` share the passes over this one fit.
   void fit(Index group, Index target, Threads threads) {
-    const Sample sample = Sample::of_group(call_.grouping, group);
-    const bool is_new_group = group != std::exchange(group_, group);
-    const Destination destination{call_.outputs, call_.offset_of(group, target), &call_.nulls};
     const RowPlanes planes = RowPlanes::of(call_.row_outputs, target * call_.panel.rows);
-    if (call_.absorbed.ways > 0) {
-      if (!absorbed_) absorbed_.emplace(call_);
-      if (is_new_group) absorbed_->set_sample(sample, threads);
-      return absorbed_->fit(target, destination, planes);
+    if (call_.absorbed.ways == 0) {
+      enter(group, threads);
+      if (kept_.is_wanted())
+        kept_.keep(sample_of(group), target, doubles(fitter_->read(target)), 1);
+      return solve(target, call_.outputs, planes);
     }
+    if (!absorbed_) absorbed_.emplace(call_);
+    if (group != std::exchange(group_, group)) absorbed_->set_sample(sample_of(group), threads);
+    absorbed_->fit(target, {call_.outputs, call_.offset_of(group, target), &call_.nulls}, planes);
+  }
 
-    if (!fitter_) fitter_.emplace(call_.panel, call_.options, call_.outputs.fields, call_.clusters);
-    if (is_new_group) fitter_->set_sample(sample, threads);
-    if (kept_.is_wanted()) kept_.keep(sample, target, doubles(fitter_->read(target)), 1);
-    const ScaledRows& rows = fitter_->load(target);
-    const Fit fit = fitter_->solve(rows.counts.nobs >= call_.options.min_obs);
-    fitter_->report(fit, destination, planes);
+  // What the lanes have left: the whole fit, or only some of its `fields`.
+  void mend(const Seat& seat, bool is_whole, FieldSet fields) {
+    note_path<"fits that leave the lanes">();
+    enter(seat.sample.group, {});
+    Outputs outputs = call_.outputs;
+    if (!is_whole) outputs.fields &= fields;
+    const RowPlanes planes = RowPlanes::of(call_.row_outputs, seat.target * call_.panel.rows);
+    solve(seat.target, outputs, is_whole ? planes : RowPlanes{});
   }
 
  private:
+  Sample sample_of(Index group) const { return Sample::of_group(call_.grouping, group); }
+
+  void enter(Index group, Threads threads) {
+    if (!fitter_) fitter_.emplace(call_.panel, call_.options, call_.outputs.fields, call_.clusters);
+    if (group != std::exchange(group_, group)) fitter_->set_sample(sample_of(group), threads);
+  }
+
+  void solve(Index target, const Outputs& outputs, const RowPlanes& planes) {
+    const ScaledRows& rows = fitter_->load(target);
+    const Fit fit = fitter_->solve(rows.counts.nobs >= call_.options.min_obs);
+    fitter_->report(fit, {outputs, call_.offset_of(group_, target), &call_.nulls}, planes);
+  }
+
   const Call& call_;
   Index group_ = kNowhere;
   KeptTargets kept_;
   std::optional<Fitter> fitter_;
   std::optional<AbsorbedFit> absorbed_;
+};
+
+// One thread's small fits, a pack at a time.
+class SmallFitter {
+ public:
+  static constexpr Index kFitsPerTask = 256;
+
+  SmallFitter(const Call& call, Index most_rows)
+      : call_(call), most_rows_(most_rows), kept_(call), doubtful_(call) {}
+
+  // Fits count by group, and then by target. It passes over those that are not small.
+  void fit(Index first, Index end) {
+    const Index targets = call_.panel.targets;
+    seats_.clear();
+    for (Index group = first / targets; group * targets < end; ++group) {
+      if (call_.rows_of(group) > most_rows_) continue;
+      const Sample sample = Sample::of_group(call_.grouping, group);
+      const Index end_target = std::min(targets, end - group * targets);
+      for (Index target = std::max<Index>(0, first - group * targets); target < end_target;
+           ++target)
+        seats_.push_back({sample, target});
+    }
+    // A pack takes as long as its longest fit.
+    const auto rows_of = [](const Seat& seat) { return seat.sample.count; };
+    if (targets < kLanes && !std::ranges::is_sorted(seats_, {}, rows_of))
+      std::ranges::stable_sort(seats_, {}, rows_of);
+    for (std::span<const Seat> left = seats_; !left.empty();) {
+      const std::span<const Seat> pack = left.first(std::min<std::size_t>(kLanes, left.size()));
+      left = left.subspan(pack.size());
+      if (pack.size() == 1) {
+        fit_pack(alone_, pack);
+      } else {
+        note_path<"fits in lanes">();
+        fit_pack(together_, pack);
+      }
+    }
+  }
+
+ private:
+  template <class V>
+  void fit_pack(std::optional<LaneFitter<V>>& lanes, std::span<const Seat> pack) {
+    constexpr FieldSet kOfErrors =
+        fields_with(kByCov) | only_fields(kOrigin, kRoot, kMeat, kVarianceFloor, kUnmeasured);
+    if (!lanes) lanes.emplace(call_);
+    const typename LaneFitter<V>::Doubts doubts = lanes->fit(pack);
+    const auto* const y = reinterpret_cast<const double*>(lanes->rows().given_y());
+    for (int lane = 0; kept_.is_wanted() && lane < std::ssize(pack); ++lane)
+      kept_.keep(pack[lane].sample, pack[lane].target, y + lane, kLanesOf<V>);
+    if (!any(doubts.fits || doubts.errors || doubts.centred_slopes)) return;
+
+    for (int lane = 0; lane < std::ssize(pack); ++lane) {
+      FieldSet fields = 0;
+      if (lane_of(doubts.errors, lane)) fields |= kOfErrors;
+      if (lane_of(doubts.centred_slopes, lane)) fields |= only_field(kCentredBeta);
+      const bool is_whole = lane_of(doubts.fits, lane);
+      if (is_whole || fields != 0) doubtful_.mend(pack[lane], is_whole, fields);
+    }
+  }
+
+  const Call& call_;
+  Index most_rows_;
+  KeptTargets kept_;
+  GroupFitter doubtful_;
+  std::vector<Seat> seats_;
+  std::optional<LaneFitter<double>> alone_;
+  std::optional<LaneFitter<Lanes>> together_;
 };
 
 // Rows whose key is null come last, and are in no fit.
@@ -52,16 +136,39 @@ void erase_keyless_rows(const Call& call) {
   });
 }
 
-// Threads share the fits, or else the rows of each. The second is for large fits that are too few
-// to keep them all busy.
-std::vector<Index> groups_for_all_threads(const Call& call, Threads threads) {
+// The groups that do not go in the lanes. Threads share their fits, or else the rows of each. The
+// second is for large fits that are too few to keep them all busy.
+struct OtherGroups {
+  std::vector<Index> sharing_fits, sharing_rows;
+
+  Index size() const { return std::ssize(sharing_fits) + std::ssize(sharing_rows); }
+};
+
+OtherGroups find_other_groups(const Call& call, Index most_rows_in_lanes, Threads threads) {
   constexpr Index kFitsPerThread = 4;
-  std::vector<Index> large;
-  for (Index group = 0; threads.count > 1 && group < call.grouping.groups(); ++group) {
-    if (has_slabs(call.rows_of(group), call.regressors() + 1)) large.push_back(group);
+  OtherGroups others;
+  for (Index group = 0; group < call.grouping.groups(); ++group) {
+    const Index rows = call.rows_of(group);
+    if (rows <= most_rows_in_lanes) continue;
+    (has_slabs(rows, call.regressors() + 1) ? others.sharing_rows : others.sharing_fits)
+        .push_back(group);
   }
-  if (std::ssize(large) * call.panel.targets >= kFitsPerThread * threads.count) large.clear();
-  return large;
+  if (std::ssize(others.sharing_rows) * call.panel.targets >= kFitsPerThread * threads.count) {
+    others.sharing_fits.insert(others.sharing_fits.begin(), others.sharing_rows.begin(),
+                               others.sharing_rows.end());
+    others.sharing_rows.clear();
+  }
+  return others;
+}
+
+void fit_each(const Call& call, const std::vector<Index>& groups, Threads of_fits,
+              Threads of_rows) {
+  const Index targets = call.panel.targets;
+  parallel_for(std::ssize(groups) * targets, of_fits, [&]() -> Worker {
+    return [&, fitter = std::make_shared<GroupFitter>(call)](Index task) {
+      fitter->fit(groups[task / targets], task % targets, of_rows);
+    };
+  });
 }
 
 }  // namespace
@@ -77,17 +184,17 @@ void fit_groups(const Call& call, Threads threads) {
   if (call.grouping.edges.back() < call.panel.rows) erase_keyless_rows(call);
   threads = threads.for_work(nanoseconds_to_fit(call));
 
-  const std::vector<Index> large = groups_for_all_threads(call, threads);
-  parallel_for(std::ssize(large) * targets, {1, threads.poll}, [&]() -> Worker {
-    return [&, fitter = std::make_shared<GroupFitter>(call)](Index task) {
-      fitter->fit(large[task / targets], task % targets, threads);
-    };
-  });
-  if (std::ssize(large) == groups) return;
-  parallel_for(groups * targets, threads, [&]() -> Worker {
-    return [&, fitter = std::make_shared<GroupFitter>(call)](Index task) {
-      const Index group = task / targets;
-      if (!std::ranges::binary_search(large, group)) fitter->fit(group, task % targets, {});
+  const Index most_rows = most_rows_in_lanes(call);
+  const OtherGroups others = find_other_groups(call, most_rows, threads);
+  fit_each(call, others.sharing_rows, {1, threads.poll}, threads);
+  fit_each(call, others.sharing_fits, threads, {});
+  if (others.size() == groups) return;
+
+  constexpr Index kPerTask = SmallFitter::kFitsPerTask;
+  const Index fits = groups * targets;
+  parallel_for((fits + kPerTask - 1) / kPerTask, threads, [&]() -> Worker {
+    return [&, fitter = std::make_shared<SmallFitter>(call, most_rows)](Index task) {
+      fitter->fit(task * kPerTask, std::min(fits, (task + 1) * kPerTask));
     };
   });
 }

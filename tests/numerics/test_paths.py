@@ -118,6 +118,8 @@ CALLS = {
     "rank from a bound": lambda: lw.scipy.lstsq(normal(90, 40), normal(90), lapack_driver="gelsy"),
     "triangular solves by Eigen": lambda: lw.lstsq(normal(90, 40), normal(90)),
     "shared factorisation": lambda: lw.ols(normal(50, 4), normal(50, 20)),
+    "fits in lanes": lambda: lw.ols(normal(50), normal(50, 2), by=np.arange(50) % 5),
+    "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
     "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),
@@ -129,6 +131,7 @@ CALLS = {
     "approximate Cholesky": absorb_a_chain,
 }
 SLOW_CALLS = {
+    "fits that leave the lanes": lambda: lw.ols(normal(50), np.zeros(50)),
     "scores of the coefficients": fit_uneven_noise,
     "rank by SVD": roll_near_the_rank_tolerance,
     "second sweep for spikes": roll_with_a_spike,

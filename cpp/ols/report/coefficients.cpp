@@ -58,7 +58,10 @@ void erase_error(Covariance& covariance, Index column) {
 void mark_dependent(const Fit& fit, Reported& reported) {
   const Singular singular = fit.rows.options.singular;
   if (singular == Singular::kDrop) {
-    for (const int j : fit.qr->rank.dependence.dropped) erase_error(reported.covariance, j);
+    for (const int j : fit.qr->rank.dependence.dropped) {
+      reported.tested[j] = kNaN;
+      erase_error(reported.covariance, j);
+    }
     return;
   }
   for (int j = 0; j < fit.rows.columns; ++j) {

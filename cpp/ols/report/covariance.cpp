@@ -112,8 +112,7 @@ std::vector<double> robust_covariance(const Fit& fit, const Readout<double>& rea
 }  // namespace
 
 double Meat::floor() const {
-  constexpr double kRounding = 4 * kEpsilon;
-  return cluster_floor + kRounding * std::accumulate(gross.begin(), gross.end(), 0.0);
+  return cluster_floor + kRoundingOfMeat * std::accumulate(gross.begin(), gross.end(), 0.0);
 }
 
 Meat find_meat(const Fit& fit, ScoreSums sums, Index size) {

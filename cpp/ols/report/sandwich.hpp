@@ -73,6 +73,9 @@ MaskOf<C> has_cancelled(const C& variance, const C& terms) {
   return variance < kLeastShare * terms;
 }
 
+// A variance in the orthonormal basis that is below this share of the meat's trace is rounding.
+inline constexpr double kRoundingOfMeat = 4 * kEpsilon;
+
 // Copies the upper triangle to the lower one, times a factor.
 template <class C>
 void complete_square(C* square, Index size, const C& factor) {

@@ -63,6 +63,11 @@ struct Start {
   C spread = 0.0;                  // of |y - y_origin|, which is 0 only if y does not vary
   std::vector<C> gradient;         // at a flat line
 
+  void clear(Index columns) {
+    weight = shifted = squares = spread = 0.0;
+    gradient.assign(columns, C(0.0));
+  }
+
   // That line goes through `y_origin` if there is an intercept, and else through 0.
   template <class V>
   void add(const Block<V>& block, Centred<C> centred, const C& y_origin, bool intercept) {
@@ -139,6 +144,11 @@ template <class V>
 struct Misfit {
   std::vector<DoubleDouble<V>> pulls;  // X'W times the residuals, for each of the columns
   DoubleDouble<V> sse;
+
+  void clear(Index columns) {
+    sse = {};
+    pulls.assign(columns, {});
+  }
 
   // It also writes the block's residuals to `kept`, unless that is null.
   template <class C>

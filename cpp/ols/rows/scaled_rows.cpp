@@ -57,7 +57,7 @@ void ScaledRows::factor(bool with_y, Triangle& triangle) const {
 
 Start<double> ScaledRows::start(std::span<const int> of_columns) const {
   Start<double> empty;
-  empty.gradient.resize(of_columns.size());
+  empty.clear(std::ssize(of_columns));
   return reduce(std::move(empty), [&](Start<double>& sums, const Block<Lanes>& rows, Scratch&) {
     sums.add(rows, centred(of_columns), transform.y_origin, intercept());
   });
@@ -66,7 +66,7 @@ Start<double> ScaledRows::start(std::span<const int> of_columns) const {
 Misfit<double> ScaledRows::measure(std::span<const int> of_columns,
                                    const DoubleDouble<double>* coefficients) const {
   Misfit<Lanes> empty;
-  empty.pulls.resize(of_columns.size());
+  empty.clear(std::ssize(of_columns));
   const Misfit<Lanes> in_lanes = reduce(std::move(empty), [&](Misfit<Lanes>& sums,
                                                               const Block<Lanes>& rows, Scratch&) {
     sums.add(rows, of_columns, coefficients, is_held() ? kept_residuals() + rows.first : nullptr);

@@ -106,15 +106,7 @@ std::vector<double> Fit::null_vector(std::size_t index) const {
 }
 
 double Fit::squared_terms() const {
-  const std::vector<double>& norms = qr->inverse.norms;
-  double total = 0;
-  for (std::size_t k = rows.intercept(); k < norms.size(); ++k) {
-    const double slope = solution.coefficients[k].high;
-    const double varying = slope * norms[k];
-    const double level = slope * rows.transform.origin[solution.columns[k]] * norms[0];
-    total += varying * varying + level * level;
-  }
-  return total;
+  return ols::squared_terms(qr->inverse, rows.centred(qr->rank.kept), solution, rows.intercept());
 }
 
 Fit to_user_units(const RowPasses& rows, const Factorisation& qr, Solution solution) {

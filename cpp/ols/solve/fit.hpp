@@ -22,7 +22,7 @@ struct Fit {
   double coefficient(int column) const;
   // One of the dependences, in the units of the reported coefficients.
   std::vector<double> null_vector(std::size_t index) const;
-  // The squared norms of each kept column times its coefficient, added up, in the stored units.
+  // In the stored units; see steps.hpp.
   double squared_terms() const;
 };
 

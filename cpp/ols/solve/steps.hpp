@@ -129,6 +129,18 @@ struct Stepper {
   }
 };
 
+// The squared norms of each kept column times its coefficient, added up.
+template <class C>
+C squared_terms(const Inverse<C>& inverse, Centred<C> kept, const Refined<C>& fit, bool intercept) {
+  C total = 0.0;
+  for (Index k = intercept ? 1 : 0; k < inverse.size; ++k) {
+    const C varying = fit.coefficients[k].high * inverse.norms[k];
+    const C level = fit.coefficients[k].high * kept.origin_of(k) * inverse.norms[0];
+    total += varying * varying + level * level;
+  }
+  return total;
+}
+
 // The share of a coefficient below which an error does not show in float64.
 inline constexpr double kUnseenShare = kEpsilon / 8;
 

@@ -135,6 +135,7 @@ void WideRidge::assume_full_rank(const ScaledRows& design, const Restrictions& g
     qr.rank.kept.push_back(j);
     qr.inverse.norms.push_back(std::sqrt(sum(squares)));
   }
+  qr.inverse.size = std::ssize(qr.rank.kept);
   qr.rank.value = double(qr.rank.kept.size()) - given.constraints();
 }
 

@@ -1,0 +1,282 @@
+// The last stage of LaneFitter. Only lane_fitter.cpp includes it.
+#pragma once
+
+#include "model/statistics.hpp"
+#include "ols/lanes/lane_fitter.hpp"
+#include "ols/report/coefficients.hpp"
+#include "ols/report/report.hpp"
+#include "ols/report/row_results.hpp"
+
+namespace lw::ols {
+
+template <class V>
+class LaneFitter<V>::Writer {
+ public:
+  Writer(const Call& call, std::span<const Seat> seats, MaskOf<V> exists)
+      : outputs(call.outputs), exists(exists), count_(int(seats.size())) {
+    are_neighbours_ = count_ == kLanesOf<V>;
+    for (int lane = 0; lane < count_; ++lane) {
+      offsets_[lane] = call.offset_of(seats[lane].sample.group, seats[lane].target);
+      are_neighbours_ = are_neighbours_ && offsets_[lane] == offsets_[0] + lane;
+      outputs.status[offsets_[lane]] = lane_of(exists, lane) ? kOk : kTooFew;
+    }
+  }
+
+  void operator()(Field field, Index plane, const V& values) const {
+    if (!outputs.wants(field)) return;
+    double* const to = outputs.plane(field, plane);
+    const void* const from = &values;  // a count is carried in a double's bits
+    if (are_neighbours_) {
+      std::memcpy(to + offsets_[0], from, sizeof values);
+      return;
+    }
+    for (int lane = 0; lane < count_; ++lane)
+      std::memcpy(to + offsets_[lane], static_cast<const double*>(from) + lane, sizeof(double));
+  }
+  V or_nan(const V& values) const { return select(exists, values, V(kNaN)); }
+  V or_zero(const V& values) const { return only(exists, values); }
+
+  const Outputs& outputs;
+  const MaskOf<V> exists;
+
+ private:
+  std::array<Index, kLanesOf<V>> offsets_{};
+  int count_;
+  bool are_neighbours_;
+};
+
+// It also brings the residuals up to date, if anything needs them.
+template <class V>
+ResidualSums<V> LaneFitter<V>::pass_over_residuals() {
+  const Outputs& outputs = call_.outputs;
+  ResidualSums<V> sums;
+  const bool wants_squares = outputs.fields & kFromSquares;
+  if (!wants_squares && !is_sandwich(options_.cov) && !call_.row_outputs.wants(kFitted, kResid))
+    return sums;
+  rows_.whole.for_each_part([&](const Block<V>& block) {
+    V* const residuals = &residuals_[block.first];
+    update_residuals(block, kept(), fit_.refined.step.data(), residuals);
+    if (wants_squares) sums.add_squares(block, residuals, fit_.level, true);
+  });
+  if (!outputs.wants(kResidSkew)) return sums;
+  const V centre = rows_.at_heaviest(residuals_.data());
+  const V scale = rows_.heaviest_root / sqrt(fit_.refined.sse);
+  rows_.whole.for_each_part([&](const Block<V>& block) {
+    sums.add_moments(block, &residuals_[block.first], centre, scale, [](Index) { return 1.0; });
+  });
+  return sums;
+}
+
+template <class V>
+void LaneFitter<V>::find_leverage() {
+  if (std::exchange(qr_.has_leverage, true)) return;
+  leverage_.assign(rows_.whole.packs, V(0.0));
+  V* const memory = scratch(2 * qr_.inverse.size);
+  rows_.whole.for_each_part([&](const Block<V>& block) {
+    const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kScratchStride);
+    add_leverage(block, q, &leverage_[block.first]);
+  });
+}
+
+// Returns the lanes where a leverage is too near 1.
+template <class V>
+MaskOf<V> LaneFitter<V>::find_meat() {
+  const Index size = qr_.inverse.size;
+  const bool divides = needs_leverage(options_.cov);
+  if (divides) find_leverage();
+  meat_.assign(size * size, V(0.0));
+  V* const memory = scratch(2 * size);
+  const V least_room = max(qr_.inverse.rounding, V(kRoomOfSpike));
+  MaskOf<V> has_little_room{};
+  rows_.whole.for_each_part([&](const Block<V>& block) {
+    V pulls[kBlockPacks];
+    for (Index i = 0; i < block.packs; ++i) {
+      pulls[i] = block.weights[i] * residuals_[block.first + i];
+      if (!divides) continue;
+      const V room = 1.0 - leverage_[block.first + i];
+      has_little_room = has_little_room || !(room > least_room);
+      pulls[i] = pulls[i] / divisor_of_residual(options_.cov, room);
+    }
+    const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kScratchStride);
+    scale_rows(q, pulls);
+    add_products(q, meat_.data());
+  });
+  const V df = rows_.nobs - double(size);
+  complete_square<V>(meat_.data(), size,
+                     options_.cov == CovarianceKind::kHc1 ? rows_.nobs / df : 1.0);
+  return has_little_room;
+}
+
+// Leaves it by column. Returns the lanes where it is in doubt.
+template <class V>
+MaskOf<V> LaneFitter<V>::find_covariance() {
+  const Index size = qr_.inverse.size, first = columns_ - size;
+  const bool whole = call_.outputs.wants(kCoefCov);
+  errors_.assign(columns_, V(0.0));
+  covariance_.assign(whole ? columns_ * columns_ : 0, V(0.0));
+  if (!call_.outputs.wants_errors() && !call_.outputs.wants(kMeat)) return MaskOf<V>{};
+
+  Readout<V> readout{qr_.inverse.g.data(), size, size, true};
+  V of_line[4];
+  if (options_.x_origin != 0) {
+    assert(size == 2);
+    std::copy_n(readout.rows, 4, of_line);
+    for (int k = 0; k < 2; ++k) of_line[k] = fnma(V(options_.x_origin), of_line[2 + k], of_line[k]);
+    readout.rows = of_line;
+  }
+  V matrix[kLargestInLanes * kLargestInLanes], product[kLargestInLanes];
+  MaskOf<V> is_doubtful{};
+  if (is_sandwich(options_.cov)) {
+    is_doubtful = find_meat();
+    sandwich_covariance(readout, meat_.data(), whole, product, matrix);
+    for (Index i = 0; i < size; ++i) {
+      const V terms = terms_of_variance(readout, i, meat_.data(), size + 1);
+      is_doubtful = is_doubtful || has_cancelled(matrix[i * size + i], terms) || is_nan(terms);
+    }
+  } else {
+    classical_covariance(readout, whole, matrix);
+  }
+  for (Index i = 0; i < size; ++i) {
+    errors_[first + i] = sqrt(matrix[i * size + i]);
+    for (Index j = 0; whole && j < size; ++j)
+      covariance_[(first + i) * columns_ + first + j] = matrix[i * size + j];
+  }
+  return is_doubtful;
+}
+
+template <class V>
+void LaneFitter<V>::report_coefficients(const Writer& put) {
+  const std::vector<DoubleDouble<V>>& solved = fit_.refined.coefficients;
+  const Index first = columns_ - qr_.inverse.size;
+  coefficients_.resize(columns_);
+  for (Index j = 0; j < columns_; ++j) {
+    const DoubleDouble<V> coefficient = j < first ? DoubleDouble<V>{} : solved[j - first];
+    coefficients_[j] = put.or_nan(coefficient.high);
+    put(kSolution, j, coefficients_[j]);
+    put(kSolution, columns_ + j, put.or_zero(coefficient.low));
+    if (j == 0) continue;
+    put(kBeta, j - 1, coefficients_[j]);
+    put(kCentredBeta, j - 1, coefficients_[j]);
+    if (first > 0)
+      put(kConstant, j - 1, only(put.exists && qr_.spans_constant, qr_.constant[j - 1]));
+  }
+  if (options_.x_origin != 0)
+    coefficients_[0] = put.or_nan(intercept_at_zero(solved[0], solved[1], options_.x_origin));
+  put(kAlpha, 0, coefficients_[0]);
+  put(kNullStart, 0, V(0.0));
+  put(kCentred, 0, only(qr_.spans_constant || !put.exists, V(1.0)));
+}
+
+// Those that prediction.hpp describes.
+template <class V>
+void LaneFitter<V>::report_matrices(const V& noise, const Writer& put) {
+  const Index size = qr_.inverse.size, first = columns_ - size;
+  const bool has_meat = put.outputs.wants(kMeat);
+  V trace = 0.0;
+  for (Index i = 0; i < columns_; ++i) {
+    put(kOrigin, i, put.or_zero(rows_.origin[i]));
+    for (Index k = 0; k < columns_; ++k) {
+      const Index plane = i * columns_ + k;
+      const V entry = i < first || k >= size ? V(0.0) : qr_.inverse.t[(i - first) * size + k];
+      put(kRoot, plane, noise * entry);
+      if (has_meat)
+        put(kMeat, plane, i < size && k < size ? put.or_zero(meat_[i * size + k]) : 0.0);
+      put(kUnmeasured, plane, V(0.0));
+      put(kNullVectors, plane, V(0.0));
+    }
+    if (has_meat && i < size) trace += meat_[i * size + i];
+  }
+  put(kVarianceFloor, 0, put.or_zero(kRoundingOfMeat * trace));
+  put(kVarianceFloor, 1, V(0.0));
+  put(kNullSlack, 0, V(0.0));
+}
+
+template <class V>
+void LaneFitter<V>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
+  const Block<V>& rows = rows_.whole;
+  const bool wants_leverage = call_.row_outputs.wants(kLeverage);
+  if (wants_leverage) find_leverage();
+  const Index first = columns_ - qr_.inverse.size;
+  for (int lane = 0; lane < std::ssize(seats); ++lane) {
+    const auto& [sample, target] = seats[lane];
+    const RowPlanes planes = RowPlanes::of(call_.row_outputs, target * call_.panel.rows);
+    const auto at = [lane](const V* column, Index i) { return lane_of(column[i], lane); };
+    // A row without weight has a zero in place of its y.
+    const auto outside = [&](Index i) -> RowFit {
+      if (!lane_of(exists, lane) || at(rows.column(0), i) == 0) return {};
+      if (!is_finite(at(rows_.given_y(), i))) return {0 - at(residuals_.data(), i), kNaN};
+      const DoubleDouble<double> fitted =
+          DesignRow{call_.panel.x, sample.row(i), target, nullptr}.dot(columns_, [&](int j) {
+            if (j < first) return DoubleDouble<double>{};
+            const DoubleDouble<V>& coefficient = fit_.refined.coefficients[j - first];
+            return DoubleDouble<double>{lane_of(coefficient.high, lane),
+                                        lane_of(coefficient.low, lane)};
+          });
+      return {fitted.value(), residual_of(at(rows_.given_y(), i), fitted)};
+    };
+    const bool has_fit = lane_of(exists, lane);
+    for (Index i = 0; i < sample.count; ++i) {
+      if (has_fit && at(rows.weights, i) > 0) {
+        const double residual = at(residuals_.data(), i);
+        planes.write(sample.row(i), {at(rows.y, i) - residual, residual},
+                     wants_leverage ? at(leverage_.data(), i) : kNaN);
+      } else {
+        planes.write(sample.row(i), outside(i), kNaN);
+      }
+    }
+  }
+}
+
+template <class V>
+typename LaneFitter<V>::Doubts LaneFitter<V>::report(std::span<const Seat> seats) {
+  const Outputs& outputs = call_.outputs;
+  const Writer put(call_, seats, qr_.has_enough_rows);
+  const ResidualSums<V> sums = pass_over_residuals();
+  report_coefficients(put);
+
+  const Index size = qr_.inverse.size;
+  const V sse = put.or_nan(fit_.refined.sse), total = sums.squares.value() + sse;
+  FitSums<V, V> of_fit{.centred = true,
+                       .nobs = rows_.nobs,
+                       .effective_rows = rows_.nobs,
+                       .relevance_scale = 1.0,
+                       .rank = double(size),
+                       .condition_number = qr_.condition_number,
+                       .nan_mask = put.or_nan(0.0),
+                       .sse = sse,
+                       .explained = columns_ == 1 ? V(0.0) : sums.squares.value(),
+                       .total = total,
+                       .unit = 1,
+                       .only_slope = columns_ == 2 ? coefficients_[1] : V(1.0)};
+  report_statistics(of_fit, outputs, put);
+  if (!options_.intercept && outputs.wants(kR2Adj)) {
+    // FitSums has one answer for all lanes to whether r2 is centred.
+    const V counted = rows_.nobs - only(qr_.spans_constant, V(1.0));
+    put(kR2Adj, 0, 1.0 - sse / total * (counted * per_degree(rows_.nobs - of_fit.rank)));
+  }
+  if (outputs.wants(kResidSkew)) {
+    const V terms = fma(fit_.level.y_norm, fit_.level.y_norm,
+                        squared_terms(qr_.inverse, kept(), fit_.refined, options_.intercept));
+    put(kResidSkew, 0,
+        put.or_nan(sums.moments.skew(sse, rounding_squares(total, terms, columns_))));
+  }
+
+  Doubts doubts;
+  doubts.errors = find_covariance() && fit_.is_clear;
+  const V noise = is_sandwich(options_.cov) ? unit_noise(rows_.nobs - of_fit.rank, of_fit.nan_mask)
+                                            : of_fit.noise(options_.cov == CovarianceKind::kKnown);
+  report_errors(Errors<V, V>{columns_ - 1, options_.intercept, errors_.data(), covariance_.data(),
+                             coefficients_.data()},
+                noise, outputs, put);
+  if (outputs.wants(kRoot)) report_matrices(noise, put);
+  if (call_.row_outputs.wants(kFitted, kResid, kLeverage)) report_rows(seats, put.exists);
+
+  if (outputs.wants(kCentredBeta)) {
+    const MaskOf<V> is_high = qr_.spans_constant && has_high_level(fit_.level.y_norm, total);
+    doubts.centred_slopes = is_high && fit_.is_clear;
+  }
+  doubts.fits = put.exists && !fit_.is_clear;
+  return doubts;
+}
+
+}  // namespace lw::ols
