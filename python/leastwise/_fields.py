@@ -16,7 +16,8 @@ class Status(enum.IntEnum):
         Fewer usable rows than ``min_obs`` or than free coefficients, or none in the last ten
         half-lives, or under ``gap`` none since a halt. Everything but ``nobs`` is NaN.
     SINGULAR
-        The regressors are linearly dependent. Only the coefficients involved are NaN.
+        The regressors are linearly dependent. Only the coefficients involved are NaN, unless
+        ``singular`` chooses values for them.
     OUT_OF_RANGE
         The values, a coefficient or the constraints are beyond what float64 lets the fit handle,
         one huge row drowns the others, or fixed effects did not converge. Everything but ``nobs``
@@ -63,6 +64,7 @@ RESULTS = (
     Field("r2"),
     Field("r2_adj", needs_df=True),
     Field("corr"),
+    Field("r2_within", of_rolling=False),
     _error("alpha_se"),
     _error("beta_se", "regressors"),
     _error("alpha_t"),
@@ -104,6 +106,7 @@ _OF_REFERENCE = (Field("estimate", dtype="object"), Field("noise", dtype="object
 SHARED = RESULTS + _FOR_INFERENCE
 FIELDS = {field.name: field for field in RESULTS + OF_CORE + _FOR_INFERENCE + _OF_REFERENCE}
 ROLLING_STATISTICS = tuple(field.name for field in RESULTS[3:] if field.of_rolling)
+OLS_STATISTICS = tuple(field.name for field in RESULTS[3:] if field.of_ols)
 
 
 def value_count(name: str, regressors: int, intercept: bool) -> int:

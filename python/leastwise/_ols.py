@@ -12,16 +12,16 @@ from ._checks import check_count
 from ._expressions import defer, find_query
 from ._inputs.calls import read_ols
 from ._inputs.keyed_constraints import is_frame_of_constraints
-from ._inputs.options import Options
+from ._inputs.options import Options, read_ols_stats
 from ._inputs.problem import Request
 from ._inputs.restrictions import read_restrictions
 from ._results.fit import Fit
 from ._results.raw_fit import RawFit, fit_once
-from ._results.table import numbers_of
+from ._results.table import numbers_of, table_fields
 from ._solvers import Solver
 from ._solvers.choice import take_solver
 from ._solvers.chunks import Chunked
-from ._types import CovarianceName, Data, Numbers, Pair, SingularName
+from ._types import CovarianceName, Data, Numbers, OlsStatistics, Pair, SingularName
 
 
 @returns_as(Ols)
@@ -35,6 +35,7 @@ def ols(
     time: Data = None,
     by: Data = None,
     absorb: Data = None,
+    stats: OlsStatistics = "all",
     cov: CovarianceName = "classical",
     hac_lags: int | None = None,
     clusters: Data = None,
@@ -76,6 +77,9 @@ def ols(
     absorb : array, frame, str or list, optional
         One or two keys for each row. Each of their levels gets an effect, as if it had a dummy.
         Neither the effects nor an intercept are reported. A null key leaves its row out.
+    stats : list of str or "all", default "all"
+        The attributes of `Fit` to find beside ``alpha``, ``beta`` and ``status``. Fewer take less
+        time and memory, and change no result.
     cov : {"classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "known"}
         The covariance behind standard errors. ``"known"`` takes the weights as inverse variances.
     hac_lags : int, optional
@@ -90,18 +94,19 @@ def ols(
         constraint is for.
     bounds : (low, high), optional
         Limits on the slopes: numbers, or one for each regressor. None is no limit.
-    singular : {"nan", "min_norm"}
-        For dependent columns: NaN for the coefficients involved, or the minimum-norm solution.
-        What the data do not identify has no test or interval under either.
+    singular : {"nan", "min_norm", "drop"}
+        For dependent columns: NaN for the coefficients involved; the minimum-norm solution; or the
+        fit of the earliest independent columns, with a slope of 0 and NaN errors for the others.
+        With ``bounds``, ``"drop"`` gives one of the best fits.
     dim : hashable, optional
         For xarray input, the dimension to fit along. The default is as in `rolling_ols`.
     threads : int, optional
-        Groups and targets are shared among threads. The default is as in `rolling_ols`.
+        Threads share the fits, or the rows of a large one. The default is as in `rolling_ols`.
 
     Returns
     -------
     Fit
-        With every statistic.
+        With the statistics in ``stats``.
 
     Examples
     --------
@@ -120,7 +125,10 @@ def ols(
         restrictions=read_restrictions(ridge, None if waits_for_keys else constraints, bounds),
         singular=singular,
         threads=threads,
+        ols_stats=read_ols_stats(stats),
     )
+    if absorb is None and "r2_within" in (options.ols_stats or ()):
+        raise ValueError("stats cannot have r2_within without absorb")
     request = Request(
         y=y,
         x=X,
@@ -134,7 +142,7 @@ def ols(
         unread_restrictions=(ridge, constraints, bounds) if waits_for_keys else None,
     )
     if query := find_query(request):
-        fields = request.options.ols_fields("fits")
+        fields = _columns_of_query(request.options._replace(absorbed_keys=int(absorb is not None)))
         return defer(query, request, partial(_fit_in_query, solver), solver, fields, "ols")
     problem, schema = read_ols(request, solver.grouper(request.options.threads))
     return Fit(fit_once(solver, problem, schema))
@@ -193,9 +201,18 @@ def _residuals_in_query(solver: Solver, request: Request) -> Columns:
     return Columns({"resid": _find_residuals(request, solver).arrays["resid"].ravel()})
 
 
+def _columns_of_query(options: Options) -> tuple[str, ...]:
+    """The fields of an expression's struct, which has one number or slope in each."""
+    names = tuple(field.name for field in table_fields(options.ols_fields("fits"), False))
+    if refused := [name for name in options.ols_stats or () if name not in names]:
+        advice = ": use residuals()" if refused[0] in ("fitted", "resid") else ""
+        raise ValueError(f"in an expression, stats cannot have {refused[0]}{advice}")
+    return names
+
+
 def _fit_in_query(solver: Solver, request: Request) -> Columns:
     problem, schema = read_ols(request, solver.grouper(request.options.threads))
-    arrays = solver.ols(problem, problem.options.ols_fields("fits"))
+    arrays = solver.ols(problem, _columns_of_query(problem.options))
     numbers = numbers_of(RawFit(arrays, schema, problem.options))
     if request.by is None:
         return Columns(numbers)

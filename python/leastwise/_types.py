@@ -24,13 +24,17 @@ Halflife: TypeAlias = "float | Duration | None"
 CovarianceName: TypeAlias = Literal[
     "classical", "HC0", "HC1", "HC2", "HC3", "HAC", "cluster", "known"
 ]
-SingularName: TypeAlias = Literal["nan", "min_norm"]
+SingularName: TypeAlias = Literal["nan", "min_norm", "drop"]
 MethodName: TypeAlias = Literal["auto", "qr", "svd"]
 _OfFit = Literal["nobs", "rank", "df_resid", "sse", "sigma", "r2", "r2_adj", "corr"]
 _OfDesign = Literal["alpha_se", "beta_se", "alpha_t", "beta_t", "coef_cov", "condition_number"]
-_OfResiduals = Literal["resid_skew", "fitted", "resid", "resid_oos"]
-StatisticName: TypeAlias = Literal[_OfFit, _OfDesign, _OfResiduals, "all"]
+_OfResiduals = Literal["resid_skew", "fitted", "resid"]
+StatisticName: TypeAlias = Literal[_OfFit, _OfDesign, _OfResiduals, "resid_oos", "all"]
 Statistics: TypeAlias = StatisticName | Iterable[StatisticName]
+OlsStatisticName: TypeAlias = Literal[
+    _OfFit, _OfDesign, _OfResiduals, "r2_within", "leverage", "all"
+]
+OlsStatistics: TypeAlias = OlsStatisticName | Iterable[OlsStatisticName]
 
 
 class _ArrayLike(Protocol):

@@ -93,5 +93,5 @@ def test_a_newer_format_is_refused_before_its_names_are_looked_up(monkeypatch, f
     with monkeypatch.context() as newer:
         newer.setattr(saving, "FORMAT", saving.FORMAT + 1)
         saved = pickle.dumps(result).replace(b"RawFit", b"NewFit")
-    with pytest.raises(ValueError, match=r"format version 4.*upgrade leastwise"):
+    with pytest.raises(ValueError, match=r"format version 5.*upgrade leastwise"):
         pickle.loads(saved)

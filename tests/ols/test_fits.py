@@ -57,7 +57,7 @@ def test_groups_are_fitted_apart_in_key_order(lw, rng):
 def test_bad_ols_input(lw):
     Y, X = market(20)
     with pytest.raises(ValueError, match="singular must be one of"):
-        lw.ols(Y, X, singular="drop")
+        lw.ols(Y, X, singular="skip")
     with pytest.raises(ValueError, match=r"X must have rows of 2 regressors.*\(3,\)"):
         lw.ols(Y, X).predict([1, 2, 3])
     with pytest.raises(ValueError, match="by=, each row's group"):

@@ -10,7 +10,7 @@ import numpy as np
 from .._adapters import adapter_of
 from .._checks import check_choice, check_count, check_flag, check_weights
 from .._clocks.windows import Span, parse_span
-from .._fields import FIELDS, ROLLING_STATISTICS, SHARED
+from .._fields import FIELDS, OLS_STATISTICS, ROLLING_STATISTICS, SHARED
 from .._types import CovarianceName, Floats, MethodName, SingularName
 from .restrictions import Restrictions
 from .schema import Schema
@@ -32,13 +32,23 @@ def _check_gap(name: str, gap: object) -> int | Span:
     return read_span(name, gap) or check_count(name, gap, least=0)
 
 
-def _check_stats(name: str, stats: object) -> tuple[str, ...]:
+def _check_stats(
+    name: str, stats: object, known: tuple[str, ...] = ROLLING_STATISTICS
+) -> tuple[str, ...]:
     if not isinstance(stats, Iterable):
         raise TypeError(f"{name} must be a list of names or 'all', not {stats!r}")
     names = [stats] if isinstance(stats, str) else list(stats)
     for statistic in names:
-        check_choice(f"each of {name}", statistic, (*ROLLING_STATISTICS, "all"))
+        check_choice(f"each of {name}", statistic, (*known, "all"))
     return tuple(names)
+
+
+def read_ols_stats(stats: object) -> tuple[str, ...] | None:
+    """As `Options.ols_stats`."""
+    if type(stats) is str and stats == "all":
+        return None
+    names = _check_stats("stats", stats, OLS_STATISTICS)
+    return None if "all" in names else tuple(name for name in OLS_STATISTICS if name in names)
 
 
 def _check_window_weights(name: str, given: object) -> Floats:
@@ -79,6 +89,7 @@ class Options(NamedTuple):
     degree: int | None = None  # of a polynomial: the regressors are these powers of x
     x_origin: float = 0.0  # the day since 1970 from which a regressor of dates counts
     float32_regressors: tuple[int, ...] = ()  # as in Schema
+    ols_stats: tuple[str, ...] | None = None  # those that a single fit finds, or None for all
 
     def checked(self) -> "Options":
         options = self
@@ -88,6 +99,7 @@ class Options(NamedTuple):
                 options = options._replace(**{name: kept})
         if options.stats:
             options = options._replace(stats=_choose_stats(options))
+        _refuse_without_df(options.ols_stats or (), options)
         cov, hac_lags, restrictions = options.cov, options.hac_lags, options.restrictions
         if cov != "classical" and (cause := options.without_df):
             raise ValueError(f"cov={cov!r} does not apply: {why_missing('errors', cause)}")
@@ -116,6 +128,10 @@ class Options(NamedTuple):
                 f"cov={self.cov!r} needs each row's leverage, which is not found for two keys in "
                 "absorb: use 'HC1'"
             )
+        if keys == 2 and "leverage" in (self.ols_stats or ()):
+            raise ValueError(
+                "stats cannot have leverage, which is not found for two keys in absorb"
+            )
         if self.singular == "min_norm":
             raise ValueError("singular='min_norm' does not apply beside absorb: leave it out")
         return self._replace(absorbed_keys=keys, intercept=False, x_origin=0.0)
@@ -141,7 +157,20 @@ class Options(NamedTuple):
     def ols_fields(self, *parts: str) -> tuple[str, ...]:
         """Those that every solver finds, of the parts that `Field.part` names."""
         has_df = self.without_df is None
-        return _ols_fields(parts, self.intercept, self.absorbed_keys, self.cov, has_df)
+        fields = _ols_fields(parts, self.intercept, self.absorbed_keys, self.cov, has_df)
+        if self.ols_stats is None:
+            return fields
+        wanted = {"alpha", "beta", *self.ols_stats}
+        if "df_resid" in wanted and any(FIELDS[name].by_cov for name in wanted):
+            wanted |= {"clusters", "times"}  # for the degrees of freedom of Student's t
+        if self.can_test:
+            wanted |= {"constant", "centred_beta"}
+        return tuple(name for name in fields if name in wanted)
+
+    @property
+    def can_test(self) -> bool:
+        """Whether a single fit has what its tests and the intervals of its predictions need."""
+        return self.ols_stats is None or {"coef_cov", "df_resid"} <= {*self.ols_stats}
 
 
 _CHECKS = [
@@ -158,6 +187,7 @@ def _ols_fields(
     wanted = {
         **dict.fromkeys(["constant", "centred_beta"], not (intercept or absorbed_keys)),
         "leverage": absorbed_keys < 2,
+        "r2_within": absorbed_keys > 0,
         "clusters": cov == "cluster",
         "times": cov == "HAC",
     }
@@ -174,12 +204,17 @@ def why_missing(name: str, argument: str) -> str:
     return f"a fit with {argument} has no {name}, since {reason}"
 
 
+def _refuse_without_df(names: Iterable[str], options: Options) -> None:
+    for name in names:
+        if FIELDS[name].needs_df and (cause := options.without_df):
+            raise ValueError(f"stats cannot be had: {why_missing(name, cause)}")
+
+
 def _choose_stats(options: Options) -> tuple[str, ...]:
     """For "all", it leaves out what the fit lacks, and what takes a pass over each window."""
     names, cause = {*options.stats}, options.without_df
     lacking = [name for name in ROLLING_STATISTICS if cause and FIELDS[name].needs_df]
-    if refused := [name for name in lacking if name in names]:
-        raise ValueError(f"stats cannot be had: {why_missing(refused[0], str(cause))}")
+    _refuse_without_df((name for name in lacking if name in names), options)
     if options.gap:
         if "resid_oos" in names:
             raise ValueError("stats cannot have resid_oos beside gap: resid is out of sample there")

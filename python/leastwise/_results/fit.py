@@ -51,8 +51,8 @@ class Fit(Generic[Values]):
     """The results of `rolling_ols`, `ols` or a `RollingStream`.
 
     Each attribute is shaped and labelled like ``y``. `ols` and `RollingStream.update` drop the
-    time axis, and ``ols(by=)`` puts the groups in its place. A rolling fit has only the statistics
-    that were named in ``stats``. A fit with ``ridge`` or ``bounds`` has no ``df_resid``, ``sigma``,
+    time axis, and ``ols(by=)`` puts the groups in its place. A fit has only the statistics that
+    ``stats`` asked for. A fit with ``ridge`` or ``bounds`` has no ``df_resid``, ``sigma``,
     ``r2_adj``, errors, tests or intervals. All but ``status`` and ``nobs`` are float64.
     """
 
@@ -114,6 +114,10 @@ class Fit(Generic[Values]):
         """
 
     @attribute
+    def r2_within(self) -> Values:
+        """`ols` with ``absorb`` only: the R² of what the effects leave of ``y``."""
+
+    @attribute
     def alpha_se(self) -> Values:
         """The intercept's standard error, by ``cov``."""
 
@@ -171,7 +175,7 @@ class Fit(Generic[Values]):
     def pvalues(self) -> Any:
         """Find two-sided p-values from Student's t, or the normal if ``cov="known"``. Needs SciPy.
 
-        A rolling fit needs ``stats=["alpha_se", "beta_se", "df_resid"]``.
+        It needs ``stats=["alpha_se", "beta_se", "df_resid"]``.
 
         Returns
         -------
@@ -198,7 +202,7 @@ class Fit(Generic[Values]):
     def test(self, R: Data = None, r: Data = 0) -> Test:
         """Test ``R @ (alpha, *beta) = r`` by a Wald test, under the fit's ``cov``. Needs SciPy.
 
-        A rolling fit needs ``stats=["coef_cov", "df_resid"]``.
+        It needs ``stats=["coef_cov", "df_resid"]``.
 
         Parameters
         ----------
@@ -257,6 +261,8 @@ class Fit(Generic[Values]):
     ) -> Any:
         """Find intervals around `predict`, under the fit's ``cov``. Needs SciPy.
 
+        It needs ``stats=["coef_cov", "df_resid"]``, and ``"sigma"`` for a new reading.
+
         Parameters
         ----------
         X, by
@@ -274,7 +280,7 @@ class Fit(Generic[Values]):
             As from `predict`, with a last axis of (lower, upper).
         """
         self._require_ols("predict_interval")
-        self._raw.require("df_resid")
+        self._raw.require("df_resid", "coef_cov", *["sigma"] if kind == "prediction" else [])
         raw = self._raw
         x, groups, schema = self._read_new_rows(X, by)
         if raw.options.degree is not None:
@@ -293,6 +299,8 @@ class Fit(Generic[Values]):
             Text that a notebook shows as an HTML table.
         """
         self._require_ols("summary")
+        if self._raw.options.ols_stats is not None:
+            raise AttributeError("summary() shows every statistic: ask with stats='all'")
         return summarise(self._raw)
 
     def to_frame(self) -> Any:
@@ -357,8 +365,11 @@ class Fit(Generic[Values]):
             raise TypeError(f"{method}() is for a fit from ols; a rolling fit has to_frame()")
 
     def _estimates(self) -> tuple[Array, Array, Array]:
-        intercept = self._raw.options.intercept
-        self._raw.require(*["alpha_se"] * intercept, "beta_se", "df_resid")
+        options = self._raw.options
+        names = ["alpha_se", "beta_se"] if options.intercept else ["beta_se"]
+        if options.singular == "min_norm":  # they say which values are only a convention
+            names += [name.replace("_se", "_t") for name in names]
+        self._raw.require(*names, "df_resid")
         return inference.estimates(self._raw.arrays, self._raw.options)
 
     def _by_coefficient(self, array: Array, *inner: Axis) -> Any:

@@ -12,8 +12,9 @@ from .._inputs.agreement import check_same
 from .._inputs.panel import read_labelled
 from .._labels import Labels
 from .._solvers.chunks import load
-from .._solvers.covariance import Combinations, Contrasts, Covariance, combine
-from .._types import Array, Data, Floats
+from .._solvers.covariance import Combinations, Contrasts, Covariance, Scaled, combine
+from .._solvers.later import shared_matrices
+from .._types import Array, Arrays, Data, Floats
 from . import inference
 from .predict import evaluate
 from .raw_fit import RawFit, arrange
@@ -49,8 +50,7 @@ def run_test(raw: RawFit, left: Data, right: Data) -> Test:
         raise ValueError(reason)
     identified = None
     if not raw.is_rolling:
-        names = raw.fields("fits", "matrices")
-        arrays = load({name: raw.array(name) for name in ("status", *names)})
+        arrays = _arrays_to_test(raw)
         if (arrays["status"] == Status.SINGULAR).any() and raw.options.degree is None:
             identified = _evaluate_identified(raw, matrix)
         raw = dataclasses.replace(raw, arrays=arrays)
@@ -62,6 +62,17 @@ def run_test(raw: RawFit, left: Data, right: Data) -> Test:
         statistic=arrange(test.statistic[None], raw.schema),
         pvalue=arrange(test.pvalue[None], raw.schema),
     )
+
+
+def _arrays_to_test(raw: RawFit) -> Arrays:
+    """Of a single fit, in memory. Where the matrices are of one target, they are for a noise of 1."""
+    names = "status", *raw.fields("fits")
+    # Only `coef_cov` says which slopes were dropped, and a polynomial is tested from it.
+    reads_coef_cov = raw.options.singular == "drop" or raw.options.degree is not None
+    may_share = "coef_cov" not in raw.arrays and not reads_coef_cov
+    if may_share and (shared := shared_matrices(raw.solve_again, raw.arrays)):
+        return {name: raw.arrays[name] for name in names} | shared
+    return load({name: raw.array(name) for name in (*names, *raw.fields("matrices"))})
 
 
 def all_slopes(raw: RawFit) -> Floats:
@@ -152,15 +163,27 @@ def wald(
             covariance = Covariance.of(arrays, matrix)
         else:
             covariance = raw.estimates().combine(matrix)
+            if "coef_cov" not in arrays:  # see _arrays_to_test
+                noise = 1 + 0 * arrays["sse"] if options.cov == "known" else arrays["sigma"]
+                covariance = Scaled(of_unit_noise=covariance, noise=noise[0])
         se, deviations = covariance.errors() + 0 * estimate, estimate - values.reshape(-1, 1, 1)
         count: Any = len(matrix)
+        if options.singular == "drop":
+            is_dropped = np.tensordot(abs(matrix), _dropped(arrays, options.intercept), 1) > 0
+            se = np.where(is_dropped, np.nan, se)
+            if is_default and "constant" not in arrays:  # it tests the slopes that are left
+                left = Contrasts(is_pivot=is_dropped, ratios=np.zeros(is_dropped.shape))
+                covariance = covariance.contrasted(left)
+                count = count - is_dropped.sum(axis=0)
+            else:
+                deviations = np.where(is_dropped, np.nan, deviations)
         if options.degree and not (matrix[:, 0].any() or values.any()) and count == options.degree:
             # All slopes are zero in powers of x where they are in powers of u, which do not cancel.
             covariance = raw.estimates().combine(all_slopes(raw))
             deviations = raw.estimates().slopes() + 0 * estimate
         if is_default and "constant" in arrays:
             contrasts = Contrasts.of(arrays["constant"], covariance.scales())
-            slopes = deviations if raw.is_rolling else arrays["centred_beta"] + 0 * estimate
+            slopes = deviations if raw.is_rolling else arrays["centred_beta"] + 0 * deviations
             covariance, deviations = covariance.contrasted(contrasts), contrasts(slopes)
             count = count - contrasts.is_pivot.sum(axis=0)
         special, squares = (
@@ -180,6 +203,13 @@ def wald(
             statistic = np.where(count > most, np.nan, statistic)
         pvalue = special.fdtrc(count, df, statistic)
     return Test(estimate=estimate, se=se, statistic=statistic, pvalue=pvalue), count
+
+
+def _dropped(arrays: Arrays, intercept: bool) -> Array:
+    """Which coefficients singular="drop" has set to 0."""
+    values = inference.coefficients(arrays, intercept)
+    variances = arrays["coef_cov"][:: len(values) + 1]
+    return np.asarray((arrays["status"] == Status.SINGULAR) & (values == 0) & np.isnan(variances))
 
 
 def _from_r2(raw: RawFit, squares: Array) -> Array:

@@ -28,6 +28,8 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         return attributes
     if version < 2:
         _from_format_1(raw)
+    if version < 4:
+        _from_format_3(raw, version)
     if version < 3:
         _from_format_2(raw)
     return attributes
@@ -55,6 +57,12 @@ def _from_format_2(raw: RawFit) -> None:
         if "root" in arrays or raw.options.without_df:  # or else it was left for later
             arrays["noise"] = noises
     raw.arrays = {name: arrays[name] for name in arrays if name not in _PACKED_IN_FORMAT_2}
+
+
+def _from_format_3(raw: RawFit, version: int) -> None:
+    """`corr` is the root of `r2_within`, where it has a value. In format 1 it is that of `r2`."""
+    if raw.options.absorbed_keys and "r2_within" not in raw.arrays:
+        raw.arrays["r2_within"] = raw.arrays["corr"] ** 2 + (np.nan if version < 2 else 0)
 
 
 def _pick_from_tasks(arrays: dict[str, Any], field: str) -> Any:

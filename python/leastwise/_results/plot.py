@@ -27,6 +27,8 @@ def plot(raw: RawFit, target: Any, regressor: Any, group: Any, ax: Any) -> Any:
         raise TypeError("plot() needs a fit of many rows, and update() returns one")
     n = _find("target", target, schema.target_names)
     names = ["fitted", "resid"] if schema.fits == "whole" else _COEFFICIENTS
+    if schema.fits == "whole":
+        raw.require(*names)
     arrays = load({name: raw.array(name)[:, :, n] for name in names if raw.has(name)})
     y_name = _literal(raw.target_title(n))
     is_curve = schema.fits != "whole" or only_x is not None

@@ -66,20 +66,28 @@ class RawFit:
             self.find_part(FIELDS[name].part)
         return name in self.arrays
 
+    def will_have(self, name: str) -> bool:
+        """As `has`, but it leaves what is for later until then."""
+        if name in self.arrays:
+            return True
+        return self.solve_again is not None and name in self.fields(FIELDS[name].part)
+
     def require(self, *names: str) -> None:
         """Raises AttributeError unless the fit has those fields."""
-        if all(map(self.has, names)):
+        if all(map(self.will_have, names)):
             return
         field = FIELDS[names[0]]
         if field.needs_df and (cause := self.options.without_df):
             raise AttributeError(why_missing(field.name, cause))
-        if field.name == "leverage" and self.options.absorbed_keys:
+        if field.name == "r2_within" and not self.options.absorbed_keys:
+            raise AttributeError("only a fit from ols with absorb has r2_within")
+        if field.name == "leverage" and self.options.absorbed_keys == 2:
             raise AttributeError("a fit with two keys in absorb has no leverage")
-        if not self.is_rolling:
+        if not (self.is_rolling or field.of_ols):
             raise AttributeError(f"only a rolling fit has {field.name}")
-        if not field.of_rolling:
+        if self.is_rolling and not field.of_rolling:
             raise AttributeError(f"only a fit from ols has {field.name}")
-        other = "" if field.reads_rows else ", or stats='all'"
+        other = "" if field.reads_rows and self.is_rolling else ", or stats='all'"
         raise AttributeError(
             f"this fit lacks {', '.join(names)}: ask with stats={list(names)}{other}"
         )
@@ -117,7 +125,7 @@ class RawFit:
     def shape(self, name: str) -> Any:
         """One of the solver's results, as users get it."""
         by_row = FIELDS[name].per_row and not self.is_rolling
-        array = self.arrays[name].copy() if self._is_read_again(name) else self.arrays[name]
+        array = self.array(name).copy() if self._is_read_again(name) else self.array(name)
         return arrange(array, self.schema, self.inner_axes(name), by_row)
 
     def _is_read_again(self, name: str) -> bool:
@@ -131,6 +139,7 @@ def fit_once(solver: Solver, problem: Problem, schema: Schema) -> RawFit:
     solver = Chunked(solver) if schema.is_lazy else solver
     arrays, solve_again = solver.ols_in_full(problem)
     is_line = schema.sizes[2] == 1 and schema.fits == "whole" and problem.absorbed is None
+    is_line &= "resid" in problem.options.ols_fields("rows")  # or it cannot be plotted
     return RawFit(
         arrays,
         schema,

@@ -4,7 +4,7 @@ from typing import Any
 
 from .old_formats import migrate
 
-FORMAT = 3
+FORMAT = 4
 
 
 def reduce(result: object, attributes: dict[str, Any]) -> tuple[Any, ...]:

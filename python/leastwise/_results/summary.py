@@ -152,6 +152,8 @@ def _describe_fit(raw: RawFit, arrays: Arrays, group: int) -> list[str]:
         facts += ["ridge"] * bool(restrictions.ridge.any())
         facts += ["bounds"] * (restrictions.bounds is not None)
     figures = [f"{'' if fit['centred'][0] else 'uncentred '}R2 {fit['r2'][0]:.4f}"]
+    if options.absorbed_keys:
+        figures.append(f"within R2 {fit['r2_within'][0]:.4f}")
     if not options.without_df:
         errors = f"{options.cov} errors"
         if options.cov == "HAC":
@@ -201,10 +203,11 @@ def _remarks(raw: RawFit, fit: Arrays) -> list[str]:
         remarks.append(f"{reason[0].upper()}{reason[1:]}.")
         return remarks
     values, errors, df = inference.estimates(fit, raw.options)
+    is_kept = (values != 0) | (raw.options.singular != "drop")
     clusters = _clusters(fit)
     if clusters and df.item() < 1:
         remarks.append(f"Errors need at least two {clusters}.")
-    elif fit["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values)).any():
+    elif fit["df_resid"].item() > 0 and (np.isnan(errors) & ~np.isnan(values) & is_kept).any():
         if clusters:
             is_two_way = clusters == "clusters" and fit["clusters"][1].item() > 0
             cause = "came out negative, or is" if is_two_way else "is"

@@ -40,7 +40,9 @@ class Compiled:
         try:
             return core.ols(problem, fields, problem.options.threads or default_threads)
         except MemoryError as error:
-            raise _too_large(problem, "use fewer regressors, or fit") from error
+            raise _too_large(
+                problem, "ask for fewer stats, use fewer regressors, or fit"
+            ) from error
 
     def ols_in_full(self, problem: Problem) -> tuple[Arrays, SolveAgain | None]:
         if later := parts_for_later(problem):
@@ -52,6 +54,8 @@ class Compiled:
     def own_fields(self, options: Options, *parts: str) -> tuple[str, ...]:
         has_powers = options.degree is not None
         has_df = options.without_df is None
+        if not options.can_test:
+            parts = tuple(part for part in parts if part != "matrices")
         return core_fields(parts, has_powers, options.cov, options.singular, has_df)
 
     def predict(

@@ -16,6 +16,8 @@ LEAST_LENGTH = 1e-13  # and so has a root
 
 def combine(matrix: Floats, array: Array) -> Array:
     """The product along the first axis. A NaN counts only where its factor is not zero."""
+    if not (is_used := matrix.any(axis=0)).all():
+        matrix, array = matrix[:, is_used], array[is_used]
     is_known = np.isfinite(array)
     total = np.tensordot(matrix, np.where(is_known, array, 0), 1)
     return np.where(np.tensordot(abs(matrix), 1.0 * ~is_known, 1) > 0, np.nan, total)
@@ -61,6 +63,26 @@ class Combinations(Protocol):
 
     def whitened_squares(self, deviations: Array) -> Array:
         """deviations' · inverse(covariance) · deviations, or NaN if that has too few digits."""
+
+
+class Scaled(NamedTuple):
+    """`Combinations` of targets that share a design, and differ only in their noise."""
+
+    of_unit_noise: Combinations
+    noise: Array
+
+    def scales(self) -> Array:
+        return np.asarray(self.of_unit_noise.scales() * self.noise)
+
+    def errors(self) -> Array:
+        return np.asarray(self.of_unit_noise.errors() * self.noise)
+
+    def contrasted(self, contrasts: Contrasts) -> "Scaled":
+        return self._replace(of_unit_noise=self.of_unit_noise.contrasted(contrasts))
+
+    def whitened_squares(self, deviations: Array) -> Array:
+        noise = np.where(self.noise > 0, self.noise, np.nan)
+        return self.of_unit_noise.whitened_squares(deviations / noise)
 
 
 class Covariance(NamedTuple):

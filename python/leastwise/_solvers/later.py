@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .._fields import Status
+from .._inputs.options import is_sandwich
 from .._inputs.problem import Problem
 from .._types import Arrays, Indices
 from . import SolveAgain, Solver, fields_of
@@ -15,6 +17,8 @@ from . import SolveAgain, Solver, fields_of
 
 def parts_for_later(problem: Problem) -> set[str]:
     """Results that are large, and larger than the data, which is kept in their place."""
+    if problem.options.ols_stats is not None:  # then all that was named will be read
+        return set()
     panel = problem.panel
     y, x, weights = panel.y, panel.x, panel.weights
     regressors = x.shape[2] if problem.options.degree is None else problem.options.degree
@@ -39,6 +43,28 @@ def solve_without(solver: Solver, problem: Problem, later: set[str]) -> tuple[Ar
     kept = kept._replace(panel=kept.panel._replace(y=arrays.pop("kept_y")[0]))
     places = arrays.pop("kept_place")[0, 0]
     return arrays, _KeptProblem(solver=solver, problem=kept, places=places)
+
+
+def shared_matrices(solve_again: SolveAgain | None, arrays: Arrays) -> Arrays | None:
+    """The core's own "matrices" for a noise of 1, as of one target, if they are those of all.
+
+    `arrays` are the fields that were found at once.
+    """
+    if not isinstance(solve_again, _KeptProblem):
+        return None
+    solver, problem = solve_again.solver, solve_again.problem
+    panel, options = problem.panel, problem.options
+    shares_weights = panel.weights is None or panel.weights.shape[1] == 1
+    if is_sandwich(options.cov) or panel.x.shape[1] != 1 or not shares_weights:
+        return None
+    without_gaps = problem._replace(
+        panel=panel._replace(y=np.zeros((len(panel.y), 1))), options=options._replace(cov="known")
+    )
+    shared = solver.ols(without_gaps, ("nobs", *solver.own_fields(options, "matrices")))
+    nobs, status = shared.pop("nobs"), shared.pop("status")
+    is_alike = (arrays["nobs"] == nobs) & (arrays["status"] == status)
+    has_no_fit = np.isin(arrays["status"], [Status.TOO_FEW, Status.OUT_OF_RANGE])
+    return shared if (is_alike | has_no_fit).all() else None
 
 
 @dataclasses.dataclass

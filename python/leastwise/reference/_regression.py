@@ -124,6 +124,10 @@ class Regression:
             self._solve_within_bounds()
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
+        self.is_dropped = np.zeros(len(self.solution), bool)
+        if options.singular == "drop":  # the fit is then that of the columns that were kept
+            self.is_dropped = self.null_vectors.any(axis=1)
+            self.null_vectors = np.zeros_like(self.null_vectors)
 
     def _find_dependences(self, columns: list[int]) -> int:
         """Solves with those columns, and returns their rank."""
@@ -361,12 +365,15 @@ class Regression:
             solution, factor = self.reported @ solution, self.reported @ factor
             free = ~is_determined(self.reported, self.null_vectors, self.slack)
             design = design @ np.linalg.inv(self.reported)
+        if options.singular == "drop":
+            free = self.is_dropped
         undetermined = np.where(free, np.nan, 0)
         nan_mask = np.zeros(size) if self.is_minimised else undetermined
         lengths = norms(factor.T)
         factor = factor / np.where(lengths > 0, lengths, 1)[:, None]
         covariance = sandwich.covariance(factor) + np.add.outer(nan_mask, nan_mask) + nan_without_df
-        coefficients, errors = solution + nan_mask, lengths * np.sqrt(covariance.diagonal())
+        coefficients = solution + np.where(self.is_dropped, 0, nan_mask)
+        errors = lengths * np.sqrt(covariance.diagonal())
         covariance = lengths[:, None] * covariance * lengths
         np.fill_diagonal(covariance, errors**2)
         errors[0] = errors[0] if options.intercept else np.nan
@@ -376,11 +383,10 @@ class Regression:
         variation = self._variation(self.given[0])
         total = variation if centred else norms(self.y * self.roots)
         unexplained = (residual_norm / total) ** 2 if variation > 0 else np.nan
-        squared_corr = 1 - unexplained
-        if options.restrictions is not None:
-            squared_corr = np.nan
-        elif absorbed is not None:
-            squared_corr = 1 - (residual_norm / (self._variation(self.y) or np.nan)) ** 2
+        r2_within = 1 - unexplained
+        if absorbed is not None:
+            r2_within = 1 - (residual_norm / (self._variation(self.y) or np.nan)) ** 2
+        squared_corr = r2_within if options.restrictions is None else np.nan
         values = unit_singular_values(design[:, self.columns])
         has_constant = (
             centred
@@ -399,6 +405,7 @@ class Regression:
             "r2": 1 - unexplained,
             "r2_adj": 1 - unexplained * (self.rows - centred) * per_df,
             "corr": _signed_root(float(squared_corr), (solution + undetermined)[1:]),
+            "r2_within": r2_within,
             "alpha_se": errors[0],
             "beta_se": errors[1:],
             "alpha_t": t[0],
@@ -408,7 +415,7 @@ class Regression:
             "resid_skew": self._skew(float(unexplained)),
             "centred": centred,
             "constant": self._find_constant() if has_constant else np.zeros(size - 1),
-            "centred_beta": centred_solution[1:] + nan_mask[1:],
+            "centred_beta": centred_solution[1:] + np.where(self.is_dropped, 0, nan_mask)[1:],
             "clusters": sandwich.counts,
             "times": sandwich.counts[0],
         }

@@ -56,7 +56,8 @@ class Reference:
         return arrays, functools.partial(self.ols, copy.deepcopy(problem))
 
     def own_fields(self, options: Options, *parts: str) -> tuple[str, ...]:
-        return tuple(name for name in _OWN_FIELDS if FIELDS[name].part in parts)
+        names = _OWN_FIELDS if options.can_test else ("estimate",)
+        return tuple(name for name in names if FIELDS[name].part in parts)
 
     def predict(
         self, fit: Arrays, x: Array, groups: Indices | None, options: Options, with_errors: bool
