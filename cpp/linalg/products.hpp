@@ -59,6 +59,13 @@ void multiply(const Columns<V>& from, const C* matrix, Pattern pattern, const Co
   });
 }
 
+template <class C, class V>
+C dot(const V* one, const V* other, Index packs) {
+  V total = 0.0;
+  for (Index pack = 0; pack < packs; ++pack) total = fma(one[pack], other[pack], total);
+  return across<C>(total);
+}
+
 // Adds the product of columns i and j to entry (i, j) of a row-major square, for i <= j.
 template <class V, class C>
 void add_products(const Columns<V>& columns, C* square) {

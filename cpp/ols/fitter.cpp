@@ -20,6 +20,7 @@ Fitter::Fitter(const Panel& panel, const Options& options, FieldSet fields,
                const Clusters& clusters, const Absorbed* absorbed)
     : panel_(panel),
       options_(options),
+      fields_(fields),
       clusters_(clusters),
       absorbed_(absorbed),
       // The rule for a window's spikes looks at its condition number.
@@ -78,6 +79,19 @@ std::optional<Solution> Fitter::solve_wide_ridge() {
   return wide_ridge_.solve(rows);
 }
 
+// The same.
+std::optional<Solution> Fitter::solve_on_free_columns() {
+  const ScaledRows& rows = *rows_;
+  if (!shared_.has_free_columns) {
+    const bool finds_rank = fields_ & (kFromSquares | only_fields(kRank, kCentred));
+    shared_.has_free_columns =
+        FreeColumns::suits(rows) && free_columns_.prepare(rows, finds_rank, factor_memory_);
+  }
+  if (!*shared_.has_free_columns) return {};
+  shared_.results = {};
+  return free_columns_.solve(rows);
+}
+
 // Returns false where bounds have no fit in float64.
 bool Fitter::find_factorisation() {
   const ScaledRows& rows = *rows_;
@@ -100,6 +114,11 @@ Fit Fitter::solve(bool enough) {
   if (std::optional<Solution> solution = rows.restrictions ? solve_wide_ridge() : std::nullopt) {
     note_path<"wide ridge">();
     return to_user_units(rows, wide_ridge_.qr, std::move(*solution));
+  }
+  if (std::optional<Solution> solution =
+          rows.restrictions ? solve_on_free_columns() : std::nullopt) {
+    note_path<"free columns">();
+    return to_user_units(rows, free_columns_.qr, std::move(*solution));
   }
   if (!find_factorisation()) return {rows, kOutOfRange};
   return to_user_units(rows, *shared_.qr, refine(rows, *shared_.qr));

@@ -10,15 +10,18 @@
 #include "ols/report/report.hpp"
 #include "ols/report/row_results.hpp"
 #include "ols/rows/target_reader.hpp"
+#include "ols/solve/free_columns.hpp"
 #include "ols/solve/wide_ridge.hpp"
 
 namespace lw::ols {
 
+inline constexpr Clusters kNoClusters;
+
 class Fitter {
  public:
-  // `fields` are all that will be reported.
-  Fitter(const Panel& panel, const Options& options, FieldSet fields, const Clusters& clusters = {},
-         const Absorbed* absorbed = nullptr);
+  // `fields` are all that will be reported. The panel and the clusters may change with the sample.
+  Fitter(const Panel& panel, const Options& options, FieldSet fields,
+         const Clusters& clusters = kNoClusters, const Absorbed* absorbed = nullptr);
 
   // `threads` share the passes over each of its fits.
   void set_sample(const Sample& sample, Threads threads = {});
@@ -35,18 +38,20 @@ class Fitter {
   // What the targets of `rows_` share.
   struct Shared {
     std::optional<Factorisation> qr;
-    int y_exponent = 0;  // that any restrictions of that are scaled for
-    std::optional<bool> is_wide;
+    int y_exponent = 0;                             // that any restrictions of that are scaled for
+    std::optional<bool> is_wide, has_free_columns;  // whether those solvers have the design
     SharedResults results;
   };
 
   bool has_gaps_of_rows(Index target, const Lanes* y);
   std::optional<Solution> solve_wide_ridge();
+  std::optional<Solution> solve_on_free_columns();
   bool find_factorisation();
 
   const Panel& panel_;
   const Options& options_;
-  Clusters clusters_;
+  FieldSet fields_;
+  const Clusters& clusters_;
   const Absorbed* absorbed_;
   Sample sample_;
   Threads threads_;
@@ -59,6 +64,7 @@ class Fitter {
   FactorMemory factor_memory_;
   ClusterMemory cluster_memory_;
   WideRidge wide_ridge_;
+  FreeColumns free_columns_;
 };
 
 // Rough cost, for choosing threads.

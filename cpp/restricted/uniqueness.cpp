@@ -53,7 +53,7 @@ ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
         rounding += precision.float32_tolerance() * abs(step[j]) * std::sqrt(design.norm(j));
     }
     if (is_nan(length)) return ColumnSet(columns);
-    rounding += 1e-10 * length;
+    rounding += kUnchangedFit * length;
     has_freed = false;
     for (int j = 1; std::sqrt(squares) < rounding && j < columns; ++j) {
       if (is_fixed[j] && step[j] * inward[j] > 1e-7) is_fixed[j] = false, has_freed = true;

@@ -124,6 +124,7 @@ Factorisation factorise_restricted(const RowPasses& rows, FactorMemory& memory) 
 }
 
 std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory) {
+  note_path<"bounds on all columns">();
   Triangle& triangle = memory.triangle;
   Restrictions holding = rows.scaled_restrictions();
   BoundedFit<double> fit(rows.columns - 1);

@@ -147,21 +147,6 @@ void converge(const RowPasses& rows, const Factorisation& qr, StepFinder& finder
   if (!qr.stacked) fit.sse = *rotated_sse;
 }
 
-// Whether the coefficients, clipped to their bounds, give another fit than the `solved` ones.
-bool strays_from_bounds(const RowPasses& rows, const Factorisation& qr, const Restrictions& given,
-                        const Solution& fit, const std::vector<Exact>& solved) {
-  constexpr double kRounding = 16 * kEpsilon;  // of the fitted values, beside y
-  const std::vector<double>& norms = qr.inverse.norms;
-  double moved = 0;
-  for (std::size_t k = rows.intercept(); k < solved.size(); ++k) {
-    const int j = fit.columns[k];
-    const double clipped = std::clamp(fit.coefficients[k].high, given.low[j], given.high[j]);
-    const double norm_about_zero = norms[k] + abs(rows.transform.origin[j]) * norms[0];
-    moved += abs(clipped - solved[k].high) * norm_about_zero;
-  }
-  return !(moved <= kRounding * fit.level.y_norm);
-}
-
 // Takes other slopes, by column, and finds their best intercept and their residuals.
 void adopt_slopes(const RowPasses& rows, const Factorisation& qr, const std::vector<double>& slopes,
                   Solution& fit) {
@@ -199,7 +184,8 @@ Solution refine(const RowPasses& rows, const Factorisation& qr) {
   finder.settle_constraints(fit.coefficients);
   // Refinement knows nothing of the bounds that do not hold, and where the free columns are nearly
   // dependent it may go far beyond them. The slopes that the active set found then stand.
-  if (stacked.given.has_bounds() && strays_from_bounds(rows, qr, stacked.given, fit, solved))
+  if (stacked.given.has_bounds() &&
+      strays_from_bounds(rows, qr, stacked.given.low, stacked.given.high, fit, solved))
     adopt_slopes(rows, qr, stacked.bounded_slopes, fit);
   return fit;
 }
@@ -208,6 +194,21 @@ Solution refine_from(const RowPasses& rows, const Factorisation& qr, Solution gu
   StepFinder finder(rows, qr);
   converge(rows, qr, finder, guess);
   return guess;
+}
+
+bool strays_from_bounds(const RowPasses& rows, const Factorisation& qr, std::span<const double> low,
+                        std::span<const double> high, const Solution& fit,
+                        const std::vector<Exact>& solved) {
+  constexpr double kRounding = 16 * kEpsilon;  // of the fitted values, beside y
+  const std::vector<double>& norms = qr.inverse.norms;
+  double moved = 0;
+  for (std::size_t k = rows.intercept() ? 1 : 0; k < norms.size(); ++k) {
+    const int j = fit.columns[k];
+    const double clipped = std::clamp(fit.coefficients[k].high, low[j], high[j]);
+    const double norm_about_zero = norms[k] + abs(rows.transform.origin[j]) * norms[0];
+    moved += abs(clipped - solved[k].high) * norm_about_zero;
+  }
+  return !(moved <= kRounding * fit.level.y_norm);
 }
 
 void measure_as_is(const RowPasses& rows, Solution& fit) {

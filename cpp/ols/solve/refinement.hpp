@@ -18,9 +18,14 @@ struct Solution : Refined<double> {
 // constraints their multipliers are refined too, so that the gradient still tends to zero.
 Solution refine(const RowPasses& rows, const Factorisation& qr);
 
-// The same from the columns, the coefficients and the level of a guess, without restrictions. A
+// The same from the columns, the coefficients and the level of a guess, without constraints. A
 // column may come twice.
 Solution refine_from(const RowPasses& rows, const Factorisation& qr, Solution guess);
+
+// Whether the coefficients, clipped to their bounds, give another fit than the `solved` ones.
+bool strays_from_bounds(const RowPasses& rows, const Factorisation& qr, std::span<const double> low,
+                        std::span<const double> high, const Solution& fit,
+                        const std::vector<DoubleDouble<double>>& solved);
 
 // Finds the residuals of the coefficients as they are.
 void measure_as_is(const RowPasses& rows, Solution& fit);

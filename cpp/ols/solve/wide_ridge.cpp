@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "linalg/gram_schmidt.hpp"
+#include "ols/factor/wide_rank.hpp"
 
 namespace lw::ols {
 namespace {
@@ -34,30 +35,6 @@ double WideRidge::entry(const ScaledRows& design, const Restrictions& given, Ind
                         int column) const {
   if (row >= Index(rows_.size())) return given.row(int(row - rows_.size()))[column];
   return doubles(design.whole().column(column))[rows_[row]] - design.transform.origin[column];
-}
-
-// Whether the ones add nothing to the rank of the rows.
-bool WideRidge::is_constant_spanned(const ScaledRows& design) const {
-  const int count = int(rows_.size());
-  Vector per_size(design.columns);
-  for (int j = 0; j < design.columns; ++j) {
-    for (const Index row : rows_)
-      per_size[j] = max(per_size[j], abs(doubles(design.whole().column(j))[row]));
-    per_size[j] = only(per_size[j] > 0, 1 / per_size[j]);
-  }
-  Triangle r;
-  r.reset(count, count, Method::kAuto);
-  const auto rank_with = [&](int first_column, int columns) {
-    r.add_rows(columns, [&](Index row, Index first, Index size, double* to) {
-      for (Index i = 0, j = first_column + first; i < size; ++i, ++j)
-        to[i] = doubles(design.whole().column(int(j)))[rows_[row]] * per_size[j];
-    });
-    ScaledTriangle scaled;
-    scaled.assign(count, [](int) { return true; }, [&](int i, int j) { return r(i, j); });
-    return scaled.rank(rank_tolerance(design.columns));
-  };
-  const int rank = rank_with(1, design.columns - 1);
-  return rank == count || rank_with(0, 1) <= rank;
 }
 
 void WideRidge::divide_by_transpose(Vector& values) const {
@@ -125,7 +102,7 @@ bool WideRidge::factor(const ScaledRows& design, const Restrictions& given) {
 void WideRidge::assume_full_rank(const ScaledRows& design, const Restrictions& given) {
   const Block<Lanes>& rows = design.whole();
   qr = {};
-  qr.constant.is_spanned = design.intercept() || is_constant_spanned(design);
+  qr.constant.is_spanned = design.intercept() || find_wide_rank(design).spans_constant;
   for (int j = !design.intercept(); j < design.columns; ++j) {
     Lanes squares = 0.0;
     for (Index i = 0; i < rows.packs; ++i) {

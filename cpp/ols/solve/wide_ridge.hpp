@@ -32,7 +32,6 @@ class WideRidge {
   using Exact = DoubleDouble<double>;
 
   double entry(const ScaledRows& design, const Restrictions& given, Index row, int column) const;
-  bool is_constant_spanned(const ScaledRows& design) const;
   void divide_by_transpose(Vector& values) const;
   Index unpenalised_count() const { return std::ssize(unpenalised_); }
   TriangleView mixing() const { return {mixing_.data(), unpenalised_count(), unpenalised_count()}; }

@@ -1,0 +1,43 @@
+// A single fit within bounds, by an active set that works on the free columns only. Then those are
+// refined, with the others fixed. Constraints and doubtful cases go to factorise_within_bounds.
+#pragma once
+
+#include "ols/rows/scaled_rows.hpp"
+#include "ols/solve/refinement.hpp"
+#include "restricted/active_set.hpp"
+
+namespace lw::ols {
+
+class FreeColumns {
+ public:
+  static bool suits(const ScaledRows& rows);
+
+  // For all targets that share the rows. Returns false if they must go the other way. Unless it
+  // `finds_rank`, the rank and the constant of a wide design stay unknown.
+  bool prepare(const ScaledRows& rows, bool finds_rank, FactorMemory& memory);
+  // Gives nothing where this target must.
+  std::optional<Solution> solve(const ScaledRows& rows);
+
+  // Of the last target's free columns, but with the rank, the condition number and the constant of
+  // the whole design.
+  Factorisation qr;
+
+ private:
+  void take_rows(const ScaledRows& rows);
+  void scale_bounds(const ScaledRows& rows);
+  Start<double> find_z(const ScaledRows& rows);
+  bool settle_uniqueness(const ScaledRows& rows);
+  Solution guess(const ScaledRows& rows, const Start<double>& start);
+
+  ActiveSet set_;
+  std::vector<int> columns_;  // of the design, as the set counts them
+  // Where the rank is clearly full, the set works on the triangle, and this is its inverse.
+  // Otherwise it works on the weighted rows.
+  std::optional<Inverse<double>> whole_;
+  bool has_full_rank_ = false;
+  std::optional<int> y_exponent_;   // that the next two are scaled for
+  std::vector<double> low_, high_;  // by column
+  std::vector<double> z_;
+};
+
+}  // namespace lw::ols

@@ -1,0 +1,73 @@
+// Least squares within bounds, working on the free columns only (Lawson and Hanson, 1974; with two
+// bounds, Stark and Parker, 1995).
+//
+// All slopes start held. It frees the one that pulls hardest, walks toward the best fit of the free
+// ones, and holds any that meets a bound on the way. Their QR is updated as they come and go.
+// BoundedFit is the slower way that also takes constraints and dependent columns, in lanes.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "linalg/triangular.hpp"
+
+namespace lw {
+
+class ActiveSet {
+ public:
+  // fill(column, to) writes one. The slopes and bounds below are those of the columns as given.
+  template <class Fill>
+  void set_matrix(Index rows, Index columns, Fill fill) {
+    resize(rows, columns);
+    for (Index j = 0; j < columns; ++j) fill(j, doubles(column(j)));
+    normalise();
+  }
+
+  // `z` has an entry for each row, and an error of up to `z_error` in norm. A first column without
+  // bounds stays the first of the free ones. Returns false if the slopes did not settle.
+  bool solve(const double* z, double z_error, const double* low, const double* high);
+
+  // The rest is for after that.
+  std::span<const Index> free_columns() const { return free_; }
+  bool is_free(Index j) const { return is_free_[j]; }
+  double slope(Index j) const { return is_free_[j] ? slopes_[j] / norms_[j] : held_at_[j]; }
+  // The triangle of the free columns, in their order.
+  double r(Index i, Index k) const { return r_[k * most_free_ + i] * norms_[free_[k]]; }
+
+  // Whether other slopes within the bounds give fitted values that differ by less than `tolerance`
+  // times the step to them, on unit columns.
+  enum class Uniqueness { kUnique, kNotUnique, kUnclear };
+  Uniqueness find_uniqueness(double tolerance);
+
+ private:
+  Lanes* column(Index j) const { return columns_.data() + j * packs_; }
+  Lanes* q(Index k) const { return q_.data() + k * packs_; }
+  double& entry(Index i, Index k) { return r_[k * most_free_ + i]; }
+  Index free_count() const { return std::ssize(free_); }
+
+  void resize(Index rows, Index columns);
+  void normalise();
+  void find_residuals();
+  void find_pulls();
+  Index strongest_pull() const;
+  double remove_free_span(Lanes* vector, double* multiples) const;
+  void solve_free(double* values) const;
+  bool try_freeing(Index j);
+  void hold(Index place, bool at_low);
+  void walk();
+
+  Index rows_ = 0, count_ = 0, packs_ = 0, most_free_ = 0;
+  Buffer columns_, transposed_, q_, vectors_;
+  Lanes *z_ = nullptr, *residuals_ = nullptr, *pulls_ = nullptr;
+  std::vector<double> norms_, r_;  // the second by column
+  const double *given_low_ = nullptr, *given_high_ = nullptr;
+  std::vector<double> low_, high_, slopes_;  // on unit columns
+  std::vector<double> held_at_;              // as given
+  std::vector<double> step_;
+  std::vector<Index> free_;
+  std::vector<char> is_free_, is_refused_;
+  double z_norm_ = 0, z_error_ = 0, noise_ = 0;
+};
+
+}  // namespace lw
