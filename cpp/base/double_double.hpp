@@ -57,7 +57,8 @@ inline void add_product(DoubleDouble<V>& total, const V& a, const DoubleDouble<V
   if constexpr (!kFusesProducts) return total += a * b;
   const V sum = total.high + a * b.high, negated_share = total.high - sum;
   const V lost = (total.high - (sum + negated_share)) + fma(a, b.high, negated_share);
-  total = {sum, total.low + fma(a, b.low, lost)};
+  // The last sum goes to the multipliers, which on AMD's cores have less to do than the adders.
+  total = {sum, fma(fma(a, b.low, lost), V(1.0), total.low)};
 }
 
 template <class V>

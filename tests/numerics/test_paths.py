@@ -120,6 +120,7 @@ CALLS = {
     "shared factorisation": lambda: lw.ols(normal(50, 4), normal(50, 20)),
     "fits in lanes": lambda: lw.ols(normal(50), normal(50, 2), by=np.arange(50) % 5),
     "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
+    "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
     "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),
@@ -132,6 +133,10 @@ CALLS = {
 }
 SLOW_CALLS = {
     "fits that leave the lanes": lambda: lw.ols(normal(50), np.zeros(50)),
+    "bounds on all columns": lambda: lw.ols(normal(9), np.ones((9, 2)), bounds=(0, None)),
+    "effects in double-double": lambda: lw.ols(
+        UNEVEN, np.c_[UNEVEN, normal(600)], absorb=UNEVEN % 9
+    ),
     "scores of the coefficients": fit_uneven_noise,
     "rank by SVD": roll_near_the_rank_tolerance,
     "second sweep for spikes": roll_with_a_spike,

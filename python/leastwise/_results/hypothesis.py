@@ -65,7 +65,7 @@ def run_test(raw: RawFit, left: Data, right: Data) -> Test:
 
 
 def _arrays_to_test(raw: RawFit) -> Arrays:
-    """Of a single fit, in memory. Where the matrices are of one target, they are for a noise of 1."""
+    """Of a single fit, in memory. Without `coef_cov`, the matrices are shared by all targets."""
     names = "status", *raw.fields("fits")
     # Only `coef_cov` says which slopes were dropped, and a polynomial is tested from it.
     reads_coef_cov = raw.options.singular == "drop" or raw.options.degree is not None

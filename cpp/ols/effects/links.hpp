@@ -1,0 +1,77 @@
+// The linear system for the effects of the inner key, once those of the outer one are eliminated.
+//
+// A *cell* is the rows with one level of each key, and a *link* is an outer level with several
+// cells. The matrix is the Laplacian of the graph in which links join inner levels. Conjugate
+// gradients solve it, and where they are slow they start again with an approximate Cholesky factor.
+#pragma once
+
+#include <mutex>
+
+#include "ols/effects/laplacian.hpp"
+#include "ols/effects/levels.hpp"
+
+namespace lw::ols {
+
+class Links {
+ public:
+  explicit Links(const Levels& levels);
+
+  std::span<const Index> outer_levels() const { return outer_levels_; }
+  // The connected component of an inner level.
+  Index component(Index level) const { return component_[level]; }
+  Index components() const { return components_; }
+
+  // Finds the effects that leave those sums of weighted residuals at zero, to within `tolerance`.
+  // Returns false if it failed. `is_slow` remembers for the next call that the levels are poorly
+  // connected. Threads may call it at the same time.
+  bool solve(const std::vector<double>& sums, double tolerance, bool& is_slow,
+             std::vector<double>& effects) const;
+  // The most by which effects differ within a link, which bounds how far they move a residual.
+  double widest_difference(const std::vector<double>& effects) const;
+
+ private:
+  using Vector = std::vector<double>;
+  // What a link of few cells comes to.
+  struct Edge {
+    Index one, other;
+    double weight;
+  };
+  // Any other link. Its entries are its rows, or its cells where those are far fewer.
+  struct Star {
+    Index first, count;
+    double per_weight;
+    bool has_cells;
+  };
+  struct Entries {
+    const Index* levels;
+    const double* weights;  // null if all are 1
+
+    double weight(Index i) const { return weights ? weights[i] : 1; }
+  };
+
+  void add_link(Index outer, std::size_t first_cell);
+  void merge_edges();
+  Index root_of(Index level);
+  void find_shares();
+  Entries entries_of(const Star& star) const;
+  bool iterate(Vector sums, double tolerance, bool is_slow, Vector& effects) const;
+  void multiply(const Vector& effects, Vector& sums) const;
+  void precondition(Vector& sums, bool is_slow, Vector& effects) const;
+  const LaplacianFactor& factor() const;
+
+  const Levels& levels_;
+  std::vector<Index> outer_levels_;
+  std::vector<Edge> edges_;
+  std::vector<Star> stars_;
+  std::vector<Index> cell_levels_;
+  Vector cell_weights_;
+  // For each inner level: its component, its weight in links, and that weight's share of the
+  // component's.
+  std::vector<Index> component_;
+  Vector link_weights_, shares_;
+  Index components_ = 0;
+  mutable std::mutex factor_mutex_;
+  mutable std::optional<LaplacianFactor> factor_;
+};
+
+}  // namespace lw::ols
