@@ -54,6 +54,7 @@ void bind_groups(py::module_& module);
 void bind_rolling(py::module_& module);
 void bind_stream(py::module_& module);
 void bind_ols(py::module_& module);
+void bind_ols_chunks(py::module_& module);
 void bind_lstsq(py::module_& module);
 
 }  // namespace lw

@@ -51,5 +51,6 @@ PYBIND11_MODULE(LEASTWISE_MODULE, module) {
   lw::bind_rolling(module);
   lw::bind_stream(module);
   lw::bind_ols(module);
+  lw::bind_ols_chunks(module);
   lw::bind_lstsq(module);
 }

@@ -66,6 +66,19 @@ C dot(const V* one, const V* other, Index packs) {
   return across<C>(total);
 }
 
+// Of value_at(i) from `begin` to before `end`. `weights` is null if all are 1.
+double weighted_sum(const double* weights, Index begin, Index end, auto value_at) {
+  Lanes totals = 0.0;
+  for (; begin + kLanes <= end; begin += kLanes) {
+    const Lanes values = Lanes::build([&](int lane) { return value_at(begin + lane); });
+    totals = weights ? fma(Lanes::load(weights + begin), values, totals) : totals + values;
+  }
+  double total = sum(totals);
+  for (; begin < end; ++begin)
+    total += weights ? weights[begin] * value_at(begin) : value_at(begin);
+  return total;
+}
+
 // Adds the product of columns i and j to entry (i, j) of a row-major square, for i <= j.
 template <class V, class C>
 void add_products(const Columns<V>& columns, C* square) {

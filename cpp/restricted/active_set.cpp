@@ -9,6 +9,7 @@ namespace {
 constexpr Index kNoColumn = -1;
 // A unit column is freed only if the other free ones leave this much of it.
 constexpr double kLeastRemainder = 1e-8;
+constexpr double kRoundingOfColumn = 16 * kEpsilon;
 
 void add_multiple(double multiple, const Lanes* from, Lanes* to, Index packs) {
   for (Index i = 0; i < packs; ++i) to[i] = fma(multiple, from[i], to[i]);
@@ -74,10 +75,10 @@ void ActiveSet::find_pulls() {
 }
 
 // Among the held slopes that may go the way that they pull.
-Index ActiveSet::strongest_pull() const {
+Index ActiveSet::strongest_pull(double least) const {
   const double* const pulls = doubles(pulls_);
   Index strongest = kNoColumn;
-  double most = noise_;
+  double most = least;
   for (Index j = 0; j < count_; ++j) {
     const double upward = only(slopes_[j] < high_[j], pulls[j]);
     const double downward = only(slopes_[j] > low_[j], -pulls[j]);
@@ -90,10 +91,11 @@ Index ActiveSet::strongest_pull() const {
   return strongest;
 }
 
-// Gram-Schmidt, twice. Writes the multiple of each vector of Q, and returns the norm that is left.
-double ActiveSet::remove_free_span(Lanes* vector, double* multiples) const {
+// Gram-Schmidt, whose second pass takes out the rounding of the first. Writes the multiple of each
+// vector of Q, and returns the norm that is left.
+double ActiveSet::remove_free_span(Lanes* vector, double* multiples, int passes) const {
   std::fill_n(multiples, free_count(), 0.0);
-  for (int pass = 0; pass < 2; ++pass) {
+  for (int pass = 0; pass < passes; ++pass) {
     in_groups(free_count(), [&]<int Count>(Index k) {
       double along[Count];
       repeat<Count>([&](int c) { along[c] = dot<double>(q(k + c), vector, packs_); });
@@ -116,20 +118,23 @@ void ActiveSet::solve_free(double* values) const {
   }
 }
 
-bool ActiveSet::try_freeing(Index j) {
+ActiveSet::Trial ActiveSet::try_freeing(Index j) {
   const Index place = free_count();
-  if (place == most_free_) return false;
+  if (place == most_free_) return Trial::kNoGain;
   std::copy_n(column(j), packs_, q(place));
   const double left = remove_free_span(q(place), &entry(0, place));
-  if (!(left > kLeastRemainder)) return false;
+  if (!(left > kRoundingOfColumn)) return Trial::kNoGain;
   for (Index i = 0; i < packs_; ++i) q(place)[i] *= 1 / left;
-  // Rounding may have made it seem to pull inward.
-  const double pull = dot<double>(q(place), residuals_, packs_);
-  if (pull > 0 ? !(slopes_[j] < high_[j]) : !(slopes_[j] > low_[j])) return false;
+  // How far it could move the fitted values, unless no bound holds it and it is free in any case.
+  const double gain = dot<double>(q(place), residuals_, packs_);
+  const bool may_rise = slopes_[j]<high_[j], may_fall = slopes_[j]> low_[j];
+  const bool gains = (may_rise && gain > noise_) || (may_fall && gain < -noise_);
+  if (!gains && !(may_rise && may_fall)) return Trial::kNoGain;
+  if (left < kLeastRemainder) return Trial::kTooNear;
   entry(place, place) = left;
   free_.push_back(j);
   is_free_[j] = true;
-  return true;
+  return Trial::kFreed;
 }
 
 // The later columns move up, and rotations clear what that leaves below the diagonal.
@@ -196,37 +201,47 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
   }
   free_.clear();
   is_free_.assign(count_, false);
-  is_refused_.assign(count_, false);
   find_residuals();
   const auto is_inside = [&](Index j) { return low_[j] < slopes_[j] && slopes_[j] < high_[j]; };
   for (Index j = 0; j < count_; ++j) {
-    if (is_inside(j) && !try_freeing(j)) is_refused_[j] = true;
+    if (is_inside(j)) try_freeing(j);
   }
   if (free_count() > 0) walk();
 
   constexpr Index kRoundsPerColumn = 10, kRoundsPerCheck = 16;
   for (Index round = 1; round < kRoundsPerColumn * (count_ + 1); ++round) {
     if (round % kRoundsPerCheck == 0) check_interrupt();
+    // The rounding of the residuals lies mostly along the free columns, and would hide the pull of
+    // one that is near those.
+    const double residual_norm = remove_free_span(residuals_, step_.data(), 1);
     find_pulls();
+    const double least_pull = residual_norm > noise_ ? 4 * kEpsilon * residual_norm : kInfinity;
     is_refused_.assign(count_, false);
-    Index j = strongest_pull();
-    bool has_refused = false;
-    while (j != kNoColumn && !try_freeing(j)) {
+    bool may_gain = false;
+    Index j = strongest_pull(least_pull);
+    for (; j != kNoColumn; j = strongest_pull(least_pull)) {
+      const Trial trial = try_freeing(j);
+      if (trial == Trial::kFreed) break;
       is_refused_[j] = true;
-      has_refused = true;
-      j = strongest_pull();
+      may_gain = may_gain || trial == Trial::kTooNear;
     }
     if (j != kNoColumn) {
       walk();
       continue;
     }
-    // A column that was too near the free ones, or that is held by no bound, might still gain.
     for (j = 0; j < count_; ++j) {
-      if (!is_free_[j] && is_inside(j)) return false;
+      if (!is_free_[j] && is_inside(j)) return false;  // no bound holds it
     }
-    return !has_refused && is_finite(noise_);
+    return !may_gain && is_finite(noise_);
   }
   return false;
+}
+
+bool ActiveSet::are_pulls_clear() const {
+  for (Index j = 0; j < count_; ++j) {
+    if (!is_free_[j] && abs(doubles(pulls_)[j]) < z_error_) return false;
+  }
+  return true;
 }
 
 // A held slope that goes inward by d, with any help from the free ones, moves the fitted values by

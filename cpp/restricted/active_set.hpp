@@ -34,6 +34,8 @@ class ActiveSet {
   double slope(Index j) const { return is_free_[j] ? slopes_[j] / norms_[j] : held_at_[j]; }
   // The triangle of the free columns, in their order.
   double r(Index i, Index k) const { return r_[k * most_free_ + i] * norms_[free_[k]]; }
+  // Whether the error of z is too small to have decided that any slope is held.
+  bool are_pulls_clear() const;
 
   // Whether other slopes within the bounds give fitted values that differ by less than `tolerance`
   // times the step to them, on unit columns.
@@ -50,10 +52,11 @@ class ActiveSet {
   void normalise();
   void find_residuals();
   void find_pulls();
-  Index strongest_pull() const;
-  double remove_free_span(Lanes* vector, double* multiples) const;
+  Index strongest_pull(double least) const;
+  double remove_free_span(Lanes* vector, double* multiples, int passes = 2) const;
   void solve_free(double* values) const;
-  bool try_freeing(Index j);
+  enum class Trial { kFreed, kNoGain, kTooNear };
+  Trial try_freeing(Index j);
   void hold(Index place, bool at_low);
   void walk();
 

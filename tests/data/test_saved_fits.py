@@ -14,6 +14,7 @@ from packaging.version import Version
 
 import leastwise as lw
 from leastwise._results import saving
+from leastwise._results.old_formats import migrate
 
 
 def read(name):
@@ -25,6 +26,7 @@ FILES = {
     name: read(name)
     for name in (
         "fit_format_1",
+        "fit_format_4",
         "reference_fit_format_1",
         "reference_fit_format_2",
         "reference_fit_format_3",
@@ -44,6 +46,8 @@ def open_saved(name, file="fit_format_1"):
 def assert_answers_as_saved(opened, name, file):
     _, expected, columns = FILES[file]["cases"][name]
     found, found_columns = saved_fits.answers(*opened)
+    if "r2_within" not in expected and found.pop("r2_within", None):  # new in format 4
+        found_columns.remove("r2_within")
     assert (found.keys(), found_columns) == (expected.keys(), columns)
     for key, numbers in expected.items():
         assert_allclose(found[key], numbers, rtol=1e-9, atol=1e-12, err_msg=key)
@@ -75,6 +79,20 @@ def test_a_singular_fit_in_format_1_tests_only_what_it_can_know():
     assert np.isnan(absorbed.test([1, 0]).estimate)
     assert absorbed.test([0, 1]).estimate == absorbed.beta[1]
     assert "linearly dependent" in absorbed.summary()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FILES["fit_format_4"]["cases"])
+def test_a_fit_saved_in_format_4_gives_the_answers_that_it_gave(name):
+    assert_answers_as_saved(open_saved(name, "fit_format_4"), name, "fit_format_4")
+
+
+def test_earlier_formats_get_the_r2_within_that_they_can_know():
+    fit = lw.ols(saved_fits.Y, saved_fits.X, absorb=[saved_fits.FIRM, saved_fits.YEAR])
+    state = {"_raw": copy.deepcopy(fit._raw), "format_version": 3}
+    del state["_raw"].arrays["r2_within"]
+    assert_allclose(migrate(state)["_raw"].shape("r2_within"), fit.r2_within, rtol=1e-15)
+    assert np.isnan(open_saved("absorb")[0].r2_within).all()
 
 
 @pytest.mark.slow

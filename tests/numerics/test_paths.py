@@ -74,6 +74,11 @@ def fit_uneven_noise():
     lw.ols(normal(3000) * 1e6**is_loud, is_loud, cov="HC0")
 
 
+def fit_tall_chunks():
+    da = pytest.importorskip("dask.array")
+    lw.ols(da.from_array(normal(100_000), 30_000), normal(100_000, 3)).beta.compute()
+
+
 def absorb_a_chain():
     """Each worker links one firm to the next."""
     rows = np.arange(6000)
@@ -121,6 +126,7 @@ CALLS = {
     "fits in lanes": lambda: lw.ols(normal(50), normal(50, 2), by=np.arange(50) % 5),
     "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
     "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
+    "chunks of rows": fit_tall_chunks,
     "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 import statsmodels.api as sm
 import xarray as xr
+from exact import exact_fit
 from helpers import COVARIANCES, assert_close, assert_same_bits, market
 from linearmodels import PanelOLS
 from numpy.testing import assert_allclose, assert_array_equal
@@ -351,3 +352,44 @@ def test_corr_is_within_the_effects(lw, rng):
     within = [values - pd.Series(values).groupby(firm).transform("mean") for values in (x, y)]
     assert_allclose(lw.ols(y, x, absorb=firm).corr, np.corrcoef(*within)[0, 1])
     assert np.isnan(lw.ols(of_firms, x, absorb=firm).corr)
+
+
+@pytest.mark.parametrize("ways", [1, 2])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_nearly_collinear_regressors_keep_ten_digits(rng, ways, weighted, noise):
+    keys = [np.arange(120) % 5, rng.integers(3, size=120)][:ways]
+    X = rng.normal(size=(120, 2)) + np.sin(keys[0])[:, None]
+    X[:, 1] += 1e8 * X[:, 0]
+    y = X @ [1, 2] + 3 * keys[0] + keys[-1] + noise * rng.normal(size=120)
+    weights = rng.uniform(0.5, 2, 120) if weighted else None
+    dummies = np.concatenate([np.eye(key.max() + 1)[key][:, 1:] for key in keys], axis=1)
+    exact = exact_fit(y, np.c_[X, dummies], weights).coefficients[1:3]
+    assert_allclose(leastwise.ols(y, X, absorb=keys, weights=weights).beta, exact, rtol=1e-10)
+
+
+@pytest.mark.parametrize("ways", [1, 2])
+def test_r2_within_is_that_of_what_the_effects_leave(lw, rng, ways):
+    keys = [rng.integers(9, size=200), rng.integers(4, size=200)][:ways]
+    (y, weights), X = rng.uniform(0.5, 2, (2, 200)), rng.normal(size=(200, 2))
+    y += keys[0] + X[:, 0]
+    dummies = np.concatenate([np.eye(key.max() + 1)[key] for key in keys], axis=1)
+    left = np.transpose([sm.WLS(column, dummies, weights).fit().resid for column in (y, *X.T)])
+    fit = lw.ols(y, X, absorb=keys, weights=weights)
+    assert_allclose(fit.r2_within, sm.WLS(left[:, 0], left[:, 1:], weights).fit().rsquared)
+    assert f"within R2 {fit.r2_within:.4f}" in fit.summary()
+    assert np.isnan(lw.ols(keys[0] * 0.1, X, absorb=keys).r2_within)
+    with pytest.raises(AttributeError, match="with absorb has r2_within"):
+        _ = lw.ols(y, X).r2_within
+
+
+@pytest.mark.parametrize("cells", [2, 4, 5, 30])
+@pytest.mark.parametrize("rows_per_cell", [1, 3])
+def test_links_of_any_number_of_cells(rng, cells, rows_per_cell):
+    worker = np.arange(40).repeat(cells * rows_per_cell)
+    firm = np.concatenate([rng.permutation(32)[:cells].repeat(rows_per_cell) for _ in range(40)])
+    y, x = rng.normal(size=(2, len(firm)))
+    design = np.c_[x, np.eye(40)[worker], np.eye(32)[firm]]
+    fit = leastwise.ols(y, x, absorb=[worker, firm])
+    assert_allclose(fit.fitted, design @ np.linalg.lstsq(design, y, 1e-10)[0], atol=1e-10)
+    assert fit.rank == np.linalg.matrix_rank(design)

@@ -55,3 +55,30 @@ def test_the_rows_of_a_large_fit_are_found_when_they_are_read(by, dtype):
     for name, values in pick(expected, ...).items():
         axis = int(by is not None or name in ("fitted", "resid", "leverage"))
         assert_array_equal(found[name].take(some, axis), values, name)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"intercept": False},
+        {"cov": "known", "weights": 1 + np.arange(80) % 3},
+        {"by": np.arange(80) % 2},
+        {"constraints": (np.ones(30), 1)},
+        {"singular": "min_norm"},
+    ],
+    ids=str,
+)
+def test_targets_with_one_design_share_its_root_in_a_test(options):
+    Y, X = market(80, 200, 30)
+    Y[:, 5], X[9] = nan, nan
+    X[:, 29] = X[:, 28] if "singular" in options else 1 if "intercept" in options else X[:, 29]
+    fit, few = leastwise.ols(Y, X, **options), leastwise.ols(Y[:, :7], X, **options)
+    contrasts = np.eye(few.coef_cov.shape[-1])[[1, 2, -1]]
+    for R in contrasts[0], contrasts[:2], contrasts, *[None] * ("constraints" not in options):
+        for found, expected in zip(fit.test(R), few.test(R), strict=True):
+            assert_allclose(found.take(range(7), int("by" in options)), expected, rtol=1e-10)
+    assert "root" not in fit._raw.arrays
+    Y[3, 0] = nan
+    gapped, alone = leastwise.ols(Y, X, **options), leastwise.ols(Y[:, 0], X, **options)
+    assert_allclose(gapped.test(contrasts[0]).se[..., 0], alone.test(contrasts[0]).se)

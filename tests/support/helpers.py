@@ -34,6 +34,8 @@ def market(rows=120, targets=11, regressors=2, gaps=0.0, seed=0):
 
 def results(fit):
     found = {name: getattr(fit, name, _ABSENT) for name in RESULTS}
+    if isinstance(found["status"], leastwise.Status):
+        found["status"] = np.int8(found["status"])
     return {name: np.asarray(values) for name, values in found.items() if values is not _ABSENT}
 
 

@@ -93,6 +93,10 @@ def with_options():
     yield "lazy without intercept", lw.ols(lazy, dummies, intercept=False), {"X": dummies}
     yield "absorb", lw.ols(Y, X, absorb=[FIRM, YEAR], cov="cluster", clusters=FIRM), {}
     yield "singular absorb", lw.ols(y, np.c_[FIRM, x], absorb=FIRM), {}
+    yield "lean", lw.ols(Y, X, stats=["r2"]), {"X": X}
+    yield "drop", lw.ols(Y, TWINS, singular="drop"), {"X": TWINS}
+    tall = da.arange(140_000, chunks=50_000) / 1000
+    yield "chunks of rows", lw.ols(da.sin(tall), tall, stats=["beta_se"]), {"X": x}
     yield "dates", lw.ols(y, DAYS), {"X": DAYS}
     yield "a mapping", lw.ols(Y, {"u": x, "own": X}), {"X": {"u": x, "own": X}}
     yield "the reference", lw.reference.ols(Y, X), {"X": X}

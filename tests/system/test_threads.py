@@ -46,8 +46,21 @@ CALLS = {
     ),
     "refits": lambda n: lw.rolling_ols(Y[:400, :9], X[:400], 60, method="qr", threads=n),
     "stream": lambda n: lw.RollingStream(60, threads=n).extend(Y[:900], X[:900]),
-    "ols": lambda n: lw.ols(Y, X, cov="HC1", threads=n),
-    "singular groups": lambda n: lw.ols(Y, DUMMIES, by=np.arange(2500) % 5, threads=n),
+    "ols": lambda n: lw.ols(Y[:, :100], X, cov="HC1", threads=n),
+    "ols in lanes": lambda n: lw.ols(SERIES, TALL[:, 0], by=ROW // 30, threads=n),
+    "ols in slabs": lambda n: lw.ols(SERIES[:40_000], TALL[:40_000, :6], cov="HC3", threads=n),
+    "clusters": lambda n: lw.ols(
+        SERIES[:, 0],
+        TALL[:, 0],
+        cov="cluster",
+        clusters=[ROW // 9, ROW % 7],
+        stats=["beta_se"],
+        threads=n,
+    ),
+    "effects": lambda n: lw.ols(
+        SERIES[:, 0], TALL[:, 0], absorb=[ROW // 9, ROW % 7], stats=[], threads=n
+    ),
+    "singular groups": lambda n: lw.ols(Y[:, :100], DUMMIES, by=ROW[:2500] % 5, threads=n),
     "tall": lambda n: solve(TALL, SERIES, threads=n),
     "tall and dependent": lambda n: solve(TALL[:, [0, 1, 2, 3, 4, 0]], SERIES, 2**-52, threads=n),
     "tall by Eigen": lambda n: solve(TALL, SERIES, method="svd", threads=n),

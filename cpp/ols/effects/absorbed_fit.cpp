@@ -186,7 +186,6 @@ bool AbsorbedFit::needs_low_parts(const Fit& fit) const {
   return false;
 }
 
-// Any error of the effects themselves lies along the dummies, where only its square harms a slope.
 void AbsorbedFit::find_low_parts() {
   note_path<"effects in double-double">();
   const double* const weights = weights_.empty() ? nullptr : weights_.data();
@@ -208,6 +207,29 @@ void AbsorbedFit::find_low_parts() {
       }
     };
   });
+}
+
+// The errors of the effects themselves lie along the dummies. There they harm a slope only by the
+// product of a regressor's with the residuals'. So y gives up the effects that those still have.
+void AbsorbedFit::balance_y(const Fit& fit) {
+  std::vector<double> residuals(sample_.count);
+  for (Index i = 0; i < sample_.count; ++i) {
+    if (!is_usable(i)) continue;
+    DoubleDouble<double> residual{high_.column(0)[i], low_.column(0)[i]};
+    for (int j = 1; j <= given_.regressors; ++j)
+      residual +=
+          -fit.coefficients[j].high * DoubleDouble<double>{high_.column(j)[i], low_.column(j)[i]};
+    residuals[i] = residual.rounded();
+  }
+  const std::optional<ColumnEffects> left = effects_.remove(residuals.data());
+  for (Index i = 0; left && i < sample_.count; ++i) {
+    if (!is_usable(i)) continue;
+    DoubleDouble<double> y{high_.column(0)[i], low_.column(0)[i]};
+    y += {-effects_.at(*left, i).value()};
+    y = normalised(y);
+    high_.column(0)[i] = y.high;
+    low_.column(0)[i] = y.low;
+  }
 }
 
 double AbsorbedFit::given_spike_ratio() const {
@@ -248,6 +270,7 @@ void AbsorbedFit::fit(Index target, const Destination& destination, const RowPla
   }
 
   find_low_parts();
+  balance_y(fit);
   Absorbed exactly = absorbed_;
   exactly.low_parts = &low_.panel;
   Fitter fitter(high_.panel, options_, fields_, clusters_, &exactly);

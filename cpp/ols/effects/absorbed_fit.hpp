@@ -37,6 +37,7 @@ class AbsorbedFit {
   bool remove_effects(int columns);
   bool needs_low_parts(const Fit& fit) const;
   void find_low_parts();
+  void balance_y(const Fit& fit);
   double given_spike_ratio() const;
   void report(Fitter& fitter, const Fit& fit, const Destination& destination,
               const RowPlanes& planes);

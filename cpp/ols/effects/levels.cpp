@@ -7,23 +7,25 @@
 
 namespace lw::ols {
 
-// For a sample that is the whole table. Returns false if its codes leave out a number.
+// For a sample that is the whole table. Returns false unless its codes are the numbers that
+// `number` would give.
 bool Levels::take_codes(const Sample& sample, int key) {
   Numbered& numbered = numbered_[key];
   const Index* const codes = keys_.codes + key * keys_.rows;
   std::vector<Index>& sizes = numbered.sizes;
-  sizes.assign(keys_.most_levels, 0);
+  sizes.clear();
   bool ascends = true;
   for (Index i = 0; i < sample.count;) {
     const Index first = i, code = codes[i];
     while (i < sample.count && codes[i] == code) ++i;
+    if (code > std::ssize(sizes)) return false;
+    if (code == std::ssize(sizes)) sizes.push_back(0);
     sizes[code] += i - first;
     ascends = ascends && (i == sample.count || codes[i] > code);
   }
-  while (!sizes.empty() && sizes.back() == 0) sizes.pop_back();
   numbered.of_rows = codes;
   numbered.ascends = ascends;
-  return std::ranges::find(sizes, 0) == sizes.end();
+  return true;
 }
 
 // In the order of their first usable rows.

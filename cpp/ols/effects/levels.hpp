@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "linalg/products.hpp"
 #include "ols/rows/sample.hpp"
 
 namespace lw::ols {
@@ -60,19 +61,6 @@ class Levels {
   std::vector<Index> rows_, inner_;
   std::vector<double> weights_;
 };
-
-// Of value_at(i) from `begin` to before `end`. `weights` is null if all are 1.
-double weighted_sum(const double* weights, Index begin, Index end, auto value_at) {
-  Lanes totals = 0.0;
-  for (; begin + kLanes <= end; begin += kLanes) {
-    const Lanes values = Lanes::build([&](int lane) { return value_at(begin + lane); });
-    totals = weights ? fma(Lanes::load(weights + begin), values, totals) : totals + values;
-  }
-  double total = sum(totals);
-  for (; begin < end; ++begin)
-    total += weights ? weights[begin] * value_at(begin) : value_at(begin);
-  return total;
-}
 
 // Brings `size` near 1.
 inline double unit_for(double size) {

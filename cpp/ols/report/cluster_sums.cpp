@@ -78,24 +78,39 @@ void ClusterSums::close(const double* total, Index step) {
   }
 }
 
+// Neighbouring rows of one cluster are summed in registers.
+void ClusterSums::add_run(const double* usable, const Columns<Lanes>& scores, Index begin,
+                          Index end, ClusterMemory::Entry& cluster) {
+  if (std::find(usable + begin, usable + end, 1.0) == usable + end) return;
+  if (cluster.slot == kNoSlot) cluster.slot = open();
+  double* const total = totals_.data() + cluster.slot;
+  if (end - begin == 1) {
+    const double* const score = doubles(scores.data) + begin;
+    const Index step = scores.stride * kLanes;
+    for (Index k = 0, size = size_; k < size; ++k) total[k] += score[k * step];
+    return;
+  }
+  for (Index k = 0; k < size_; ++k) {
+    const double* const column = doubles(scores[k]);
+    total[k] += weighted_sum(usable, begin, end, [column](Index i) { return column[i]; });
+  }
+}
+
 void ClusterSums::add(Index first, const double* usable, const Columns<Lanes>& scores) {
   const Index rows = std::min(scores.packs * kLanes, sample_.count - first);
-  const Index step = scores.stride * kLanes, size = size_;
-  for (Index i = 0; i < rows; ++i) {
-    const double* const score = doubles(scores.data) + i;
-    ClusterMemory::Entry* const cluster =
-        codes_ ? entries_ + codes_[sample_.row(first + i)] : nullptr;
-    const bool is_last = !cluster || cluster->last_row == first + i;
-    if (is_last && (!cluster || cluster->slot == kNoSlot)) {  // the row is alone
-      if (usable[i] != 0) close(score, step);
+  const Index step = scores.stride * kLanes;
+  const auto code_at = [&](Index i) { return codes_[sample_.row(first + i)]; };
+  for (Index i = 0, end = 0; i < rows; i = end) {
+    end = i + 1;
+    ClusterMemory::Entry* const cluster = codes_ ? entries_ + code_at(i) : nullptr;
+    const bool is_alone = !cluster || (cluster->last_row == first + i && cluster->slot == kNoSlot);
+    if (is_alone) {
+      if (usable[i] != 0) close(doubles(scores.data) + i, step);
       continue;
     }
-    if (usable[i] != 0) {
-      if (cluster->slot == kNoSlot) cluster->slot = open();
-      double* const total = totals_.data() + cluster->slot;
-      for (Index k = 0; k < size; ++k) total[k] += score[k * step];
-    }
-    if (!is_last) continue;
+    while (end < rows && code_at(end) == code_at(i)) ++end;
+    add_run(usable, scores, i, end, *cluster);
+    if (cluster->last_row >= first + end || cluster->slot == kNoSlot) continue;
     close(totals_.data() + cluster->slot, 1);
     free_slots_.push_back(cluster->slot);
   }

@@ -60,6 +60,8 @@ class ClusterSums {
  private:
   static constexpr Index kNoSlot = -1;
 
+  void add_run(const double* usable, const Columns<Lanes>& scores, Index begin, Index end,
+               ClusterMemory::Entry& cluster);
   Index open();
   void close(const double* total, Index step);
 

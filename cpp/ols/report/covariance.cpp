@@ -172,4 +172,9 @@ Covariance find_covariance(const Fit& fit, const Meat* meat, const SumScores& su
   return covariance;
 }
 
+ScoreSums sum_scores_of_coefficients(const Fit& fit, const SumScores& sum_scores) {
+  const ScaledReadout scaled = find_readout(fit);
+  return sum_scores(&scaled.readout);
+}
+
 }  // namespace lw::ols

@@ -34,4 +34,7 @@ struct Covariance {
 Covariance find_covariance(const Fit& fit, const Meat* meat, const SumScores& sum_scores,
                            bool whole);
 
+// The pass that it takes where the meat would lose digits.
+ScoreSums sum_scores_of_coefficients(const Fit& fit, const SumScores& sum_scores);
+
 }  // namespace lw::ols

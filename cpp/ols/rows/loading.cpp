@@ -127,6 +127,7 @@ ScaledRows::ScaledRows(const Source& given, Lanes* y, RowMemory& memory)
   const Survey found = survey();
   counts = found.counts;
   counts.effective_rows = counts.nobs;
+  counts.lightest_weight = found.lightest;
   counts.has_wide_weights = found.lightest < found.heaviest * kWideWeights;
   if (source.sample.relevance) count_relevant_rows(source.sample, doubles(whole_.usable), counts);
   if (counts.weighted_rows == 0) return;
@@ -138,6 +139,25 @@ ScaledRows::ScaledRows(const Source& given, Lanes* y, RowMemory& memory)
   }
   find_origin();
   if (is_held()) set_target(source.target, y ? y : memory_.y.data());
+}
+
+ScaledRows::ScaledRows(const Source& chunk, const Transform& given, RowMemory& memory)
+    : RowPasses(chunk.options, nullptr, chunk.columns(), 0),
+      source(chunk),
+      memory_(memory),
+      packs_(packs_for(chunk.sample.count)),
+      slabs_(1) {
+  transform = given;
+  const bool are_columns_scaled = std::ranges::count(given.exponents, 0) < columns;
+  if (!are_columns_scaled && given.y_exponent == 0 && given.root_weight_exponent == 0) return;
+  hold(nullptr);
+  Lanes* const y = memory_.y.data();
+  for (Index i = 0; i < packs_; ++i) y[i] = only(whole_.weights[i] > 0.0, y[i]);
+  divide_by_power_of_two(y, packs_, given.y_exponent);
+  divide_by_power_of_two(writable(whole_.weights), packs_, 2 * given.root_weight_exponent);
+  divide_by_power_of_two(writable(whole_.roots), packs_, given.root_weight_exponent);
+  for (int j = 1; j < columns; ++j)
+    divide_by_power_of_two(writable(whole_.column(j)), packs_, given.exponents[j]);
 }
 
 void ScaledRows::hold(Lanes* y) {

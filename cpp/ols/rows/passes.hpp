@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "linalg/triangle.hpp"
+#include "model/peak.hpp"
 #include "ols/rows/block.hpp"
 #include "ols/rows/powers.hpp"
 #include "ols/rows/sample.hpp"
@@ -14,6 +15,7 @@ namespace lw::ols {
 struct RowCounts {
   double nobs = 0, weighted_rows = 0, effective_rows = 0, relevance_scale = 1;
   Index newest_row = 0, heaviest_row = 0;  // in the sample, among the usable ones
+  double lightest_weight = kInfinity;      // above 0, as it was given
   bool has_wide_weights = false;
 };
 
@@ -91,6 +93,12 @@ class RowPasses {
   RowCounts counts;
   Transform transform;
 };
+
+inline double worst_ratio(std::span<const Peak<double>> peaks) {
+  double most = 0;
+  for (const Peak<double>& peak : peaks) most = max(peak.ratio(), most);
+  return most;
+}
 
 // The column at a place in RowPasses::factor's triangle.
 inline int column_at(Index place, int columns, bool intercept) {

@@ -1,7 +1,6 @@
 // The passes over ScaledRows.
 #include "ols/rows/scaled_rows.hpp"
 
-#include "model/peak.hpp"
 #include "ols/rows/reading.hpp"
 
 namespace lw::ols {
@@ -79,9 +78,7 @@ Misfit<double> ScaledRows::measure(std::span<const int> of_columns,
   return misfit;
 }
 
-double ScaledRows::spike_ratio() const {
-  if (has_powers()) return 0;
-  if (absorbed) return absorbed->spike_ratio();
+std::vector<Peak<double>> ScaledRows::peaks() const {
   std::vector<Peak<double>> peaks(columns);
   Scratch own;  // since a pass may be under way
   for (Index index = 0; index < blocks(); ++index) {
@@ -93,9 +90,12 @@ double ScaledRows::spike_ratio() const {
         peaks[j].add(doubles(rows.column(j))[i] * unit, doubles(rows.roots)[i]);
     }
   }
-  double most = 0;
-  for (int j = 1; j < columns; ++j) most = max(peaks[j].ratio(), most);
-  return most;
+  return peaks;
+}
+
+double ScaledRows::spike_ratio() const {
+  if (has_powers()) return 0;
+  return absorbed ? absorbed->spike_ratio() : worst_ratio(peaks());
 }
 
 }  // namespace lw::ols

@@ -42,6 +42,8 @@ class ScaledRows final : public RowPasses {
   // Rows where any value is not finite are unusable. Rows of weight 0 are zeroed. `y` is a copy of
   // the target, padded with NaN, which it may change. Then the rows are held. Otherwise it is null.
   ScaledRows(const Source& source, Lanes* y, RowMemory& memory);
+  // For a chunk, in the units and from the origin of all chunks. It does not count the rows.
+  ScaledRows(const Source& source, const Transform& given, RowMemory& memory);
 
   // For held rows: takes another target, which has the same design and the same gaps.
   void set_target(Index target, Lanes* y);
@@ -61,6 +63,9 @@ class ScaledRows final : public RowPasses {
   double spike_ratio() const override;
   std::optional<double> solve_by_rotations(const Factorisation& qr,
                                            DoubleDouble<double>* coefficients) const override;
+
+  // By column, in true units.
+  std::vector<Peak<double>> peaks() const;
 
   Index blocks() const { return (packs_ + kBlockPacks - 1) / kBlockPacks; }
   // It lasts until `scratch` reads another.

@@ -131,7 +131,7 @@ std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
   const Start<double> start = find_z(rows);
   const double z_error = whole_ ? whole_->rounding * std::sqrt(start.squares) : 0;
   if (!set_.solve(z_.data(), z_error, &low_[columns_[0]], &high_[columns_[0]])) return {};
-  if (!settle_uniqueness(rows)) return {};
+  if (!set_.are_pulls_clear() || !settle_uniqueness(rows)) return {};
 
   std::vector<int>& kept = qr.rank.kept;
   kept.clear();

@@ -15,6 +15,8 @@ from .agreement import Agreement
 from .problem import Panel
 
 _MOST_LISTED = 3  # a list this short, beside more rows, holds whole keys and not one for each row
+# A solver may keep a table of all clusters. Pairs of keys that are sparser than this get numbered.
+_MOST_PAIRS_PER_ROW = 4
 
 
 class RowLabels:
@@ -64,13 +66,21 @@ class RowLabels:
         if clusters is None:
             return None
         keys = self._one_or_two_keys("clusters", clusters)
-        ways = [*keys, Levels(keys)] if len(keys) == 2 else keys
-        codes = self._as_codes("clusters", ways, grouper)
-        for key, numbers in zip(ways, codes, strict=True):
-            if len(keyless := np.flatnonzero(numbers < 0)) > 0:
+        codes = [self._as_codes("clusters", [key], grouper)[0] for key in keys]
+        for key, numbers in zip(keys, codes, strict=True):
+            if numbers.min(initial=0) < 0:
+                keyless = np.flatnonzero(numbers < 0)
                 self._check_unused("clusters", key, keyless)
                 numbers[keyless] = numbers.max() + 1 + np.arange(len(keyless))
-        return codes
+        if len(codes) == 1:
+            return codes[0][None]
+        ways = np.empty((3, self.count), np.int64)
+        ways[0], ways[1], both = codes[0], codes[1], ways[2]
+        np.multiply(ways[0], ways[1].max(initial=0) + 1, out=both)
+        both += ways[1]
+        if both.max(initial=0) > _MOST_PAIRS_PER_ROW * self.count:
+            both[:] = grouper.number_rows(Labels(both), "clusters").of_rows
+        return ways
 
     def read_absorbed(self, absorb: Data, grouper: Grouper) -> Indices | None:
         """As (key, row), each row's level. A null is -1, and leaves its row out."""

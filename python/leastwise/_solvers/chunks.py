@@ -20,6 +20,8 @@ from .._inputs.problem import Panel, Problem, RegressorColumns
 from .._inputs.restrictions import Restrictions
 from .._types import Array, Arrays, Indices
 from . import Estimates, Solver, fields_of
+from .compiled import Compiled
+from .tall import is_tall, solve_tall
 
 _Solve = Callable[[Problem, Sequence[str]], Arrays]
 _LEAST_NUMBERS = 2**17
@@ -53,12 +55,23 @@ class Chunked:
     def ols(self, problem: Problem, fields: Sequence[str]) -> Arrays:
         """The larger results have tasks of their own, which run only when needed."""
         da, rest = require("dask.array", "a lazy fit"), self._without_panel(problem)
-        panel, arrays = _align_chunks(da, problem.panel, joins_time=True), dict[str, Array]()
-        for part in "matrices", "rows", "fits":
-            names = tuple(name for name in fields if FIELDS[name].part == part)
-            tasks = _solve_each(da, self.solver.ols, panel, rest, names)
-            count = len(panel.y) if part == "rows" else len(rest.timeline.grouping.edges) - 1
-            arrays |= _pick(da, tasks, problem, (*names, *["status"] * (part == "fits")), count)
+        panel, arrays = _align_chunks(da, problem.panel), dict[str, Array]()
+        names = {
+            part: tuple(name for name in fields if FIELDS[name].part == part)
+            for part in ("matrices", "rows", "fits")
+        }
+        chunks_of_rows = len(panel.y.chunks[0])  # type: ignore[attr-defined]
+        if isinstance(self.solver, Compiled) and is_tall(problem, chunks_of_rows):
+            tasks, of_rows = solve_tall(panel, rest.options, fields)
+            arrays = _pick(da, tasks, problem, (*names["matrices"], *names["fits"], "status"), 1)
+            arrays |= {name: _pick_rows(da, of_rows, name) for name in names["rows"]}
+        else:
+            panel = _align_chunks(da, problem.panel, joins_time=True)
+            for part, wanted in names.items():
+                tasks = _solve_each(da, self.solver.ols, panel, rest, wanted)
+                count = len(panel.y) if part == "rows" else len(rest.timeline.grouping.edges) - 1
+                picked = (*wanted, "status") if part == "fits" else wanted
+                arrays |= _pick(da, tasks, problem, picked, count)
         if "null_start" in arrays:
             # The core's table that it points into has a length of its own in each chunk.
             pick = operator.itemgetter("null_table")
@@ -149,6 +162,12 @@ def _pick(da: Any, solved: Any, problem: Problem, names: Iterable[str], count: i
         pick, meta = operator.itemgetter(name), np.empty((0, 0, 0), FIELDS[name].dtype)
         arrays[name] = da.blockwise(pick, "prn", solved, "n", new_axes=sizes, meta=meta, token=name)
     return arrays
+
+
+def _pick_rows(da: Any, solved: Any, name: str) -> Any:
+    """From tasks for each chunk of rows."""
+    pick, meta = operator.itemgetter(name), np.empty((0, 0, 0))
+    return da.blockwise(pick, "ptn", solved, "tn", new_axes={"p": 1}, meta=meta, token=name)
 
 
 def _align_chunks(da: Any, panel: Panel, joins_time: bool = False) -> Panel:
