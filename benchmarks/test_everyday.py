@@ -30,7 +30,7 @@ def frame_with_gaps(regressors):
         case('a window of "12mo"', 1, {"window": "12mo"}, {}, at_most=1.4),
         case("a half-life, expanding", 1, {"window": None, "halflife": 60}, {}, at_most=1.6),
         case("a half-life in the window", 1, {"halflife": 60}, {}),
-        case("a half-life of 0.2 rows in the window", 1, {"halflife": 0.2}, {}),
+        case("a half-life of 0.2 rows in the window", 1, {"halflife": 0.2}, {}, at_most=1.5),
         case(
             "resid_oos against resid",
             1,

@@ -1,6 +1,6 @@
 """Neutralising, fixed effects and forecasts. Times are for the whole call.
 
-tools/panel_memory.py runs our calls again, at a `scale` of ten.
+tools/memory.py runs our calls again, at a `scale` of ten.
 """
 
 from functools import partial

@@ -30,6 +30,7 @@ TABLES = [
     "SciPy's lstsq",
     "Our routines against Eigen's",
     "ols",
+    "Whole jobs of ols",
     "Other libraries under patch",
     "Special cases of single fits",
     "Long tables",

@@ -22,7 +22,7 @@ class GroupFitter {
         kept_.keep(sample_of(group), target, doubles(fitter_->read(target)), 1);
       return solve(target, call_.outputs, planes);
     }
-    if (!absorbed_) absorbed_.emplace(call_);
+    if (!absorbed_) absorbed_ = std::make_unique<AbsorbedFit>(call_);
     if (group != std::exchange(group_, group)) absorbed_->set_sample(sample_of(group), threads);
     absorbed_->fit(target, {call_.outputs, call_.offset_of(group, target), &call_.nulls}, planes);
   }
@@ -41,7 +41,9 @@ class GroupFitter {
   Sample sample_of(Index group) const { return Sample::of_group(call_.grouping, group); }
 
   void enter(Index group, Threads threads) {
-    if (!fitter_) fitter_.emplace(call_.panel, call_.options, call_.outputs.fields, call_.clusters);
+    if (!fitter_)
+      fitter_ = std::make_unique<Fitter>(call_.panel, call_.options, call_.outputs.fields,
+                                         call_.clusters);
     if (group != std::exchange(group_, group)) fitter_->set_sample(sample_of(group), threads);
   }
 
@@ -54,8 +56,8 @@ class GroupFitter {
   const Call& call_;
   Index group_ = kNowhere;
   KeptTargets kept_;
-  std::optional<Fitter> fitter_;
-  std::optional<AbsorbedFit> absorbed_;
+  std::unique_ptr<Fitter> fitter_;
+  std::unique_ptr<AbsorbedFit> absorbed_;
 };
 
 // One thread's small fits, a pack at a time.

@@ -62,7 +62,7 @@ const ScaledRows& Fitter::load(Index target) {
     return *rows_;
   }
   const std::vector<int> exponents = is_shared ? rows_->transform.exponents : std::vector<int>();
-  rows_.emplace(source, y, row_memory_);
+  rows_ = std::make_unique<ScaledRows>(source, y, row_memory_);
   if (!is_shared || exponents != rows_->transform.exponents) shared_ = {};
   return *rows_;
 }
@@ -92,20 +92,20 @@ std::optional<Solution> Fitter::solve_on_free_columns() {
   return free_columns_.solve(rows);
 }
 
-// Returns false where bounds have no fit in float64.
-bool Fitter::find_factorisation() {
+// Null where bounds have no fit in float64.
+const Factorisation* Fitter::find_factorisation() {
   const ScaledRows& rows = *rows_;
   const int y_exponent = rows.transform.y_exponent;
   const bool depends_on_y =
       rows.restrictions && (rows.restrictions->has_bounds() || shared_.y_exponent != y_exponent);
   if (shared_.qr && !depends_on_y) {
     note_path<"shared factorisation">();
-    return true;
+    return &*shared_.qr;
   }
   shared_.qr = factorise_rows(rows, factor_memory_);
   shared_.y_exponent = y_exponent;
   shared_.results = {};
-  return shared_.qr.has_value();
+  return shared_.qr ? &*shared_.qr : nullptr;
 }
 
 Fit Fitter::solve(bool enough) {
@@ -120,8 +120,9 @@ Fit Fitter::solve(bool enough) {
     note_path<"free columns">();
     return to_user_units(rows, free_columns_.qr, std::move(*solution));
   }
-  if (!find_factorisation()) return {rows, kOutOfRange};
-  return to_user_units(rows, *shared_.qr, refine(rows, *shared_.qr));
+  const Factorisation* const qr = find_factorisation();
+  if (!qr) return {rows, kOutOfRange};
+  return to_user_units(rows, *qr, refine(rows, *qr));
 }
 
 void Fitter::report(const Fit& fit, const Destination& destination, const RowPlanes& planes) {

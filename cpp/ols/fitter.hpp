@@ -46,7 +46,7 @@ class Fitter {
   bool has_gaps_of_rows(Index target, const Lanes* y);
   std::optional<Solution> solve_wide_ridge();
   std::optional<Solution> solve_on_free_columns();
-  bool find_factorisation();
+  const Factorisation* find_factorisation();
 
   const Panel& panel_;
   const Options& options_;
@@ -55,7 +55,7 @@ class Fitter {
   const Absorbed* absorbed_;
   Sample sample_;
   Threads threads_;
-  std::optional<ScaledRows> rows_;
+  std::unique_ptr<ScaledRows> rows_;
   Shared shared_;
 
   TargetReader reader_;

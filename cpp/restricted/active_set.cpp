@@ -28,9 +28,12 @@ void ActiveSet::resize(Index rows, Index columns) {
   most_free_ = std::min(rows, columns);
   std::fill_n(columns_.reserve(columns * packs_), columns * packs_, Lanes(0.0));
   q_.reserve((most_free_ + 1) * packs_);
-  z_ = vectors_.reserve(2 * packs_ + packs_for(columns));
+  z_ = vectors_.reserve(2 * packs_ + 2 * packs_for(columns));
   residuals_ = z_ + packs_;
   pulls_ = residuals_ + packs_;
+  inward_ = pulls_ + packs_for(columns);
+  may_rise_.assign(packs_for(columns) * kLanes, 0.0);
+  may_fall_ = may_rise_;
   r_.resize(most_free_ * (most_free_ + 1));
   step_.resize(most_free_);
   for (std::vector<double>* vector : {&norms_, &low_, &high_, &slopes_, &held_at_})
@@ -72,29 +75,28 @@ void ActiveSet::find_pulls() {
     }
     repeat<Count>([&](int c) { pulls_[first + c] = totals[c]; });
   });
+  for (Index i = 0; i < width; ++i) {
+    inward_[i] = max(pulls_[i] * Lanes::load(&may_rise_[i * kLanes]),
+                     -pulls_[i] * Lanes::load(&may_fall_[i * kLanes]));
+  }
 }
 
-// Among the held slopes that may go the way that they pull.
+void ActiveSet::note_room(Index j) {
+  may_rise_[j] = !is_free_[j] && slopes_[j] < high_[j] ? 1 : 0;
+  may_fall_[j] = !is_free_[j] && slopes_[j] > low_[j] ? 1 : 0;
+}
+
 Index ActiveSet::strongest_pull(double least) const {
-  const double* const pulls = doubles(pulls_);
-  Index strongest = kNoColumn;
-  double most = least;
-  for (Index j = 0; j < count_; ++j) {
-    const double upward = only(slopes_[j] < high_[j], pulls[j]);
-    const double downward = only(slopes_[j] > low_[j], -pulls[j]);
-    const double pull = max(upward, downward);
-    if (pull > most && !is_free_[j] && !is_refused_[j]) {
-      most = pull;
-      strongest = j;
-    }
-  }
-  return strongest;
+  Lanes most = least;
+  for (Index i = 0; i < packs_for(count_); ++i) most = max(inward_[i], most);
+  const double strongest = largest(most);
+  if (!(strongest > least)) return kNoColumn;
+  return std::find(doubles(inward_), doubles(inward_) + count_, strongest) - doubles(inward_);
 }
 
 // Gram-Schmidt, whose second pass takes out the rounding of the first. Writes the multiple of each
 // vector of Q, and returns the norm that is left.
 double ActiveSet::remove_free_span(Lanes* vector, double* multiples, int passes) const {
-  std::fill_n(multiples, free_count(), 0.0);
   for (int pass = 0; pass < passes; ++pass) {
     in_groups(free_count(), [&]<int Count>(Index k) {
       double along[Count];
@@ -104,7 +106,7 @@ double ActiveSet::remove_free_span(Lanes* vector, double* multiples, int passes)
         repeat<Count>([&](int c) { rest = fnma(along[c], q(k + c)[i], rest); });
         vector[i] = rest;
       }
-      repeat<Count>([&](int c) { multiples[k + c] += along[c]; });
+      repeat<Count>([&](int c) { multiples[k + c] = only(pass > 0, multiples[k + c]) + along[c]; });
     });
   }
   return length_of(vector, packs_);
@@ -113,7 +115,8 @@ double ActiveSet::remove_free_span(Lanes* vector, double* multiples, int passes)
 void ActiveSet::solve_free(double* values) const {
   for (Index k = free_count() - 1; k >= 0; --k) {
     const double* const entries = &r_[k * most_free_];
-    const double value = values[k] /= entries[k];
+    const double value = values[k] * (1 / entries[k]);  // which need not wait for the value
+    values[k] = value;
     for (Index i = 0; i < k; ++i) values[i] = fnma(entries[i], value, values[i]);
   }
 }
@@ -134,6 +137,7 @@ ActiveSet::Trial ActiveSet::try_freeing(Index j) {
   entry(place, place) = left;
   free_.push_back(j);
   is_free_[j] = true;
+  note_room(j);
   return Trial::kFreed;
 }
 
@@ -143,6 +147,7 @@ void ActiveSet::hold(Index place, bool at_low) {
   slopes_[j] = at_low ? low_[j] : high_[j];
   held_at_[j] = at_low ? given_low_[j] : given_high_[j];
   is_free_[j] = false;
+  note_room(j);
   free_.erase(free_.begin() + place);
   for (Index k = place; k < free_count(); ++k) std::copy_n(&entry(0, k + 1), k + 2, &entry(0, k));
   for (Index k = place; k < free_count(); ++k) {
@@ -201,6 +206,7 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
   }
   free_.clear();
   is_free_.assign(count_, false);
+  for (Index j = 0; j < count_; ++j) note_room(j);
   find_residuals();
   const auto is_inside = [&](Index j) { return low_[j] < slopes_[j] && slopes_[j] < high_[j]; };
   for (Index j = 0; j < count_; ++j) {
@@ -216,13 +222,12 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
     const double residual_norm = remove_free_span(residuals_, step_.data(), 1);
     find_pulls();
     const double least_pull = residual_norm > noise_ ? 4 * kEpsilon * residual_norm : kInfinity;
-    is_refused_.assign(count_, false);
     bool may_gain = false;
     Index j = strongest_pull(least_pull);
     for (; j != kNoColumn; j = strongest_pull(least_pull)) {
       const Trial trial = try_freeing(j);
       if (trial == Trial::kFreed) break;
-      is_refused_[j] = true;
+      doubles(inward_)[j] = 0;
       may_gain = may_gain || trial == Trial::kTooNear;
     }
     if (j != kNoColumn) {

@@ -59,17 +59,21 @@ class ActiveSet {
   Trial try_freeing(Index j);
   void hold(Index place, bool at_low);
   void walk();
+  void note_room(Index j);
 
   Index rows_ = 0, count_ = 0, packs_ = 0, most_free_ = 0;
   Buffer columns_, transposed_, q_, vectors_;
   Lanes *z_ = nullptr, *residuals_ = nullptr, *pulls_ = nullptr;
+  Lanes* inward_ = nullptr;        // the size of each pull that a held slope may follow
   std::vector<double> norms_, r_;  // the second by column
   const double *given_low_ = nullptr, *given_high_ = nullptr;
   std::vector<double> low_, high_, slopes_;  // on unit columns
   std::vector<double> held_at_;              // as given
   std::vector<double> step_;
   std::vector<Index> free_;
-  std::vector<char> is_free_, is_refused_;
+  std::vector<char> is_free_;
+  // 1 for a held slope that may go that way, and else 0. They are padded to whole packs.
+  std::vector<double> may_rise_, may_fall_;
   double z_norm_ = 0, z_error_ = 0, noise_ = 0;
 };
 

@@ -127,6 +127,7 @@ CALLS = {
     "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
     "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
     "chunks of rows": fit_tall_chunks,
+    "predictions in packs of rows": lambda: lw.fit_polynomial(UNEVEN, normal(600), 3)(UNEVEN),
     "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),

@@ -2,8 +2,10 @@
 
 import numpy as np
 from numpy import nan
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from random_cases import Case, seeds
+
+import leastwise
 
 
 @seeds
@@ -25,3 +27,11 @@ def test_predict_knows_each_groups_and_each_targets_dependence(lw, rng):
     fit = lw.ols(np.tile(Y, 3), X, intercept=False, by=by)
     expected = np.tile([[3, nan, 3], [nan] * 3, [4, 8, 4]], 3)
     assert_allclose(fit.predict(np.eye(4)[[2, 3, 3]], by=[0, 0, 1]), expected)
+
+
+def test_rows_in_packs_are_as_they_are_alone(rng):
+    X = rng.normal(size=(50, 2)) + 1e6
+    fit, curve = leastwise.ols(rng.normal(size=(50, 3)), X), leastwise.fit_polynomial(*X.T, 4)
+    X[7, 0] = np.inf
+    assert_array_equal(fit.predict(X), [fit.predict(row) for row in X])
+    assert_array_equal(curve(X[:, 0]), [curve(x) for x in X[:, 0]])

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from numpy import nan
 from numpy.testing import assert_allclose
 
+import leastwise
 from leastwise import Status
 
 INDUSTRIES = np.eye(3)[[0, 0, 0, 1, 1, 1, 2, 2, 2]]
@@ -74,3 +75,10 @@ def test_an_empty_industry_blanks_only_its_own_return(lw):
     by = [1, 1, 2, 1, 2, 2, 1, 1, 1]
     fit = lw.ols(np.arange(9.0), INDUSTRIES, intercept=False, by=by, weights=np.arange(1, 10))
     assert_allclose(fit.beta, [[2 / 3, 3, 170 / 24], [2, 50 / 11, nan]])
+
+
+@pytest.mark.parametrize("cov", ["HC2", "HC3"])
+def test_the_shortest_fit_of_a_zero_column_has_robust_errors_of_nothing(cov):
+    y = np.arange(5.0)
+    fit = leastwise.ols(y, np.zeros((5, 1)), intercept=False, singular="min_norm", cov=cov)
+    assert (fit.status, fit.rank, fit.beta[0], fit.sse) == (Status.SINGULAR, 0, 0, 30)

@@ -18,7 +18,7 @@ class WholeFit {
  public:
   WholeFit(const Options& options, const ChunkSums& sums, FieldSet fields) : rows_(options, sums) {
     if (rows_.counts.nobs < options.min_obs || !has_enough_rows(rows_)) {
-      fit_.emplace(Fit{rows_, kTooFew});
+      fit_ = std::make_unique<Fit>(Fit{rows_, kTooFew});
       return;
     }
     FactorMemory memory(options, fields & only_field(kConditionNumber));
@@ -30,7 +30,7 @@ class WholeFit {
 
     // One step of refinement sees less far past a spike than many do.
     constexpr double kWorstSpike = 1e20, kMostChange = 1e-14;
-    if (rows_.spike_ratio() > kWorstSpike) fit_.emplace(Fit{rows_, kOutOfRange});
+    if (rows_.spike_ratio() > kWorstSpike) fit_ = std::make_unique<Fit>(Fit{rows_, kOutOfRange});
     const double gain = sums.misfit.sse.value() - fit_->solution.sse;
     has_rough_residuals =
         rows_.spike_ratio() > kSpikeRatio && gain > kMostChange * fit_->solution.sse;
@@ -52,12 +52,13 @@ class WholeFit {
 
  private:
   void solve() {
-    fit_.emplace(qr_ ? to_user_units(rows_, *qr_, refine(rows_, *qr_)) : Fit{rows_, kOutOfRange});
+    fit_ = std::make_unique<Fit>(qr_ ? to_user_units(rows_, *qr_, refine(rows_, *qr_))
+                                     : Fit{rows_, kOutOfRange});
   }
 
   MergedRows rows_;
   std::optional<Factorisation> qr_;
-  std::optional<Fit> fit_;
+  std::unique_ptr<Fit> fit_;
 };
 
 // The same fit, with the residuals of these rows.

@@ -24,13 +24,13 @@ AbsorbedFit::AbsorbedFit(const Call& call)
       options_(call.options),
       fields_(call.outputs.fields),
       effects_(keys_),
-      of_columns_(given_.regressors + 1) {
+      of_columns_(given_.regressors + 1),
+      fitter_(left_.panel, options_, fields_, clusters_, &absorbed_) {
   options_.intercept = true;
   absorbed_.levels.resize(given_.regressors + 1);
   absorbed_.spike_ratio = [this] { return given_spike_ratio(); };
   wants_leverage_ =
       keys_.ways == 1 && (call.row_outputs.wants(kLeverage) || needs_leverage(options_.cov));
-  fitter_.emplace(left_.panel, options_, fields_, clusters_, &absorbed_);
 }
 
 void AbsorbedFit::set_sample(const Sample& sample, Threads threads) {
@@ -260,11 +260,11 @@ void AbsorbedFit::fit(Index target, const Destination& destination, const RowPla
   has_design_ = enough && has_converged;
 
   const Sample in_order{.grouping = {}, .count = sample_.count, .group = sample_.group};
-  if (!is_shared) fitter_->set_sample(in_order, threads_);
-  fitter_->load(0);
-  const Fit fit = fitter_->solve(has_design_);
+  if (!is_shared) fitter_.set_sample(in_order, threads_);
+  fitter_.load(0);
+  const Fit fit = fitter_.solve(has_design_);
   if (!needs_low_parts(fit)) {
-    report(*fitter_, fit, destination, planes);
+    report(fitter_, fit, destination, planes);
     if (!has_converged) destination.outputs.status[destination.offset] = kOutOfRange;
     return;
   }

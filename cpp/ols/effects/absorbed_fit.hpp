@@ -66,7 +66,7 @@ class AbsorbedFit {
 
   Table left_;        // what the effects leave
   Table high_, low_;  // the same in double-double, where float64 will not do
-  std::optional<Fitter> fitter_;
+  Fitter fitter_;
   Buffer results_;
 };
 

@@ -118,9 +118,10 @@ Effects::Sweep Effects::remove_outer(double* values, ColumnEffects& effects,
 
 std::optional<ColumnEffects> Effects::remove(double* column) const {
   const Index used = levels_.usable_rows();
+  const bool is_in_place = levels_.is_in_order();
   Buffer memory;
-  double* const values = levels_.is_in_order() ? column : doubles(memory.reserve(packs_for(used)));
-  for (Index place = 0; values != column && place < used; ++place)
+  double* const values = is_in_place ? column : doubles(memory.reserve(packs_for(used)));
+  for (Index place = 0; !is_in_place && place < used; ++place)
     values[place] = column[levels_.row_at(place)];
   ColumnEffects effects;
   for (int key = 0; key < levels_.ways; ++key) effects.of_levels[key].resize(levels_.count(key));
@@ -162,7 +163,7 @@ std::optional<ColumnEffects> Effects::remove(double* column) const {
     sweep = remove_outer(values, effects, step);
   }
 
-  for (Index place = 0; (values != column || effects.unit != 1) && place < used; ++place)
+  for (Index place = 0; (!is_in_place || effects.unit != 1) && place < used; ++place)
     column[levels_.row_at(place)] = values[place] * effects.unit;
   const double left = sweep.squares / total_weight_;
   effects.size = std::sqrt(mean * mean + max(0.0, variance - left)) * effects.unit;

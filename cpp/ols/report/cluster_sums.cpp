@@ -2,9 +2,9 @@
 
 namespace lw::ols {
 
-SumOfSquares::SumOfSquares(Index size) : waiting_{}, square_(size * size) {
+SumOfSquares::SumOfSquares(Index size, Buffer& memory) : waiting_{}, square_(size * size) {
   constexpr Index kStride = kBlockPacks + 1;
-  waiting_ = {memory_.reserve(size * kStride), size, 0, kStride};
+  waiting_ = {memory.reserve(size * kStride), size, 0, kStride};
 }
 
 void SumOfSquares::flush() {
@@ -22,7 +22,9 @@ std::vector<double> SumOfSquares::finish() {
 
 void BartlettRuns::add(const double* vector, Index step, SumOfSquares& squares) {
   if (times_ < span_) ring_.resize(ring_.size() + size_);
-  double* const before_run = earlier(times_++);
+  double* const before_run = &ring_[place_ * size_];
+  ++times_;
+  place_ = place_ + 1 == span_ ? 0 : place_ + 1;
   for (Index k = 0; k < size_; ++k) {
     so_far_[k] += vector[k * step];
     run_[k] = so_far_[k] - before_run[k];
@@ -48,7 +50,7 @@ ClusterSums::ClusterSums(const ScaledRows& rows, const Clusters& clusters, Index
     : sample_(rows.source.sample),
       codes_(clusters.ways > 0 ? clusters.codes + way * clusters.rows : nullptr),
       size_(size),
-      squares_(size) {
+      squares_(size, memory.waiting[way]) {
   if (rows.options.cov == CovarianceKind::kHac) runs_.emplace(size, rows.options.hac_lags);
   if (!codes_) return;
   // Not initialised, so that only the entries of this sample's clusters are ever touched.

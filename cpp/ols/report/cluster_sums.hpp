@@ -8,7 +8,7 @@ namespace lw::ols {
 // Adds the square of each vector that it takes to an upper triangle, a block of them at a time.
 class SumOfSquares {
  public:
-  explicit SumOfSquares(Index size);
+  SumOfSquares(Index size, Buffer& memory);
 
   // Its entries lie `step` apart.
   void add(const double* vector, Index step) {
@@ -20,7 +20,6 @@ class SumOfSquares {
  private:
   void flush();
 
-  Buffer memory_;
   Columns<Lanes> waiting_;
   Index count_ = 0;
   std::vector<double> square_;
@@ -40,6 +39,7 @@ class BartlettRuns {
   double* earlier(Index time) { return &ring_[time % span_ * size_]; }
 
   Index size_, span_, times_ = 0;
+  Index place_ = 0;  // of the next time in the ring
   std::vector<double> so_far_, run_;
   std::vector<double> ring_;  // `so_far_` at each of the last `span_` times
 };

@@ -56,6 +56,25 @@ template <class V>
   }
 }
 
+// For one fit that determines every row, at the pack of rows from `first` on.
+[[gnu::flatten]] void predict_pack(const Solutions& fits, const Regressors& x, Index first,
+                                   Index target, double* values) {
+  const Shift shift = fits.shift_of(target);
+  const auto x_at = [&](int k) {
+    const Strided column = x.column(k);
+    return Lanes::build([&](int lane) { return column(first + lane, target); });
+  };
+  const auto coefficient = [&](int j) {
+    const double* const high = fits.planes + j * fits.targets + target;
+    return DoubleDouble<Lanes>{high[0], high[fits.columns * fits.targets]};
+  };
+  const DoubleDouble<Lanes> total =
+      row_product(Lanes(1.0), x_at, fits.shifts ? &shift : nullptr, fits.columns, coefficient);
+  const Lanes value = select(is_finite(total.high), total.rounded(), Lanes(kNaN));
+  for (int lane = 0; lane < kLanes; ++lane)
+    values[(first + lane) * fits.targets + target] = value[lane];
+}
+
 double error_at(const Solutions& fits, DesignRow entries, Index fit, std::vector<double>& q) {
   const Index plane = fits.groups * fits.targets, columns = fits.columns;
   const Shift shift = fits.shift_of(fit);
@@ -99,12 +118,23 @@ void predict(const Solutions& fits, const Regressors& x, const Strided& ones, In
   const Index targets = fits.targets;
   const Index in_packs = x.is_shared() && !fits.shifts ? targets - targets % kLanes : 0;
   if (in_packs > 0) note_path<"predictions in packs">();
-  const Index per_task = 1 + 50'000 / terms_per_row(fits);
+  const bool are_determined =
+      std::all_of(fits.null_starts, fits.null_starts + fits.groups * targets, std::logical_not());
+  const bool takes_packs_of_rows =
+      in_packs == 0 && !groups && !ones && !fits.roots && are_determined;
+  const Index per_task = kLanes * packs_for(1 + 50'000 / terms_per_row(fits));
   parallel_for(
       (rows + per_task - 1) / per_task, threads.for_work(nanoseconds_to_predict(fits, rows)),
       [&]() -> Worker {
         return [&, q = std::vector<double>()](Index task) mutable {
-          for (Index row = task * per_task; row < std::min(rows, (task + 1) * per_task); ++row) {
+          const Index end = std::min(rows, (task + 1) * per_task);
+          Index row = task * per_task;
+          for (; takes_packs_of_rows && row + kLanes <= end; row += kLanes) {
+            note_path<"predictions in packs of rows">();
+            for (Index target = 0; target < targets; ++target)
+              predict_pack(fits, x, row, target, values);
+          }
+          for (; row < end; ++row) {
             const Index first = (groups ? groups[row] : 0) * targets;
             if (first < 0) {
               std::fill_n(values + row * targets, targets, kNaN);

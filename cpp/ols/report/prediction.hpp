@@ -10,6 +10,26 @@
 
 namespace lw::ols {
 
+// The sum of each entry of a row of [1 X] times coefficient(column), where x(k) is regressor k and
+// `one` the first entry. With a shift, the row has the powers of u. V may be lanes of rows, or of
+// fits.
+template <class V>
+DoubleDouble<V> row_product(const V& one, auto x, const Shift* shift, int columns,
+                            auto coefficient) {
+  if (!shift) {
+    DoubleDouble<V> total = any(one != 1.0) ? one * coefficient(0) : coefficient(0);
+    for (int j = 1; j < columns; ++j) total += x(j - 1) * coefficient(j);
+    return total;
+  }
+  const DoubleDouble<V> u = (*shift)(x(0));
+  DoubleDouble<V> total = coefficient(columns - 1);
+  for (int j = columns - 2; j >= 0; --j) {
+    total = u * total;
+    total += coefficient(j);
+  }
+  return total;
+}
+
 // A row of [1 X], or with a shift, of the powers of u.
 struct DesignRow {
   const Regressors& x;
@@ -26,18 +46,8 @@ struct DesignRow {
   template <class Coefficient>
   auto dot(int columns, Coefficient coefficient) const {
     using V = decltype(coefficient(0).high);
-    if (!shift) {
-      DoubleDouble<V> total = one == 1 ? coefficient(0) : V(one) * coefficient(0);
-      for (int j = 1; j < columns; ++j) total += V(x(row, target, j - 1)) * coefficient(j);
-      return total;
-    }
-    const DoubleDouble<V> u = (*shift)(V(x(row, target)));
-    DoubleDouble<V> total = coefficient(columns - 1);
-    for (int j = columns - 2; j >= 0; --j) {
-      total = u * total;
-      total += coefficient(j);
-    }
-    return total;
+    return row_product(
+        V(one), [&](int k) { return V(x(row, target, k)); }, shift, columns, coefficient);
   }
 };
 

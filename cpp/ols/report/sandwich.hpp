@@ -2,6 +2,7 @@
 // of which only the diagonal is written unless the `whole` is asked for.
 #pragma once
 
+#include "base/parallel.hpp"
 #include "linalg/products.hpp"
 
 namespace lw::ols {

@@ -107,56 +107,77 @@ void mark_evidence(const ScaledRows& rows, const Block<Lanes>& block, Lanes* usa
   }
 }
 
+using Ways = std::span<const std::unique_ptr<ClusterSums>>;
+
+void add_on_one_thread(const ScaledRows& rows, const Scorer& scorer, Ways ways) {
+  ScoreSums unused;
+  for (Index index = 0; index < rows.blocks(); ++index) {
+    if (index > 0) check_interrupt();
+    const Block<Lanes> block = rows.block(index, rows.scratch());
+    const Columns<Lanes> scores = scorer.scores_of(block, rows.scratch(), unused);
+    Lanes evidence[kBlockPacks];
+    mark_evidence(rows, block, evidence);
+    for (const auto& way : ways) way->add(block.first * kLanes, doubles(evidence), scores);
+  }
+}
+
 // Each way takes the rows in order. So the threads first share the scores of a *batch* of blocks,
 // and then the ways.
-ScoreSums sum_by_cluster(const ScaledRows& rows, const Scorer& scorer, const Clusters& clusters,
-                         ClusterMemory& memory) {
+void add_on_threads(const ScaledRows& rows, const Scorer& scorer, Ways ways, Threads threads) {
   constexpr Index kPacksInBatch = (Index{1} << 21) / sizeof(Lanes);  // to stay in the caches
-  const Index ways = std::max<Index>(1, clusters.ways);
   const Index block_size = (scorer.size + 1) * kWorkStride;  // the last column marks the evidence
-  const Threads threads = rows.threads();
-  const Index batch =
-      threads.count == 1 ? 1 : std::max<Index>(threads.count, kPacksInBatch / block_size);
-  Buffer buffer;
-  Lanes* const scores = buffer.reserve(batch * block_size);
-  std::vector<std::optional<ClusterSums>> of_ways(ways);
+  const Index batch = std::max<Index>(threads.count, kPacksInBatch / block_size);
   const Index packs = packs_for(rows.source.sample.count);
-
+  Buffer buffer;
+  buffer.reserve(batch * block_size);
+  const auto scores_of = [&](Index index) {
+    return Columns<Lanes>{buffer.data() + index % batch * block_size, scorer.size,
+                          std::min(kBlockPacks, packs - index * kBlockPacks), kWorkStride};
+  };
   const auto find_scores = [&](Index index, Scratch& scratch) {
     const Block<Lanes> block = rows.block(index, scratch);
-    Lanes* const to = scores + index % batch * block_size;
     ScoreSums unused;
-    const Columns<Lanes> found = scorer.scores_of(block, scratch, unused);
-    for (Index k = 0; k < found.count; ++k)
-      std::copy_n(found[k], found.packs, to + k * kWorkStride);
-    mark_evidence(rows, block, to + scorer.size * kWorkStride);
+    const Columns<Lanes> found = scorer.scores_of(block, scratch, unused), kept = scores_of(index);
+    for (Index k = 0; k < found.count; ++k) std::copy_n(found[k], found.packs, kept[k]);
+    mark_evidence(rows, block, kept[scorer.size]);
   };
-  const auto add_batch = [&](Index first, Index way) {
-    if (first == 0) of_ways[way].emplace(rows, clusters, way, scorer.size, memory);
+  const auto add_batch = [&](Index first, ClusterSums& way) {
     for (Index index = first; index < std::min(first + batch, rows.blocks()); ++index) {
-      const Columns<Lanes> block{scores + index % batch * block_size, scorer.size,
-                                 std::min(kBlockPacks, packs - index * kBlockPacks), kWorkStride};
-      of_ways[way]->add(index * kBlockPacks * kLanes, doubles(block[scorer.size]), block);
+      const Columns<Lanes> scores = scores_of(index);
+      way.add(index * kBlockPacks * kLanes, doubles(scores[scorer.size]), scores);
     }
   };
+
   std::vector<Index> tasks;
   for (Index first = 0; first < rows.blocks(); first += batch)
-    tasks.insert(tasks.end(), {std::min(batch, rows.blocks() - first), ways});
+    tasks.insert(tasks.end(), {std::min(batch, rows.blocks() - first), std::ssize(ways)});
   parallel_stages(tasks, threads, [&]() -> StageWorker {
-    return [&, own = std::make_shared<Scratch>()](int stage, Index task) {
+    return [&, scratch = std::make_shared<Scratch>()](int stage, Index task) {
       const Index first = stage / 2 * batch;
       if (stage % 2 == 0) {
-        find_scores(first + task, threads.count == 1 ? rows.scratch() : *own);
+        find_scores(first + task, *scratch);
       } else {
-        add_batch(first, ways - 1 - task);  // the last way has the most clusters
+        add_batch(first, *ways[ways.size() - 1 - task]);  // the last way has the most clusters
       }
     };
   });
+}
 
+ScoreSums sum_by_cluster(const ScaledRows& rows, const Scorer& scorer, const Clusters& clusters,
+                         ClusterMemory& memory) {
+  std::array<std::unique_ptr<ClusterSums>, 3> all;
+  const std::span ways = std::span(all).first(std::max<Index>(1, clusters.ways));
+  for (Index way = 0; way < std::ssize(ways); ++way)
+    ways[way] = std::make_unique<ClusterSums>(rows, clusters, way, scorer.size, memory);
+  if (rows.threads().count == 1) {
+    add_on_one_thread(rows, scorer, ways);
+  } else {
+    add_on_threads(rows, scorer, ways, rows.threads());
+  }
   ScoreSums sums;
-  for (Index way = 0; way < ways; ++way) {
-    sums.squares.push_back(of_ways[way]->finish());
-    sums.cluster_counts[way] = double(of_ways[way]->count());
+  for (std::size_t way = 0; way < ways.size(); ++way) {
+    sums.squares.push_back(ways[way]->finish());
+    sums.cluster_counts[way] = double(ways[way]->count());
   }
   return sums;
 }

@@ -26,6 +26,7 @@ struct ClusterMemory {
     Index last_row, slot;
   };
   std::array<std::unique_ptr<Entry[]>, 3> entries;
+  std::array<Buffer, 3> waiting;  // for SumOfSquares
 };
 
 // The scores are in the orthonormal basis. With a `readout` they are of its coefficients instead,

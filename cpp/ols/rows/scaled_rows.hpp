@@ -87,14 +87,14 @@ class ScaledRows final : public RowPasses {
       add_slab(0, sums, memory_.scratch);
       return sums;
     }
-    std::vector<std::optional<Sums>> of_slabs(slabs_);
+    std::vector<Sums> of_slabs(slabs_);
     for_each_slab([&](Index slab, Scratch& scratch) {
       Sums own = sums;  // apart from other threads' cache lines
       add_slab(slab, own, scratch);
       of_slabs[slab] = std::move(own);
     });
-    for (Index slab = 1; slab < slabs_; ++slab) of_slabs[0]->merge(*of_slabs[slab]);
-    return std::move(*of_slabs[0]);
+    for (Index slab = 1; slab < slabs_; ++slab) of_slabs[0].merge(of_slabs[slab]);
+    return std::move(of_slabs[0]);
   }
 
   Source source;
