@@ -108,6 +108,8 @@ def test_beside_a_spike_it_is_right_or_nan(rng, spike):
 def test_a_constant_has_no_r2_and_a_saved_fit_predicts_and_tests(rng):
     y, X = rng.normal(size=200), rng.normal(size=(200, 2))
     assert np.isnan(Computed(lazy_fit(np.full(200, 0.1), X)).r2)
+    pinned = {"intercept": False, "constraints": ([1], 0.3)}
+    assert np.isnan(Computed(lazy_fit(np.zeros(200), np.ones((200, 1)), **pinned)).resid_skew)
     fit = pickle.loads(pickle.dumps(lazy_fit(y, X, cov="HC1")))
     right = sm.OLS(y, sm.add_constant(X)).fit(cov_type="HC1", use_t=True)
     assert_allclose(fit.predict_interval(X).compute(), right.get_prediction().conf_int())

@@ -373,7 +373,8 @@ def test_r2_within_is_that_of_what_the_effects_leave(lw, rng, ways):
     keys = [rng.integers(9, size=200), rng.integers(4, size=200)][:ways]
     (y, weights), X = rng.uniform(0.5, 2, (2, 200)), rng.normal(size=(200, 2))
     y += keys[0] + X[:, 0]
-    dummies = np.concatenate([np.eye(key.max() + 1)[key] for key in keys], axis=1)
+    dummies = np.concatenate([np.eye(key.max() + 1)[key][:, 1:] for key in keys], axis=1)
+    dummies = sm.add_constant(dummies)
     left = np.transpose([sm.WLS(column, dummies, weights).fit().resid for column in (y, *X.T)])
     fit = lw.ols(y, X, absorb=keys, weights=weights)
     assert_allclose(fit.r2_within, sm.WLS(left[:, 0], left[:, 1:], weights).fit().rsquared)

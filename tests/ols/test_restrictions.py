@@ -57,3 +57,8 @@ def test_none_is_no_limit_for_one_slope_too(lw):
     bounds = [0, None, None], (None, None, 1)
     assert_allclose(lw.ols(X @ [5, -5, 1], X, bounds=bounds).beta, [5, -5, 1])
     assert lw.ols(X @ [-5, -5, 5], X, bounds=bounds).beta[[0, 2]].tolist() == [0, 1]
+
+
+def test_slopes_all_held_at_zero_can_fit_worse_than_a_constant(lw):
+    fit = lw.ols([-1, -2, -3, -6], np.eye(2)[[0, 0, 1, 1]], intercept=False, bounds=(0, None))
+    assert fit.r2 == pytest.approx(1 - 50 / 14)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from helpers import COVARIANCES
 from numpy import nan
 from numpy.testing import assert_allclose
 
@@ -77,8 +78,8 @@ def test_an_empty_industry_blanks_only_its_own_return(lw):
     assert_allclose(fit.beta, [[2 / 3, 3, 170 / 24], [2, 50 / 11, nan]])
 
 
-@pytest.mark.parametrize("cov", ["HC2", "HC3"])
-def test_the_shortest_fit_of_a_zero_column_has_robust_errors_of_nothing(cov):
+@pytest.mark.parametrize("errors", [*COVARIANCES, {"cov": "cluster", "clusters": [0, 0, 1, 1, 1]}])
+def test_a_zero_column_alone_has_a_fit_under_every_covariance(errors):
     y = np.arange(5.0)
-    fit = leastwise.ols(y, np.zeros((5, 1)), intercept=False, singular="min_norm", cov=cov)
+    fit = leastwise.ols(y, np.zeros((5, 1)), intercept=False, singular="min_norm", **errors)
     assert (fit.status, fit.rank, fit.beta[0], fit.sse) == (Status.SINGULAR, 0, 0, 30)

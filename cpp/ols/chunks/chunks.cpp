@@ -145,7 +145,12 @@ void report_chunks(const Options& options, const ChunkSums& measured,
     return sums;
   };
   ResidualSums<double> residual_sums = measured.residual_sums;
-  if (whole.has_rough_residuals) residual_sums.moments.third = kNaN;
+  // Residuals that are all the same differ from their centre by its rounding alone.
+  constexpr double kLeastVariance = 1e-9;  // as a share of the mean square
+  Moments<double>& moments = residual_sums.moments;
+  const double of_mean = moments.first * moments.first / moments.count;
+  const bool varies = moments.second - of_mean > kLeastVariance * moments.second;
+  if (whole.has_rough_residuals || !varies) moments.third = kNaN;
   SharedResults shared;
   report(whole.fit(), residual_sums, scores, shared, destination);
 }

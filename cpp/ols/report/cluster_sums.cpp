@@ -22,7 +22,7 @@ std::vector<double> SumOfSquares::finish() {
 
 void BartlettRuns::add(const double* vector, Index step, SumOfSquares& squares) {
   if (times_ < span_) ring_.resize(ring_.size() + size_);
-  double* const before_run = &ring_[place_ * size_];
+  double* const before_run = ring_.data() + place_ * size_;
   ++times_;
   place_ = place_ + 1 == span_ ? 0 : place_ + 1;
   for (Index k = 0; k < size_; ++k) {

@@ -36,7 +36,7 @@ class BartlettRuns {
   void finish(SumOfSquares& squares);
 
  private:
-  double* earlier(Index time) { return &ring_[time % span_ * size_]; }
+  double* earlier(Index time) { return ring_.data() + time % span_ * size_; }
 
   Index size_, span_, times_ = 0;
   Index place_ = 0;  // of the next time in the ring

@@ -16,8 +16,10 @@ Squares find_squares(const Fit& fit, const ResidualSums<double>& sums) {
   const double summed = sums.squares.value(), sse = fit.solution.sse;
   Squares squares =
       fit.solution.is_projection ? Squares{summed, summed + sse} : Squares{summed - sse, summed};
-  // Without a slope it is 0, and not a difference's rounding.
-  if (fit.solution.columns.size() == (fit.rows.intercept() ? 1 : 0)) squares.explained = 0;
+  // A fit that is only what r2 is measured from explains 0, and not a difference's rounding.
+  const std::size_t of_level = fit.qr->constant.is_spanned ? 1 : 0;
+  const bool has_no_slope = fit.solution.columns.size() == (fit.rows.intercept() ? 1 : 0);
+  if (has_no_slope && fit.solution.columns.size() == of_level) squares.explained = 0;
   return squares;
 }
 
