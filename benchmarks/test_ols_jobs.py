@@ -83,7 +83,7 @@ def voxels(scale, scans=300, columns=30):
 
 
 def mixtures(bands, members, targets, scale):
-    """Overlapping peaks, of which each target mixes a few. Only the fitted values are unique."""
+    """Overlapping peaks, of which each target mixes a few."""
     optimize, rng = pytest.importorskip("scipy.optimize"), np.random.default_rng(0)
     distances = np.subtract.outer(np.linspace(0, 1, bands), rng.random(members))
     X = np.exp(-50 * distances**2) + 0.1
@@ -91,8 +91,8 @@ def mixtures(bands, members, targets, scale):
     Y = X @ shares.T + 0.01 * noise(bands, targets * scale)
     options = {"intercept": False, "bounds": (0, None), "singular": "drop", "stats": []}
     return (
-        lambda: lw.ols(Y, X, **options).beta @ X[::10].T,
-        lambda: np.array([optimize.nnls(X, y)[0] for y in Y.T]) @ X[::10].T,
+        lambda: lw.ols(Y, X, **options).beta,
+        lambda: np.array([optimize.nnls(X, y)[0] for y in Y.T]),
     )
 
 
@@ -164,8 +164,8 @@ JOBS = {
     "non-negative 200×8, 10,000 targets; nnls": (partial(mixtures, 200, 8, 10_000), 8),
     "non-negative 32×60, 500 targets; nnls": (partial(mixtures, 32, 60, 500), 2),
     "non-negative 100×600; nnls": (partial(mixtures, 100, 600, 1), 0.3),
-    "1,000,000×10, every statistic; our lstsq": (partial(tall, "all"), 1 / 5),
-    "1,000,000×10, errors alone; our lstsq": (partial(tall, ["beta_se"]), 1 / 3),
+    "1,000,000×10, every statistic; our lstsq": (partial(tall, "all"), 0.2),
+    "1,000,000×10, errors alone; our lstsq": (partial(tall, ["beta_se"]), 0.333),
     "HC0 on 20,000×300; normal equations": (partial(sandwich, 20_000, 300, None), 0.35),
     "two-way clusters on 1,000,000×10; normal equations": (partial(sandwich, 10**6, 10, 250), 2),
     "effects of firms; fereg": (partial(effects, firm_months, ["first"]), 1),

@@ -18,6 +18,18 @@ double largest_of(const double* values, Index begin, Index end) {
   return rest;
 }
 
+DoubleDouble<double> exact_total(Index begin, Index end, auto term_at) {
+  DoubleDouble<double> total;
+  if (end - begin >= Index{4} * kLanes) {
+    DoubleDouble<Lanes> totals;
+    for (; begin + kLanes <= end; begin += kLanes)
+      totals += {Lanes::build([&](int lane) { return term_at(begin + lane); })};
+    total = across<double>(totals);
+  }
+  for (; begin < end; ++begin) total += {term_at(begin)};
+  return total;
+}
+
 // Of values that are about `size` at most, where the column was at most 2: a move that is only
 // their rounding, or far below that of the column.
 double negligible_move(double size) {
@@ -102,14 +114,12 @@ Effects::Sweep Effects::remove_outer(double* values, ColumnEffects& effects,
 
     // Rounding that left a sum unbalanced would spread along a whole chain of levels. So what a row
     // adds to its level is taken, exactly, from that of the first row.
-    DoubleDouble<double> total;
-    for (Index place = begin + 1; place < end; ++place) {
-      if (inner[place] == inner[begin]) continue;
-      const double term = weights ? weights[place] * values[place] : values[place];
-      sums[inner[place]] += {term};
-      total += {-term};
-    }
-    sums[inner[begin]] += total;
+    const auto term_at = [&](Index place) {
+      return weights ? weights[place] * values[place] : values[place];
+    };
+    for (Index place = begin + 1; place < end; ++place) sums[inner[place]] += {term_at(place)};
+    const DoubleDouble<double> total = exact_total(begin + 1, end, term_at);
+    sums[inner[begin]] += {-total.high, -total.low};
   }
   sweep.sums.resize(sums.size());
   std::ranges::transform(sums, sweep.sums.begin(), &DoubleDouble<double>::value);
@@ -155,8 +165,7 @@ std::optional<ColumnEffects> Effects::remove(double* column) const {
     const double negligible = negligible_move(sweep.size / scale) * scale;
     if (links_ && !links_->solve(sweep.sums, kShareForSolving * negligible, is_slow, step))
       return {};
-    if (sweep.moved <= negligible && (!links_ || links_->widest_difference(step) <= negligible))
-      break;
+    if (sweep.moved <= negligible && !(links_ && links_->differ_by_over(step, negligible))) break;
     if (round == kMostRounds) return {};
     for (std::size_t level = 0; level < step.size(); ++level)
       effects.of_levels[Levels::kInner][level] += {step[level]};

@@ -146,16 +146,21 @@ bool Links::solve(const Vector& sums, double tolerance, bool& is_slow, Vector& e
   return iterate(sums, tolerance, true, effects);
 }
 
-double Links::widest_difference(const Vector& effects) const {
-  double most = 0;
-  if (largest_size(effects) == 0) return most;
-  for (const Edge& edge : edges_) most = max(abs(effects[edge.one] - effects[edge.other]), most);
+bool Links::differ_by_over(const Vector& effects, double limit) const {
+  if (2 * largest_size(effects) <= limit) return false;
+  const auto differ = [&](Index one, Index other) {
+    return abs(effects[one] - effects[other]) > limit;
+  };
+  for (const Edge& edge : edges_) {
+    if (differ(edge.one, edge.other)) return true;
+  }
   for (const Star& star : stars_) {
     const Index* const levels = entries_of(star).levels;
-    for (Index i = 1; i < star.count; ++i)
-      most = max(abs(effects[levels[i]] - effects[levels[0]]), most);
+    for (Index i = 1; i < star.count; ++i) {
+      if (differ(levels[i], levels[0])) return true;
+    }
   }
-  return most;
+  return false;
 }
 
 // Conjugate gradients. Unless `is_slow`, it gives up as soon as the levels prove poorly connected:

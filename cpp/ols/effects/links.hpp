@@ -26,8 +26,8 @@ class Links {
   // connected. Threads may call it at the same time.
   bool solve(const std::vector<double>& sums, double tolerance, bool& is_slow,
              std::vector<double>& effects) const;
-  // The most by which effects differ within a link, which bounds how far they move a residual.
-  double widest_difference(const std::vector<double>& effects) const;
+  // Within any link. Only such differences move a residual.
+  bool differ_by_over(const std::vector<double>& effects, double limit) const;
 
  private:
   using Vector = std::vector<double>;

@@ -41,28 +41,34 @@ LaneFitter<V>::LaneFitter(const Call& call)
 
 template <class V>
 void LaneFitter<V>::factor() {
+  // Each block waits for a root and a division in each column, so it is as long as the first cache
+  // allows.
+  constexpr Index kRowsInCache = 400;  // of one column
+  const Index length = kRowsInCache / columns_, stride = length | 1;
   qr_.r.assign(Index{columns_ + 1} * columns_, V(0.0));
-  V* const memory = scratch(columns_);
-  rows_.whole.for_each_part([&](const Block<V>& block) {
+  V* const memory = scratch(columns_, stride);
+  const auto add_block = [&](const Block<V>& block) {
     const Reflections<V, V> reflections{.r = qr_.r.data(),
                                         .pivots = columns_,
                                         .columns = columns_,
                                         .reflectors = reflectors_.data(),
                                         .vectors = memory,
                                         .packs = block.packs,
-                                        .stride = kScratchStride};
+                                        .stride = stride};
+    const V* const roots = block.roots;
     for (Index group = 0; group < columns_; group += kReflectedTogether) {
       const int width = int(std::min<Index>(kReflectedTogether, columns_ - group));
       for (Index place = group; place < group + width; ++place) {
         const int j = column_at(place, columns_, options_.intercept);
         const V* const from = block.column(j);
         const V origin = rows_.origin[j];
-        V* const to = memory + place * kScratchStride;
-        for (Index i = 0; i < block.packs; ++i) to[i] = (from[i] - origin) * block.roots[i];
+        V* const to = memory + place * stride;
+        for (Index i = 0, rows = block.packs; i < rows; ++i) to[i] = (from[i] - origin) * roots[i];
       }
-      reflections.reduce_group(group, width, memory + group * kScratchStride);
+      reflections.reduce_group(group, width, memory + group * stride);
     }
-  });
+  };
+  rows_.whole.for_each_part(add_block, length);
 }
 
 // Without an intercept. Returns the lanes where it is clear whether the regressors span a constant.

@@ -48,9 +48,8 @@ class LaneFitter {
 
   Centred<V> kept() const { return {kept_, rows_.origin.data()}; }
   V r(Index i, Index j) const { return qr_.r[i * columns_ + j]; }
-  V* scratch(Index vectors) {
-    return reinterpret_cast<V*>(
-        scratch_.reserve(packs_for(vectors * kScratchStride * kLanesOf<V>)));
+  V* scratch(Index vectors, Index stride = kScratchStride) {
+    return reinterpret_cast<V*>(scratch_.reserve(packs_for(vectors * stride * kLanesOf<V>)));
   }
 
   // lane_fitter.cpp

@@ -39,9 +39,9 @@ struct Block {
   }
 
   // Calls visit(block) on each part of rows that may be longer than a block.
-  void for_each_part(auto visit) const {
-    for (Index skipped = 0; skipped < packs; skipped += kBlockPacks)
-      visit(part(skipped, std::min(kBlockPacks, packs - skipped)));
+  void for_each_part(auto visit, Index length = kBlockPacks) const {
+    for (Index skipped = 0; skipped < packs; skipped += length)
+      visit(part(skipped, std::min(length, packs - skipped)));
   }
 };
 

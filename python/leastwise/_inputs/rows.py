@@ -73,7 +73,7 @@ class RowLabels:
                 self._check_unused("clusters", key, keyless)
                 numbers[keyless] = numbers.max() + 1 + np.arange(len(keyless))
         if len(codes) == 1:
-            return codes[0][None]
+            return np.asarray(codes[0][None])
         ways = np.empty((3, self.count), np.int64)
         ways[0], ways[1], both = codes[0], codes[1], ways[2]
         np.multiply(ways[0], ways[1].max(initial=0) + 1, out=both)

@@ -124,9 +124,9 @@ class Regression:
             self._solve_within_bounds()
         if options.singular == "min_norm" and self.free.any():
             self._minimise_norm()
-        self.is_dropped = np.zeros(len(self.solution), bool)
+        self.is_dropped: Array = np.zeros(len(self.solution), bool)
         if options.singular == "drop":  # the fit is then that of the columns that were kept
-            self.is_dropped = self.null_vectors.any(axis=1)
+            self.is_dropped = np.asarray(self.null_vectors.any(axis=1))
             self.null_vectors = np.zeros_like(self.null_vectors)
 
     def _find_dependences(self, columns: list[int]) -> int:
