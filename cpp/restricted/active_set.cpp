@@ -7,6 +7,7 @@ namespace lw {
 namespace {
 
 constexpr Index kNoColumn = -1;
+constexpr Index kPacksPerCheck = 1 << 10;  // for Ctrl-C
 // A unit column is freed only if the other free ones leave this much of it.
 constexpr double kLeastRemainder = 1e-8;
 constexpr double kRoundingOfColumn = 16 * kEpsilon;
@@ -97,6 +98,7 @@ Index ActiveSet::strongest_pull(double least) const {
 // Gram-Schmidt, whose second pass takes out the rounding of the first. Writes the multiple of each
 // vector of Q, and returns the norm that is left.
 double ActiveSet::remove_free_span(Lanes* vector, double* multiples, int passes) const {
+  if (free_count() * packs_ > kPacksPerCheck) check_interrupt();
   for (int pass = 0; pass < passes; ++pass) {
     in_groups(free_count(), [&]<int Count>(Index k) {
       double along[Count];
@@ -143,6 +145,7 @@ ActiveSet::Trial ActiveSet::try_freeing(Index j) {
 
 // The later columns move up, and rotations clear what that leaves below the diagonal.
 void ActiveSet::hold(Index place, bool at_low) {
+  if (free_count() * packs_ > kPacksPerCheck) check_interrupt();
   const Index j = free_[place];
   slopes_[j] = at_low ? low_[j] : high_[j];
   held_at_[j] = at_low ? given_low_[j] : given_high_[j];

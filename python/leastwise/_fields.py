@@ -64,7 +64,6 @@ RESULTS = (
     Field("r2"),
     Field("r2_adj", needs_df=True),
     Field("corr"),
-    Field("r2_within", of_rolling=False),
     _error("alpha_se"),
     _error("beta_se", "regressors"),
     _error("alpha_t"),
@@ -75,6 +74,7 @@ RESULTS = (
     Field("fitted", part="rows"),
     Field("resid", part="rows"),
     Field("resid_oos", of_ols=False),
+    Field("r2_within", of_rolling=False),
     Field("leverage", part="rows", of_rolling=False),
 )
 # The core's own, which only `_solvers/` reads. cpp/model/outputs.hpp says what each holds.

@@ -116,6 +116,22 @@ def test_a_constant_has_no_r2_and_a_saved_fit_predicts_and_tests(rng):
     assert_allclose(fit.test().pvalue, right.f_pvalue)
 
 
+def test_many_targets_still_share_their_design():
+    Y, X = da.zeros((10_000, 9), chunks=1000), np.zeros((10_000, 30))
+    assert not any(name.startswith("merge") for name in lw.ols(Y, X).beta.dask.layers)
+    assert any(name.startswith("merge") for name in lw.ols(Y[:, :8], X).beta.dask.layers)
+
+
+@pytest.mark.usefixtures("_always_tall")
+def test_residuals_of_persisted_chunks_on_a_cluster(rng):
+    distributed = pytest.importorskip("distributed")
+    table = rng.normal(size=(200, 3))
+    with distributed.Client(processes=False, n_workers=1, dashboard_address=None):
+        lazy = da.from_array(table, (50, 3)).persist()
+        found = lw.residuals(lazy[:, 0], lazy[:, 1:]).compute()
+    assert_allclose(found, lw.residuals(table[:, 0], table[:, 1:]), atol=1e-14)
+
+
 @pytest.mark.without_core
 @pytest.mark.parametrize("result", ["beta_se", "resid"])
 def test_it_holds_few_chunks(result):

@@ -198,7 +198,8 @@ void LaneFitter<V>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
   if (wants_leverage) find_leverage();
   const Index first = columns_ - qr_.inverse.size;
   for (int lane = 0; lane < std::ssize(seats); ++lane) {
-    const auto& [sample, target] = seats[lane];
+    const Sample& sample = seats[lane].sample;
+    const Index target = seats[lane].target;
     const RowPlanes planes = RowPlanes::of(call_.row_outputs, target * call_.panel.rows);
     const auto at = [lane](const V* column, Index i) { return lane_of(column[i], lane); };
     // A row without weight has a zero in place of its y.

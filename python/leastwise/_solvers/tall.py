@@ -22,16 +22,20 @@ from .rereading import read_again
 
 # The columns of one target with fewer numbers than this are simply joined.
 _LEAST_NUMBERS = 2**18
+# Joined rows let targets share a factorisation. For more than a few, that is worth a large design.
+_MOST_TARGETS_APART, _LEAST_SHARED_NUMBERS = 8, 2**25
 _MERGED_AT_ONCE = 8
 
 
 def is_tall(problem: Problem, chunks_of_rows: int) -> bool:
     """Whether a fit can go by chunks of rows, and has so many rows that it should."""
-    rows, _, regressors = problem.panel.sizes
+    rows, targets, regressors = problem.panel.sizes
     edges = problem.timeline.grouping.edges
     is_one_group = len(edges) == 2 and edges[-1] == rows
     is_by_row = problem.absorbed is None and problem.options.cov not in ("cluster", "HAC")
-    is_large = rows * (regressors + 1) > _LEAST_NUMBERS and rows > regressors
+    gains_by_sharing = targets > _MOST_TARGETS_APART and problem.panel.x.shape[1] == 1
+    least = _LEAST_SHARED_NUMBERS if gains_by_sharing else _LEAST_NUMBERS
+    is_large = rows * (regressors + 1) > least and rows > regressors
     return chunks_of_rows > 1 and is_one_group and is_by_row and is_large
 
 
