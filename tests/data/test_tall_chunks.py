@@ -122,11 +122,13 @@ def test_many_targets_still_share_their_design():
     assert any(name.startswith("merge") for name in lw.ols(Y[:, :8], X).beta.dask.layers)
 
 
+@pytest.mark.without_core
 @pytest.mark.usefixtures("_always_tall")
 def test_residuals_of_persisted_chunks_on_a_cluster(rng):
     distributed = pytest.importorskip("distributed")
     table = rng.normal(size=(200, 3))
-    with distributed.Client(processes=False, n_workers=1, dashboard_address=None):
+    settings = {"processes": False, "protocol": "tcp", "n_workers": 1, "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **settings) as cluster, cluster.get_client():
         lazy = da.from_array(table, (50, 3)).persist()
         found = lw.residuals(lazy[:, 0], lazy[:, 1:]).compute()
     assert_allclose(found, lw.residuals(table[:, 0], table[:, 1:]), atol=1e-14)
