@@ -112,8 +112,9 @@ def test_under_a_memory_cap_the_process_carries_on():
         Y, x = np.broadcast_to(1.0, (10**5, 10**5)), normal(10**5)
         tall = np.broadcast_to(normal(400), (10**6, 400))
         resource.setrlimit(resource.RLIMIT_AS, (memory("VmSize") + 2**28,) * 2)
-        # Too large: an output, and scratch memory on a thread of the core's.
-        for call in lambda: lw.rolling_beta(Y, x, 9), lambda: lw.ols(tall[:, :2], tall, threads=2):
+        lean = {"stats": [], "threads": 2}
+        # Too large: an output, and the copy of a design for many targets, on the core's threads.
+        for call in lambda: lw.rolling_beta(Y, x, 9), lambda: lw.ols(tall[:, :8], tall, **lean):
             try:
                 call()
             except MemoryError:
