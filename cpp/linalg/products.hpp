@@ -17,7 +17,7 @@ struct Columns {
   V* operator[](Index column) const { return data + column * stride; }
 };
 
-// Below this many columns, Eigen takes over a fifth longer than our loops.
+// Eigen packs its operands first, which pays only for many columns. This limit is an estimate.
 inline constexpr Index kLeastEigenProduct = 48;
 
 template <class V, class C>
