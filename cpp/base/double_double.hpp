@@ -53,18 +53,29 @@ inline DoubleDouble<V> operator*(const V& a, const DoubleDouble<V>& b) {
 
 // total += a * b. A fused multiply-add finds at once what the product and its sum rounded away.
 template <class V>
+inline void add_product(DoubleDouble<V>& total, const V& a, const V& b) {
+  if constexpr (!kFusesProducts) return total += exact_product(a, b);
+  const V sum = total.high + a * b, negated_share = total.high - sum;
+  const V lost = (total.high - (sum + negated_share)) + fma(a, b, negated_share);
+  total = {sum, total.low + lost};
+}
+
+template <class V>
 inline void add_product(DoubleDouble<V>& total, const V& a, const DoubleDouble<V>& b) {
-  if constexpr (!kFusesProducts) return total += a * b;
-  const V sum = total.high + a * b.high, negated_share = total.high - sum;
-  const V lost = (total.high - (sum + negated_share)) + fma(a, b.high, negated_share);
-  // The last sum goes to the multipliers, which on AMD's cores have less to do than the adders.
-  total = {sum, fma(fma(a, b.low, lost), V(1.0), total.low)};
+  add_product(total, a, b.high);
+  total.low = fma(a, b.low, total.low);
 }
 
 template <class V>
 inline DoubleDouble<V> operator*(const DoubleDouble<V>& a, const DoubleDouble<V>& b) {
   const DoubleDouble<V> product = a.high * b;
   return {product.high, fma(a.low, b.high, product.low)};
+}
+
+template <class V>
+inline DoubleDouble<V> select(const MaskOf<V>& mask, const DoubleDouble<V>& a,
+                              const DoubleDouble<V>& b) {
+  return {select(mask, a.high, b.high), select(mask, a.low, b.low)};
 }
 
 template <class V>

@@ -33,8 +33,8 @@ void in_groups(Index size, auto visit) {
 }
 
 // to = from · matrix, where that is row-major and has a row for each column of `from`.
-template <class V, class C>
-void multiply(const Columns<V>& from, const C* matrix, Pattern pattern, const Columns<V>& to) {
+template <class From, class V, class C>
+void multiply(const Columns<From>& from, const C* matrix, Pattern pattern, const Columns<V>& to) {
   if constexpr (kHasRowsInLanes<V, C>) {
     if (from.count >= kLeastEigenProduct) {
       note_path<"products by Eigen">();

@@ -17,6 +17,11 @@ inline bool is_sandwich(CovarianceKind kind) {
   return kind != CovarianceKind::kClassical && kind != CovarianceKind::kKnown;
 }
 
+// Whether it sums the scores of several rows: of a cluster, or of a run of times.
+inline bool is_by_cluster(CovarianceKind kind) {
+  return kind == CovarianceKind::kCluster || kind == CovarianceKind::kHac;
+}
+
 // What a single fit reports of dependent columns.
 enum class Singular { kNan, kMinNorm, kDrop };
 

@@ -33,7 +33,7 @@ V correlation(const V& r2, const V& only_slope) {
 // A solved fit. D is the type of what depends on the design alone, V of the rest.
 template <class D, class V>
 struct FitSums {
-  bool centred;  // whether `explained` is measured from the mean
+  D centred;  // 1 where `explained` is measured from the mean, and else 0
   D nobs;
   D effective_rows;
   D relevance_scale;  // makes the relevance factors sum to `effective_rows`
@@ -89,7 +89,7 @@ inline void report_statistics(const FitSums<D, V>& fit, const Outputs& outputs, 
     if (outputs.wants(kR2)) put(kR2, 0, fit.explained / total);
     if (outputs.wants(kCorr)) put(kCorr, 0, correlation<V>(fit.explained / total, fit.only_slope));
     if (outputs.wants(kR2Adj)) {
-      put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - double(fit.centred)) * per_df));
+      put(kR2Adj, 0, 1.0 - sse / total * ((fit.effective_rows - fit.centred) * per_df));
     }
   }
 }

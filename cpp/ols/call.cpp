@@ -4,6 +4,8 @@
 #include "ols/fitter.hpp"
 #include "ols/kept_targets.hpp"
 #include "ols/lanes/lane_fitter.hpp"
+#include "ols/lanes/own_designs.hpp"
+#include "ols/lanes/shared_design.hpp"
 
 namespace lw::ols {
 namespace {
@@ -60,20 +62,27 @@ class GroupFitter {
   std::unique_ptr<AbsorbedFit> absorbed_;
 };
 
-// One thread's small fits, a pack at a time.
-class SmallFitter {
+// One thread's fits in the lanes, a pack at a time.
+class PackFitter {
  public:
-  static constexpr Index kFitsPerTask = 256;
+  static constexpr Index kSmallFitsPerTask = 256;
 
-  SmallFitter(const Call& call, Index most_rows)
-      : call_(call), most_rows_(most_rows), kept_(call), doubtful_(call) {}
+  explicit PackFitter(const Call& call) : call_(call), kept_(call), doubtful_(call) {}
+
+  // Some neighbouring targets of a group that suits SharedDesign.
+  void fit_targets(Index group, Index first, Index end) {
+    seats_.clear();
+    for (Index target = first; target < end; ++target)
+      seats_.push_back({Sample::of_group(call_.grouping, group), target});
+    fit_pack(sharing_, seats_);
+  }
 
   // Fits count by group, and then by target. It passes over those that are not small.
-  void fit(Index first, Index end) {
+  void fit_small(Index first, Index end, Index most_rows) {
     const Index targets = call_.panel.targets;
     seats_.clear();
     for (Index group = first / targets; group * targets < end; ++group) {
-      if (call_.rows_of(group) > most_rows_) continue;
+      if (call_.rows_of(group) > most_rows) continue;
       const Sample sample = Sample::of_group(call_.grouping, group);
       const Index end_target = std::min(targets, end - group * targets);
       for (Index target = std::max<Index>(0, first - group * targets); target < end_target;
@@ -97,13 +106,14 @@ class SmallFitter {
   }
 
  private:
-  template <class V>
-  void fit_pack(std::optional<LaneFitter<V>>& lanes, std::span<const Seat> pack) {
+  template <class Designs>
+  void fit_pack(std::optional<LaneFitter<Designs>>& lanes, std::span<const Seat> pack) {
+    using V = typename Designs::Value;
     constexpr FieldSet kOfErrors =
         fields_with(kByCov) | only_fields(kOrigin, kRoot, kMeat, kVarianceFloor, kUnmeasured);
     if (!lanes) lanes.emplace(call_);
-    const typename LaneFitter<V>::Doubts doubts = lanes->fit(pack);
-    const auto* const y = reinterpret_cast<const double*>(lanes->rows().given_y());
+    const typename LaneFitter<Designs>::Doubts doubts = lanes->fit(pack);
+    const auto* const y = reinterpret_cast<const double*>(lanes->given_y());
     for (int lane = 0; kept_.is_wanted() && lane < std::ssize(pack); ++lane)
       kept_.keep(pack[lane].sample, pack[lane].target, y + lane, kLanesOf<V>);
     if (!any(doubts.fits || doubts.errors || doubts.centred_slopes)) return;
@@ -118,12 +128,12 @@ class SmallFitter {
   }
 
   const Call& call_;
-  Index most_rows_;
   KeptTargets kept_;
   GroupFitter doubtful_;
   std::vector<Seat> seats_;
-  std::optional<LaneFitter<double>> alone_;
-  std::optional<LaneFitter<Lanes>> together_;
+  std::optional<LaneFitter<OwnDesigns<double>>> alone_;
+  std::optional<LaneFitter<OwnDesigns<Lanes>>> together_;
+  std::optional<LaneFitter<SharedDesign>> sharing_;
 };
 
 // Rows whose key is null come last, and are in no fit.
@@ -138,12 +148,14 @@ void erase_keyless_rows(const Call& call) {
   });
 }
 
-// The groups that do not go in the lanes. Threads share their fits, or else the rows of each. The
-// second is for large fits that are too few to keep them all busy.
+// The groups whose fits are not small. Their targets go in the lanes, or threads share their fits,
+// or else the rows of each. The last is for large fits that are too few to keep them all busy.
 struct OtherGroups {
-  std::vector<Index> sharing_fits, sharing_rows;
+  std::vector<Index> sharing_design, sharing_fits, sharing_rows;
 
-  Index size() const { return std::ssize(sharing_fits) + std::ssize(sharing_rows); }
+  Index size() const {
+    return std::ssize(sharing_design) + std::ssize(sharing_fits) + std::ssize(sharing_rows);
+  }
 };
 
 OtherGroups find_other_groups(const Call& call, Index most_rows_in_lanes, Threads threads) {
@@ -152,8 +164,13 @@ OtherGroups find_other_groups(const Call& call, Index most_rows_in_lanes, Thread
   for (Index group = 0; group < call.grouping.groups(); ++group) {
     const Index rows = call.rows_of(group);
     if (rows <= most_rows_in_lanes) continue;
-    (has_slabs(rows, call.regressors() + 1) ? others.sharing_rows : others.sharing_fits)
-        .push_back(group);
+    if (SharedDesign::suits(call, rows)) {
+      others.sharing_design.push_back(group);
+    } else if (has_slabs(rows, call.regressors() + 1)) {
+      others.sharing_rows.push_back(group);
+    } else {
+      others.sharing_fits.push_back(group);
+    }
   }
   if (std::ssize(others.sharing_rows) * call.panel.targets >= kFitsPerThread * threads.count) {
     others.sharing_fits.insert(others.sharing_fits.begin(), others.sharing_rows.begin(),
@@ -169,6 +186,16 @@ void fit_each(const Call& call, const std::vector<Index>& groups, Threads of_fit
   parallel_for(std::ssize(groups) * targets, of_fits, [&]() -> Worker {
     return [&, fitter = std::make_shared<GroupFitter>(call)](Index task) {
       fitter->fit(groups[task / targets], task % targets, of_rows);
+    };
+  });
+}
+
+void fit_targets_in_lanes(const Call& call, const std::vector<Index>& groups, Threads threads) {
+  const Index targets = call.panel.targets, packs = packs_for(targets);
+  parallel_for(std::ssize(groups) * packs, threads, [&]() -> Worker {
+    return [&, fitter = std::make_shared<PackFitter>(call)](Index task) {
+      const Index first = task % packs * kLanes;
+      fitter->fit_targets(groups[task / packs], first, std::min(targets, first + kLanes));
     };
   });
 }
@@ -190,13 +217,14 @@ void fit_groups(const Call& call, Threads threads) {
   const OtherGroups others = find_other_groups(call, most_rows, threads);
   fit_each(call, others.sharing_rows, {1, threads.poll}, threads);
   fit_each(call, others.sharing_fits, threads, {});
+  fit_targets_in_lanes(call, others.sharing_design, threads);
   if (others.size() == groups) return;
 
-  constexpr Index kPerTask = SmallFitter::kFitsPerTask;
+  constexpr Index kPerTask = PackFitter::kSmallFitsPerTask;
   const Index fits = groups * targets;
   parallel_for((fits + kPerTask - 1) / kPerTask, threads, [&]() -> Worker {
-    return [&, fitter = std::make_shared<SmallFitter>(call, most_rows)](Index task) {
-      fitter->fit(task * kPerTask, std::min(fits, (task + 1) * kPerTask));
+    return [&, fitter = std::make_shared<PackFitter>(call)](Index task) {
+      fitter->fit_small(task * kPerTask, std::min(fits, (task + 1) * kPerTask), most_rows);
     };
   });
 }

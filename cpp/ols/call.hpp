@@ -22,6 +22,11 @@ struct Call {
 
   Index rows_of(Index group) const { return grouping.edges[group + 1] - grouping.edges[group]; }
   int regressors() const { return options.degree.value_or(panel.regressors); }
+  // Whether its fits have coefficients, and nothing to do but minimise the squares of the given X.
+  bool is_plain() const {
+    const bool has_coefficients = options.intercept || panel.regressors > 0;
+    return has_coefficients && !options.restrictions && !options.degree && absorbed.ways == 0;
+  }
   Index offset_of(Index group, Index target) const { return group * panel.targets + target; }
 };
 

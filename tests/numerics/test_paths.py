@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import ROOT, market
+from helpers import FUSES_PRODUCTS, ROOT, market, paths_of
 
 import leastwise as lw
 from leastwise import _rolling
@@ -20,12 +20,6 @@ UNEVEN = np.arange(600) * 7 // 5
 
 def normal(*shape):
     return np.random.default_rng(shape).normal(size=shape)
-
-
-def paths_of(call):
-    core.take_paths()
-    call()
-    return {name for name, has_run in core.take_paths().items() if has_run}
 
 
 def roll(rows=600, targets=64, regressors=1, gaps=0.0, window=100, **options):
@@ -125,6 +119,8 @@ CALLS = {
     "shared factorisation": lambda: lw.ols(normal(50, 4), normal(50, 20)),
     "fits in lanes": lambda: lw.ols(normal(50), normal(50, 2), by=np.arange(50) % 5),
     "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
+    "targets in lanes on one design": lambda: lw.ols(normal(50, 40), normal(50, 20)),
+    "quick steps of refinement": lambda: lw.ols(normal(50), normal(50, 2)),
     "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
     "chunks of rows": fit_tall_chunks,
     "predictions in packs of rows": lambda: lw.fit_polynomial(UNEVEN, normal(600), 3)(UNEVEN),
@@ -132,7 +128,7 @@ CALLS = {
     "one fit in slabs": lambda: lw.ols(normal(100_000), normal(100_000, 3)),
     "full rank without an SVD": lambda: lw.ols(normal(90), normal(90, 20)),
     "products by Eigen": lambda: lw.ols(normal(90), normal(90, 50), cov="HC0"),
-    "targets read in tiles": lambda: lw.ols(normal(50, 40), normal(50, 20)),
+    "targets read in tiles": lambda: lw.ols(normal(50, 40), normal(50, 20), ridge=1),
     "predictions in packs": lambda: lw.ols(normal(50, 8), normal(50, 2)).predict(normal(5, 2)),
     "singular values by bisection": lambda: lw.ols(normal(90), normal(90, 40)),
     "wide ridge": lambda: lw.ols(normal(30), normal(30, 150), ridge=1),
@@ -144,6 +140,7 @@ SLOW_CALLS = {
     "effects in double-double": lambda: lw.ols(
         UNEVEN, np.c_[UNEVEN, normal(600)], absorb=UNEVEN % 9
     ),
+    "full steps of refinement": lambda: lw.ols(UNEVEN * 0.1, UNEVEN),
     "scores of the coefficients": fit_uneven_noise,
     "rank by SVD": roll_near_the_rank_tolerance,
     "second sweep for spikes": roll_with_a_spike,
@@ -159,7 +156,10 @@ def test_every_path_has_a_call_here_and_a_line_in_the_manual():
 
 @pytest.mark.parametrize("path", CALLS | SLOW_CALLS)
 def test_the_path_runs(path):
-    is_built = path != "y checked in strips" or lw.instruction_set() == "avx512"
+    is_built = {
+        "y checked in strips": lw.instruction_set() == "avx512",
+        "quick steps of refinement": FUSES_PRODUCTS,
+    }.get(path, True)
     assert (path in paths_of((CALLS | SLOW_CALLS)[path])) == is_built
 
 

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise
 from leastwise import _fields
+from leastwise._native import core
 
 ROOT = Path(__file__).parents[2]
 SAVED = ROOT / "tests/data"
@@ -21,6 +23,10 @@ RESULTS = [field.name for field in _fields.RESULTS]
 COVARIANCES = [{"cov": cov} for cov in ("classical", "HC0", "HC1", "HC2", "HC3")]
 COVARIANCES.append({"cov": "HAC", "hac_lags": 3})
 ROBUST = [*COVARIANCES[1:], {"cov": "HAC", "hac_lags": 70}]
+FUSES_PRODUCTS = leastwise.instruction_set() != "baseline" or platform.machine().lower() in (
+    "aarch64",
+    "arm64",
+)
 _ABSENT = object()
 
 
@@ -138,3 +144,10 @@ def from_each_solver(lw, y, X, **options):
         )
         yield pick(fit, 0)
     yield results(lw.ols(y, X, **options))
+
+
+def paths_of(call):
+    """The names of the core's paths that it takes."""
+    core.take_paths()
+    call()
+    return {name for name, has_run in core.take_paths().items() if has_run}

@@ -138,8 +138,8 @@ void ChunkSums::merge_factor(ChunkSums later) {
 void ChunkSums::merge(const ChunkSums& later) {
   assert(is_measured == later.is_measured);
   if (!is_measured) return merge_factor(later);
-  misfit.merge(later.misfit);
-  residual_sums.merge(later.residual_sums);
+  misfit.merge(later.misfit, kEveryLane);
+  residual_sums.merge(later.residual_sums, kEveryLane);
   scores.merge(later.scores);
   coefficient_scores.merge(later.coefficient_scores);
   for (int j = 0; j < columns; ++j) peaks[j].merge(later.peaks[j]);

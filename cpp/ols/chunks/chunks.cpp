@@ -75,7 +75,8 @@ double centre_of_residuals(const Fit& whole) {
   std::vector<DoubleDouble<double>> coefficients = whole.solution.coefficients;
   columns.push_back(0);
   coefficients.emplace_back();
-  const double pull = whole.rows.measure(columns, coefficients.data()).pulls.back().value();
+  const double pull =
+      whole.rows.measure(columns, coefficients.data(), nullptr).pulls.back().value();
   return pull / whole.rows.start({}).weight;
 }
 
@@ -95,8 +96,7 @@ ChunkSums factor_chunk(const Chunk& chunk) {
   sums.counts = rows.counts;
   if (rows.counts.weighted_rows == 0) return sums;
   sums.transform = rows.transform;
-  sums.lightest_root =
-      std::ldexp(std::sqrt(rows.counts.lightest_weight), -rows.transform.root_weight_exponent);
+  sums.lightest_root = rows.lightest_root();
   Triangle triangle;
   rows.factor(true, triangle);
   sums.take_triangle(triangle);
@@ -118,7 +118,7 @@ ChunkSums measure_chunk(const Chunk& chunk, const ChunkSums& factored, FieldSet 
 
   std::vector<int> all_columns(rows.columns);
   std::iota(all_columns.begin(), all_columns.end(), 0);
-  sums.misfit = rows.measure(all_columns, whole.by_column().data());
+  sums.misfit = rows.measure(all_columns, whole.by_column().data(), nullptr);
   std::vector<double> no_leverage;
   sums.residual_sums =
       pass_over_residuals(rows, fit, {fields, {}, no_leverage, centre_of_residuals(whole.fit())});

@@ -52,7 +52,8 @@ Start<double> MergedRows::start(std::span<const int> of_columns) const {
 
 // It goes from known residuals by the triangle: from those of the second pass, or else from y.
 Misfit<double> MergedRows::measure(std::span<const int> of_columns,
-                                   const DoubleDouble<double>* coefficients) const {
+                                   const DoubleDouble<double>* coefficients,
+                                   const TermSizes<double>*) const {
   const bool is_from_y = measured_.empty();
   std::vector<DoubleDouble<double>> steps(columns);
   if (is_from_y && intercept()) steps[0] = {-transform.y_origin};

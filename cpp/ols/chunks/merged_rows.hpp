@@ -16,8 +16,9 @@ class MergedRows final : public RowPasses {
 
   void factor(bool with_y, Triangle& triangle) const override;
   Start<double> start(std::span<const int> of_columns) const override;
-  Misfit<double> measure(std::span<const int> of_columns,
-                         const DoubleDouble<double>* coefficients) const override;
+  Misfit<double> measure(std::span<const int> of_columns, const DoubleDouble<double>* coefficients,
+                         const TermSizes<double>* sizes) const override;
+  bool are_at_hand() const override { return false; }
   double spike_ratio() const override;
   std::optional<double> solve_by_rotations(const Factorisation& qr,
                                            DoubleDouble<double>* coefficients) const override;

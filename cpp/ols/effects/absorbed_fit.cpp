@@ -112,7 +112,7 @@ void AbsorbedFit::load_design() {
 void AbsorbedFit::describe_design() {
   const Levels& levels = effects_.levels();
   absorbed_.rank = double(effects_.rank());
-  if (options_.cov == CovarianceKind::kCluster || options_.cov == CovarianceKind::kHac) {
+  if (is_by_cluster(options_.cov)) {
     is_singleton_ = levels.find_singletons();
     if (!is_singleton_.empty()) is_singleton_.resize(sample_.count);
     absorbed_.is_singleton = is_singleton_;

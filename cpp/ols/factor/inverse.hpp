@@ -68,6 +68,11 @@ struct Inverse {
     return sqrt(squares * double(size));
   }
 
+  // A bound on that of a kept column, where it is not measured from the origin.
+  C norm_about_zero(Index k, Centred<C> kept) const {
+    return fma(abs(kept.origin_of(k)), norms[0], norms[k]);
+  }
+
   Index first_in_row(Index i) const { return is_triangular ? i : 0; }
   Pattern pattern() const { return is_triangular ? Pattern::kUpper : Pattern::kFull; }
 };

@@ -1,186 +1,88 @@
 #include "ols/lanes/lane_fitter.hpp"
 
-#include "linalg/eigenvalue.hpp"
-#include "model/statistics.hpp"
-#include "ols/factor/factorisation.hpp"
 #include "ols/lanes/lane_report.hpp"
+#include "ols/lanes/own_designs.hpp"
+#include "ols/lanes/shared_design.hpp"
 
 namespace lw::ols {
-namespace {
 
-template <class V>
-MaskOf<V> is_in_range(const V& size) {
-  return size > 1 / kModerateSize && size < kModerateSize;
-}
-
-}  // namespace
-
-Index most_rows_in_lanes(const Call& call) {
-  // Beyond so many numbers of [1 X y], a fit fills the lanes well enough with its own rows, and one
-  // that came here alone would be the slower for it.
-  constexpr Index kMostNumbers = 2304;
-  const Options& options = call.options;
-  const Index size = call.panel.regressors + (options.intercept ? 1 : 0);
-  const bool is_by_row =
-      options.cov != CovarianceKind::kCluster && options.cov != CovarianceKind::kHac;
-  const bool is_plain = !options.restrictions && !options.degree && call.absorbed.ways == 0;
-  if (!is_by_row || !is_plain || size == 0 || size > kLargestInLanes) return -1;
-  return kMostNumbers / (call.panel.regressors + 2);
-}
-
-template <class V>
-LaneFitter<V>::LaneFitter(const Call& call)
+template <class Designs>
+LaneFitter<Designs>::LaneFitter(const Call& call)
     : call_(call),
       options_(call.options),
       columns_(call.panel.regressors + 1),
-      rows_(call.panel, call.options.intercept),
-      reflectors_(columns_) {
-  kept_.reserve(columns_);
-  for (int j = options_.intercept ? 0 : 1; j < columns_; ++j) kept_.push_back(j);
-}
+      designs_(call),
+      rows_(designs_.rows()),
+      qr_(designs_.qr()),
+      vectors_(Index{kVectors} * columns_) {}
 
-template <class V>
-void LaneFitter<V>::factor() {
-  // Each block waits for a root and a division in each column, so it is as long as the first cache
-  // allows.
-  constexpr Index kRowsInCache = 400;  // of one column
-  const Index length = kRowsInCache / columns_, stride = length | 1;
-  qr_.r.assign(Index{columns_ + 1} * columns_, V(0.0));
-  V* const memory = scratch(columns_, stride);
-  const auto add_block = [&](const Block<V>& block) {
-    const Reflections<V, V> reflections{.r = qr_.r.data(),
-                                        .pivots = columns_,
-                                        .columns = columns_,
-                                        .reflectors = reflectors_.data(),
-                                        .vectors = memory,
-                                        .packs = block.packs,
-                                        .stride = stride};
-    const V* const roots = block.roots;
-    for (Index group = 0; group < columns_; group += kReflectedTogether) {
-      const int width = int(std::min<Index>(kReflectedTogether, columns_ - group));
-      for (Index place = group; place < group + width; ++place) {
-        const int j = column_at(place, columns_, options_.intercept);
-        const V* const from = block.column(j);
-        const V origin = rows_.origin[j];
-        V* const to = memory + place * stride;
-        for (Index i = 0, rows = block.packs; i < rows; ++i) to[i] = (from[i] - origin) * roots[i];
-      }
-      reflections.reduce_group(group, width, memory + group * stride);
-    }
+template <class Designs>
+void LaneFitter<Designs>::converge(const Stepper<V>& stepper, MaskOf<V> is_live,
+                                   MaskOf<V> has_wide_weights) {
+  const Inverse<V>& inverse = qr_.inverse;
+  const auto find_step = [&](const DoubleDouble<V>* measured, const TermSizes<V>* sizes, V* step) {
+    const auto add = [&](Misfit<V>& sums, const Block<V, D>& block) {
+      sums.add(block, qr_.kept, measured, sizes, &residuals_[block.first]);
+    };
+    const auto clear = [&](Misfit<V>& sums) { sums.clear(inverse.size); };
+    rows_.sum_strands(clear, add, spare_misfit_, misfit_);
+    V *const gradient = vector(kGradient), *const turned = vector(kTurned);
+    for (Index k = 0; k < inverse.size; ++k) gradient[k] = stepper.gradient(misfit_, k).value();
+    stepper.turn(inverse.t.data(), gradient, turned);
+    const V squares = stepper.turn_back(inverse.t.data(), turned, step), sse = misfit_.sse.value();
+    return typename Stepper<V>::Progress{sqrt(squares), sse, sse - squares};
   };
-  rows_.whole.for_each_part(add_block, length);
-}
-
-// Without an intercept. Returns the lanes where it is clear whether the regressors span a constant.
-template <class V>
-MaskOf<V> LaneFitter<V>::find_constant() {
-  const Index ones = columns_ - 1;
-  const V tolerance = rank_tolerance(rows_.nobs);
-  V squares = 0.0;
-  for (Index i = 0; i <= ones; ++i) squares = fma(r(i, ones), r(i, ones), squares);
-  const V left = abs(r(ones, ones)) / sqrt(squares);
-  // The least singular value is no more than what is left.
-  qr_.spans_constant = left < tolerance / 2.0;
-  qr_.constant.resize(ones);
-  for (Index i = 0; i < ones; ++i) qr_.constant[i] = r(i, ones);
-  back_substitute([&](Index i, Index j) { return r(i, j); }, ones, 1, qr_.constant.data(), 1);
-  const V loosest = options_.precision.loosest(tolerance);
-  return qr_.spans_constant || clearly_lacks_constant(left, qr_.condition_bound, loosest, columns_);
-}
-
-// The least singular value comes from the inverse, since the products of columns lose its digits.
-template <class V>
-V LaneFitter<V>::find_condition_number(const V* raw_norms) {
-  if (options_.x_origin != 0) {
-    const V deviation = r(1, 1) / r(0, 0);
-    const V mean = options_.x_origin + rows_.origin[1] + r(0, 1) / r(0, 0);
-    return condition_of_line<V>(mean, deviation * deviation);
+  residuals_.resize(rows_.whole.packs);
+  Refined<V>& fit = fit_.refined;
+  MaskOf<V> has_ended{};
+  if constexpr (kFusesProducts) {
+    const typename Stepper<V>::Design design{.rows = rows_.nobs,
+                                             .lightest_root = sqrt(rows_.lightest),
+                                             .condition = qr_.condition_bound};
+    has_ended = stepper.step_quickly(fit, fit_.level, design, is_live && !has_wide_weights,
+                                     vector(kNorms), find_step);
+    if (!any(is_live && !has_ended)) return;
   }
-  const Index size = qr_.inverse.size;
-  const std::vector<V>& g = qr_.inverse.g;
-  const auto raw = [&](Index i, Index j) {
-    return i == 0 ? fma(r(0, 0), rows_.origin[kept_[j]], r(0, j)) : r(i, j);
-  };
-  V products[kLargestInLanes * kLargestInLanes], inverted[kLargestInLanes * kLargestInLanes];
-  for (Index j = 0; j < size; ++j) {
-    for (Index i = 0; i <= j; ++i) {
-      V product = 0.0, entry = 0.0;
-      for (Index k = 0; k <= i; ++k) product = fma(raw(k, i), raw(k, j), product);
-      for (Index k = j; k < size; ++k) entry = fma(g[i * size + k], g[j * size + k], entry);
-      const V norms = raw_norms[i] * raw_norms[j];
-      products[j * size + i] = product / norms;
-      inverted[j * size + i] = entry * norms;
-    }
+
+  // Lanes that have ended must keep the bits that they would have without the others.
+  ended_ = fit;
+  ended_residuals_ = residuals_;
+  stepper.refine(fit, fit_.level.y_norm, kUnseenShare, is_live && !has_ended, find_step);
+  for (Index k = 0; k < inverse.size; ++k) {
+    fit.coefficients[k] = select(has_ended, ended_.coefficients[k], fit.coefficients[k]);
+    fit.step[k] = select(has_ended, ended_.step[k], fit.step[k]);
   }
-  return sqrt(largest_eigenvalue(products, int(size), qr_.is_clear) *
-              largest_eigenvalue(inverted, int(size), qr_.is_clear));
+  fit.sse = select(has_ended, ended_.sse, fit.sse);
+  fit.error = select(has_ended, ended_.error, fit.error);
+  for (Index i = 0; i < rows_.whole.packs; ++i)
+    residuals_[i] = select(has_ended, ended_residuals_[i], residuals_[i]);
 }
 
-template <class V>
-void LaneFitter<V>::factorise() {
-  const double fewest = max(options_.min_obs, options_.fewest_rows(columns_ - 1));
-  qr_.has_enough_rows = !(rows_.nobs < fewest);
-  qr_.has_leverage = false;
-  factor();
-  Inverse<V>& inverse = qr_.inverse;
-  inverse.invert([&](Index i, Index j) { return r(i, j); }, kept(), options_.intercept);
-
-  MaskOf<V> is_clear =
-      qr_.has_enough_rows && is_in_range(rows_.heaviest) && is_in_range(rows_.lightest);
-  V raw_norms[kLargestInLanes];  // about 0, and not about the origin
-  for (Index j = 0; j < inverse.size; ++j) {
-    const V top = fma(r(0, 0), rows_.origin[kept_[j]], r(0, j));
-    V squares = top * top;
-    for (Index i = 1; i <= j; ++i) squares = fma(r(i, j), r(i, j), squares);
-    raw_norms[j] = sqrt(squares);
-    is_clear = is_clear && is_in_range(raw_norms[j]);
-  }
-  qr_.condition_bound = inverse.condition_bound(inverse.g, raw_norms);
-  const V loosest = options_.precision.loosest(rank_tolerance(rows_.nobs));
-  is_clear = is_clear && is_clearly_full(qr_.condition_bound, loosest);
-  qr_.spans_constant = !MaskOf<V>{};
-  if (!options_.intercept) is_clear = find_constant() && is_clear;
-  qr_.is_clear = is_clear;
-  if (call_.outputs.wants(kConditionNumber))
-    qr_.condition_number = find_condition_number(raw_norms);
-}
-
-template <class V>
-void LaneFitter<V>::refine() {
+template <class Designs>
+void LaneFitter<Designs>::refine() {
   const Inverse<V>& inverse = qr_.inverse;
   const Index size = inverse.size;
   const Stepper<V> stepper{inverse, kept(), options_.intercept};
-  start_.clear(size);
-  rows_.whole.for_each_part([&](const Block<V>& block) {
-    start_.add(block, kept(), rows_.y_origin, options_.intercept);
-  });
+  const auto add = [&](Start<V>& sums, const Block<V, D>& block) {
+    sums.add(block, kept(), rows_.y_origin, options_.intercept);
+  };
+  rows_.sum_strands([size](Start<V>& sums) { sums.clear(size); }, add, spare_start_, start_);
   fit_.level = Level<V>::of(start_, rows_.y_origin, qr_.spans_constant);
   const V& y_norm = fit_.level.y_norm;
   const MaskOf<V> is_flat = start_.spread == 0.0;
   const MaskOf<V> is_live =
-      qr_.is_clear && (is_in_range(y_norm) || (is_flat && rows_.y_origin == 0.0));
+      qr_.is_clear && (is_moderate(y_norm) || (is_flat && rows_.y_origin == 0.0));
 
   Refined<V>& fit = fit_.refined;
-  V gradient[kLargestInLanes], turned[kLargestInLanes], first_step[kLargestInLanes];
+  V *const turned = vector(kTurned), *const first_step = vector(kGradient);
   fit.coefficients.assign(size, {});
   if (options_.intercept) fit.coefficients[0].high = rows_.y_origin;
   stepper.turn(inverse.t.data(), start_.gradient.data(), turned);
   stepper.turn_back(inverse.t.data(), turned, first_step);
   stepper.take(first_step, fit.coefficients.data());
 
-  residuals_.resize(rows_.whole.packs);
-  stepper.refine(fit, y_norm, kUnseenShare, is_live, [&](const DoubleDouble<V>* measured, V* step) {
-    misfit_.clear(size);
-    rows_.whole.for_each_part([&](const Block<V>& block) {
-      misfit_.add(block, kept_, measured, &residuals_[block.first]);
-    });
-    for (Index k = 0; k < size; ++k) gradient[k] = stepper.gradient(misfit_, k).value();
-    stepper.turn(inverse.t.data(), gradient, turned);
-    const V squares = stepper.turn_back(inverse.t.data(), turned, step), sse = misfit_.sse.value();
-    return typename Stepper<V>::Progress{sqrt(squares), sse, sse - squares};
-  });
-
   const MaskOf<V> has_wide_weights = rows_.lightest < rows_.heaviest * kWideWeights;
+  converge(stepper, is_live, has_wide_weights);
   const MaskOf<V> is_doubtful =
       stepper.is_doubtful(fit, y_norm, qr_.condition_bound, has_wide_weights);
   const MaskOf<V> may_hide_spike = sqrt(fit.sse) < kLeastResolved * y_norm && !is_flat;
@@ -188,18 +90,15 @@ void LaneFitter<V>::refine() {
       is_live && is_finite(fit.sse) && is_finite(fit.error) && !is_doubtful && !may_hide_spike;
 }
 
-template <class V>
-typename LaneFitter<V>::Doubts LaneFitter<V>::fit(std::span<const Seat> seats) {
-  if (rows_.load(seats)) {
-    note_path<"shared factorisation in lanes">();
-  } else {
-    factorise();
-  }
+template <class Designs>
+auto LaneFitter<Designs>::fit(std::span<const Seat> seats) -> Doubts {
+  if (!designs_.load(seats)) return {.fits = !MaskOf<V>{}};
   refine();
   return report(seats);
 }
 
-template class LaneFitter<double>;
-template class LaneFitter<Lanes>;
+template class LaneFitter<OwnDesigns<double>>;
+template class LaneFitter<OwnDesigns<Lanes>>;
+template class LaneFitter<SharedDesign>;
 
 }  // namespace lw::ols

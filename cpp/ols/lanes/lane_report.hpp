@@ -9,8 +9,8 @@
 
 namespace lw::ols {
 
-template <class V>
-class LaneFitter<V>::Writer {
+template <class Designs>
+class LaneFitter<Designs>::Writer {
  public:
   Writer(const Call& call, std::span<const Seat> seats, MaskOf<V> exists)
       : outputs(call.outputs), exists(exists), count_(int(seats.size())) {
@@ -46,58 +46,50 @@ class LaneFitter<V>::Writer {
 };
 
 // It also brings the residuals up to date, if anything needs them.
-template <class V>
-ResidualSums<V> LaneFitter<V>::pass_over_residuals() {
+template <class Designs>
+auto LaneFitter<Designs>::pass_over_residuals() -> ResidualSums<V> {
   const Outputs& outputs = call_.outputs;
   ResidualSums<V> sums;
   const bool wants_squares = outputs.fields & kFromSquares;
   if (!wants_squares && !is_sandwich(options_.cov) && !call_.row_outputs.wants(kFitted, kResid))
     return sums;
-  rows_.whole.for_each_part([&](const Block<V>& block) {
-    V* const residuals = &residuals_[block.first];
-    update_residuals(block, kept(), fit_.refined.step.data(), residuals);
-    if (wants_squares) sums.add_squares(block, residuals, fit_.level, true);
+  rows_.whole.for_each_part([&](const Block<V, D>& block) {
+    update_residuals(block, kept(), fit_.refined.step.data(), &residuals_[block.first]);
   });
-  if (!outputs.wants(kResidSkew)) return sums;
+  if (!wants_squares) return sums;
+  const bool wants_moments = outputs.wants(kResidSkew);
   const V centre = rows_.at_heaviest(residuals_.data());
   const V scale = rows_.heaviest_root / sqrt(fit_.refined.sse);
-  rows_.whole.for_each_part([&](const Block<V>& block) {
-    sums.add_moments(block, &residuals_[block.first], centre, scale, [](Index) { return 1.0; });
-  });
+  const auto add = [&](ResidualSums<V>& own, const Block<V, D>& block) {
+    const V* const residuals = &residuals_[block.first];
+    own.add_squares(block, residuals, fit_.level, true);
+    if (wants_moments) own.add_moments(block, residuals, centre, scale, [](Index) { return 1.0; });
+  };
+  ResidualSums<V> spare;
+  rows_.sum_strands([](ResidualSums<V>& own) { own = {}; }, add, spare, sums);
   return sums;
 }
 
-template <class V>
-void LaneFitter<V>::find_leverage() {
-  if (std::exchange(qr_.has_leverage, true)) return;
-  leverage_.assign(rows_.whole.packs, V(0.0));
-  V* const memory = scratch(2 * qr_.inverse.size);
-  rows_.whole.for_each_part([&](const Block<V>& block) {
-    const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kScratchStride);
-    add_leverage(block, q, &leverage_[block.first]);
-  });
-}
-
 // Returns the lanes where a leverage is too near 1.
-template <class V>
-MaskOf<V> LaneFitter<V>::find_meat() {
+template <class Designs>
+auto LaneFitter<Designs>::find_meat() -> MaskOf<V> {
   const Index size = qr_.inverse.size;
   const bool divides = needs_leverage(options_.cov);
-  if (divides) find_leverage();
+  const D* const leverage = divides ? designs_.leverage() : nullptr;
   meat_.assign(size * size, V(0.0));
-  V* const memory = scratch(2 * size);
+  V* const memory = reserve_for<V>(scratch_, 2 * size * kBlockStride);
   const V least_room = max(qr_.inverse.rounding, V(kRoomOfSpike));
   MaskOf<V> has_little_room{};
-  rows_.whole.for_each_part([&](const Block<V>& block) {
+  rows_.whole.for_each_part([&](const Block<V, D>& block) {
     V pulls[kBlockPacks];
     for (Index i = 0; i < block.packs; ++i) {
       pulls[i] = block.weights[i] * residuals_[block.first + i];
       if (!divides) continue;
-      const V room = 1.0 - leverage_[block.first + i];
+      const V room = 1.0 - leverage[block.first + i];
       has_little_room = has_little_room || !(room > least_room);
       pulls[i] = pulls[i] / divisor_of_residual(options_.cov, room);
     }
-    const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kScratchStride);
+    const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kBlockStride);
     scale_rows(q, pulls);
     add_products(q, meat_.data());
   });
@@ -108,8 +100,8 @@ MaskOf<V> LaneFitter<V>::find_meat() {
 }
 
 // Leaves it by column. Returns the lanes where it is in doubt.
-template <class V>
-MaskOf<V> LaneFitter<V>::find_covariance() {
+template <class Designs>
+auto LaneFitter<Designs>::find_covariance() -> MaskOf<V> {
   const Index size = qr_.inverse.size, first = columns_ - size;
   const bool whole = call_.outputs.wants(kCoefCov);
   errors_.assign(columns_, V(0.0));
@@ -124,7 +116,7 @@ MaskOf<V> LaneFitter<V>::find_covariance() {
     for (int k = 0; k < 2; ++k) of_line[k] = fnma(V(options_.x_origin), of_line[2 + k], of_line[k]);
     readout.rows = of_line;
   }
-  V matrix[kLargestInLanes * kLargestInLanes], product[kLargestInLanes];
+  V *const matrix = reserve_for<V>(matrix_, size * size), *const product = vector(kTurned);
   MaskOf<V> is_doubtful{};
   if (is_sandwich(options_.cov)) {
     is_doubtful = find_meat();
@@ -144,8 +136,8 @@ MaskOf<V> LaneFitter<V>::find_covariance() {
   return is_doubtful;
 }
 
-template <class V>
-void LaneFitter<V>::report_coefficients(const Writer& put) {
+template <class Designs>
+void LaneFitter<Designs>::report_coefficients(const Writer& put) {
   const std::vector<DoubleDouble<V>>& solved = fit_.refined.coefficients;
   const Index first = columns_ - qr_.inverse.size;
   coefficients_.resize(columns_);
@@ -168,8 +160,8 @@ void LaneFitter<V>::report_coefficients(const Writer& put) {
 }
 
 // Those that prediction.hpp describes.
-template <class V>
-void LaneFitter<V>::report_matrices(const V& noise, const Writer& put) {
+template <class Designs>
+void LaneFitter<Designs>::report_matrices(const V& noise, const Writer& put) {
   const Index size = qr_.inverse.size, first = columns_ - size;
   const bool has_meat = put.outputs.wants(kMeat);
   V trace = 0.0;
@@ -191,21 +183,41 @@ void LaneFitter<V>::report_matrices(const V& noise, const Writer& put) {
   put(kNullSlack, 0, V(0.0));
 }
 
-template <class V>
-void LaneFitter<V>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
-  const Block<V>& rows = rows_.whole;
+// Finds the fitted values of the rows without weight, whose y is zero. A quick step's residuals do
+// not serve, since its bound knows nothing of those rows.
+template <class Designs>
+void LaneFitter<Designs>::predict_gaps() {
+  predicted_.resize(rows_.whole.packs);
+  rows_.whole.for_each_part([&](const Block<V, D>& block) {
+    MaskOf<D> has_gap{};
+    for (Index i = 0; i < block.packs; ++i)
+      has_gap = has_gap || (block.weights[i] == 0.0 && block.column(0)[i] != 0.0);
+    if (!any(has_gap)) return;
+    ExactResiduals<V> negated;
+    find_residuals(block, qr_.kept, fit_.refined.coefficients.data(), nullptr, negated.data());
+    for (Index i = 0; i < block.packs; ++i)
+      predicted_[block.first + i] = 0.0 - negated.data()[i].high;
+  });
+}
+
+template <class Designs>
+void LaneFitter<Designs>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
+  const Block<V, D>& rows = rows_.whole;
   const bool wants_leverage = call_.row_outputs.wants(kLeverage);
-  if (wants_leverage) find_leverage();
+  const D* const leverage = wants_leverage ? designs_.leverage() : nullptr;
+  const bool wants_fitted = call_.row_outputs.wants(kFitted);
+  if (wants_fitted) predict_gaps();
   const Index first = columns_ - qr_.inverse.size;
   for (int lane = 0; lane < std::ssize(seats); ++lane) {
     const Sample& sample = seats[lane].sample;
     const Index target = seats[lane].target;
     const RowPlanes planes = RowPlanes::of(call_.row_outputs, target * call_.panel.rows);
-    const auto at = [lane](const V* column, Index i) { return lane_of(column[i], lane); };
-    // A row without weight has a zero in place of its y.
+    const auto at = [lane](const auto* column, Index i) { return lane_of(column[i], lane); };
     const auto outside = [&](Index i) -> RowFit {
-      if (!lane_of(exists, lane) || at(rows.column(0), i) == 0) return {};
-      if (!is_finite(at(rows_.given_y(), i))) return {0 - at(residuals_.data(), i), kNaN};
+      if (!lane_of(exists, lane)) return {};
+      const Index place = rows_.place_of(i);
+      if (at(rows.column(0), place) != 0 && !is_finite(at(rows_.given_y, i)))
+        return {wants_fitted ? at(predicted_.data(), place) : kNaN, kNaN};
       const DoubleDouble<double> fitted =
           DesignRow{call_.panel.x, sample.row(i), target, nullptr}.dot(columns_, [&](int j) {
             if (j < first) return DoubleDouble<double>{};
@@ -213,14 +225,15 @@ void LaneFitter<V>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
             return DoubleDouble<double>{lane_of(coefficient.high, lane),
                                         lane_of(coefficient.low, lane)};
           });
-      return {fitted.value(), residual_of(at(rows_.given_y(), i), fitted)};
+      return {fitted.value(), residual_of(at(rows_.given_y, i), fitted)};
     };
     const bool has_fit = lane_of(exists, lane);
     for (Index i = 0; i < sample.count; ++i) {
-      if (has_fit && at(rows.weights, i) > 0) {
-        const double residual = at(residuals_.data(), i);
-        planes.write(sample.row(i), {at(rows.y, i) - residual, residual},
-                     wants_leverage ? at(leverage_.data(), i) : kNaN);
+      const Index place = rows_.place_of(i);
+      if (has_fit && at(rows.weights, place) > 0) {
+        const double residual = at(residuals_.data(), place);
+        planes.write(sample.row(i), {at(rows.y, place) - residual, residual},
+                     leverage ? at(leverage, place) : kNaN);
       } else {
         planes.write(sample.row(i), outside(i), kNaN);
       }
@@ -228,8 +241,8 @@ void LaneFitter<V>::report_rows(std::span<const Seat> seats, MaskOf<V> exists) {
   }
 }
 
-template <class V>
-typename LaneFitter<V>::Doubts LaneFitter<V>::report(std::span<const Seat> seats) {
+template <class Designs>
+auto LaneFitter<Designs>::report(std::span<const Seat> seats) -> Doubts {
   const Outputs& outputs = call_.outputs;
   const Writer put(call_, seats, qr_.has_enough_rows);
   const ResidualSums<V> sums = pass_over_residuals();
@@ -237,7 +250,7 @@ typename LaneFitter<V>::Doubts LaneFitter<V>::report(std::span<const Seat> seats
 
   const Index size = qr_.inverse.size;
   const V sse = put.or_nan(fit_.refined.sse), total = sums.squares.value() + sse;
-  FitSums<V, V> of_fit{.centred = true,
+  FitSums<V, V> of_fit{.centred = only(qr_.spans_constant, V(1.0)),
                        .nobs = rows_.nobs,
                        .effective_rows = rows_.nobs,
                        .relevance_scale = 1.0,
@@ -250,11 +263,6 @@ typename LaneFitter<V>::Doubts LaneFitter<V>::report(std::span<const Seat> seats
                        .unit = 1,
                        .only_slope = columns_ == 2 ? coefficients_[1] : V(1.0)};
   report_statistics(of_fit, outputs, put);
-  if (!options_.intercept && outputs.wants(kR2Adj)) {
-    // FitSums has one answer for all lanes to whether r2 is centred.
-    const V counted = rows_.nobs - only(qr_.spans_constant, V(1.0));
-    put(kR2Adj, 0, 1.0 - sse / total * (counted * per_degree(rows_.nobs - of_fit.rank)));
-  }
   if (outputs.wants(kResidSkew)) {
     const V terms = fma(fit_.level.y_norm, fit_.level.y_norm,
                         squared_terms(qr_.inverse, kept(), fit_.refined, options_.intercept));

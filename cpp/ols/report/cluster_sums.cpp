@@ -3,8 +3,7 @@
 namespace lw::ols {
 
 SumOfSquares::SumOfSquares(Index size, Buffer& memory) : waiting_{}, square_(size * size) {
-  constexpr Index kStride = kBlockPacks + 1;
-  waiting_ = {memory.reserve(size * kStride), size, 0, kStride};
+  waiting_ = {memory.reserve(size * kBlockStride), size, 0, kBlockStride};
 }
 
 void SumOfSquares::flush() {

@@ -53,7 +53,7 @@ ScaledReadout find_readout(const Fit& fit) {
       rows[kept[a] * size + k] = std::ldexp(inverse.g[a * size + k], -transform.exponents[kept[a]]);
   }
   for (Index k = 0; k < size; ++k) {
-    rows[k] -= x_origin * rows[size + k];
+    rows[k] = fnma(x_origin, rows[size + k], rows[k]);
     if (fit.shortening) fit.shortening->project(&rows[k], size);
   }
   scaled.columns.resize(columns);

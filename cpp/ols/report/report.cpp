@@ -59,7 +59,7 @@ FitSums<double, double> find_sums(const Fit& fit, const Reported& reported, Squa
     squares.explained = rows.restrictions ? squares.total - sse : max(0.0, squares.total - sse);
   }
   const double only_slope = rows.columns == 2 ? reported.tested[1] : 1;
-  return {.centred = fit.exists() && fit.qr->constant.is_spanned,
+  return {.centred = fit.exists() && fit.qr->constant.is_spanned ? 1.0 : 0.0,
           .nobs = rows.counts.nobs,
           .effective_rows = rows.counts.effective_rows,
           .relevance_scale = rows.counts.relevance_scale,
@@ -210,7 +210,7 @@ void report(const Fit& fit, const ResidualSums<double>& residual_sums, const Sum
   const Squares squares = find_squares(fit, residual_sums);
   const FitSums<double, double> sums = find_sums(fit, reported, squares);
   report_statistics(sums, outputs, put);
-  put(kCentred, 0, !fit.exists() || sums.centred ? 1 : 0);
+  put(kCentred, 0, fit.exists() ? sums.centred : 1);
   if (outputs.wants(kResidSkew))
     put(kResidSkew, 0, fit.exists() ? find_skew(fit, residual_sums.moments, squares.total) : kNaN);
   if (rows.absorbed) {

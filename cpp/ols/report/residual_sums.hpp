@@ -12,15 +12,15 @@ namespace lw::ols {
 inline constexpr FieldSet kFromSquares =
     only_fields(kR2, kR2Adj, kCorr, kR2Within, kTotal, kResidSkew, kCentredBeta);
 
-template <class C>
+template <class V>
 struct ResidualSums {
   // Of the fitted values about their level. Where the residuals are not orthogonal to those, they
   // are y's own.
-  DoubleDouble<C> squares;
-  Moments<C> moments;
+  DoubleDouble<V> squares;
+  Moments<V> moments;
 
-  template <class V>
-  void add_squares(const Block<V>& block, const V* residuals, const Level<C>& level,
+  template <class D, class C>
+  void add_squares(const Block<V, D>& block, const V* residuals, const Level<C>& level,
                    bool is_projection) {
     V total = 0.0;
     for (Index i = 0; i < block.packs; ++i) {
@@ -28,45 +28,44 @@ struct ResidualSums {
       const V value = is_projection ? varying - residuals[i] : varying;
       total = fma(block.weights[i] * value, value, total);
     }
-    squares += {across<C>(total)};
+    squares += {total};
   }
 
   // See Moments for the `centre` and the `scale`. relevance_of(pack) is 1 in a single fit.
-  template <class V>
-  void add_moments(const Block<V>& block, const V* residuals, const C& centre, const C& scale,
+  template <class D, class C>
+  void add_moments(const Block<V, D>& block, const V* residuals, const C& centre, const C& scale,
                    auto relevance_of) {
     Moments<V> sums;
     for (Index i = 0; i < block.packs; ++i) {
-      const MaskOf<V> counts = block.weights[i] > 0.0;
+      const MaskOf<D> counts = block.weights[i] > 0.0;
       sums.add(only(counts, (residuals[i] - centre) * scale), only(counts, V(relevance_of(i))));
     }
-    merge_moments({across<C>(sums.count), across<C>(sums.first), across<C>(sums.second),
-                   across<C>(sums.third)});
+    merge_moments(sums, kEveryLane);
   }
 
-  void merge(const ResidualSums& other) {
-    squares += other.squares;
-    merge_moments(other.moments);
+  void merge(const auto& other, auto pick) {
+    squares += pick(other.squares);
+    merge_moments(other.moments, pick);
   }
 
  private:
-  void merge_moments(const Moments<C>& other) {
-    moments.count += other.count;
-    moments.first += other.first;
-    moments.second += other.second;
-    moments.third += other.third;
+  void merge_moments(const auto& other, auto pick) {
+    moments.count += pick(other.count);
+    moments.first += pick(other.first);
+    moments.second += pick(other.second);
+    moments.third += pick(other.third);
   }
 };
 
 // The block's rows in the orthonormal basis, before weighting. `memory` has room for twice as many
 // columns, `stride` apart, and the result takes the first half.
-template <class V, class C>
-Columns<V> orthonormal_rows(const Block<V>& block, Centred<C> kept, const Inverse<C>& inverse,
+template <class V, class D, class C>
+Columns<V> orthonormal_rows(const Block<V, D>& block, Centred<C> kept, const Inverse<C>& inverse,
                             V* memory, Index stride) {
   const Columns<V> q{memory, inverse.size, block.packs, stride};
   const Columns<V> shifted{q[inverse.size], inverse.size, block.packs, stride};
   for (Index k = 0; k < inverse.size; ++k) {
-    const V* const column = block.column(kept.columns[k]);
+    const D* const column = block.column(kept.columns[k]);
     const V origin = kept.origin_of(k);
     for (Index i = 0; i < block.packs; ++i) shifted[k][i] = column[i] - origin;
   }

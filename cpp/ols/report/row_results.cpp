@@ -61,9 +61,10 @@ void find_final_residuals(const ScaledRows& rows, const Solution& solution,
   if (rows.is_held()) {
     std::copy_n(rows.kept_residuals() + block.first, block.packs, residuals);
   } else {
-    DoubleDouble<Lanes> exact[kBlockPacks];
-    find_residuals(block, solution.columns, solution.measured.data(), exact);
-    for (Index i = 0; i < block.packs; ++i) residuals[i] = exact[i].high;
+    ExactResiduals<Lanes> exact;
+    const double* const bound = is_nan(solution.row_bound) ? nullptr : &solution.row_bound;
+    find_residuals(block, solution.columns, solution.measured.data(), bound, exact.data());
+    for (Index i = 0; i < block.packs; ++i) residuals[i] = exact.data()[i].high;
   }
   const std::span<const int> moved = std::span(solution.columns).first(solution.step.size());
   update_residuals(block, rows.centred(moved), solution.step.data(), residuals);
@@ -71,8 +72,8 @@ void find_final_residuals(const ScaledRows& rows, const Solution& solution,
 
 Columns<Lanes> find_orthonormal_rows(const ScaledRows& rows, const Factorisation& qr,
                                      const Block<Lanes>& block, Scratch& scratch, Index spare) {
-  Lanes* const memory = scratch.work.reserve((2 * qr.inverse.size + spare) * kWorkStride);
-  return orthonormal_rows(block, rows.centred(qr.rank.kept), qr.inverse, memory, kWorkStride);
+  Lanes* const memory = scratch.work.reserve((2 * qr.inverse.size + spare) * kBlockStride);
+  return orthonormal_rows(block, rows.centred(qr.rank.kept), qr.inverse, memory, kBlockStride);
 }
 
 void find_leverage(const ScaledRows& rows, const Block<Lanes>& block, const Columns<Lanes>& q,
@@ -115,7 +116,7 @@ ResidualSums<double> pass_over_residuals(const ScaledRows& rows, const Fit& fit,
   const bool keeps_leverage = finds_leverage && rows.is_held() && rows.source.panel.targets > 1;
   if (keeps_leverage) known.resize(rows.whole().packs * kLanes);
 
-  const auto add = [&](ResidualSums<double>& sums, const Block<Lanes>& block, Scratch& scratch) {
+  const auto add = [&](ResidualSums<Lanes>& sums, const Block<Lanes>& block, Scratch& scratch) {
     Lanes residuals[kBlockPacks], found[kBlockPacks];
     find_final_residuals(rows, solution, block, residuals);
     if (wants_squares) sums.add_squares(block, residuals, solution.level, solution.is_projection);
@@ -129,7 +130,10 @@ ResidualSums<double> pass_over_residuals(const ScaledRows& rows, const Fit& fit,
     if (keeps_leverage) std::copy_n(doubles(found), block.packs * kLanes, leverage);
     write_rows(rows, fit, block, residuals, leverage, planes);
   };
-  return rows.reduce(ResidualSums<double>{}, add);
+  ResidualSums<Lanes> empty;
+  ResidualSums<double> total;
+  rows.sum_strands(empty, add, total);
+  return total;
 }
 
 }  // namespace lw::ols

@@ -7,9 +7,6 @@
 
 namespace lw::ols {
 
-// The columns of a block in Scratch::work lie this far apart.
-inline constexpr Index kWorkStride = kBlockPacks + 1;
-
 // In the stored units. Only those of rows with weight mean anything.
 void find_final_residuals(const ScaledRows& rows, const Solution& solution,
                           const Block<Lanes>& block, Lanes* residuals);

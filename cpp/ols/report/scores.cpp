@@ -125,14 +125,14 @@ void add_on_one_thread(const ScaledRows& rows, const Scorer& scorer, Ways ways) 
 // and then the ways.
 void add_on_threads(const ScaledRows& rows, const Scorer& scorer, Ways ways, Threads threads) {
   constexpr Index kPacksInBatch = (Index{1} << 21) / sizeof(Lanes);  // to stay in the caches
-  const Index block_size = (scorer.size + 1) * kWorkStride;  // the last column marks the evidence
+  const Index block_size = (scorer.size + 1) * kBlockStride;  // the last column marks the evidence
   const Index batch = std::max<Index>(threads.count, kPacksInBatch / block_size);
   const Index packs = packs_for(rows.source.sample.count);
   Buffer buffer;
   buffer.reserve(batch * block_size);
   const auto scores_of = [&](Index index) {
     return Columns<Lanes>{buffer.data() + index % batch * block_size, scorer.size,
-                          std::min(kBlockPacks, packs - index * kBlockPacks), kWorkStride};
+                          std::min(kBlockPacks, packs - index * kBlockPacks), kBlockStride};
   };
   const auto find_scores = [&](Index index, Scratch& scratch) {
     const Block<Lanes> block = rows.block(index, scratch);
@@ -195,9 +195,7 @@ void ScoreSums::merge(const ScoreSums& other) {
 ScoreSums sum_scores(const ScaledRows& rows, const Fit& fit, const Readout<double>* readout,
                      const Clusters& clusters, ClusterMemory& memory) {
   const Scorer scorer(rows, fit, readout);
-  const CovarianceKind kind = rows.options.cov;
-  if (kind == CovarianceKind::kCluster || kind == CovarianceKind::kHac)
-    return sum_by_cluster(rows, scorer, clusters, memory);
+  if (is_by_cluster(rows.options.cov)) return sum_by_cluster(rows, scorer, clusters, memory);
   return sum_by_row(rows, fit, scorer);
 }
 

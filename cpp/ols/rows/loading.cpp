@@ -8,9 +8,7 @@ namespace {
 constexpr int kLightestExponent = -600;
 constexpr double kLeastNormal = std::numeric_limits<double>::min();
 
-bool is_moderate(double size) {
-  return size == 0 || (size > 1 / kModerateSize && size < kModerateSize);
-}
+bool needs_no_scale(double size) { return size == 0 || is_moderate(size); }
 
 void divide_by_power_of_two(Lanes* column, Index packs, int exponent) {
   for (Index i = 0; exponent != 0 && i < packs * kLanes; ++i)
@@ -28,7 +26,7 @@ double weighted_size(const Lanes* column, const Lanes* roots, Index packs) {
 int scale_column(Lanes* column, const Lanes* roots, Index packs, double least) {
   const double size =
       std::min(max(weighted_size(column, roots, packs), least), std::numeric_limits<double>::max());
-  if (is_moderate(size)) return 0;
+  if (needs_no_scale(size)) return 0;
   divide_by_power_of_two(column, packs, std::ilogb(size));
   return std::ilogb(size);
 }
@@ -109,7 +107,7 @@ struct ScaledRows::Survey {
   }
 
   bool has_moderate_weights() const {
-    return is_moderate(heaviest) && std::ilogb(lightest) > kLightestExponent;
+    return needs_no_scale(heaviest) && std::ilogb(lightest) > kLightestExponent;
   }
 };
 
@@ -211,7 +209,8 @@ bool ScaledRows::needs_scaling(const Survey& survey) const {
   if (!survey.has_moderate_weights() || survey.has_lost_weights) return true;
   // A held y is scaled apart, since the next target may need another scale.
   for (int j = is_held() ? 1 : 0; j < columns; ++j) {
-    if (!is_moderate(max(survey.sizes[j], least_size(j, std::sqrt(survey.heaviest))))) return true;
+    if (!needs_no_scale(max(survey.sizes[j], least_size(j, std::sqrt(survey.heaviest)))))
+      return true;
   }
   return false;
 }

@@ -6,7 +6,7 @@
 
 #include "linalg/triangle.hpp"
 #include "model/peak.hpp"
-#include "ols/rows/block.hpp"
+#include "ols/rows/misfit.hpp"
 #include "ols/rows/powers.hpp"
 #include "ols/rows/sample.hpp"
 
@@ -23,6 +23,11 @@ struct RowCounts {
 inline constexpr double kWideWeights = 0x1p-16;
 // Weighted columns between this and its inverse need no scaling: no square leaves float64's range.
 inline constexpr double kModerateSize = 0x1p60;
+
+template <class V>
+MaskOf<V> is_moderate(const V& size) {
+  return size > 1 / kModerateSize && size < kModerateSize;
+}
 
 // From the user's units to those of the stored values, which are the true ones over 2^exponent.
 struct Transform {
@@ -56,12 +61,16 @@ class RowPasses {
   // last, where they show whether the rest span a constant. Any y comes after them, as a side.
   virtual void factor(bool with_y, Triangle& triangle) const = 0;
   virtual Start<double> start(std::span<const int> of_columns) const = 0;
+  // `sizes` may be null. They make it quicker where the rows `are_at_hand`.
   virtual Misfit<double> measure(std::span<const int> of_columns,
-                                 const DoubleDouble<double>* coefficients) const = 0;
+                                 const DoubleDouble<double>* coefficients,
+                                 const TermSizes<double>* sizes) const = 0;
+  virtual bool are_at_hand() const = 0;
   // The most by which one row of a regressor exceeds the others; see Peak::ratio.
   virtual double spike_ratio() const = 0;
   // The last resort; see solve/rotations.cpp. It writes the coefficients of the kept columns, and
-  // returns the SSE with any penalty. It does nothing where the rows are not at hand.
+  // returns the SSE with any penalty. Where the rows are not at hand it gives nothing if the
+  // refined coefficients will do, and else NaN for all.
   virtual std::optional<double> solve_by_rotations(const Factorisation& qr,
                                                    DoubleDouble<double>* coefficients) const = 0;
 
@@ -69,6 +78,10 @@ class RowPasses {
   bool has_powers() const { return options.degree.has_value(); }
   Centred<double> centred(std::span<const int> some) const {
     return {some, transform.origin.data()};
+  }
+  // Of the weights above 0, in the stored units.
+  double lightest_root() const {
+    return times_power_of_two(std::sqrt(counts.lightest_weight), -transform.root_weight_exponent);
   }
   // What fixed effects took out of a regressor, as a constant in the stored units.
   double absorbed_level(int j) const {

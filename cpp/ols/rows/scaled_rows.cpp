@@ -11,9 +11,8 @@ Block<Lanes> ScaledRows::block(Index index, Scratch& scratch) const {
   if (is_held()) return whole_.part(first, packs);
 
   note_path<"rows read again">();
-  constexpr Index kStride = kBlockPacks + 1;
   const Index vectors = BlockMemory::kFirstColumn + columns + 1;
-  const BlockMemory memory{scratch.block.reserve(vectors * kStride), kStride};
+  const BlockMemory memory{scratch.block.reserve(vectors * kBlockStride), kBlockStride};
   Lanes* const y = memory.column(columns);
   const Index rows = std::min(packs * kLanes, source.sample.count - first * kLanes);
   source.sample.copy(source.panel.y, source.target, first * kLanes, rows, doubles(y));
@@ -55,27 +54,28 @@ void ScaledRows::factor(bool with_y, Triangle& triangle) const {
 }
 
 Start<double> ScaledRows::start(std::span<const int> of_columns) const {
-  Start<double> empty;
-  empty.clear(std::ssize(of_columns));
-  return reduce(std::move(empty), [&](Start<double>& sums, const Block<Lanes>& rows, Scratch&) {
+  Start<double> total;
+  total.clear(std::ssize(of_columns));
+  memory_.start.clear(std::ssize(of_columns));
+  const auto add = [&](Start<Lanes>& sums, const Block<Lanes>& rows, Scratch&) {
     sums.add(rows, centred(of_columns), transform.y_origin, intercept());
-  });
+  };
+  sum_strands(memory_.start, add, total);
+  return total;
 }
 
 Misfit<double> ScaledRows::measure(std::span<const int> of_columns,
-                                   const DoubleDouble<double>* coefficients) const {
-  Misfit<Lanes> empty;
-  empty.clear(std::ssize(of_columns));
-  const Misfit<Lanes> in_lanes = reduce(std::move(empty), [&](Misfit<Lanes>& sums,
-                                                              const Block<Lanes>& rows, Scratch&) {
-    sums.add(rows, of_columns, coefficients, is_held() ? kept_residuals() + rows.first : nullptr);
-  });
-  Misfit<double> misfit;
-  misfit.sse = across<double>(in_lanes.sse);
-  misfit.pulls.resize(of_columns.size());
-  for (std::size_t k = 0; k < of_columns.size(); ++k)
-    misfit.pulls[k] = across<double>(in_lanes.pulls[k]);
-  return misfit;
+                                   const DoubleDouble<double>* coefficients,
+                                   const TermSizes<double>* sizes) const {
+  Misfit<double> total;
+  total.clear(std::ssize(of_columns));
+  memory_.misfit.clear(std::ssize(of_columns));
+  const auto add = [&](Misfit<Lanes>& sums, const Block<Lanes>& rows, Scratch&) {
+    Lanes* const kept = is_held() ? kept_residuals() + rows.first : nullptr;
+    sums.add(rows, of_columns, coefficients, sizes, kept);
+  };
+  sum_strands(memory_.misfit, add, total);
+  return total;
 }
 
 std::vector<Peak<double>> ScaledRows::peaks() const {

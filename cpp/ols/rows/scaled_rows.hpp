@@ -17,6 +17,8 @@ struct Scratch {
 struct RowMemory {
   Buffer held, y, low_y, residuals;
   Scratch scratch;
+  Start<Lanes> start;
+  Misfit<Lanes> misfit;
 };
 
 // One target of a sample.
@@ -58,8 +60,9 @@ class ScaledRows final : public RowPasses {
 
   void factor(bool with_y, Triangle& triangle) const override;
   Start<double> start(std::span<const int> of_columns) const override;
-  Misfit<double> measure(std::span<const int> of_columns,
-                         const DoubleDouble<double>* coefficients) const override;
+  Misfit<double> measure(std::span<const int> of_columns, const DoubleDouble<double>* coefficients,
+                         const TermSizes<double>* sizes) const override;
+  bool are_at_hand() const override { return true; }
   double spike_ratio() const override;
   std::optional<double> solve_by_rotations(const Factorisation& qr,
                                            DoubleDouble<double>* coefficients) const override;
@@ -73,10 +76,14 @@ class ScaledRows final : public RowPasses {
   Threads threads() const { return slabs_ == 1 ? Threads{} : source.threads; }
   Scratch& scratch() const { return memory_.scratch; }
 
-  // One pass: add(sums, block, scratch) for each block. Each *slab* of blocks starts from `sums`,
-  // and those are merged in order. Slabs depend on the shape alone, so threads change no bit.
-  template <class Sums, class Add>
-  Sums reduce(Sums sums, Add add) const {
+  // Runs of blocks that threads share. They depend on the shape alone, so threads change no bit.
+  Index slabs() const { return slabs_; }
+  Index slab_edge(Index slab) const { return blocks() * slab / slabs_; }
+
+  // One pass: add(sums, block, scratch) for each block. Each slab starts from `empty`, and then
+  // take(sums) gets them in order. It spoils `empty`.
+  template <class Sums>
+  void sum_slabs(Sums& empty, auto add, auto take) const {
     const auto add_slab = [&](Index slab, Sums& own, Scratch& scratch) {
       for (Index index = slab_edge(slab), end = slab_edge(slab + 1); index < end; ++index) {
         if (index % kBlocksPerCheck == kBlocksPerCheck - 1) check_interrupt();
@@ -84,17 +91,38 @@ class ScaledRows final : public RowPasses {
       }
     };
     if (slabs_ == 1) {
-      add_slab(0, sums, memory_.scratch);
-      return sums;
+      add_slab(0, empty, memory_.scratch);
+      return take(empty);
     }
     std::vector<Sums> of_slabs(slabs_);
     for_each_slab([&](Index slab, Scratch& scratch) {
-      Sums own = sums;  // apart from other threads' cache lines
+      Sums own = empty;  // apart from other threads' cache lines
       add_slab(slab, own, scratch);
       of_slabs[slab] = std::move(own);
     });
-    for (Index slab = 1; slab < slabs_; ++slab) of_slabs[0].merge(of_slabs[slab]);
-    return std::move(of_slabs[0]);
+    for (Sums& sums : of_slabs) take(sums);
+  }
+
+  // Such a pass, for sums of whole blocks.
+  template <class Sums>
+  Sums reduce(Sums empty, auto add) const {
+    std::optional<Sums> total;
+    sum_slabs(empty, add, [&](Sums& of_slab) {
+      if (total) {
+        total->merge(of_slab);
+      } else {
+        total = std::move(of_slab);
+      }
+    });
+    return std::move(*total);
+  }
+
+  // Such a pass, for sums with a strand in each lane.
+  template <class Sums>
+  void sum_strands(Sums& empty, auto add, auto& total) const {
+    sum_slabs(empty, add, [&](const Sums& of_slab) {
+      for (int lane = 0; lane < kLanes; ++lane) total.merge(of_slab, OneLane{lane});
+    });
   }
 
   Source source;
@@ -103,7 +131,6 @@ class ScaledRows final : public RowPasses {
   static constexpr Index kBlocksPerCheck = 4;
   struct Survey;
 
-  Index slab_edge(Index slab) const { return blocks() * slab / slabs_; }
   void for_each_slab(const std::function<void(Index slab, Scratch&)>& visit) const;
   void hold(Lanes* y);
   Survey survey() const;

@@ -118,11 +118,9 @@ Solution FreeColumns::guess(const ScaledRows& rows, const Start<double>& start) 
     if (!set_.is_free(place) && set_.slope(place) != 0) add(place);
   }
   if (!rows.intercept()) return fit;
-  DoubleDouble<double>& intercept = fit.coefficients[0];
-  intercept += {rows.transform.y_origin};
-  for (std::size_t k = 1; k < fit.columns.size(); ++k)
-    intercept += exact_product(-rows.transform.origin[fit.columns[k]], fit.coefficients[k].high);
-  intercept = normalised(intercept);
+  fit.coefficients[0] += {rows.transform.y_origin};
+  const auto slope_at = [&](Index k) { return fit.coefficients[k].high; };
+  shift_intercept(rows.centred(fit.columns), slope_at, fit.coefficients[0]);
   return fit;
 }
 
@@ -142,7 +140,7 @@ std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
   if (qr.stacked) qr.stacked->whole_t = inverse.t;
   double* const raw_norms = z_.data();  // which has served
   for (Index k = 0; k < inverse.size; ++k)
-    raw_norms[k] = inverse.norms[k] + abs(rows.transform.origin[kept[k]]) * inverse.norms[0];
+    raw_norms[k] = inverse.norm_about_zero(k, rows.centred(kept));
   qr.rank.kept_condition = inverse.condition_bound(inverse.g, raw_norms);
   const double loosest = rows.options.precision.loosest(rank_tolerance(rows.counts.effective_rows));
   if (!has_full_rank_ && !is_clearly_full(qr.rank.kept_condition, loosest)) return {};

@@ -13,7 +13,7 @@ class StepFinder {
         kept_(qr.rank.kept),
         stacked_(qr.stacked ? &*qr.stacked : nullptr),
         size_(qr.inverse.size),
-        memory_(3 * size_ + 1),
+        memory_(4 * size_ + 1),
         multipliers_(stacked_ ? stacked_->normals.count() : 0) {}
 
   // Returns the square of how far the step moves the weighted fitted values.
@@ -35,8 +35,9 @@ class StepFinder {
       gradient[k] = entry.value();
     }
     const double squares = from_gradient(gradient, coefficients, step);
-    double change = squares;
-    for (Index k = 0; k < size_; ++k) change -= 2 * step[k] * of_rows[k];
+    // Restrictions may pull the step against the rows.
+    double change = stacked_ ? squares : -squares;
+    for (Index k = 0; stacked_ && k < size_; ++k) change -= 2 * step[k] * of_rows[k];
     const double sse = misfit.sse.value();
     return {.size = std::sqrt(squares), .sse = sse, .sse_after = sse + change};
   }
@@ -65,6 +66,9 @@ class StepFinder {
       stepper.take(step.data(), coefficients.data());
     }
   }
+
+  // Room for Stepper::step_quickly.
+  double* norms() { return turned() + size_; }
 
   const Stepper<double> stepper;
 
@@ -130,13 +134,30 @@ class StepFinder {
   std::vector<Exact> multipliers_;
 };
 
+// Only the kept columns have known norms. Powers, and the light rows among wide weights, need all
+// of double-double's digits.
+bool may_step_quickly(const RowPasses& rows, const Factorisation& qr, const Solution& fit) {
+  const bool has_norms = fit.columns.size() == qr.rank.kept.size();
+  const bool needs_all_digits = rows.has_powers() || rows.counts.has_wide_weights;
+  return kFusesProducts && rows.are_at_hand() && has_norms && !needs_all_digits;
+}
+
 void converge(const RowPasses& rows, const Factorisation& qr, StepFinder& finder, Solution& fit) {
+  const auto find_step = [&](const Exact* coefficients, const TermSizes<double>* sizes,
+                             double* step) {
+    return finder.from_misfit(rows.measure(fit.columns, coefficients, sizes), coefficients, step);
+  };
+  if (may_step_quickly(rows, qr, fit)) {
+    const Stepper<double>::Design design{.rows = rows.counts.weighted_rows,
+                                         .lightest_root = rows.lightest_root(),
+                                         .condition = qr.rank.kept_condition};
+    if (finder.stepper.step_quickly(fit, fit.level, design, true, finder.norms(), find_step))
+      return;
+  }
   // The coefficients of powers are yet to be mixed, which takes all of their low parts.
   const double share = rows.has_powers() ? kEpsilon * kEpsilon : kUnseenShare;
   const double y_norm = fit.level.y_norm;
-  finder.stepper.refine(fit, y_norm, share, true, [&](const Exact* coefficients, double* step) {
-    return finder.from_misfit(rows.measure(fit.columns, coefficients), coefficients, step);
-  });
+  finder.stepper.refine(fit, y_norm, share, true, find_step);
   // Rotations know only the kept columns.
   if (fit.columns.size() > qr.rank.kept.size()) return;
   const bool has_wide_weights = rows.counts.has_wide_weights;
@@ -154,7 +175,8 @@ void adopt_slopes(const RowPasses& rows, const Factorisation& qr, const std::vec
     fit.coefficients[k] = {slopes[fit.columns[k]]};
   // The first pass finds the intercept, and the second its rounding.
   for (int pass = 0; rows.intercept() && pass < 2; ++pass) {
-    const double pull = rows.measure(fit.columns, fit.coefficients.data()).pulls[0].value();
+    const double pull =
+        rows.measure(fit.columns, fit.coefficients.data(), nullptr).pulls[0].value();
     fit.coefficients[0] += {pull / (qr.inverse.norms[0] * qr.inverse.norms[0])};
     fit.coefficients[0] = normalised(fit.coefficients[0]);
   }
@@ -200,13 +222,12 @@ bool strays_from_bounds(const RowPasses& rows, const Factorisation& qr, std::spa
                         std::span<const double> high, const Solution& fit,
                         const std::vector<Exact>& solved) {
   constexpr double kRounding = 16 * kEpsilon;  // of the fitted values, beside y
-  const std::vector<double>& norms = qr.inverse.norms;
   double moved = 0;
-  for (std::size_t k = rows.intercept() ? 1 : 0; k < norms.size(); ++k) {
+  for (Index k = rows.intercept() ? 1 : 0; k < qr.inverse.size; ++k) {
     const int j = fit.columns[k];
     const double clipped = std::clamp(fit.coefficients[k].high, low[j], high[j]);
-    const double norm_about_zero = norms[k] + abs(rows.transform.origin[j]) * norms[0];
-    moved += abs(clipped - solved[k].high) * norm_about_zero;
+    moved +=
+        abs(clipped - solved[k].high) * qr.inverse.norm_about_zero(k, rows.centred(fit.columns));
   }
   return !(moved <= kRounding * fit.level.y_norm);
 }
@@ -214,7 +235,8 @@ bool strays_from_bounds(const RowPasses& rows, const Factorisation& qr, std::spa
 void measure_as_is(const RowPasses& rows, Solution& fit) {
   fit.measured = fit.coefficients;
   fit.step.clear();
-  fit.sse = rows.measure(fit.columns, fit.measured.data()).sse.value();
+  fit.row_bound = kNaN;
+  fit.sse = rows.measure(fit.columns, fit.measured.data(), nullptr).sse.value();
 }
 
 }  // namespace lw::ols

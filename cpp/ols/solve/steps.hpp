@@ -4,9 +4,14 @@
 // through the triangular factor (the corrected seminormal equations; Björck, 1987). With the
 // solution itself in double-double, the error shrinks by about condition × epsilon a step, and Q is
 // never needed.
+//
+// An ordinary fit takes only one step, and has many digits to spare in it. So the first is a *quick
+// step*, on BiasedSums. It stands if a bound on their error shows that no more would change a
+// digit.
 #pragma once
 
 #include "ols/factor/inverse.hpp"
+#include "ols/rows/misfit.hpp"
 
 namespace lw::ols {
 
@@ -17,9 +22,37 @@ struct Refined {
   // The last pass over the rows measured these, and the coefficients are one small `step` further.
   std::vector<DoubleDouble<C>> measured;
   std::vector<C> step;
+  C row_bound = kNaN;  // TermSizes::of_row, if that pass was a quick step's
   C sse = 0.0;
   C error = 0.0;  // what is left of it, in the weighted fitted values
 };
+
+// The share of a coefficient below which an error does not show in float64.
+inline constexpr double kUnseenShare = kEpsilon / 8;
+
+// What the statistics and a quick step need to know of y itself.
+template <class C>
+struct Level {
+  // Their sum is what `explained` is measured from. The mean is NaN where y does not vary.
+  C origin = 0.0, mean = 0.0;
+  C y_norm = 0.0, total_weight = 0.0;
+
+  static Level of(const Start<C>& start, const C& y_origin, MaskOf<C> spans_constant) {
+    const C mean = only(spans_constant, start.shifted / start.weight);
+    return {only(spans_constant, y_origin), select(start.spread > 0.0, mean, C(kNaN)),
+            sqrt(start.squares), start.weight};
+  }
+};
+
+// Moves an// Moves an intercept from the origin of the `centred` columns to zero. slope_at(place)
+// is from place 1 on.
+template <class C>
+void shift_intercept(Centred<C> centred, auto slope_at, DoubleDouble<C>& intercept) {
+  DoubleDouble<C> shifted = intercept;
+  for (Index k = 1; k < centred.size(); ++k)
+    add_product(shifted, C(-centred.origin_of(k)), C(slope_at(k)));
+  intercept = normalised(shifted);
+}
 
 // The steps of one fit. Their vectors go by the kept columns, and are measured from the origin.
 template <class C>
@@ -38,34 +71,32 @@ struct Stepper {
   // T' times a gradient, which is the step in the orthonormal basis.
   void turn(const C* t, const C* gradient, C* turned) const {
     const Index size = inverse.size;
-    std::fill_n(turned, size, C(0.0));
-    for (Index i = 0; i < size; ++i) {
-      const C entry = gradient[i];
-      for (Index k = inverse.first_in_row(i); k < size; ++k)
-        turned[k] = fma(t[i * size + k], entry, turned[k]);
-    }
+    const Columns<const C> row{.data = gradient, .count = size, .packs = 1, .stride = 1};
+    multiply(row, t, inverse.pattern(), Columns<C>{turned, size, 1, 1});
   }
 
   // T times that. Returns the square of how far the step moves the weighted fitted values.
   C turn_back(const C* t, const C* turned, C* step) const {
     const Index size = inverse.size;
-    C squares = 0.0;
-    for (Index i = 0; i < size; ++i) {
-      C entry = 0.0;
-      for (Index k = inverse.first_in_row(i); k < size; ++k)
-        entry = fma(t[i * size + k], turned[k], entry);
-      step[i] = entry;
-      squares = fma(turned[i], turned[i], squares);
-    }
-    return squares;
+    in_groups(size, [&]<int Count>(Index i) {
+      C entries[Count];
+      repeat<Count>([&](int c) { entries[c] = 0.0; });
+      for (Index k = inverse.first_in_row(i); k < size; ++k) {
+        repeat<Count>(
+            [&](int c) { entries[c] = fma(t[(i + c) * size + k], turned[k], entries[c]); });
+      }
+      repeat<Count>([&](int c) { step[i + c] = entries[c]; });
+    });
+    return dot<C>(turned, turned, size);
   }
 
   void take(const C* step, DoubleDouble<C>* coefficients) const {
     for (Index k = 0; k < inverse.size; ++k) {
-      coefficients[k] += {step[k]};
-      if (intercept && k > 0) coefficients[0] += exact_product(C(-kept.origin_of(k)), step[k]);
+      DoubleDouble<C> moved = coefficients[k];
+      moved += {step[k]};
+      coefficients[k] = normalised(moved);
     }
-    for (Index k = 0; k < inverse.size; ++k) coefficients[k] = normalised(coefficients[k]);
+    if (intercept) shift_intercept(kept, [step](Index k) { return step[k]; }, coefficients[0]);
   }
 
   // Whether an error in the weighted fitted values moves no coefficient by over `share` of it.
@@ -76,38 +107,72 @@ struct Stepper {
     return !is_beyond;
   }
 
-  // Goes on from fit.coefficients in the lanes of `live`, until each is right to `share` of itself.
-  // find_step(coefficients, step) takes a pass over the rows. It returns a Progress.
+  // find_step(coefficients, sizes, step) takes a pass over the rows, as Misfit::add does. It
+  // returns one of these.
   struct Progress {
     C size;  // how far the step moves the weighted fitted values
     C sse, sse_after;
+
+    // Whether the step is so small that float64 does for the SSE after it.
+    MaskOf<C> keeps_sse() const { return size * size < kUnseenShare * sse; }
   };
+
+  // What a quick step must know of the design.
+  struct Design {
+    C rows, lightest_root;  // of those with weight
+    C condition;            // about zero, or a bound on that
+  };
+  // Takes a quick step from fit.coefficients in the lanes of `live`, and returns those for which it
+  // is the last. Only with fused products. `norms` is room for one for each column.
+  MaskOf<C> step_quickly(Refined<C>& fit, const Level<C>& level, const Design& design,
+                         MaskOf<C> live, C* norms, auto find_step) const {
+    note_path<"quick steps of refinement">();
+    C terms = level.y_norm;
+    for (Index k = 0; k < inverse.size; ++k) {
+      norms[k] = inverse.norm_about_zero(k, kept);
+      terms = fma(norms[k], abs(fit.coefficients[k].high), terms);
+    }
+    fit.row_bound = terms / design.lightest_root;
+    const TermSizes<C> sizes{.of_row = fit.row_bound, .norms = norms};
+    fit.measured = fit.coefficients;
+    fit.step.resize(inverse.size);
+    const Progress progress = find_step(fit.measured.data(), &sizes, fit.step.data());
+    end_step(fit, progress, live && is_finite(progress.size));
+
+    // In the worst case, the error of a biased sum grows with the square of its length.
+    constexpr double kLeastOfPulls = 4096;
+    const double of_row = double(inverse.size + 2) * double(inverse.size + 2);
+    const C of_residuals = of_row * kEpsilon * kEpsilon * fit.row_bound * sqrt(level.total_weight);
+    const C residual_norm = sqrt(progress.sse);
+    const C of_pulls = (kLeastOfPulls + design.rows) * (kEpsilon * kEpsilon) * residual_norm;
+    const C error = fit.error + of_residuals + design.condition * of_pulls;
+    const MaskOf<C> resolves_residuals = of_residuals < kUnseenShare * residual_norm;
+    return live && progress.keeps_sse() && resolves_residuals &&
+           is_within(fit, error, kUnseenShare);
+  }
+
+  // Goes on from fit.coefficients in the lanes of `live`, until each is right to `share` of itself.
   void refine(Refined<C>& fit, const C& y_norm, double share, MaskOf<C> live,
               auto find_step) const {
     constexpr int kMostSteps = 60;
+    note_path<"full steps of refinement">();
+    fit.row_bound = kNaN;
     fit.measured = fit.coefficients;
     fit.step.resize(inverse.size);
     C previous = kInfinity;
     // A lane that has ended repeats its last step, so the others change none of its bits.
     for (int steps = 1;; ++steps) {
-      const Progress progress = find_step(fit.measured.data(), fit.step.data());
+      const Progress progress = find_step(fit.measured.data(), nullptr, fit.step.data());
       const MaskOf<C> gains = progress.size < previous;
-      for (C& entry : fit.step) entry = only(gains, entry);
-      fit.coefficients = fit.measured;
-      take(fit.step.data(), fit.coefficients.data());
-      fit.error = select(gains, progress.size * inverse.rounding, progress.size);
-      fit.sse = select(gains, max(C(0.0), progress.sse_after), progress.sse);
+      end_step(fit, progress, gains);
 
       const MaskOf<C> is_noise = !(progress.size > kEpsilon * kEpsilon * y_norm);
-      const MaskOf<C> keeps_sse = progress.size * progress.size < kEpsilon / 8 * progress.sse;
-      live = live && gains && !is_noise && !(keeps_sse && is_within(fit, fit.error, share));
+      const MaskOf<C> is_done = progress.keeps_sse() && is_within(fit, fit.error, share);
+      live = live && gains && !is_noise && !is_done;
       if (!any(live) || steps == kMostSteps) return;
       previous = select(live, progress.size, previous);
-      for (Index k = 0; k < inverse.size; ++k) {
-        DoubleDouble<C>& measured = fit.measured[k];
-        measured.high = select(live, fit.coefficients[k].high, measured.high);
-        measured.low = select(live, fit.coefficients[k].low, measured.low);
-      }
+      for (Index k = 0; k < inverse.size; ++k)
+        fit.measured[k] = select(live, fit.coefficients[k], fit.measured[k]);
     }
   }
 
@@ -127,6 +192,16 @@ struct Stepper {
         !is_within(fit, error, kAllowed) || error > kShareOfResiduals * residual_norm;
     return (has_wide_weights && if_wide) || (!has_wide_weights && if_even);
   }
+
+ private:
+  // Takes fit.step in the lanes where it `gains`.
+  void end_step(Refined<C>& fit, const Progress& progress, MaskOf<C> gains) const {
+    for (C& entry : fit.step) entry = only(gains, entry);
+    fit.coefficients = fit.measured;
+    take(fit.step.data(), fit.coefficients.data());
+    fit.error = select(gains, progress.size * inverse.rounding, progress.size);
+    fit.sse = select(gains, max(C(0.0), progress.sse_after), progress.sse);
+  }
 };
 
 // The squared norms of each kept column times its coefficient, added up.
@@ -141,24 +216,7 @@ C squared_terms(const Inverse<C>& inverse, Centred<C> kept, const Refined<C>& fi
   return total;
 }
 
-// The share of a coefficient below which an error does not show in float64.
-inline constexpr double kUnseenShare = kEpsilon / 8;
-
 // Refinement resolves the other rows down to this share of a spike that the fit explains.
 inline constexpr double kLeastResolved = 1e-38;
-
-// What the statistics need to know of y itself.
-template <class C>
-struct Level {
-  // Their sum is what `explained` is measured from. The mean is NaN where y does not vary.
-  C origin = 0.0, mean = 0.0;
-  C y_norm = 0.0;
-
-  static Level of(const Start<C>& start, const C& y_origin, MaskOf<C> spans_constant) {
-    const C mean = only(spans_constant, start.shifted / start.weight);
-    return {only(spans_constant, y_origin), select(start.spread > 0.0, mean, C(kNaN)),
-            sqrt(start.squares)};
-  }
-};
 
 }  // namespace lw::ols

@@ -117,8 +117,17 @@ class WindowFit {
 
   FitSums<D, Lanes> fit_sums(bool intercept, const D& rank, LanesRef nan_mask, LanesRef sse,
                              LanesRef explained) const {
-    return {intercept, rows_, effective_rows_, relevance_scale_, rank, 0.0,
-            nan_mask,  sse,   explained,       explained + sse,  1.0};
+    return {D(intercept ? 1.0 : 0.0),
+            rows_,
+            effective_rows_,
+            relevance_scale_,
+            rank,
+            0.0,
+            nan_mask,
+            sse,
+            explained,
+            explained + sse,
+            1.0};
   }
 
   MergedDesign<Fixed, D, Lean> design_;
