@@ -1,6 +1,9 @@
 // Products of blocks of columns. See across.hpp for V and C.
 #pragma once
 
+#include <cassert>
+#include <span>
+
 #include "base/buffer.hpp"
 #include "base/paths.hpp"
 #include "linalg/across.hpp"
@@ -77,6 +80,20 @@ double weighted_sum(const double* weights, Index begin, Index end, auto value_at
   for (; begin < end; ++begin)
     total += weights ? weights[begin] * value_at(begin) : value_at(begin);
   return total;
+}
+
+inline double inner_product(std::span<const double> one, std::span<const double> other) {
+  assert(one.size() == other.size());
+  return weighted_sum(one.data(), 0, std::ssize(one), [other](Index i) { return other[i]; });
+}
+
+inline double largest_size(std::span<const double> values) {
+  Lanes most = 0.0;
+  for (; values.size() >= kLanes; values = values.subspan(kLanes))
+    most = max(abs(Lanes::load(values.data())), most);
+  double rest = largest(most);
+  for (const double value : values) rest = max(abs(value), rest);
+  return rest;
 }
 
 // Adds the product of columns i and j to entry (i, j) of a row-major square, for i <= j.

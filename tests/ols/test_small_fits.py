@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from exact import exact_fit, exact_robust_errors, worst_digits
-from helpers import assert_close, assert_same_bits, results
+from helpers import assert_close, assert_same_bits, paths_of, results
 from numpy.testing import assert_allclose, assert_array_equal
 
 import leastwise as lw
@@ -32,16 +32,23 @@ def uneven_groups(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("cov", ["classical", "HC1", "HC3"])
+@pytest.mark.parametrize("cov", ["classical", "HC1", "HC3", "HAC", "HAC on times", "cluster"])
 def test_a_group_has_the_bits_that_it_has_alone(seed, cov):
     y, X, group, weights = uneven_groups(seed)
-    options = {"cov": cov, "intercept": seed % 4 != 1}
-    whole = results(lw.ols(y, X, weights=weights, by=group, **options))
+    options = {"cov": cov.split()[0], "intercept": seed % 4 != 1}
+    if "HAC" in cov:
+        options["hac_lags"] = seed
+    keys = np.random.default_rng(seed).integers(40, size=len(y))
+    name_of_keys = {"HAC on times": "time", "cluster": "clusters"}.get(cov)
+    by_row = {name_of_keys: keys} if name_of_keys else {}
+    if weights is not None:
+        by_row["weights"] = weights
+    whole = results(lw.ols(y, X, by=group, **by_row, **options))
     for key in range(group.max() + 1):
         rows = group == key
-        own_weights = None if weights is None else weights[rows]
+        own = {name: values[rows] for name, values in by_row.items()}
         expected = {name: whole[name][rows if name in BY_ROW else key] for name in whole}
-        assert_same_bits(lw.ols(y[rows], X[rows], weights=own_weights, **options), expected)
+        assert_same_bits(lw.ols(y[rows], X[rows], **own, **options), expected)
 
 
 @pytest.mark.parametrize("gaps", [0, 0.3])
@@ -74,6 +81,35 @@ def test_groups_against_statsmodels(rng, cov, columns):
         assert_allclose(fit.resid[rows], right.resid, atol=1e-13)
         units = right.model.wexog / np.linalg.norm(right.model.wexog, axis=0)
         assert_allclose(fit.condition_number[key], np.linalg.cond(units), rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["HAC", "hac-groupsum", "cluster"])
+@pytest.mark.parametrize("lags", [0, 3, 30])
+def test_sums_over_rows_in_groups_with_gaps_against_statsmodels(rng, kind, lags):
+    group = np.arange(11).repeat(rng.integers(25, 70, 11))
+    X, y = rng.normal(size=(len(group), 2)), rng.normal(size=len(group))
+    y[rng.random(len(y)) < 0.15] = np.nan
+    keys = rng.integers(12, size=len(y))
+    options = {
+        "HAC": {"cov": "HAC", "hac_lags": lags},
+        "hac-groupsum": {"cov": "HAC", "hac_lags": min(lags, 5), "time": keys},
+        "cluster": {"cov": "cluster", "clusters": keys},
+    }[kind]
+    paths = paths_of(lambda: lw.ols(y, X, by=group, **options))
+    assert "fits in lanes" in paths
+    assert "fits that leave the lanes" not in paths
+    fit = lw.ols(y, X, by=group, **options)
+    for key in range(11):
+        rows = (group == key) & np.isfinite(y)
+        codes = np.unique(keys[rows], return_inverse=True)[1]
+        keywords = {
+            "HAC": {"maxlags": lags},
+            "hac-groupsum": {"maxlags": min(lags, 5), "time": codes, "use_correction": False},
+            "cluster": {"groups": codes},
+        }[kind]
+        right = sm.OLS(y[rows], sm.add_constant(X[rows])).fit(cov_type=kind, cov_kwds=keywords)
+        assert_allclose(fit.coef_cov[key], right.cov_params(), rtol=1e-9)
+        assert_allclose(fit.test([0, 1, -1]).se[key], right.t_test([0, 1, -1]).sd[0, 0])
 
 
 @pytest.mark.parametrize("level", [0, 1e5])

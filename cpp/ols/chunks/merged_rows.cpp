@@ -1,17 +1,8 @@
 #include "ols/chunks/merged_rows.hpp"
 
-#include <numeric>
-
 #include "ols/factor/factorisation.hpp"
 
 namespace lw::ols {
-namespace {
-
-double squares_of(const std::vector<double>& vector) {
-  return std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0);
-}
-
-}  // namespace
 
 MergedRows::MergedRows(const Options& options, const ChunkSums& sums)
     : RowPasses(options, nullptr, sums.columns, 0), sums_(sums) {
@@ -44,7 +35,7 @@ Start<double> MergedRows::start(std::span<const int> of_columns) const {
   for (Index i = 0; i <= ones; ++i) found.weight += std::pow(sums_.entry(i, ones), 2);
   const double level = intercept() ? transform.y_origin : 0, from_level = product(ones, y);
   found.shifted = from_level + (level - transform.y_origin) * found.weight;
-  found.squares = max(0.0, squares_of(y) + level * (2 * from_level + level * found.weight));
+  found.squares = max(0.0, inner_product(y, y) + level * (2 * from_level + level * found.weight));
   found.spread = sums_.y_varies ? 1 : 0;
   for (const int j : of_columns) found.gradient.push_back(product(place_of(j), y));
   return found;
@@ -72,7 +63,7 @@ Misfit<double> MergedRows::measure(std::span<const int> of_columns,
     for (Index i = 0; i <= place_of(j); ++i)
       left[i] -= sums_.entry(i, place_of(j)) * steps[j].value();
   }
-  misfit.sse = {max(0.0, misfit.sse.value() + squares_of(left))};
+  misfit.sse = {max(0.0, misfit.sse.value() + inner_product(left, left))};
 
   const double of_ones = product(place_of(0), left);
   for (const int j : of_columns) {

@@ -75,6 +75,18 @@ bool AbsorbedFit::has_gaps_of_design() const {
   return true;
 }
 
+// Finds the singletons, and gives Levels::count_beside_clusters, where the errors need those.
+std::optional<Index> AbsorbedFit::compare_with_clusters() {
+  if (!is_by_cluster(options_.cov)) return {};
+  const Levels& levels = effects_.levels();
+  is_singleton_ = levels.find_singletons();
+  if (!is_singleton_.empty()) is_singleton_.resize(sample_.count);
+  absorbed_.is_singleton = is_singleton_;
+  absorbed_.singletons = double(std::ranges::count(is_singleton_, 1));
+  if (options_.cov != CovarianceKind::kCluster) return {};
+  return levels.count_beside_clusters(clusters_, is_singleton_);
+}
+
 void AbsorbedFit::load_design() {
   const Index count = sample_.count;
   std::atomic<bool> has_gaps = false;
@@ -106,23 +118,11 @@ void AbsorbedFit::load_design() {
   }
   const double* const weights = weights_.empty() ? nullptr : weights_.data();
   left_.allocate(count, given_.regressors, weights);
-  effects_.assign(sample_, weights);
-}
-
-void AbsorbedFit::describe_design() {
-  const Levels& levels = effects_.levels();
+  std::optional<Index> counted;
+  effects_.assign(sample_, weights, threads_, [&] { counted = compare_with_clusters(); });
   absorbed_.rank = double(effects_.rank());
-  if (is_by_cluster(options_.cov)) {
-    is_singleton_ = levels.find_singletons();
-    if (!is_singleton_.empty()) is_singleton_.resize(sample_.count);
-    absorbed_.is_singleton = is_singleton_;
-    absorbed_.singletons = double(std::ranges::count(is_singleton_, 1));
-  }
-  if (options_.cov == CovarianceKind::kCluster) {
-    const std::optional<Index> counted = levels.count_beside_clusters(clusters_, is_singleton_);
-    // Each singleton adds one to the rank.
-    absorbed_.nested_rank = counted ? absorbed_.rank - absorbed_.singletons - double(*counted) : 0;
-  }
+  // Each singleton adds one to the rank.
+  absorbed_.nested_rank = counted ? absorbed_.rank - absorbed_.singletons - double(*counted) : 0;
   if (wants_leverage_) {
     leverage_.assign(packs_for(sample_.count) * kLanes, 0.0);
     effects_.find_leverage(leverage_.data());
@@ -249,10 +249,7 @@ void AbsorbedFit::fit(Index target, const Destination& destination, const RowPla
     copy_column(0);
     is_shared = has_gaps_of_design();
   }
-  if (!is_shared) {
-    load_design();
-    describe_design();
-  }
+  if (!is_shared) load_design();
   const double fewest = absorbed_.rank - 1 + options_.fewest_rows(given_.regressors, sample_.group);
   const bool enough =
       double(effects_.levels().usable_rows()) >= std::max({1.0, fewest, options_.min_obs});

@@ -31,8 +31,8 @@ class AbsorbedFit {
   bool is_usable(Index i) const { return weights_.empty() || weights_[i] > 0; }
   bool copy_column(int j);
   bool has_gaps_of_design() const;
+  std::optional<Index> compare_with_clusters();
   void load_design();
-  void describe_design();
   bool is_explained(int j) const;
   bool remove_effects(int columns);
   bool needs_low_parts(const Fit& fit) const;

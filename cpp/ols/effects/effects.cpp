@@ -10,14 +10,6 @@ namespace {
 
 constexpr Index kRowsPerCheck = 1 << 16;
 
-double largest_of(const double* values, Index begin, Index end) {
-  Lanes most = 0.0;
-  for (; begin + kLanes <= end; begin += kLanes) most = max(abs(Lanes::load(values + begin)), most);
-  double rest = largest(most);
-  for (; begin < end; ++begin) rest = max(abs(values[begin]), rest);
-  return rest;
-}
-
 DoubleDouble<double> exact_total(Index begin, Index end, auto term_at) {
   DoubleDouble<double> total;
   if (end - begin >= Index{4} * kLanes) {
@@ -46,8 +38,9 @@ struct Effects::Sweep {
   std::vector<double> sums;    // of those by inner level, weighted, but only over links
 };
 
-void Effects::assign(const Sample& sample, const double* weights) {
-  levels_.assign(sample, weights);
+void Effects::assign(const Sample& sample, const double* weights, Threads threads,
+                     const std::function<void()>& meanwhile) {
+  levels_.assign(sample, weights, threads);
   outer_weights_.resize(levels_.count(Levels::kOuter));
   for (Index outer = 0; outer < std::ssize(outer_weights_); ++outer) {
     const Index begin = levels_.starts[outer], end = levels_.starts[outer + 1];
@@ -56,7 +49,16 @@ void Effects::assign(const Sample& sample, const double* weights) {
                         : double(end - begin);
   }
   total_weight_ = std::accumulate(outer_weights_.begin(), outer_weights_.end(), 0.0);
-  if (levels_.ways > 1) links_.emplace(levels_);
+  if (levels_.ways == 1) return meanwhile();
+  parallel_for(2, threads, [&]() -> Worker {
+    return [&](Index task) {
+      if (task == 0) {
+        links_.emplace(levels_);
+      } else {
+        meanwhile();
+      }
+    };
+  });
 }
 
 Index Effects::rank() const {
@@ -107,7 +109,7 @@ Effects::Sweep Effects::remove_outer(double* values, ColumnEffects& effects,
       effect += {mean};
     }
     sweep.moved = max(abs(mean), sweep.moved);
-    sweep.size = max(largest_of(values, begin, end), sweep.size);
+    sweep.size = max(largest_size({values + begin, values + end}), sweep.size);
     sweep.squares +=
         weighted_sum(weights, begin, end, [&](Index at) { return values[at] * values[at]; });
     if (!is_link) continue;
@@ -137,7 +139,7 @@ std::optional<ColumnEffects> Effects::remove(double* column) const {
   for (int key = 0; key < levels_.ways; ++key) effects.of_levels[key].resize(levels_.count(key));
   // A power of two changes no digit, so values of an ordinary size stay as they are.
   constexpr double kOrdinary = 0x1p100;
-  const double size = unit_for(largest_of(values, 0, used));
+  const double size = unit_for(largest_size({values, values + used}));
   if (size > kOrdinary || size < 1 / kOrdinary) effects.unit = size;
   for (Index place = 0; effects.unit != 1 && place < used; ++place) values[place] /= effects.unit;
 

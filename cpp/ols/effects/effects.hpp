@@ -22,7 +22,9 @@ class Effects {
   explicit Effects(const Keys& keys) : levels_(keys) {}
 
   // Comes before all else. See Levels::assign.
-  void assign(const Sample& sample, const double* weights);
+  // Another thread may run `meanwhile`, which may use levels() and nothing else.
+  void assign(const Sample& sample, const double* weights, Threads threads,
+              const std::function<void()>& meanwhile);
 
   const Levels& levels() const { return levels_; }
   // That of the dummies.

@@ -31,11 +31,11 @@ bool Levels::take_codes(const Sample& sample, int key) {
 // In the order of their first usable rows.
 void Levels::number(const Sample& sample, const double* given_weights, int key) {
   constexpr Index kUnseen = -1;
-  level_of_code_.resize(keys_.most_levels - Keys::kNull, kUnseen);
-  const auto level_at = [&](Index i) -> Index& {
-    return level_of_code_[keys_.of(key, sample.row(i)) - Keys::kNull];
-  };
   Numbered& numbered = numbered_[key];
+  numbered.level_of_code.resize(keys_.most_levels - Keys::kNull, kUnseen);
+  const auto level_at = [&](Index i) -> Index& {
+    return numbered.level_of_code[keys_.of(key, sample.row(i)) - Keys::kNull];
+  };
   std::vector<Index>& levels = numbered.own;
   levels.resize(sample.count);
   numbered.sizes.clear();
@@ -83,12 +83,14 @@ void Levels::sort(Index rows, const double* given_weights) {
   inner = inner_.data();
 }
 
-void Levels::assign(const Sample& sample, const double* given_weights) {
+void Levels::assign(const Sample& sample, const double* given_weights, Threads threads) {
   const bool is_whole = !given_weights && !sample.grouping.order && sample.count == keys_.rows;
-  for (int key = 0; key < ways; ++key) {
-    if (!is_whole || !take_codes(sample, key)) number(sample, given_weights, key);
-    check_interrupt();
-  }
+  parallel_for(ways, threads, [&]() -> Worker {
+    return [&](Index key) {
+      if (!is_whole || !take_codes(sample, int(key))) number(sample, given_weights, int(key));
+      check_interrupt();
+    };
+  });
   if (count(kInner) > count(kOuter)) std::swap(numbered_[kOuter], numbered_[kInner]);
 
   const std::vector<Index>& sizes = numbered_[kOuter].sizes;

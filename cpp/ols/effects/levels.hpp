@@ -18,7 +18,7 @@ class Levels {
   explicit Levels(const Keys& keys) : ways(int(keys.ways)), keys_(keys) {}
 
   // `weights` has one for each row, and 0 for an unusable one. It is null if all are 1.
-  void assign(const Sample& sample, const double* weights);
+  void assign(const Sample& sample, const double* weights, Threads threads);
 
   // Of the levels that have a usable row.
   Index count(int key) const { return std::ssize(numbered_[key].sizes); }
@@ -48,6 +48,7 @@ class Levels {
   struct Numbered {
     const Index* of_rows = nullptr;  // the codes themselves, where they will do
     std::vector<Index> own, sizes;
+    std::vector<Index> level_of_code;  // from Keys::kNull on; -1 between calls
     bool ascends = false;
   };
 
@@ -57,7 +58,6 @@ class Levels {
 
   Keys keys_;
   std::array<Numbered, 2> numbered_;
-  std::vector<Index> level_of_code_;  // from Keys::kNull on; -1 between calls
   std::vector<Index> rows_, inner_;
   std::vector<double> weights_;
 };

@@ -13,16 +13,6 @@ namespace {
 constexpr Index kMostCellsAsEdges = 4;
 constexpr Index kLevelsPerCheck = 1 << 12;
 
-double largest_size(const std::vector<double>& values) {
-  double most = 0;
-  for (const double value : values) most = max(abs(value), most);
-  return most;
-}
-
-double inner_product(const std::vector<double>& one, const std::vector<double>& other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
-}
-
 }  // namespace
 
 Links::Links(const Levels& levels)

@@ -14,7 +14,10 @@ LaneFitter<Designs>::LaneFitter(const Call& call)
       designs_(call),
       rows_(designs_.rows()),
       qr_(designs_.qr()),
-      vectors_(Index{kVectors} * columns_) {}
+      vectors_(Index{kVectors} * columns_) {
+  if (is_by_cluster(options_.cov))
+    clusters_.emplace(call.clusters, options_.intercept ? columns_ : columns_ - 1);
+}
 
 template <class Designs>
 void LaneFitter<Designs>::converge(const Stepper<V>& stepper, MaskOf<V> is_live,

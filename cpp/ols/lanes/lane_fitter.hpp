@@ -4,7 +4,7 @@
 #pragma once
 
 #include "ols/call.hpp"
-#include "ols/lanes/lane_design.hpp"
+#include "ols/lanes/lane_clusters.hpp"
 #include "ols/report/residual_sums.hpp"
 
 namespace lw::ols {
@@ -46,8 +46,10 @@ class LaneFitter {
   void refine();
   // lane_report.hpp
   ResidualSums<V> pass_over_residuals();
-  MaskOf<V> find_meat();
-  MaskOf<V> find_covariance();
+  MaskOf<V> find_meat(std::span<const Seat> seats);
+  MaskOf<V> has_clusters() const;
+  V cluster_floor() const;
+  MaskOf<V> find_covariance(std::span<const Seat> seats);
   void report_coefficients(const Writer& put);
   void report_matrices(const V& noise, const Writer& put);
   void predict_gaps();
@@ -61,6 +63,7 @@ class LaneFitter {
   const LaneRows<V, D>& rows_;
   const LaneFactorisation<V>& qr_;
   Solution fit_{};
+  std::optional<LaneClusters<V>> clusters_;
 
   // Memory that the stages use again.
   Buffer scratch_, matrix_;

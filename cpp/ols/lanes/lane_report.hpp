@@ -72,7 +72,7 @@ auto LaneFitter<Designs>::pass_over_residuals() -> ResidualSums<V> {
 
 // Returns the lanes where a leverage is too near 1.
 template <class Designs>
-auto LaneFitter<Designs>::find_meat() -> MaskOf<V> {
+auto LaneFitter<Designs>::find_meat(std::span<const Seat> seats) -> MaskOf<V> {
   const Index size = qr_.inverse.size;
   const bool divides = needs_leverage(options_.cov);
   const D* const leverage = divides ? designs_.leverage() : nullptr;
@@ -80,6 +80,8 @@ auto LaneFitter<Designs>::find_meat() -> MaskOf<V> {
   V* const memory = reserve_for<V>(scratch_, 2 * size * kBlockStride);
   const V least_room = max(qr_.inverse.rounding, V(kRoomOfSpike));
   MaskOf<V> has_little_room{};
+  const Index lags = options_.cov == CovarianceKind::kHac ? options_.hac_lags : 0;
+  if (clusters_) clusters_->assign(seats, rows_.whole, lags);
   rows_.whole.for_each_part([&](const Block<V, D>& block) {
     V pulls[kBlockPacks];
     for (Index i = 0; i < block.packs; ++i) {
@@ -91,22 +93,41 @@ auto LaneFitter<Designs>::find_meat() -> MaskOf<V> {
     }
     const Columns<V> q = orthonormal_rows(block, kept(), qr_.inverse, memory, kBlockStride);
     scale_rows(q, pulls);
-    add_products(q, meat_.data());
+    if (clusters_) {
+      clusters_->add(block.first, q);
+    } else {
+      add_products(q, meat_.data());
+    }
   });
-  const V df = rows_.nobs - double(size);
-  complete_square<V>(meat_.data(), size,
-                     options_.cov == CovarianceKind::kHc1 ? rows_.nobs / df : 1.0);
+  if (clusters_) clusters_->add_squares(meat_.data());
+  const V df = rows_.nobs - double(size), count = clusters_ ? clusters_->count : rows_.nobs;
+  complete_square(meat_.data(), size, small_sample_factor(options_, rows_.nobs, df, count));
   return has_little_room;
+}
+
+// As Meat::has_clusters.
+template <class Designs>
+auto LaneFitter<Designs>::has_clusters() const -> MaskOf<V> {
+  if (!clusters_) return MaskOf<V>{};
+  return options_.cov == CovarianceKind::kCluster ? !MaskOf<V>{} : clusters_->count < rows_.nobs;
+}
+
+template <class Designs>
+auto LaneFitter<Designs>::cluster_floor() const -> V {
+  if (!clusters_) return 0.0;
+  return only(has_clusters(),
+              floor_of_clusters(qr_.inverse.rounding, rows_.nobs, fit_.refined.sse));
 }
 
 // Leaves it by column. Returns the lanes where it is in doubt.
 template <class Designs>
-auto LaneFitter<Designs>::find_covariance() -> MaskOf<V> {
+auto LaneFitter<Designs>::find_covariance(std::span<const Seat> seats) -> MaskOf<V> {
   const Index size = qr_.inverse.size, first = columns_ - size;
   const bool whole = call_.outputs.wants(kCoefCov);
   errors_.assign(columns_, V(0.0));
   covariance_.assign(whole ? columns_ * columns_ : 0, V(0.0));
-  if (!call_.outputs.wants_errors() && !call_.outputs.wants(kMeat)) return MaskOf<V>{};
+  if (!call_.outputs.wants_errors() && !call_.outputs.wants(kMeat, kClusters, kTimes))
+    return MaskOf<V>{};
 
   Readout<V> readout{qr_.inverse.g.data(), size, size, true};
   V of_line[4];
@@ -119,11 +140,15 @@ auto LaneFitter<Designs>::find_covariance() -> MaskOf<V> {
   V *const matrix = reserve_for<V>(matrix_, size * size), *const product = vector(kTurned);
   MaskOf<V> is_doubtful{};
   if (is_sandwich(options_.cov)) {
-    is_doubtful = find_meat();
+    is_doubtful = find_meat(seats);
+    const V floor = cluster_floor();
     sandwich_covariance(readout, meat_.data(), whole, product, matrix);
     for (Index i = 0; i < size; ++i) {
       const V terms = terms_of_variance(readout, i, meat_.data(), size + 1);
-      is_doubtful = is_doubtful || has_cancelled(matrix[i * size + i], terms) || is_nan(terms);
+      const V variance = matrix[i * size + i];
+      const MaskOf<V> may_be_rounding = variance < 2.0 * floor * readout.times(i, readout.row(i));
+      is_doubtful =
+          is_doubtful || has_cancelled(variance, terms) || may_be_rounding || is_nan(terms);
     }
   } else {
     classical_covariance(readout, whole, matrix);
@@ -178,8 +203,8 @@ void LaneFitter<Designs>::report_matrices(const V& noise, const Writer& put) {
     }
     if (has_meat && i < size) trace += meat_[i * size + i];
   }
-  put(kVarianceFloor, 0, put.or_zero(kRoundingOfMeat * trace));
-  put(kVarianceFloor, 1, V(0.0));
+  put(kVarianceFloor, 0, put.or_zero(cluster_floor() + kRoundingOfMeat * trace));
+  put(kVarianceFloor, 1, only(put.exists && has_clusters(), V(kNaN)));
   put(kNullSlack, 0, V(0.0));
 }
 
@@ -271,7 +296,12 @@ auto LaneFitter<Designs>::report(std::span<const Seat> seats) -> Doubts {
   }
 
   Doubts doubts;
-  doubts.errors = find_covariance() && fit_.is_clear;
+  doubts.errors = find_covariance(seats) && fit_.is_clear;
+  if (clusters_) {
+    put(kClusters, 0, put.or_nan(clusters_->count));
+    put(kClusters, 1, put.or_nan(0.0));
+    put(kTimes, 0, put.or_nan(clusters_->count));
+  }
   const V noise = is_sandwich(options_.cov) ? unit_noise(rows_.nobs - of_fit.rank, of_fit.nan_mask)
                                             : of_fit.noise(options_.cov == CovarianceKind::kKnown);
   report_errors(Errors<V, V>{columns_ - 1, options_.intercept, errors_.data(), covariance_.data(),

@@ -13,7 +13,10 @@ Index most_rows_in_lanes(const Call& call) {
   constexpr Index kMostNumbers = 2304;
   const Options& options = call.options;
   const Index size = call.panel.regressors + (options.intercept ? 1 : 0);
-  if (is_by_cluster(options.cov) || !call.is_plain() || size > kLargestInLanes) return -1;
+  // LaneClusters takes one way, and each lag costs it as much as a row.
+  constexpr Index kMostLags = 256;
+  if (call.clusters.ways > 1 || options.hac_lags > kMostLags) return -1;
+  if (!call.is_plain() || size > kLargestInLanes) return -1;
   return kMostNumbers / (call.panel.regressors + 2);
 }
 

@@ -56,6 +56,10 @@ ClusterSums::ClusterSums(const ScaledRows& rows, const Clusters& clusters, Index
   if (!memory.entries[way])
     memory.entries[way].reset(new ClusterMemory::Entry[clusters.most_levels]);
   entries_ = memory.entries[way].get();
+}
+
+void ClusterSums::find_last_rows() {
+  if (!codes_) return;
   for (Index i = 0; i < sample_.count; ++i) entries_[codes_[sample_.row(i)]] = {i, kNoSlot};
 }
 

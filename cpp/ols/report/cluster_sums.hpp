@@ -50,6 +50,8 @@ class ClusterSums {
   ClusterSums(const ScaledRows& rows, const Clusters& clusters, Index way, Index size,
               ClusterMemory& memory);
 
+  // Comes first.
+  void find_last_rows();
   // Takes the scores of the sample's rows from `first` on, where those are `usable`. Blocks must
   // come in order.
   void add(Index first, const double* usable, const Columns<Lanes>& scores);

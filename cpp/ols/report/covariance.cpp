@@ -13,14 +13,11 @@ namespace {
 double factor_of(const Fit& fit, const ScoreSums& sums, std::size_t way) {
   const RowPasses& rows = fit.rows;
   const double n = rows.counts.effective_rows, df = n - fit.qr->rank.value;
-  if (rows.options.cov == CovarianceKind::kHc1) return n / df;
-  if (rows.options.cov == CovarianceKind::kHac) return 1 / double(rows.options.hac_lags + 1);
-  if (rows.options.cov != CovarianceKind::kCluster) return 1;
   const double spared = rows.absorbed ? rows.absorbed->nested_rank : 0;
   // Each singleton took one degree of freedom too.
   const double counted = n - (rows.absorbed ? rows.absorbed->singletons : 0);
-  const double clusters = sums.cluster_counts[way];
-  const double factor = clusters * per_degree(clusters - 1) * (counted - 1) / (df + spared);
+  const double factor =
+      small_sample_factor(rows.options, counted, df + spared, sums.cluster_counts[way]);
   // Rows that share both keys are counted by each, so the third way takes them off once.
   return way == 2 ? -factor : factor;
 }
@@ -138,11 +135,10 @@ Meat find_meat(const Fit& fit, ScoreSums sums, Index size) {
   const double evidence = rows.counts.nobs - (rows.absorbed ? rows.absorbed->singletons : 0);
   meat.has_clusters = kind == CovarianceKind::kCluster ||
                       (kind == CovarianceKind::kHac && meat.cluster_counts[0] < evidence);
-  // Some sums over a cluster are zero whatever y is, as where a dummy marks the cluster. What
-  // rounding leaves of them is below this, for a unit vector in the orthonormal basis.
-  constexpr double kMostShareOfRow = 1e-5;
-  const double share = min(fit.qr->inverse.rounding, kMostShareOfRow / std::sqrt(rows.counts.nobs));
-  if (meat.has_clusters) meat.cluster_floor = share * share * fit.solution.sse;
+  if (meat.has_clusters) {
+    meat.cluster_floor =
+        floor_of_clusters(fit.qr->inverse.rounding, rows.counts.nobs, fit.solution.sse);
+  }
   return meat;
 }
 

@@ -4,6 +4,8 @@
 
 #include "base/parallel.hpp"
 #include "linalg/products.hpp"
+#include "model/options.hpp"
+#include "model/statistics.hpp"
 
 namespace lw::ols {
 
@@ -76,6 +78,32 @@ MaskOf<C> has_cancelled(const C& variance, const C& terms) {
 
 // A variance in the orthonormal basis that is below this share of the meat's trace is rounding.
 inline constexpr double kRoundingOfMeat = 4 * kEpsilon;
+
+// What the squares of the scores are multiplied by. `rows` are those that are evidence of a
+// variance, and `df` is what the coefficients leave of them.
+template <class C>
+C small_sample_factor(const Options& options, const C& rows, const C& df, const C& clusters) {
+  switch (options.cov) {
+    case CovarianceKind::kHc1:
+      return rows / df;
+    case CovarianceKind::kHac:
+      return 1 / double(options.hac_lags + 1);
+    case CovarianceKind::kCluster:
+      return clusters * per_degree<C>(clusters - 1.0) * (rows - 1.0) / df;
+    default:
+      return 1.0;
+  }
+}
+
+// Some sums over a cluster are zero whatever y is, as where a dummy marks the cluster. What
+// rounding leaves of them is below this, for a unit vector in the orthonormal basis. `rounding` is
+// Inverse's.
+template <class C>
+C floor_of_clusters(const C& rounding, const C& rows, const C& sse) {
+  constexpr double kMostShareOfRow = 1e-5;
+  const C share = min(rounding, kMostShareOfRow / sqrt(rows));
+  return share * share * sse;
+}
 
 // Copies the upper triangle to the lower one, times a factor.
 template <class C>

@@ -111,6 +111,7 @@ using Ways = std::span<const std::unique_ptr<ClusterSums>>;
 
 void add_on_one_thread(const ScaledRows& rows, const Scorer& scorer, Ways ways) {
   ScoreSums unused;
+  for (const auto& way : ways) way->find_last_rows();
   for (Index index = 0; index < rows.blocks(); ++index) {
     if (index > 0) check_interrupt();
     const Block<Lanes> block = rows.block(index, rows.scratch());
@@ -121,17 +122,17 @@ void add_on_one_thread(const ScaledRows& rows, const Scorer& scorer, Ways ways) 
   }
 }
 
-// Each way takes the rows in order. So the threads first share the scores of a *batch* of blocks,
-// and then the ways.
+// Each way takes the rows in order. So while the threads find the scores of one *batch* of blocks,
+// each way takes those of the batch before.
 void add_on_threads(const ScaledRows& rows, const Scorer& scorer, Ways ways, Threads threads) {
-  constexpr Index kPacksInBatch = (Index{1} << 21) / sizeof(Lanes);  // to stay in the caches
+  constexpr Index kPacksInBatch = (Index{1} << 20) / sizeof(Lanes);  // to stay in the caches
   const Index block_size = (scorer.size + 1) * kBlockStride;  // the last column marks the evidence
   const Index batch = std::max<Index>(threads.count, kPacksInBatch / block_size);
   const Index packs = packs_for(rows.source.sample.count);
   Buffer buffer;
-  buffer.reserve(batch * block_size);
+  buffer.reserve(2 * batch * block_size);
   const auto scores_of = [&](Index index) {
-    return Columns<Lanes>{buffer.data() + index % batch * block_size, scorer.size,
+    return Columns<Lanes>{buffer.data() + index % (2 * batch) * block_size, scorer.size,
                           std::min(kBlockPacks, packs - index * kBlockPacks), kBlockStride};
   };
   const auto find_scores = [&](Index index, Scratch& scratch) {
@@ -142,6 +143,7 @@ void add_on_threads(const ScaledRows& rows, const Scorer& scorer, Ways ways, Thr
     mark_evidence(rows, block, kept[scorer.size]);
   };
   const auto add_batch = [&](Index first, ClusterSums& way) {
+    if (first < 0) return way.find_last_rows();
     for (Index index = first; index < std::min(first + batch, rows.blocks()); ++index) {
       const Columns<Lanes> scores = scores_of(index);
       way.add(index * kBlockPacks * kLanes, doubles(scores[scorer.size]), scores);
@@ -149,15 +151,15 @@ void add_on_threads(const ScaledRows& rows, const Scorer& scorer, Ways ways, Thr
   };
 
   std::vector<Index> tasks;
-  for (Index first = 0; first < rows.blocks(); first += batch)
-    tasks.insert(tasks.end(), {std::min(batch, rows.blocks() - first), std::ssize(ways)});
+  for (Index first = 0; first < rows.blocks() + batch; first += batch)
+    tasks.push_back(std::ssize(ways) + std::clamp<Index>(rows.blocks() - first, 0, batch));
   parallel_stages(tasks, threads, [&]() -> StageWorker {
     return [&, scratch = std::make_shared<Scratch>()](int stage, Index task) {
-      const Index first = stage / 2 * batch;
-      if (stage % 2 == 0) {
-        find_scores(first + task, *scratch);
+      const Index first = stage * batch;
+      if (task < std::ssize(ways)) {
+        add_batch(first - batch, *ways[ways.size() - 1 - task]);  // the last has the most clusters
       } else {
-        add_batch(first, *ways[ways.size() - 1 - task]);  // the last way has the most clusters
+        find_scores(first + task - std::ssize(ways), *scratch);
       }
     };
   });

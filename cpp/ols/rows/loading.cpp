@@ -59,7 +59,7 @@ bool has_slabs(Index rows, int columns) { return count_slabs(rows, columns) > 1;
 
 struct ScaledRows::Survey {
   RowCounts counts;
-  double heaviest = 0, lightest = kInfinity;
+  double heaviest = 0;
   bool has_lost_weights = false;  // that underflowed
   std::vector<double> sizes;      // the largest weighted entry of each column. The first is y's
 
@@ -78,7 +78,7 @@ struct ScaledRows::Survey {
     counts.nobs += sum(usable);
     counts.weighted_rows += sum(weighted);
     has_lost_weights = has_lost_weights || any(is_lost);
-    lightest = min(lightest, smallest(least));
+    counts.lightest_weight = min(counts.lightest_weight, smallest(least));
 
     const Index first_row = block.first * kLanes;
     Index last = block.packs * kLanes - 1;
@@ -101,13 +101,13 @@ struct ScaledRows::Survey {
     counts.newest_row = std::max(counts.newest_row, later.counts.newest_row);
     if (later.heaviest > heaviest) counts.heaviest_row = later.counts.heaviest_row;
     heaviest = max(heaviest, later.heaviest);
-    lightest = min(lightest, later.lightest);
+    counts.lightest_weight = min(counts.lightest_weight, later.counts.lightest_weight);
     has_lost_weights = has_lost_weights || later.has_lost_weights;
     for (std::size_t j = 0; j < sizes.size(); ++j) sizes[j] = max(sizes[j], later.sizes[j]);
   }
 
   bool has_moderate_weights() const {
-    return needs_no_scale(heaviest) && std::ilogb(lightest) > kLightestExponent;
+    return needs_no_scale(heaviest) && std::ilogb(counts.lightest_weight) > kLightestExponent;
   }
 };
 
@@ -125,8 +125,8 @@ ScaledRows::ScaledRows(const Source& given, Lanes* y, RowMemory& memory)
   const Survey found = survey();
   counts = found.counts;
   counts.effective_rows = counts.nobs;
-  counts.lightest_weight = found.lightest;
-  counts.has_wide_weights = found.lightest < found.heaviest * kWideWeights;
+  is_complete_ = !source.panel.weights && counts.nobs == double(source.sample.count);
+  counts.has_wide_weights = counts.lightest_weight < found.heaviest * kWideWeights;
   if (source.sample.relevance) count_relevant_rows(source.sample, doubles(whole_.usable), counts);
   if (counts.weighted_rows == 0) return;
 
@@ -219,7 +219,7 @@ bool ScaledRows::needs_scaling(const Survey& survey) const {
 void ScaledRows::scale_weights(const Survey& survey) {
   constexpr int kHeaviestExponent = 800;
   Lanes* const weights = writable(whole_.weights);
-  const int top = std::ilogb(survey.heaviest), bottom = std::ilogb(survey.lightest);
+  const int top = std::ilogb(survey.heaviest), bottom = std::ilogb(counts.lightest_weight);
   const int needed = std::clamp(bottom - kLightestExponent, top - kHeaviestExponent, top);
   const int exponent = survey.has_moderate_weights() ? 0 : needed / 2;
   transform.root_weight_exponent = exponent;

@@ -53,7 +53,7 @@ class RowPasses {
         absorbed(absorbed),
         restrictions(options.restrictions_of(group)),
         columns(columns),
-        group(group) {}
+        fewest_rows(options.fewest_rows(columns - 1, group)) {}
   RowPasses(const RowPasses&) = delete;
   virtual ~RowPasses() = default;
 
@@ -102,7 +102,7 @@ class RowPasses {
   const Absorbed* absorbed;          // or absent
   const Restrictions* restrictions;  // in the user's units, or absent
   int columns;
-  Index group;
+  int fewest_rows;  // that can determine the coefficients
   RowCounts counts;
   Transform transform;
 };

@@ -38,6 +38,15 @@ void read_block(const Source& source, Index first, Index packs, const Lanes* y,
   }
 }
 
+void read_complete_block(const Source& source, Index first, Index packs, const BlockMemory& to) {
+  for (Index vector = 0; vector <= BlockMemory::kFirstColumn; ++vector)
+    std::fill_n(to.vector(vector), packs, Lanes(1.0));
+  for (int j = 1; j <= source.panel.regressors; ++j) {
+    source.sample.copy(source.panel.x.column(j - 1), source.target, first * kLanes, packs * kLanes,
+                       doubles(to.column(j)));
+  }
+}
+
 Shift raise_to_powers(const BlockMemory& rows, Index packs, int columns) {
   const Shift shift = Shift::of(rows.column(1), rows.vector(BlockMemory::kWeights), packs);
   for (Index i = 0; i < packs; ++i) {

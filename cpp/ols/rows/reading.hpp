@@ -25,6 +25,9 @@ struct BlockMemory {
 void read_block(const Source& source, Index first, Index packs, const Lanes* y,
                 const BlockMemory& to);
 
+// The same for whole packs of rows that are known to have a weight of 1.
+void read_complete_block(const Source& source, Index first, Index packs, const BlockMemory& to);
+
 // Makes the powers of u from the x in column 1, and puts their low parts after the last.
 Shift raise_to_powers(const BlockMemory& rows, Index packs, int columns);
 

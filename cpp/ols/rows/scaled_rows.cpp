@@ -16,6 +16,10 @@ Block<Lanes> ScaledRows::block(Index index, Scratch& scratch) const {
   Lanes* const y = memory.column(columns);
   const Index rows = std::min(packs * kLanes, source.sample.count - first * kLanes);
   source.sample.copy(source.panel.y, source.target, first * kLanes, rows, doubles(y));
+  if (is_complete_ && rows == packs * kLanes) {
+    read_complete_block(source, first, packs, memory);
+    return memory.view(first, packs, y);
+  }
   read_block(source, first, packs, y, memory);
   const Block<Lanes> read = memory.view(first, packs, y);
   for (Index i = 0; i < packs; ++i) y[i] = only(read.weights[i] > 0.0, y[i]);

@@ -145,6 +145,7 @@ class ScaledRows final : public RowPasses {
 
   RowMemory& memory_;
   Index packs_, slabs_;
+  bool is_complete_ = false;  // whether the survey has found a weight of 1 in every row
   Block<Lanes> whole_;
 };
 

@@ -125,7 +125,7 @@ Fit to_user_units(const RowPasses& rows, const Factorisation& qr, Solution solut
 }
 
 bool has_enough_rows(const RowPasses& rows) {
-  return rows.counts.weighted_rows >= rows.options.fewest_rows(rows.columns - 1, rows.group);
+  return rows.counts.weighted_rows >= rows.fewest_rows;
 }
 
 std::optional<Factorisation> factorise_rows(const RowPasses& rows, FactorMemory& memory) {

@@ -9,7 +9,7 @@ using Exact = DoubleDouble<double>;
 class StepFinder {
  public:
   StepFinder(const RowPasses& rows, const Factorisation& qr)
-      : stepper{qr.inverse, rows.centred(qr.rank.kept), rows.intercept()},
+      : stepper{qr.inverse, rows.centred(qr.rank.kept), rows.intercept(), !rows.absorbed},
         kept_(qr.rank.kept),
         stacked_(qr.stacked ? &*qr.stacked : nullptr),
         size_(qr.inverse.size),

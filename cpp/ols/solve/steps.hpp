@@ -60,6 +60,8 @@ struct Stepper {
   const Inverse<C>& inverse;
   Centred<C> kept;
   bool intercept;
+  // Beside fixed effects the intercept is only rounding, and its own digits do not count.
+  bool reports_intercept = true;
 
   // From Misfit's pulls, which are of the columns themselves.
   DoubleDouble<C> gradient(const Misfit<C>& misfit, Index k) const {
@@ -102,7 +104,7 @@ struct Stepper {
   // Whether an error in the weighted fitted values moves no coefficient by over `share` of it.
   MaskOf<C> is_within(const Refined<C>& fit, const C& error, double share) const {
     MaskOf<C> is_beyond = is_nan(error);
-    for (Index k = 0; k < inverse.size; ++k)
+    for (Index k = reports_intercept ? 0 : 1; k < inverse.size; ++k)
       is_beyond = is_beyond || inverse.reach[k] * error > share * abs(fit.coefficients[k].high);
     return !is_beyond;
   }
