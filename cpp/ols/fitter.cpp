@@ -102,6 +102,7 @@ const Factorisation* Fitter::find_factorisation() {
     note_path<"shared factorisation">();
     return &*shared_.qr;
   }
+  if (rows.restrictions && rows.restrictions->has_bounds()) note_path<"bounds on all columns">();
   shared_.qr = factorise_rows(rows, factor_memory_);
   shared_.y_exponent = y_exponent;
   shared_.results = {};

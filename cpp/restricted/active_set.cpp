@@ -132,7 +132,8 @@ ActiveSet::Trial ActiveSet::try_freeing(Index j) {
   for (Index i = 0; i < packs_; ++i) q(place)[i] *= 1 / left;
   // How far it could move the fitted values, unless no bound holds it and it is free in any case.
   const double gain = dot<double>(q(place), residuals_, packs_);
-  const bool may_rise = slopes_[j]<high_[j], may_fall = slopes_[j]> low_[j];
+  const bool may_rise = slopes_[j] < high_[j];
+  const bool may_fall = slopes_[j] > low_[j];
   const bool gains = (may_rise && gain > noise_) || (may_fall && gain < -noise_);
   if (!gains && !(may_rise && may_fall)) return Trial::kNoGain;
   if (left < kLeastRemainder) return Trial::kTooNear;
@@ -194,10 +195,14 @@ void ActiveSet::walk() {
   }
 }
 
-bool ActiveSet::solve(const double* z, double z_error, const double* low, const double* high) {
+void ActiveSet::take_z(const double* z) {
   z_[packs_ - 1] = 0.0;
   std::copy_n(z, rows_, doubles(z_));
   z_norm_ = length_of(z_, packs_);
+}
+
+bool ActiveSet::solve(const double* z, double z_error, const double* low, const double* high) {
+  take_z(z);
   z_error_ = z_error;
   given_low_ = low;
   given_high_ = high;
@@ -211,12 +216,20 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
   is_free_.assign(count_, false);
   for (Index j = 0; j < count_; ++j) note_room(j);
   find_residuals();
-  const auto is_inside = [&](Index j) { return low_[j] < slopes_[j] && slopes_[j] < high_[j]; };
   for (Index j = 0; j < count_; ++j) {
     if (is_inside(j)) try_freeing(j);
   }
-  if (free_count() > 0) walk();
+  return settle();
+}
 
+bool ActiveSet::solve_again(const double* z) {
+  take_z(z);
+  find_residuals();
+  return settle();
+}
+
+bool ActiveSet::settle() {
+  if (free_count() > 0) walk();
   constexpr Index kRoundsPerColumn = 10, kRoundsPerCheck = 16;
   for (Index round = 1; round < kRoundsPerColumn * (count_ + 1); ++round) {
     if (round % kRoundsPerCheck == 0) check_interrupt();
@@ -243,6 +256,14 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
     return !may_gain && is_finite(noise_);
   }
   return false;
+}
+
+void ActiveSet::hold_near_bounds(double roundings) {
+  for (Index place = free_count() - 1; place >= 0; --place) {
+    const Index j = free_[place];
+    const double above = slopes_[j] - low_[j], below = high_[j] - slopes_[j];
+    if (min(above, below) < roundings * noise_) hold(place, above < below);
+  }
 }
 
 bool ActiveSet::are_pulls_clear() const {

@@ -24,11 +24,18 @@ class ActiveSet {
     normalise();
   }
 
+  // Of a column, or 1 if it is all zeros.
+  double norm(Index j) const { return norms_[j]; }
+
   // `z` has an entry for each row, and an error of up to `z_error` in norm. A first column without
   // bounds stays the first of the free ones. Returns false if the slopes did not settle.
   bool solve(const double* z, double z_error, const double* low, const double* high);
+  // The same for another `z`, from the last slopes.
+  bool solve_again(const double* z);
 
-  // The rest is for after that.
+  // The rest is for after those.
+  // Holds each free slope that is within so many times the fit's rounding of a bound.
+  void hold_near_bounds(double roundings);
   std::span<const Index> free_columns() const { return free_; }
   bool is_free(Index j) const { return is_free_[j]; }
   double slope(Index j) const { return is_free_[j] ? slopes_[j] / norms_[j] : held_at_[j]; }
@@ -48,6 +55,10 @@ class ActiveSet {
   double& entry(Index i, Index k) { return r_[k * most_free_ + i]; }
   Index free_count() const { return std::ssize(free_); }
 
+  bool is_inside(Index j) const { return low_[j] < slopes_[j] && slopes_[j] < high_[j]; }
+
+  void take_z(const double* z);
+  bool settle();
   void resize(Index rows, Index columns);
   void normalise();
   void find_residuals();

@@ -6,7 +6,7 @@
 namespace lw {
 namespace {
 
-constexpr int kAnchoredRounds = 3;
+constexpr int kAnchoredRounds = 3, kStallsOfCycle = 2;
 constexpr double kDetermined = 1 - 1e-12;
 
 }  // namespace
@@ -78,13 +78,15 @@ void BoundedFit<V>::solve(const V* z, MaskOf<V> live, V* slopes) {
     // At a corner that more bounds meet than it needs, a round may only exchange them.
     const V noise = 4 * kEpsilon * size;
     stalls = unless(moved > noise, stalls + 1.0);
-    const MaskOf<V> may_gain =
-        live && left > noise * noise && stalls < 1.5 + columns_ * given_->constraints();
+    const double most_stalls = 1.5 + (columns_ + kStallsOfCycle) * given_->constraints();
+    MaskOf<V> may_gain = live && left > noise * noise && stalls < most_stalls;
     live = round < kAnchoredRounds ? live && is_anchored : MaskOf<V>{};
     for (int j = 1; j < columns_; ++j) {
       const MaskOf<V> is_freed = may_gain && held_[j] * pulls_[j] < 0.0;
       held_[j] = unless(is_freed, held_[j]);
       live = live || is_freed;
+      // Freeing them all may go round in a cycle there. Freeing the first cannot (Bland, 1977).
+      may_gain = may_gain && !(is_freed && stalls > kStallsOfCycle - 0.5);
     }
   }
   snap();

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "restricted/active_set.hpp"
 #include "restricted/bounded_fit.hpp"
 
 namespace lw {
@@ -86,11 +87,23 @@ void Restrictions::add_constraint(const double* entries, double side) {
   sides.push_back(std::ldexp(side, -std::ilogb(most)));
 }
 
+// As find_start, but it may fail where there is one.
+bool Restrictions::find_sparse_start() {
+  ActiveSet set;
+  set.set_matrix(constraints(), columns - 1, [&](Index place, double* to) {
+    for (int c = 0; c < constraints(); ++c) to[c] = row(c)[place + 1];
+  });
+  set.solve(sides.data(), 0, &low[1], &high[1]);
+  for (int j = 1; j < columns; ++j) start[j] = std::clamp(set.slope(j - 1), low[j], high[j]);
+  return holds(start.data(), kRounding);
+}
+
 // The constraints are fitted as if they were data, within the bounds.
 void Restrictions::find_start() {
   start.resize(columns);
   for (int j = 1; j < columns; ++j) start[j] = std::clamp(0.0, low[j], high[j]);
   if (sides.empty()) return;
+  if (columns >= kManyColumns && find_sparse_start()) return;
   Restrictions bounds_alone = *this;
   bounds_alone.rows.clear(), bounds_alone.sides.clear();
   BoundedFit<double> fit(columns - 1);
@@ -131,6 +144,22 @@ Restrictions Restrictions::scaled(const std::vector<int>& exponents, int y_expon
     result.sides[c] = std::ldexp(sides[c], -y_exponent - most);
   }
   return result;
+}
+
+Restrictions Restrictions::of_slopes(std::span<const int> some) const {
+  assert(has_bounds());
+  const auto append = [&](const double* by_column, std::vector<double>& to) {
+    for (const int j : some) to.push_back(by_column[j]);
+  };
+  std::vector<double> penalties, equations, bounds;
+  append(ridge.data(), penalties);
+  for (int c = 0; c < constraints(); ++c) {
+    append(row(c), equations);
+    equations.push_back(sides[c]);
+  }
+  append(low.data(), bounds);
+  append(high.data(), bounds);
+  return {int(some.size()), penalties, equations, bounds};
 }
 
 // It goes first, where no other constraint is mixed into it.

@@ -24,6 +24,9 @@ struct Restrictions {
   // A slope that the data hardly determine may start far from where the constraints put it, and
   // each pass toward them gains at most 16 digits.
   static constexpr int kMostPasses = 20;
+  // BoundedFit takes the cube of the columns in each round. From so many on, an ActiveSet is the
+  // faster way even beside constraints.
+  static constexpr int kManyColumns = 24;
   // The share of its terms by which a constraint may miss.
   double rounding() const { return kEpsilon * (1 + columns / 4.0); }
 
@@ -50,6 +53,8 @@ struct Restrictions {
 
   // For a design whose column j, whose y and whose root weights were divided by 2 to these powers.
   Restrictions scaled(const std::vector<int>& exponents, int y_exponent, int weight_exponent) const;
+  // Those of some slopes, by column, where all others are 0. Throws as the constructor does.
+  Restrictions of_slopes(std::span<const int> some) const;
   // Adds a constraint on one slope.
   void hold(int column, double value);
 
@@ -62,6 +67,7 @@ struct Restrictions {
  private:
   void keep_independent(std::span<const double> constraints);
   void add_constraint(const double* entries, double side);
+  bool find_sparse_start();
   void find_start();
 };
 

@@ -122,6 +122,9 @@ CALLS = {
     "targets in lanes on one design": lambda: lw.ols(normal(50, 40), normal(50, 20)),
     "quick steps of refinement": lambda: lw.ols(normal(50), normal(50, 2)),
     "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
+    "constraints on the free columns": lambda: lw.ols(
+        normal(20), normal(20, 40), bounds=(0, None), constraints=(np.ones(40), 1)
+    ),
     "chunks of rows": fit_tall_chunks,
     "predictions in packs of rows": lambda: lw.fit_polynomial(UNEVEN, normal(600), 3)(UNEVEN),
     "rows read again": lambda: lw.ols(normal(100_000), normal(100_000, 3)),

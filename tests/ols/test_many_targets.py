@@ -69,7 +69,7 @@ def test_the_rows_of_a_large_fit_are_found_when_they_are_read(by, dtype):
     ],
     ids=str,
 )
-def test_targets_with_one_design_share_its_root_in_a_test(options):
+def test_targets_with_one_design_share_its_root_in_tests_and_intervals(options):
     Y, X = market(80, 200, 30)
     Y[:, 5], X[9] = nan, nan
     X[:, 29] = X[:, 28] if "singular" in options else 1 if "intercept" in options else X[:, 29]
@@ -79,6 +79,9 @@ def test_targets_with_one_design_share_its_root_in_a_test(options):
         for found, expected in zip(fit.test(R), few.test(R), strict=True):
             assert_allclose(found.take(range(7), int("by" in options)), expected, rtol=1e-10)
     assert "root" not in fit._raw.arrays
+    new = {"X": X[:12], "by": options["by"][:12]} if "by" in options else {"X": X[:12]}
+    assert_allclose(fit.predict_interval(**new)[:, :7], few.predict_interval(**new), rtol=1e-10)
+    assert ("root" in fit._raw.arrays) == ("singular" in options)
     Y[3, 0] = nan
     gapped, alone = leastwise.ols(Y, X, **options), leastwise.ols(Y[:, 0], X, **options)
     assert_allclose(gapped.test(contrasts[0]).se[..., 0], alone.test(contrasts[0]).se)

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from exact import digits
-from helpers import assert_same_bits, pick
+from helpers import assert_close, assert_same_bits, paths_of, pick
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 from sklearn.linear_model import Ridge
@@ -122,3 +122,65 @@ def test_digits_of_a_wide_ridge(rng, kind, ridge):
         X *= np.logspace(-6, 6, 120) if kind == "graded" else np.r_[1e12, np.ones(119)]
     fit = leastwise.ols(y, X, ridge=ridge)
     assert digits(fit.beta, exact_wide_ridge(y, X, ridge)) >= 14
+
+
+def assert_best_with_a_fixed_sum(fit, X, low, high, weights=1, ridge=0):
+    """Karush, Kuhn and Tucker: no slope that may rise pulls harder than one that may fall."""
+    pulls = (weights * fit.resid.T) @ X - ridge * fit.beta
+    rising = np.where(fit.beta < high, pulls, -np.inf).max(axis=-1)
+    falling = np.where(fit.beta > low, pulls, np.inf).min(axis=-1)
+    assert (rising - falling < 1e-9 * abs(pulls).max(axis=-1)).all()
+    assert_allclose(fit.beta.sum(axis=-1), 1, rtol=1e-14)
+    assert ((low <= fit.beta) & (fit.beta <= high)).all()
+
+
+@pytest.mark.parametrize("shape", [(30, 400), (300, 40)])
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize(("high", "ridge"), [(np.inf, 0), (0.125, 0), (np.inf, 3)])
+def test_a_synthetic_control_works_on_its_free_columns(rng, shape, intercept, high, ridge):
+    X, weights = rng.normal(size=shape), rng.uniform(0.5, 2, shape[0])
+    Y = X[:, :3] + 2 * rng.normal(size=(shape[0], 3))
+    options = {"bounds": (0, high), "constraints": (np.ones(shape[1]), 1), "ridge": ridge}
+    options |= {"intercept": intercept, "weights": weights}
+    assert "bounds on all columns" not in paths_of(lambda: leastwise.ols(Y, X, **options))
+    fit = leastwise.ols(Y, X, **options)
+    assert_array_equal(fit.status, Status.OK)
+    assert_best_with_a_fixed_sum(fit, X, 0, high, weights, ridge)
+    stacked = np.r_[np.c_[np.full(shape[0], intercept), X], [np.r_[0, np.ones(shape[1])]]]
+    expected = shape[1] + intercept if ridge else np.linalg.matrix_rank(stacked)
+    assert_array_equal(fit.rank, expected - 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_many_bounded_columns_with_constraints_gaps_and_groups(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(24, 25)) * 10.0 ** rng.integers(-2, 3, 25)
+    y = np.where(rng.random(24) < 0.1, np.nan, 100 * rng.normal(size=24))
+    X[3, 20] = np.nan
+    A = np.array([np.ones(25), np.arange(25) % 2])
+    options = {"bounds": (0, 1), "constraints": (A, [1, 0.3]), "by": np.arange(24) % 2}
+    assert_close(leastwise.ols(y, X, **options), leastwise.reference.ols(y, X, **options), 1e-7)
+
+
+@pytest.mark.parametrize(("regressors", "low", "high"), [(20, 0, 0.2), (20, -0.1, 0.4), (30, 0, 1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corner_where_every_slope_is_at_a_bound_is_left_for_a_better(regressors, low, high, seed):
+    rng = np.random.default_rng(seed)
+    X, Y = rng.normal(size=(3, regressors)), 100 * rng.normal(size=(3, 300))
+    Y = Y[:, np.linalg.norm(Y, axis=0) > 30]  # too far off for an exact fit
+    options = {"bounds": (low, high), "constraints": (np.ones(regressors), 1)}
+    fit = leastwise.ols(Y, X, intercept=False, **options)
+    assert_array_equal(fit.status, Status.OK)
+    assert_best_with_a_fixed_sum(fit, X, low, high)
+
+
+def test_many_bounded_columns_beside_effects_are_those_of_nnls(rng):
+    A, level = abs(rng.normal(size=(40, 200))), np.arange(40) % 4
+    b = A[:, :3] @ [1, 2, 3] + 5.0 * level
+    A[0], b[0] = 9, -50  # so that no slopes fit exactly
+    within = [values - np.eye(4)[level] @ np.eye(4)[level].T @ values / 10 for values in (A, b)]
+    options = {"absorb": level, "bounds": (0, None)}
+    assert "bounds on all columns" not in paths_of(lambda: leastwise.ols(b, A, **options))
+    fit = leastwise.ols(b, A, **options)
+    assert_allclose(fit.beta, optimize.nnls(*within)[0], atol=1e-10)
+    assert (fit.status, fit.rank) == (Status.OK, 40)

@@ -16,8 +16,10 @@ struct Rank {
   // As it is reported, or NaN if that was not asked for.
   double condition_number = kNaN;
   double kept_condition = 0;  // of what is solved, or a bound on that
+  // Under bounds: other slopes fit as well, but the dependence does not say which.
+  bool has_unnamed_dependence = false;
 
-  bool is_full() const { return dependence.dropped.empty(); }
+  bool is_full() const { return dependence.dropped.empty() && !has_unnamed_dependence; }
 };
 
 struct Constant {
@@ -60,6 +62,8 @@ struct FactorMemory {
 Factorisation factorise(const RowPasses& rows, FactorMemory& memory);
 // Under a ridge or constraints.
 Factorisation factorise_restricted(const RowPasses& rows, FactorMemory& memory);
+// The same, but it leaves the constant unknown.
+Factorisation factorise_stacked(const RowPasses& rows, FactorMemory& memory);
 // Under bounds, from the triangle with y. It fixes the slopes that the bounds hold, and gives
 // nothing if float64 has no such fit.
 std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory);

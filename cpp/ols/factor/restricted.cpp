@@ -111,10 +111,15 @@ ColumnSet hold_at_bounds(const BoundedFit<double>& fit, const std::vector<double
 }  // namespace
 
 Factorisation factorise_restricted(const RowPasses& rows, FactorMemory& memory) {
-  Factorisation qr;
   const Rank of_data =
       rows.intercept() ? Rank{} : find_rank(rows, memory.triangle.data(), {}, memory);
+  Factorisation qr = factorise_stacked(rows, memory);
   qr.constant = find_constant(rows, of_data, memory);
+  return qr;
+}
+
+Factorisation factorise_stacked(const RowPasses& rows, FactorMemory& memory) {
+  Factorisation qr;
   Stacked& stacked = qr.stacked.emplace(stack(rows, memory.triangle, rows.scaled_restrictions()));
   qr.rank = find_rank(rows, stacked.r.data(), {}, memory);
   qr.inverse = invert(rows, stacked.r.data(), qr.rank.kept, memory);
@@ -124,7 +129,6 @@ Factorisation factorise_restricted(const RowPasses& rows, FactorMemory& memory) 
 }
 
 std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory) {
-  note_path<"bounds on all columns">();
   Triangle& triangle = memory.triangle;
   Restrictions holding = rows.scaled_restrictions();
   BoundedFit<double> fit(rows.columns - 1);

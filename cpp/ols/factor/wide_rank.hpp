@@ -6,11 +6,11 @@
 namespace lw::ols {
 
 struct WideRank {
-  double rank;
+  double rank;  // as Rank::value
   bool spans_constant;
 };
 
-// The rows must be held.
-WideRank find_wide_rank(const ScaledRows& rows);
+// The rows must be held. `constraints` are in the stored units, or null. A ridge does not count.
+WideRank find_wide_rank(const ScaledRows& rows, const Restrictions* constraints);
 
 }  // namespace lw::ols

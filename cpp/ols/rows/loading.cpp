@@ -158,6 +158,30 @@ ScaledRows::ScaledRows(const Source& chunk, const Transform& given, RowMemory& m
     divide_by_power_of_two(writable(whole_.column(j)), packs_, given.exponents[j]);
 }
 
+ScaledRows::ScaledRows(const ScaledRows& all, std::span<const int> regressors,
+                       const Options& options, RowMemory& memory)
+    : RowPasses(options, nullptr, int(regressors.size()) + 1, 0),
+      source(all.source),
+      memory_(memory),
+      packs_(all.packs_),
+      slabs_(1),
+      whole_(all.whole()) {
+  assert(!all.absorbed && !all.has_powers());
+  counts = all.counts;
+  transform = all.transform;
+  transform.exponents.resize(columns);
+  transform.origin.resize(columns);
+  Lanes* const copies = memory.held.reserve(columns * whole_.stride);
+  for (int place = 0; place < columns; ++place) {
+    const int j = place == 0 ? 0 : regressors[place - 1];
+    transform.exponents[place] = all.transform.exponents[j];
+    transform.origin[place] = all.transform.origin[j];
+    std::copy_n(all.whole().column(j), packs_, copies + place * whole_.stride);
+  }
+  whole_.columns = copies;
+  memory.residuals.reserve(packs_);
+}
+
 void ScaledRows::hold(Lanes* y) {
   const Sample& sample = source.sample;
   if (!y) {

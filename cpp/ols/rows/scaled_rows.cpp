@@ -34,9 +34,17 @@ void ScaledRows::for_each_slab(const std::function<void(Index slab, Scratch&)>& 
   });
 }
 
+void ScaledRows::write_weighted(const Block<Lanes>& block, int column, double* to) const {
+  const bool is_y = column == columns;
+  const Lanes* const from = is_y ? block.y : block.column(column);
+  const Lanes origin = is_y ? only(intercept(), transform.y_origin) : transform.origin[column];
+  const Lanes* const roots = block.roots;
+  for (Index i = 0, packs = block.packs; i < packs; ++i)
+    ((from[i] - origin) * roots[i]).store(to + i * kLanes);
+}
+
 void ScaledRows::factor(bool with_y, Triangle& triangle) const {
   static_assert(Triangle::kBlockRows == kBlockPacks * kLanes);
-  const double y_origin = intercept() ? transform.y_origin : 0;
   std::vector<Triangle> later(slabs_ - 1);
   for_each_slab([&](Index slab, Scratch& scratch) {
     Triangle& own = slab == 0 ? triangle : later[slab - 1];
@@ -45,11 +53,8 @@ void ScaledRows::factor(bool with_y, Triangle& triangle) const {
       if (index > 0) check_interrupt();
       const Block<Lanes> rows = block(index, scratch);
       own.add_rows(rows.packs * kLanes, [&](Index place, Index, Index, double* to) {
-        const int j = column_at(place, columns, intercept());
-        const Lanes* const from = place == columns ? rows.y : rows.column(j);
-        const Lanes origin = place == columns ? y_origin : transform.origin[j];
-        for (Index i = 0; i < rows.packs; ++i)
-          ((from[i] - origin) * rows.roots[i]).store(to + i * kLanes);
+        write_weighted(rows, place == columns ? columns : column_at(place, columns, intercept()),
+                       to);
       });
     }
     if (slab > 0) own.release_block();

@@ -46,6 +46,10 @@ class ScaledRows final : public RowPasses {
   ScaledRows(const Source& source, Lanes* y, RowMemory& memory);
   // For a chunk, in the units and from the origin of all chunks. It does not count the rows.
   ScaledRows(const Source& source, const Transform& given, RowMemory& memory);
+  // Some `regressors` of held rows, under other options. It is only for solving, since its `source`
+  // still has all of them.
+  ScaledRows(const ScaledRows& all, std::span<const int> regressors, const Options& options,
+             RowMemory& memory);
 
   // For held rows: takes another target, which has the same design and the same gaps.
   void set_target(Index target, Lanes* y);
@@ -66,6 +70,10 @@ class ScaledRows final : public RowPasses {
   double spike_ratio() const override;
   std::optional<double> solve_by_rotations(const Factorisation& qr,
                                            DoubleDouble<double>* coefficients) const override;
+
+  // Writes a column of a block as the QR takes it: measured from the origin, and weighted. The
+  // number of `columns` stands for y.
+  void write_weighted(const Block<Lanes>& block, int column, double* to) const;
 
   // By column, in true units.
   std::vector<Peak<double>> peaks() const;

@@ -3,109 +3,144 @@
 #include <numeric>
 
 #include "ols/factor/wide_rank.hpp"
+#include "ols/solve/some_columns.hpp"
 
 namespace lw::ols {
 
 bool FreeColumns::suits(const ScaledRows& rows) {
   const Restrictions* const given = rows.restrictions;
-  return rows.options.is_single_fit && given && given->has_bounds() && given->constraints() == 0;
+  if (!rows.options.is_single_fit || !given || !given->has_bounds()) return false;
+  if (given->constraints() == 0) return true;
+  return rows.columns >= Restrictions::kManyColumns && rows.is_held() && !rows.absorbed;
 }
 
 void FreeColumns::take_rows(const ScaledRows& rows) {
   const Block<Lanes>& whole = rows.whole();
-  set_.set_matrix(whole.packs * kLanes, std::ssize(columns_), [&](Index place, double* to) {
-    const int j = columns_[place];
-    for (Index i = 0; i < whole.packs; ++i)
-      ((whole.column(j)[i] - rows.transform.origin[j]) * whole.roots[i]).store(to + i * kLanes);
+  const Index count = whole.packs * kLanes;
+  if (scaled_->constraints() > 0) {
+    std::vector<double> norms(rows.columns), column(count);
+    for (int j = 1; j < rows.columns; ++j) {
+      rows.write_weighted(whole, j, column.data());
+      norms[j] = std::sqrt(inner_product(column, column) + scaled_->ridge[j]);
+    }
+    multipliers_.emplace(*scaled_, norms);
+  }
+  const Index more = multipliers_ ? multipliers_->count() : 0;
+  set_.set_matrix(count + more, std::ssize(columns_), [&](Index place, double* to) {
+    rows.write_weighted(whole, columns_[place], to);
+    if (multipliers_) multipliers_->fill(*scaled_, columns_[place], to + count);
   });
+  z_.resize(count + more);
+}
+
+// Finds what `qr` has of the whole design. Gives its factorisation, unless it is too wide to need
+// one.
+std::optional<Factorisation> FreeColumns::describe_design(const ScaledRows& rows, bool finds_rank,
+                                                          FactorMemory& memory) {
+  const double size = double(columns_.size());
+  const bool has_ridge = std::ranges::count(scaled_->ridge, 0.0) < rows.columns;
+  const bool is_wide = rows.is_held() && rows.counts.weighted_rows + scaled_->constraints() < size;
+  if (is_wide && finds_rank) {
+    const WideRank found = find_wide_rank(rows, &*scaled_);
+    qr.rank.value = found.rank;
+    qr.constant.is_spanned = found.spans_constant;
+  }
+  if (is_wide && !has_ridge) {
+    has_full_rank_ = false;
+    qr.rank.condition_number = kInfinity;
+    return {};
+  }
+
+  rows.factor(false, memory.triangle);
+  const bool is_stacked = scaled_->spared_rows() > 0;
+  const auto factorise_all = is_wide ? factorise_stacked : factorise_restricted;
+  Factorisation of_all = is_stacked ? factorise_all(rows, memory) : factorise(rows, memory);
+  has_full_rank_ = of_all.rank.is_full();
+  qr.rank.value = of_all.rank.value;
+  qr.rank.condition_number = of_all.rank.condition_number;
+  if (!is_wide) qr.constant.is_spanned = of_all.constant.is_spanned;
+  return of_all;
 }
 
 bool FreeColumns::prepare(const ScaledRows& rows, bool finds_rank, FactorMemory& memory) {
   columns_.resize(rows.intercept() ? rows.columns : rows.columns - 1);
   std::iota(columns_.begin(), columns_.end(), rows.intercept() ? 0 : 1);
-  const Index size = std::ssize(columns_);
   whole_.reset();
-  y_exponent_.reset();
+  multipliers_.reset();
+  scaled_.reset();
   qr = {};
-  const bool has_ridge = rows.restrictions->spared_rows() > 0;
-  const bool may_take_rows = rows.is_held() && !has_ridge && !rows.absorbed;
-  if (may_take_rows && rows.counts.weighted_rows < double(size)) {
-    has_full_rank_ = false;
-    qr.rank.condition_number = kInfinity;
-    if (finds_rank) {
-      const WideRank found = find_wide_rank(rows);
-      qr.rank.value = found.rank;
-      qr.constant.is_spanned = found.spans_constant;
-    }
-    take_rows(rows);
-    return true;
-  }
+  scale_restrictions(rows);
+  std::optional<Factorisation> of_all = describe_design(rows, finds_rank, memory);
 
-  rows.factor(false, memory.triangle);
-  Factorisation of_all = has_ridge ? factorise_restricted(rows, memory) : factorise(rows, memory);
-  has_full_rank_ = of_all.rank.is_full();
-  qr.rank.value = of_all.rank.value;
-  qr.rank.condition_number = of_all.rank.condition_number;
-  qr.constant.is_spanned = of_all.constant.is_spanned;
   // The triangle's z comes through the inverse, and has its rounding.
   constexpr double kMostRounding = 1e-10;
-  if (!has_full_rank_ || !(of_all.inverse.rounding < kMostRounding)) {
+  const bool has_constraints = scaled_->constraints() > 0;
+  if (has_constraints || !has_full_rank_ || !(of_all->inverse.rounding < kMostRounding)) {
+    // Refinement takes a ridge only with the triangle.
+    const bool may_take_rows = rows.is_held() && (has_constraints || scaled_->spared_rows() == 0);
     if (may_take_rows) take_rows(rows);
     return may_take_rows;
   }
-  const double* const r = of_all.stacked ? of_all.stacked->r.data() : memory.triangle.data();
+  const double* const r = of_all->stacked ? of_all->stacked->r.data() : memory.triangle.data();
+  const Index size = std::ssize(columns_);
   set_.set_matrix(size, size, [&](Index place, double* to) {
     for (Index i = 0; i <= place; ++i) to[i] = r[i * rows.columns + place];
   });
-  whole_ = std::move(of_all.inverse);
-  qr.stacked = std::move(of_all.stacked);
+  z_.resize(size);
+  whole_ = std::move(of_all->inverse);
+  qr.stacked = std::move(of_all->stacked);
   return true;
 }
 
-void FreeColumns::scale_bounds(const ScaledRows& rows) {
-  if (y_exponent_ == rows.transform.y_exponent) return;
+void FreeColumns::scale_restrictions(const ScaledRows& rows) {
+  if (scaled_ && y_exponent_ == rows.transform.y_exponent) return;
   y_exponent_ = rows.transform.y_exponent;
-  Restrictions scaled = rows.scaled_restrictions();
-  low_ = std::move(scaled.low);
-  high_ = std::move(scaled.high);
-  low_[0] = -kInfinity;
-  high_[0] = kInfinity;
+  scaled_ = rows.scaled_restrictions();
+  scaled_->low[0] = -kInfinity;
+  scaled_->high[0] = kInfinity;
 }
 
 // y as the set's matrix sees it.
 Start<double> FreeColumns::find_z(const ScaledRows& rows) {
   Start<double> start = rows.start(whole_ ? columns_ : std::span<const int>());
   if (whole_) {
-    z_.resize(columns_.size());
     const Stepper<double> stepper{*whole_, rows.centred(columns_), rows.intercept()};
     stepper.turn(whole_->t.data(), start.gradient.data(), z_.data());
-    return start;
+  } else {
+    rows.write_weighted(rows.whole(), rows.columns, z_.data());
   }
-  const Block<Lanes>& all = rows.whole();
-  const double level = rows.intercept() ? rows.transform.y_origin : 0;
-  z_.resize(all.packs * kLanes);
-  for (Index i = 0; i < all.packs; ++i) ((all.y[i] - level) * all.roots[i]).store(&z_[i * kLanes]);
   return start;
+}
+
+// Whether what the effects leave of some regressor has more rounding than a unique fit allows for.
+bool FreeColumns::has_lost_digits_to_effects(const ScaledRows& rows) const {
+  constexpr double kMostLevel = 1e3;  // beside the root mean square of what is left
+  const double root_of_weights = set_.norm(0);
+  for (int j = 1; j < rows.columns; ++j) {
+    if (rows.absorbed_level(j) * root_of_weights > kMostLevel * set_.norm(j)) return true;
+  }
+  return false;
 }
 
 // Returns false where it takes the other way to say whether the fit is unique, or what is not.
 bool FreeColumns::settle_uniqueness(const ScaledRows& rows) {
-  qr.rank.dependence.dropped.clear();
+  qr.rank.has_unnamed_dependence = false;
   if (has_full_rank_) return true;
   const Precision& precision = rows.options.precision;
   // The set's columns are measured from the origin, but float32 rounded them about zero.
   if (precision.float32_count() > 0 && rows.intercept()) return false;
+  if (rows.absorbed && has_lost_digits_to_effects(rows)) return false;
   const ActiveSet::Uniqueness found =
       set_.find_uniqueness(kUnchangedFit + precision.float32_tolerance());
   if (found == ActiveSet::Uniqueness::kUnique) return true;
   // No result under kDrop says which columns are dependent.
-  qr.rank.dependence.dropped.push_back(columns_.back());
+  qr.rank.has_unnamed_dependence = true;
   return found == ActiveSet::Uniqueness::kNotUnique && rows.options.singular == Singular::kDrop;
 }
 
-Solution FreeColumns::guess(const ScaledRows& rows, const Start<double>& start) {
+Solution FreeColumns::guess(const ScaledRows& rows, const Level<double>& level) {
   Solution fit;
-  fit.level = Level<double>::of(start, rows.transform.y_origin, qr.constant.is_spanned);
+  fit.level = level;
   fit.is_projection = false;
   fit.columns.reserve(columns_.size());
   fit.coefficients.reserve(columns_.size());
@@ -124,13 +159,8 @@ Solution FreeColumns::guess(const ScaledRows& rows, const Start<double>& start) 
   return fit;
 }
 
-std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
-  scale_bounds(rows);
-  const Start<double> start = find_z(rows);
-  const double z_error = whole_ ? whole_->rounding * std::sqrt(start.squares) : 0;
-  if (!set_.solve(z_.data(), z_error, &low_[columns_[0]], &high_[columns_[0]])) return {};
-  if (!set_.are_pulls_clear() || !settle_uniqueness(rows)) return {};
-
+std::optional<Solution> FreeColumns::refine_free(const ScaledRows& rows,
+                                                 const Level<double>& level) {
   std::vector<int>& kept = qr.rank.kept;
   kept.clear();
   for (const Index place : set_.free_columns()) kept.push_back(columns_[place]);
@@ -138,16 +168,46 @@ std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
   inverse.invert([&](Index i, Index k) { return set_.r(i, k); }, rows.centred(kept),
                  rows.intercept());
   if (qr.stacked) qr.stacked->whole_t = inverse.t;
-  double* const raw_norms = z_.data();  // which has served
+  double* const raw_norms = z_.data();  // which has served, and is no shorter
   for (Index k = 0; k < inverse.size; ++k)
     raw_norms[k] = inverse.norm_about_zero(k, rows.centred(kept));
   qr.rank.kept_condition = inverse.condition_bound(inverse.g, raw_norms);
   const double loosest = rows.options.precision.loosest(rank_tolerance(rows.counts.effective_rows));
   if (!has_full_rank_ && !is_clearly_full(qr.rank.kept_condition, loosest)) return {};
 
-  Solution fit = refine_from(rows, qr, guess(rows, start));
-  if (strays_from_bounds(rows, qr, low_, high_, fit, fit.coefficients)) return {};
+  Solution fit = refine_from(rows, qr, guess(rows, level));
+  if (strays_from_bounds(rows, qr, scaled_->low, scaled_->high, fit, fit.coefficients)) return {};
   return fit;
+}
+
+// The general way takes the constraints exactly, and is quick on the few slopes that are not 0.
+std::optional<Solution> FreeColumns::refine_under_constraints(const ScaledRows& rows,
+                                                              const Level<double>& level) {
+  std::vector<int> regressors;
+  for (Index place = rows.intercept() ? 1 : 0; place < std::ssize(columns_); ++place) {
+    if (set_.is_free(place) || set_.slope(place) != 0) regressors.push_back(columns_[place]);
+  }
+  std::optional<FitOfSome> fit = fit_some_columns(rows, regressors);
+  if (!fit || (!fit->is_unique && qr.rank.is_full())) return {};
+  note_path<"constraints on the free columns">();
+  qr.rank.kept = std::move(fit->kept);
+  qr.rank.kept_condition = fit->kept_condition;
+  qr.inverse = std::move(fit->inverse);
+  fit->solution.level = level;
+  return std::move(fit->solution);
+}
+
+std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
+  scale_restrictions(rows);
+  const Start<double> start = find_z(rows);
+  const double z_error = whole_ ? whole_->rounding * std::sqrt(start.squares) : 0;
+  const int first = columns_[0];
+  const bool has_settled =
+      multipliers_ ? multipliers_->solve(set_, *scaled_, columns_, z_)
+                   : set_.solve(z_.data(), z_error, &scaled_->low[first], &scaled_->high[first]);
+  if (!has_settled || !set_.are_pulls_clear() || !settle_uniqueness(rows)) return {};
+  const auto level = Level<double>::of(start, rows.transform.y_origin, qr.constant.is_spanned);
+  return multipliers_ ? refine_under_constraints(rows, level) : refine_free(rows, level);
 }
 
 }  // namespace lw::ols

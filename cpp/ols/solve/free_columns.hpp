@@ -1,10 +1,11 @@
 // A single fit within bounds, by an active set that works on the free columns only. Then those are
-// refined, with the others fixed. Constraints and doubtful cases go to factorise_within_bounds.
+// refined, with the others fixed. Doubtful cases go to factorise_within_bounds, as do constraints
+// on few columns.
 #pragma once
 
 #include "ols/rows/scaled_rows.hpp"
 #include "ols/solve/refinement.hpp"
-#include "restricted/active_set.hpp"
+#include "restricted/multiplier_rows.hpp"
 
 namespace lw::ols {
 
@@ -24,10 +25,16 @@ class FreeColumns {
 
  private:
   void take_rows(const ScaledRows& rows);
-  void scale_bounds(const ScaledRows& rows);
+  std::optional<Factorisation> describe_design(const ScaledRows& rows, bool finds_rank,
+                                               FactorMemory& memory);
+  void scale_restrictions(const ScaledRows& rows);
   Start<double> find_z(const ScaledRows& rows);
+  bool has_lost_digits_to_effects(const ScaledRows& rows) const;
   bool settle_uniqueness(const ScaledRows& rows);
-  Solution guess(const ScaledRows& rows, const Start<double>& start);
+  Solution guess(const ScaledRows& rows, const Level<double>& level);
+  std::optional<Solution> refine_free(const ScaledRows& rows, const Level<double>& level);
+  std::optional<Solution> refine_under_constraints(const ScaledRows& rows,
+                                                   const Level<double>& level);
 
   ActiveSet set_;
   std::vector<int> columns_;  // of the design, as the set counts them
@@ -35,8 +42,9 @@ class FreeColumns {
   // Otherwise it works on the weighted rows.
   std::optional<Inverse<double>> whole_;
   bool has_full_rank_ = false;
-  std::optional<int> y_exponent_;   // that the next two are scaled for
-  std::vector<double> low_, high_;  // by column
+  std::optional<MultiplierRows> multipliers_;  // under constraints
+  std::optional<Restrictions> scaled_;         // with bounds for the intercept too
+  int y_exponent_ = 0;                         // that those are scaled for
   std::vector<double> z_;
 };
 

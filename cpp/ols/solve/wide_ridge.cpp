@@ -11,10 +11,6 @@ namespace {
 // Up to this the usual solver is quick, and has a condition number.
 constexpr int kMostNarrow = 100;
 
-double dot_of(const std::vector<double>& one, const std::vector<double>& other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0.0);
-}
-
 DoubleDouble<double> quotient(const DoubleDouble<double>& sum, double divisor) {
   DoubleDouble<double> rest = normalised(sum);
   const double first = rest.high / divisor;
@@ -77,9 +73,9 @@ bool WideRidge::factor(const ScaledRows& design, const Restrictions& given) {
     Vector column(size);
     for (Index row = 0; row < size; ++row) column[row] = entry(design, given, row, j);
     divide_by_transpose(column);
-    const double before = std::sqrt(dot_of(column, column));
+    const double before = std::sqrt(inner_product(column, column));
     const Vector multiples = remove_span(basis_, column);
-    const double norm = std::sqrt(dot_of(column, column));
+    const double norm = std::sqrt(inner_product(column, column));
     if (!(norm > 1e-8 * before)) return false;
     for (const double value : column) basis_.push_back(value / norm);
     for (Index l = 0; l < k; ++l) mixing_[l * unpenalised + k] = multiples[l];
@@ -93,7 +89,7 @@ bool WideRidge::factor(const ScaledRows& design, const Restrictions& given) {
     unit[row] = 1;
     divide_by_transpose(unit);
     remove_span(basis_, unit);
-    leverage[rows_[row]] = 1 - dot_of(unit, unit) / weights[rows_[row]];
+    leverage[rows_[row]] = 1 - inner_product(unit, unit) / weights[rows_[row]];
   }
   assume_full_rank(design, given);
   return true;
@@ -102,15 +98,12 @@ bool WideRidge::factor(const ScaledRows& design, const Restrictions& given) {
 void WideRidge::assume_full_rank(const ScaledRows& design, const Restrictions& given) {
   const Block<Lanes>& rows = design.whole();
   qr = {};
-  qr.constant.is_spanned = design.intercept() || find_wide_rank(design).spans_constant;
+  qr.constant.is_spanned = design.intercept() || find_wide_rank(design, nullptr).spans_constant;
+  Vector column(rows.packs * kLanes);
   for (int j = !design.intercept(); j < design.columns; ++j) {
-    Lanes squares = 0.0;
-    for (Index i = 0; i < rows.packs; ++i) {
-      const Lanes entry = (rows.column(j)[i] - design.transform.origin[j]) * rows.roots[i];
-      squares = fma(entry, entry, squares);
-    }
+    design.write_weighted(rows, j, column.data());
     qr.rank.kept.push_back(j);
-    qr.inverse.norms.push_back(std::sqrt(sum(squares)));
+    qr.inverse.norms.push_back(std::sqrt(inner_product(column, column)));
   }
   qr.inverse.size = std::ssize(qr.rank.kept);
   qr.rank.value = double(qr.rank.kept.size()) - given.constraints();
@@ -121,13 +114,13 @@ double WideRidge::take_step(Vector misses, Vector imbalances) {
   const Index size = misses.size(), count = unpenalised_count();
   divide_by_transpose(misses);
   Vector step = remove_span(basis_, misses);
-  const double squares = dot_of(step, step);
+  const double squares = inner_product(step, step);
   solve_transposed(mixing(), imbalances.data());
   for (Index k = 0; k < count; ++k) {
     step[k] += imbalances[k];
     for (Index i = 0; i < size; ++i) misses[i] -= imbalances[k] * basis_[k * size + i];
   }
-  const double length = std::sqrt(squares + dot_of(misses, misses));
+  const double length = std::sqrt(squares + inner_product(misses, misses));
   const auto add = [](Exact& total, double term) { total += {term}, total = normalised(total); };
   solve_triangular(mixing(), 1, step.data());
   for (Index k = 0; k < count; ++k) add(unpenalised_values_[k], step[k]);

@@ -214,7 +214,7 @@ def _choose_stats(options: Options) -> tuple[str, ...]:
     """For "all", it leaves out what the fit lacks, and what takes a pass over each window."""
     names, cause = {*options.stats}, options.without_df
     lacking = [name for name in ROLLING_STATISTICS if cause and FIELDS[name].needs_df]
-    _refuse_without_df((name for name in lacking if name in names), options)
+    _refuse_without_df((name for name in ROLLING_STATISTICS if name in names), options)
     if options.gap:
         if "resid_oos" in names:
             raise ValueError("stats cannot have resid_oos beside gap: resid is out of sample there")

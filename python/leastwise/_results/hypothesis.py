@@ -164,8 +164,8 @@ def wald(
         else:
             covariance = raw.estimates().combine(matrix)
             if "coef_cov" not in arrays:  # see _arrays_to_test
-                noise = 1 + 0 * arrays["sse"] if options.cov == "known" else arrays["sigma"]
-                covariance = Scaled(of_unit_noise=covariance, noise=noise[0])
+                noise = inference.noise(arrays, options)
+                covariance = Scaled(of_unit_noise=covariance, noise=noise)
         se, deviations = covariance.errors() + 0 * estimate, estimate - values.reshape(-1, 1, 1)
         count: Any = len(matrix)
         if options.singular == "drop":

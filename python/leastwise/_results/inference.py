@@ -49,6 +49,12 @@ def quantiles(df: Array, level: float) -> Any:
     return _blockwise(functools.partial(_upper_quantiles, tail=(1 - level) / 2), df)
 
 
+def noise(arrays: Arrays, options: Options) -> Array:
+    """What a fit's classical or known errors are in proportion to, as (group, target)."""
+    sizes: Array = 1 + 0 * arrays["sse"] if options.cov == "known" else arrays["sigma"]
+    return np.asarray(sizes[0])
+
+
 def bounds(values: Array, errors: Array, reach: Array) -> Array:
     """Each value's lower bound, then its upper. They are `reach` errors away."""
     shape = (2 * len(values), *values.shape[1:])

@@ -7,6 +7,7 @@ from .._inputs.dates import since_origin
 from .._inputs.new_rows import read_new_weights
 from .._inputs.schema import Schema
 from .._inputs.system import EPSILON
+from .._solvers.later import shared_matrices
 from .._types import Array, Data, Indices
 from . import inference
 from .raw_fit import RawFit
@@ -61,11 +62,27 @@ def read_noise_weights(
     return read_new_weights(schema, rows, 1.0 if weights is None else weights)
 
 
+def _evaluate_with_errors(raw: RawFit, x: Array, groups: Indices | None) -> tuple[Array, Array]:
+    """Targets with one design share the errors of their values, but for the size of the noise."""
+    # Under "min_norm" only the errors say which values the data determine.
+    may_share = "coef_cov" not in raw.arrays and raw.options.singular != "min_norm"
+    may_share = may_share and x.shape[1] == 1 and raw.options.degree is None
+    shared = shared_matrices(raw.solve_again, raw.arrays) if may_share else None
+    if shared is None:
+        values, errors = evaluate(raw, x, groups, with_errors=True)
+        return values, errors
+    of_one = {name: np.zeros_like(raw.arrays[name][..., :1]) for name in ("solution", "null_start")}
+    assert raw.solver is not None
+    _, of_unit_noise = raw.solver.predict(shared | of_one, x, groups, raw.options, True)
+    noise = inference.noise(raw.arrays, raw.options)[slice(None) if groups is None else groups]
+    return evaluate(raw, x, groups)[0], of_unit_noise * noise
+
+
 def predict_bounds(
     raw: RawFit, x: Array, groups: Indices | None, weights: Array | None, level: float
 ) -> Array:
     """The lower bounds, then the upper. `x` is as `Solver.predict` takes it."""
-    values, errors = evaluate(raw, x, groups, with_errors=True)
+    values, errors = _evaluate_with_errors(raw, x, groups)
     of_rows = slice(None) if groups is None else groups
     if weights is not None:
         roots = np.sqrt(np.where(weights > 0, weights, np.nan), dtype=np.float64)
