@@ -11,6 +11,8 @@ namespace {
 
 // Up to so many cells, the edges between all of them are hardly more than they are.
 constexpr Index kMostCellsAsEdges = 4;
+// A star is in the table if it has a cell for one in so many levels.
+constexpr Index kSparsestInTable = 3;
 constexpr Index kLevelsPerCheck = 1 << 12;
 
 }  // namespace
@@ -75,8 +77,11 @@ void Links::add_link(Index outer, std::size_t first_cell) {
     }
     if (count > kMostCellsAsEdges) {
       const bool has_cells = 2 * count <= rows;
-      stars_.push_back(
-          {has_cells ? Index(first_cell) : begin, has_cells ? count : rows, 1 / total, has_cells});
+      stars_.push_back({.first = has_cells ? Index(first_cell) : begin,
+                        .count = has_cells ? count : rows,
+                        .per_weight = 1 / total,
+                        .has_cells = has_cells,
+                        .row_of_table = add_to_table(cells, weights)});
       if (has_cells) return;
     }
     for (Index i = 0; count <= kMostCellsAsEdges && i < count; ++i) {
@@ -88,6 +93,18 @@ void Links::add_link(Index outer, std::size_t first_cell) {
   }
   cell_levels_.resize(first_cell);
   cell_weights_.resize(first_cell);
+}
+
+Index Links::add_to_table(std::span<const Index> cells, const double* weights) {
+  const Index packs = packs_for(std::ssize(component_));
+  const Index least_cells = (packs * kLanes + kSparsestInTable - 1) / kSparsestInTable;
+  if (std::ssize(cells) < least_cells) return kNotInTable;
+  const Index most_rows =
+      std::min(levels_.count(Levels::kOuter), levels_.usable_rows() / least_cells);
+  Lanes* const row = table_.reserve(most_rows * packs) + table_rows_ * packs;
+  std::fill_n(row, packs, Lanes(0.0));
+  for (std::size_t i = 0; i < cells.size(); ++i) doubles(row)[cells[i]] = weights[i];
+  return table_rows_++;
 }
 
 // Those that join the same two levels become one. A counting sort brings them near each other.
@@ -190,7 +207,9 @@ void Links::multiply(const Vector& effects, Vector& sums) const {
     sums[edge.one] += flow;
     sums[edge.other] -= flow;
   }
+  if (table_rows_ > 0) multiply_table(effects, sums);
   for (const Star& star : stars_) {
+    if (star.row_of_table != kNotInTable) continue;
     const Entries entries = entries_of(star);
     const double base = effects[entries.levels[0]];
     const auto difference = [&](Index i) { return effects[entries.levels[i]] - base; };
@@ -198,6 +217,25 @@ void Links::multiply(const Vector& effects, Vector& sums) const {
     for (Index i = 0; i < star.count; ++i)
       sums[entries.levels[i]] += entries.weight(i) * (difference(i) - mean);
   }
+}
+
+void Links::multiply_table(const Vector& effects, Vector& sums) const {
+  note_path<"links in a table">();
+  const Index packs = packs_for(std::ssize(effects));
+  std::vector<Lanes> padded(packs, 0.0), totals(packs, 0.0);
+  std::ranges::copy(effects, doubles(padded.data()));
+  for (const Star& star : stars_) {
+    if (star.row_of_table == kNotInTable) continue;
+    const Lanes* const weights = table_.data() + star.row_of_table * packs;
+    const Lanes base = effects[entries_of(star).levels[0]];
+    Lanes weighted = 0.0;
+    for (Index i = 0; i < packs; ++i) weighted = fma(weights[i], padded[i] - base, weighted);
+    const Lanes mean = sum(weighted) * star.per_weight;
+    for (Index i = 0; i < packs; ++i)
+      totals[i] = fma(weights[i], (padded[i] - base) - mean, totals[i]);
+  }
+  for (std::size_t level = 0; level < sums.size(); ++level)
+    sums[level] += doubles(totals.data())[level];
 }
 
 // The sums of a component add up to zero but for rounding, which no effects could take up.

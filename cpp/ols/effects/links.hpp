@@ -41,7 +41,9 @@ class Links {
     Index first, count;
     double per_weight;
     bool has_cells;
+    Index row_of_table;  // or kNotInTable
   };
+  static constexpr Index kNotInTable = -1;
   struct Entries {
     const Index* levels;
     const double* weights;  // null if all are 1
@@ -50,12 +52,14 @@ class Links {
   };
 
   void add_link(Index outer, std::size_t first_cell);
+  Index add_to_table(std::span<const Index> cells, const double* weights);
   void merge_edges();
   Index root_of(Index level);
   void find_shares();
   Entries entries_of(const Star& star) const;
   bool iterate(Vector sums, double tolerance, bool is_slow, Vector& effects) const;
   void multiply(const Vector& effects, Vector& sums) const;
+  void multiply_table(const Vector& effects, Vector& sums) const;
   void precondition(Vector& sums, bool is_slow, Vector& effects) const;
   const LaplacianFactor& factor() const;
 
@@ -65,6 +69,10 @@ class Links {
   std::vector<Star> stars_;
   std::vector<Index> cell_levels_;
   Vector cell_weights_;
+  // A star that joins much of the inner key, as a firm does the dates, also has a row here with its
+  // weight at every level. Products with that need no gathering.
+  Buffer table_;
+  Index table_rows_ = 0;
   // For each inner level: its component, its weight in links, and that weight's share of the
   // component's.
   std::vector<Index> component_;
