@@ -1,4 +1,4 @@
-"""lstsq, on one matrix and on stacks. Times are for the whole Python call."""
+"""lstsq and pinv, on one matrix and on stacks. Times are for the whole Python call."""
 
 from functools import partial
 
@@ -15,16 +15,22 @@ def size(rows, columns):
     return f"{rows:,}×{columns:,}"
 
 
+def draw(rng, shape, dtype):
+    imaginary = 1j * rng.normal(size=shape) if dtype is complex else 0
+    return (rng.normal(size=shape) + imaginary).astype(dtype)
+
+
+def matrices(rng, shape, rank=None, dtype=float):
+    if rank is None:
+        return draw(rng, shape, dtype)
+    return draw(rng, (*shape[:-1], rank), dtype) @ draw(rng, (rank, shape[-1]), dtype)
+
+
 def problem(rows, columns, sides=None, rank=None, dtype=float):
     """a, b and NumPy's solution."""
     rng = np.random.default_rng(0)
-
-    def draw(*shape):
-        imaginary = 1j * rng.normal(size=shape) if dtype is complex else 0
-        return (rng.normal(size=shape) + imaginary).astype(dtype)
-
-    a = draw(rows, columns) if rank is None else draw(rows, rank) @ draw(rank, columns)
-    b = draw(rows) if sides is None else draw(rows, sides)
+    a = matrices(rng, (rows, columns), rank, dtype)
+    b = draw(rng, rows if sides is None else (rows, sides), dtype)
     return a, b, np.linalg.lstsq(a, b)[0]
 
 
@@ -50,9 +56,11 @@ def checked_lstsq(library, a, b, expected):
     [
         case("60×2", 60, 2, at_least=5),
         case("252×6", 252, 6, at_least=4),
-        case("5,000×20", 5000, 20, at_least=3),
+        case("5,000×20", 5000, 20, at_least=8),
         case("1,000,000×10", 1_000_000, 10, at_least=10),
         case("5,000×200", 5000, 200, at_least=1.5),
+        case("30,000×500", 30_000, 500, at_least=2.3),
+        case("10,000×1,000", 10_000, 1000, at_least=1.6),
         case("2,000×1,000", 2000, 1000, at_least=0.9),
     ],
 )
@@ -61,9 +69,9 @@ def test_tall(measure, shared, library, rows, columns):
     measure(checked_lstsq(library, a, b, expected))
 
 
-def stack(a_shape, b_shape):
+def stack(a_shape, b_shape, dtype=float):
     rng = np.random.default_rng(0)
-    return rng.normal(size=a_shape), rng.normal(size=b_shape)
+    return draw(rng, a_shape, dtype), draw(rng, b_shape, dtype)
 
 
 def numpy_loop(a, b):
@@ -84,15 +92,18 @@ def test_stack_against_a_loop(measure, shared, library):
 @table("lstsq", against=["normal equations"])
 @libraries(OURS, "normal equations")
 @pytest.mark.parametrize(
-    ("count", "rows", "columns"),
+    ("count", "rows", "columns", "dtype"),
     [
-        case("500,000 stacked 8×3", 500_000, 8, 3, at_least=5),
-        case("20,000 stacked 60×4", 20_000, 60, 4, at_least=3),
+        case("500,000 stacked 8×3", 500_000, 8, 3, float, at_least=5),
+        case("20,000 stacked 60×4", 20_000, 60, 4, float, at_least=3),
+        case("20,000 stacked 30×9", 20_000, 30, 9, float, at_least=1.3),
+        case("5,000 stacked 64×16", 5000, 64, 16, float, at_least=0.8),
+        case("20,000 stacked 32×8, complex", 20_000, 32, 8, complex, at_least=1.2),
     ],
 )
-def test_stack_against_normal_equations(measure, shared, library, count, rows, columns):
-    a, b = shared(stack, (count, rows, columns), (count, rows, 1))
-    turned = a.swapaxes(1, 2)
+def test_stack_against_normal_equations(measure, shared, library, count, rows, columns, dtype):
+    a, b = shared(stack, (count, rows, columns), (count, rows, 1), dtype)
+    turned = a.conj().swapaxes(1, 2)
     calls = {
         OURS: lambda: lw.lstsq(a, b)[0],
         "normal equations": lambda: np.linalg.solve(turned @ a, turned @ b),
@@ -125,6 +136,39 @@ def shapes(sizes, note="", **kind):
 def test_other_shapes(measure, shared, library, rows, columns, kind):
     a, b, expected = shared(problem, rows, columns, **kind)
     measure(checked_lstsq(library, a, b, expected))
+
+
+def to_invert(shape, rank=None, dtype=float):
+    a = matrices(np.random.default_rng(0), shape, rank, dtype)
+    return a, np.linalg.pinv(a, 1e-12)
+
+
+@table("pinv", against=["NumPy"])
+@libraries(OURS, "NumPy", "SciPy")
+@pytest.mark.parametrize(
+    ("shape", "kind"),
+    [
+        case("252×6", (252, 6), {}, at_least=4),
+        case("50,000×11", (50_000, 11), {}, at_least=4),
+        case("20,000 stacked 64×7", (20_000, 64, 7), {}, at_least=8),
+        case("200×2,000", (200, 2000), {}),
+        case("300×300", (300, 300), {}),
+        case("252×50, complex", (252, 50), {"dtype": complex}),
+        case("252×50, rank 40", (252, 50), {"rank": 40}),
+        case("700×700, rank 600", (700, 700), {"rank": 600}),
+        case("200×200, complex, rank 150", (200, 200), {"rank": 150, "dtype": complex}),
+    ],
+)
+def test_pinv(measure, shared, library, shape, kind):
+    a, expected = shared(to_invert, shape, **kind)
+    if library == "SciPy":
+        if a.ndim > 2:
+            pytest.skip("SciPy loops over a stack in Python")
+        call = partial(pytest.importorskip("scipy.linalg").pinv, a, rtol=1e-12, check_finite=False)
+    else:
+        call = partial(lw.pinv if library == OURS else np.linalg.pinv, a, 1e-12)
+    assert_allclose(call(), expected, atol=1e-9 * abs(expected).max())
+    measure(call)
 
 
 def batched_problem(shape):
@@ -167,7 +211,7 @@ def solved_by_ones(rows, columns):
 
 # The QR takes nearly all of a tall problem's time, and the singular values most of a square one's.
 TALL = [(2000, 2), (5000, 20), (1_000_000, 10), (20_000, 200), (20_000, 600)]
-SQUARE = [(12, 12), (30, 30), (100, 100), (300, 300), (1000, 1000)]
+SQUARE = [(12, 12), (30, 30), (100, 100), (300, 300), (500, 500)]
 
 
 @table("Our routines against Eigen's", against=["Eigen"], at_least=1.2)
@@ -183,7 +227,6 @@ def test_routines(measure, shared, library, rows, columns):
     """`method="qr"` does the same work as the default, with Eigen's QR and singular values."""
     a, b = shared(solved_by_ones, rows, columns)
     method = "auto" if library == OURS else "qr"
-    # A stack of one takes the same way through Python for both, and is never handed to NumPy.
-    call = partial(lw.lstsq, a[None], b, method=method)
-    assert_allclose(call()[0], np.ones((1, columns)))
+    call = partial(lw.lstsq, a, b, method=method)
+    assert_allclose(call()[0], np.ones(columns))
     measure(call)

@@ -16,14 +16,19 @@ from ..timing import SPIN_SECONDS, best_time
 from .markdown_table import markdown_table
 
 SHAPES = [
-    *((size, size) for size in (1, 3, 12, 24, 64, 150, 310, 400)),
-    *[(60, 2), (100, 24), (1000, 1), (1000, 300), (1100, 128), (3300, 400), (5000, 10)],
-    *[(5000, 20), (100_000, 3), (2, 5), (1, 1000), (3, 3000), (20, 200), (300, 1000), (10, 20_000)],
+    *((size, size) for size in (1, 3, 6, 12, 16, 24, 48, 64, 128, 256, 512)),
+    *[(60, 2), (100, 24), (200, 32), (1000, 1), (1000, 300), (800, 128), (1600, 256), (2400, 600)],
+    *[(5000, 10), (5000, 20), (100_000, 3)],
+    *[(2, 5), (1, 1000), (3, 3000), (20, 200), (300, 1000), (10, 20_000)],
 ]
-FUNCTIONS = {
-    "NumPy": np.linalg.lstsq,
-    "SciPy": partial(scipy.linalg.lstsq, check_finite=False),
-    "SciPy gelsy": partial(scipy.linalg.lstsq, check_finite=False, lapack_driver="gelsy"),
+SOLVERS = {
+    "NumPy's lstsq": np.linalg.lstsq,
+    "SciPy's lstsq": partial(scipy.linalg.lstsq, check_finite=False),
+    "SciPy's gelsy": partial(scipy.linalg.lstsq, check_finite=False, lapack_driver="gelsy"),
+}
+INVERTERS = {
+    "NumPy's pinv": np.linalg.pinv,
+    "SciPy's pinv": partial(scipy.linalg.pinv, check_finite=False),
 }
 TURN_SECONDS = 0.01  # brief, since the grid has thousands of calls
 LOSS = 1.1  # a smaller cost is within the noise
@@ -44,7 +49,7 @@ def cost(call):
 
 def costs(rows, columns):
     rng = np.random.default_rng(0)
-    for letter, sides, is_deficient in itertools.product("dfDF", (1, 8, 30, 1000), (False, True)):
+    for letter, sides, is_deficient in itertools.product("dfDF", (1, 30, 1000), (False, True)):
         if max(rows, columns) * sides > 1e6:
             continue
         a, b = (
@@ -53,11 +58,12 @@ def costs(rows, columns):
         )
         if is_deficient:
             a[:, -1], a[-1] = a[:, 0], a[0]
-        for name, function in FUNCTIONS.items():
-            case = f"{name}, {a.dtype}, {sides} sides"
-            if is_deficient:
-                case += ", deficient"
-            yield cost(partial(function, a, b)), case
+        kind = f"{a.dtype}, deficient" if is_deficient else f"{a.dtype}"
+        for name, solve in SOLVERS.items():
+            yield cost(partial(solve, a, b)), f"{name}, {kind}, {sides} sides"
+        if sides == 1:
+            for name, invert in INVERTERS.items():
+                yield cost(partial(invert, a)), f"{name}, {kind}"
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+#include <pybind11/complex.h>
+
 #include "base/paths.hpp"
 #include "bindings/convert.hpp"
 #include "bindings/fast_call.hpp"
@@ -43,13 +45,15 @@ Stack read_stack(const py::array& a, const py::array& b, const OptionalArray& ro
   return stack;
 }
 
-// The results flatten the leading axes. Returns None for a matrix that is better left to LAPACK.
+// The results flatten the leading axes. Returns None for a matrix that is better left to LAPACK,
+// unless the caller `insists`.
 py::object lstsq(const py::array& a, const py::array& b, const OptionalArray& root_weights,
-                 double rcond, py::handle method_name, py::handle threads, bool needs_values) {
+                 double rcond, py::handle method_name, py::handle threads, bool needs_values,
+                 bool insists) {
   const Method method = read_method(method_name);
   const Stack stack = read_stack(a, b, root_weights, needs_values);
   const System& shape = stack.first;
-  if (method == Method::kAuto && stack.axes.empty() && suits_lapack(shape, rcond))
+  if (method == Method::kAuto && stack.axes.empty() && !insists && suits_lapack(shape, rcond))
     return py::none();
 
   Contiguous<double> x({stack.size(), shape.x_size()});
@@ -67,8 +71,35 @@ py::object lstsq(const py::array& a, const py::array& b, const OptionalArray& ro
   return py::make_tuple(x, residuals, ranks, values);
 }
 
+// Makes a wide matrix its transpose, whose pseudo-inverse is the transpose of its own. Returns
+// where that goes.
+InverseView stand_up(System& system, double* inverse) {
+  const Index parts = system.parts(), row_step = system.rows * parts;
+  if (system.rows >= system.columns) return {inverse, row_step, parts};
+  system = system.transposed();
+  return {inverse, parts, row_step};
+}
+
+// The pseudo-inverses of matrices that are not empty, flattened and with complex entries as pairs,
+// and their ranks. Returns None for an `rcond` that only LAPACK takes.
+py::object pinv(const py::array& a, double rcond, py::handle threads) {
+  Stack stack = read_stack(a, a, {}, true);
+  System& shape = stack.first;
+  shape.sides = 0;
+  if (rcond < kLeastRcond) return py::none();
+  Contiguous<double> inverses(a.size() * shape.parts());
+  Contiguous<std::int32_t> ranks(stack.size());
+  const StackInverses results{stand_up(shape, inverses.mutable_data()), ranks.mutable_data()};
+  const int count = read_threads(threads, nanoseconds_to_solve(stack));
+  {
+    const WithoutGil released;
+    invert_stack(stack, rcond, results, released.threads(count));
+  }
+  return py::make_tuple(inverses, ranks);
+}
+
 // Set at import, since a static that runs Python could deadlock on the GIL.
-py::handle float64_dtype, float32_dtype;
+py::handle float64_dtype, float32_dtype, complex128_dtype;
 std::array<py::handle, kTooManySmallColumns> ranks;  // as NumPy's scalars
 
 // Whether it is a number, or lists of them to that depth.
@@ -82,13 +113,13 @@ bool is_plain(py::handle item, int depth, Index& count) {
                              [&](PyObject* part) { return is_plain(part, depth - 1, count); });
 }
 
-// An array of float64 or float32, or a null object.
+// An array of float64, float32 or complex128, or a null object.
 py::object as_small_floats(py::handle object) {
   Index count = 0;
   if (py::type::handle_of(object).is(ndarray_type)) {
     const auto array = py::reinterpret_borrow<py::array>(object);
     const py::dtype type = array.dtype();
-    if (type.is(float64_dtype) || type.is(float32_dtype)) return array;
+    if (type.is(float64_dtype) || type.is(float32_dtype) || type.is(complex128_dtype)) return array;
     if (std::string_view("biu").find(type.kind()) == std::string_view::npos ||
         array.size() > kTooManySmallEntries)
       return {};
@@ -111,7 +142,8 @@ std::optional<double> read_rcond(py::handle rcond, const System& system) {
   return {};
 }
 
-template <class Stored>
+// Stored is the type of a real number of the results, and Entry that of one of x.
+template <class Stored, class Entry = Stored>
 py::object solve_small(const System& system, double cutoff, bool is_vector) {
   note_path<"small lstsq">();
   const Index count = system.value_count();
@@ -119,20 +151,21 @@ py::object solve_small(const System& system, double cutoff, bool is_vector) {
   std::vector<double> all(x_size + system.sides + count);
   const Solution solution{all.data(), all.data() + x_size, all.data() + x_size + system.sides};
   const Index rank = LeastSquares(cutoff, Method::kAuto).solve(system, solution, {});
-  const auto filled = [](Contiguous<Stored> array, const double* from) {
-    std::copy_n(from, array.size(), array.mutable_data());
+  const auto filled = [](auto array, const double* from) {
+    std::copy_n(from, array.nbytes() / sizeof(Stored),
+                reinterpret_cast<Stored*>(array.mutable_data()));
     return array;
   };
   const bool has_residuals = rank == system.columns && system.rows > rank;
   return py::make_tuple(
-      filled(is_vector ? Contiguous<Stored>(system.columns)
-                       : Contiguous<Stored>({system.columns, system.sides}),
+      filled(is_vector ? Contiguous<Entry>(system.columns)
+                       : Contiguous<Entry>({system.columns, system.sides}),
              solution.x),
       filled(Contiguous<Stored>(has_residuals ? system.sides : 0), solution.residuals), ranks[rank],
       filled(Contiguous<Stored>(count), solution.singular_values));
 }
 
-// The whole of a call on a small real system, where Python's checks would cost more than the
+// The whole of a call on a small system, where Python's checks would cost more than the
 // solution. Returns None for anything else.
 py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcond,
                        py::handle weights, py::handle method, py::handle threads) {
@@ -142,16 +175,35 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
   const auto a = py::reinterpret_borrow<py::array>(a_floats),
              b = py::reinterpret_borrow<py::array>(b_floats);
   if (a.ndim() != 2 || b.ndim() < 1 || b.ndim() > 2 || a.shape(0) != b.shape(0)) return py::none();
+  const bool complex = a.dtype().is(complex128_dtype);
+  if (complex != b.dtype().is(complex128_dtype)) return py::none();
   const bool is_vector = b.ndim() == 1;
   const Strided sides{static_cast<const char*>(b.data()),
                       b.itemsize() == sizeof(float),
-                      {b.strides(0), is_vector ? 0 : b.strides(1)}};
-  const System system{view_matrix(a), sides,      {},
-                      a.shape(0),     a.shape(1), is_vector ? 1 : b.shape(1)};
+                      {b.strides(0), is_vector ? 0 : b.strides(1), sizeof(double)}};
+  const System system{view_matrix(a), sides, {}, a.shape(0), a.shape(1), is_vector ? 1 : b.shape(1),
+                      complex};
   const std::optional<double> cutoff = read_rcond(rcond, system);
   if (!cutoff || !is_small(system, *cutoff)) return py::none();
+  if (complex) return solve_small<double, std::complex<double>>(system, *cutoff, is_vector);
   if (system.a.single && sides.single) return solve_small<float>(system, *cutoff, is_vector);
   return solve_small<double>(system, *cutoff, is_vector);
+}
+
+// Likewise for one small matrix of float64, and a float within (0, 1).
+py::object small_pinv(py::handle a_object, py::handle rcond) {
+  if (!py::type::handle_of(a_object).is(ndarray_type) || !PyFloat_Check(rcond.ptr()))
+    return py::none();
+  const auto a = py::reinterpret_borrow<py::array>(a_object);
+  if (a.ndim() != 2 || !a.dtype().is(float64_dtype)) return py::none();
+  System system{view_matrix(a), {}, {}, a.shape(0), a.shape(1)};
+  const double cutoff = PyFloat_AS_DOUBLE(rcond.ptr());
+  if (!(cutoff < 1) || !is_small(system, cutoff)) return py::none();
+  note_path<"small pinv">();
+  Contiguous<double> inverse({system.columns, system.rows});
+  const InverseView view = stand_up(system, inverse.mutable_data());
+  LeastSquares(cutoff, Method::kAuto).solve(system, view, {});
+  return inverse;
 }
 
 py::object try_small_lstsq(PyObject*, PyObject* const* given) {
@@ -162,16 +214,27 @@ py::object try_small_lstsq(PyObject*, PyObject* const* given) {
   }
 }
 
+py::object try_small_pinv(PyObject*, PyObject* const* given) {
+  try {
+    return small_pinv(given[0], given[1]);
+  } catch (const std::domain_error&) {
+    return py::none();
+  }
+}
+
 }  // namespace
 
 void bind_lstsq(py::module_& module) {
   const py::module_ numpy = py::module_::import("numpy");
   float64_dtype = py::dtype::of<double>().release();
   float32_dtype = py::dtype::of<float>().release();
+  complex128_dtype = py::dtype::of<std::complex<double>>().release();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
     ranks[rank] = numpy.attr("intc")(rank).release();
   module.def("lstsq", &lstsq);
   module.attr("small_lstsq") = fast_function<try_small_lstsq, 6>("small_lstsq", module);
+  module.def("pinv", &pinv);
+  module.attr("small_pinv") = fast_function<try_small_pinv, 2>("small_pinv", module);
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       if (thrown) std::rethrow_exception(thrown);

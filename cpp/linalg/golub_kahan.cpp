@@ -5,50 +5,25 @@
 #include <tuple>
 
 #include "base/parallel.hpp"
+#include "linalg/bidiagonal.hpp"
 #include "linalg/svd.hpp"
 
 namespace lw {
 namespace {
 
+// Longer ones check for Ctrl-C.
+constexpr Index kLongSweep = 512;
+
 using Steps = std::vector<GolubKahan::Step>;
-
-struct Givens {
-  double c = 1, s = 0, norm;
-
-  Givens(double a, double b) : norm(a) {
-    const double squares = fma(a, a, b * b);
-    if (squares < kVanished) return;
-    norm = std::sqrt(squares);
-    const double reciprocal = 1 / norm;
-    c = a * reciprocal;
-    s = b * reciprocal;
-  }
-};
-
-// The singular values of [[f, g], [0, h]], the larger first.
-std::pair<double, double> two_by_two(double f, double g, double h) {
-  const double larger =
-      (std::sqrt(fma(f + h, f + h, g * g)) + std::sqrt(fma(f - h, f - h, g * g))) / 2;
-  return {larger, larger > 0 ? abs(f * h) / larger : 0};
-}
 
 void shifted_sweep(double* d, double* e, Index first, Index last, Steps* steps) {
   const double shift = two_by_two(d[last - 1], e[last - 1], d[last]).second;
   double f = (abs(d[first]) - shift) * (std::copysign(1.0, d[first]) + shift / d[first]);
   double g = e[first];
   for (Index i = first; i < last; ++i) {
-    const Givens right(f, g);
+    const auto [right, left] = chase_bulge(d, e, i, f, g);
     if (i > first) e[i - 1] = right.norm;
-    const double upper = fnma(right.s, d[i], right.c * e[i]), lower = right.c * d[i + 1];
-    const Givens left(fma(right.c, d[i], right.s * e[i]), right.s * d[i + 1]);
     if (steps) steps->push_back({i, right.c, right.s, left.c, left.s});
-    d[i] = left.norm;
-    f = fma(left.c, upper, left.s * lower);
-    d[i + 1] = fnma(left.s, upper, left.c * lower);
-    if (i + 1 < last) {
-      g = left.s * e[i + 1];
-      e[i + 1] *= left.c;
-    }
   }
   e[last - 1] = f;
 }
@@ -75,14 +50,11 @@ bool diagonalise(double* d, double* e, Index size, double cutoff, Steps* steps) 
   double norm = 0;
   for (Index i = 0; i < size; ++i) norm = std::max({norm, abs(d[i]), abs(e[i])});
   const double floor = std::clamp(cutoff / 16, 1e-70, kEpsilon / 2) * norm;
-  const auto splits = [&](Index i) {
-    return abs(e[i]) <= fma(kEpsilon / 2, abs(d[i]) + abs(d[i + 1]), floor);
-  };
   Index sweeps_left = 50 * size;
   for (Index last = size - 1; last > 0;) {
     Index first = last;
     double least = abs(d[last]), most = least;
-    for (; first > 0 && !splits(first - 1); --first) {
+    for (; first > 0 && !splits(d, e, first - 1, floor); --first) {
       least = std::min(least, abs(d[first - 1]));
       most = std::max({most, abs(d[first - 1]), abs(e[first - 1])});
     }
@@ -93,6 +65,7 @@ bool diagonalise(double* d, double* e, Index size, double cutoff, Steps* steps) 
     } else if (sweeps_left-- == 0) {
       return false;
     } else {
+      if (last - first > kLongSweep) check_interrupt();
       (least > 1e-14 * most ? shifted_sweep : unshifted_sweep)(d, e, first, last, steps);
     }
   }
@@ -108,75 +81,42 @@ void rotate(double c, double s, double* upper, Index count) {
   }
 }
 
-}  // namespace
-
-// Each step reflects from the left, then from the right, in two passes over the rows below.
-// The reflectors' vectors stay in the column and the row that they cleared.
-void GolubKahan::bidiagonalise() {
-  const Index size = size_, packs = packs_;
-  Lanes *const rows = work_.data(), *const sums = rows + (size + 6) * packs,
-               *const v = sums + packs;
-  for (Index k = 0; k < size; ++k) {
-    if (k % 16 == 15) check_interrupt();
-    double squares = 0;
-    for (Index i = k + 1; i < size; ++i) squares = fma(entry(i, k), entry(i, k), squares);
-    diagonal()[k] = entry(k, k);
-    left()[k] = Reflector::onto(diagonal()[k], squares);
-    above()[k] = 0;
-    if (k + 1 == size) break;
-
-    const auto [head, left_scale] = left()[k];
-    const Index first = (k + 1) / kLanes;
-    Lanes* const row = rows + k * packs;
-    for (Index p = first; p < packs; ++p) sums[p] = row[p] * head;
-    for (Index i = k + 1; i < size; ++i) {
-      const Lanes below = entry(i, k);
-      for (Index p = first; p < packs; ++p) sums[p] = fma(below, rows[i * packs + p], sums[p]);
-    }
-    const Lanes column =
-        Lanes::build([](int lane) { return double(lane); }) + double(first * kLanes);
-    sums[first] = only(column > double(k), sums[first]);
-    Lanes row_squares = 0.0;
-    for (Index p = first; p < packs; ++p) {
-      sums[p] *= left_scale;
-      row[p] = fma(head, sums[p], row[p]);
-      v[p] = p == first ? only(column > double(k + 1), row[p]) : row[p];
-      row_squares = fma(v[p], v[p], row_squares);
-    }
-    above()[k] = entry(k, k + 1);
-    right()[k] = Reflector::onto(above()[k], sum(row_squares));
-    v[first] = select(column == double(k + 1), Lanes(right()[k].head), v[first]);
-
-    const double right_scale = right()[k].scale;
-    for (Index i = k + 1; i < size; ++i) {
-      Lanes* const target = rows + i * packs;
-      const Lanes below = entry(i, k);
-      Lanes dot = 0.0;
-      for (Index p = first; p < packs; ++p) {
-        target[p] = fma(below, sums[p], target[p]);
-        dot = fma(target[p], v[p], dot);
-      }
-      const Lanes step = right_scale * sum(dot);
-      for (Index p = first; p < packs; ++p) target[p] = fma(step, v[p], target[p]);
-    }
-  }
+// Of `size` entries that lie `step` apart, padded with zeros.
+Lanes pack_of(const double* entries, Index step, Index size, Index pack) {
+  return Lanes::build([=](int lane) {
+    const Index j = pack * kLanes + lane;
+    return j < size ? entries[j * step] : 0.0;
+  });
 }
 
-void GolubKahan::reduce(const double* matrix, Index size, Index stride) {
+}  // namespace
+
+template <class V>
+void GolubKahan::reduce_as(Index size, auto pack_at) {
+  using Reduction = Bidiagonalisation<V, double>;
   can_solve_ = false;
   size_ = size;
   packs_ = packs_for(size);
-  // Below the matrix: the bidiagonal in two rows, the reflectors in four, and scratch in two.
-  Lanes* const rows = work_.reserve((size + 8) * packs_);
+  // After the matrix: the bidiagonal in two rows, the reflectors in four, and a copy of the first
+  // two.
+  const Index of_matrix = Reduction::rows_for(size) * packs_ * Index{sizeof(V) / sizeof(Lanes)};
+  V* const rows = reinterpret_cast<V*>(work_.reserve(of_matrix + 8 * packs_));
+  results_ = doubles(work_.data() + of_matrix);
   for (Index i = 0; i < size; ++i) {
-    for (Index p = 0; p < packs_; ++p) {
-      rows[i * packs_ + p] = Lanes::build([&](int lane) {
-        const Index j = p * kLanes + lane;
-        return j < size ? matrix[i * stride + j] : 0.0;
-      });
-    }
+    for (Index p = 0; p < packs_; ++p) rows[i * packs_ + p] = pack_at(i, p);
   }
-  bidiagonalise();
+  const auto keep = [&](Index k, const auto& of_column, const auto& of_row) {
+    if constexpr (std::is_same_v<V, Lanes>) {
+      left()[k] = of_column;
+      right()[k] = of_row;
+    }
+  };
+  Reduction(rows, size).run(diagonal(), above(), keep, threads);
+}
+
+void GolubKahan::reduce(const double* matrix, Index size, Index stride) {
+  reduce_as<Lanes>(
+      size, [=](Index i, Index pack) { return pack_of(matrix + i * stride, 1, size, pack); });
 }
 
 // By Sturm's sequence of the tridiagonal whose eigenvalues are plus and minus the singular values.
@@ -205,18 +145,68 @@ void GolubKahan::compute(const double* matrix, Index size, Index stride, double 
                          bool keeps_steps, double* values) {
   reduce(matrix, size, stride);
   if (size == 0) return;
-  steps_.clear();
-  if (keeps_steps) steps_.reserve(size * size * 3 / 2);
-  const bool converged =
-      diagonalise(diagonal(), above(), size, cutoff, keeps_steps ? &steps_ : nullptr);
-  can_solve_ = converged && keeps_steps;
-  if (!converged)
-    std::copy_n(Svd(matrix, size, stride, cutoff, Svd::kValues).values().begin(), size, diagonal());
-  for (Index i = 0; i < size; ++i) values[i] = abs(diagonal()[i]);
+  cutoff_ = cutoff;
+  has_steps_ = keeps_steps;
+  can_solve_ = sweep(keeps_steps);
+  if (!can_solve_)
+    std::copy_n(Svd(matrix, size, stride, cutoff, Svd::kValues).values().begin(), size, swept());
+  for (Index i = 0; i < size; ++i) values[i] = abs(swept()[i]);
   std::sort(values, values + size, std::greater());
 }
 
-void GolubKahan::solve(double least, Index sides, double* x, double* residuals) const {
+// On a copy of the bidiagonal. Returns whether it converged.
+bool GolubKahan::sweep(bool keeps_steps) {
+  std::copy_n(diagonal(), 2 * packs_ * kLanes, swept());
+  steps_.clear();
+  if (keeps_steps) steps_.reserve(size_ * size_ * 3 / 2);
+  return diagonalise(swept(), swept() + packs_ * kLanes, size_, cutoff_,
+                     keeps_steps ? &steps_ : nullptr);
+}
+
+bool GolubKahan::compute_complex(const double* matrix, Index size, Index stride, double cutoff,
+                                 double* values) {
+  const Index half = size / 2;
+  reduce_as<Complex<Lanes>>(half, [=](Index i, Index pack) {
+    const double* const real = matrix + 2 * i * stride;
+    return Complex<Lanes>{pack_of(real, 2, half, pack), pack_of(real + stride, 2, half, pack)};
+  });
+  if (!diagonalise(diagonal(), above(), half, cutoff, nullptr)) return false;
+  for (Index i = 0; i < size; ++i) values[i] = abs(diagonal()[i / 2]);
+  std::sort(values, values + size, std::greater());
+  return true;
+}
+
+bool GolubKahan::solve(Index rank, Index sides, double* x, double* residuals) {
+  if (can_solve_ && !std::exchange(has_steps_, true)) can_solve_ = sweep(true);
+  if (!can_solve_) return false;
+  std::vector<double> sizes(size_);
+  for (Index i = 0; i < size_; ++i) sizes[i] = abs(swept()[i]);
+  std::ranges::sort(sizes, std::greater());
+  const double least = rank > 0 ? sizes[rank - 1] : kInfinity;
+  // So many stay in the caches through all of the steps.
+  constexpr Index kSidesAtOnce = 48;
+  if (sides <= kSidesAtOnce) {
+    solve_sides(least, sides, x, residuals);
+    return true;
+  }
+  const double nanoseconds = double(size_) * double(size_) * double(sides);
+  parallel_for(
+      (sides + kSidesAtOnce - 1) / kSidesAtOnce, threads.for_work(nanoseconds), [&]() -> Worker {
+        return [&, memory = std::make_shared<Buffer>()](Index task) {
+          const Index first = task * kSidesAtOnce, count = std::min(kSidesAtOnce, sides - first);
+          double* const some = doubles(memory->reserve(packs_for(size_ * count)));
+          for (Index i = 0; i < size_; ++i)
+            std::copy_n(x + i * sides + first, count, some + i * count);
+          solve_sides(least, count, some, residuals + first);
+          for (Index i = 0; i < size_; ++i)
+            std::copy_n(some + i * count, count, x + i * sides + first);
+        };
+      });
+  return true;
+}
+
+// From the singular values of at least `least`.
+void GolubKahan::solve_sides(double least, Index sides, double* x, double* residuals) const {
   std::vector<double> sums(sides);
   const auto reflect = [&](const Reflector& reflector, Index first, auto later_entry) {
     const auto v = [&](Index i) { return i == first ? reflector.head : later_entry(i); };
@@ -234,11 +224,11 @@ void GolubKahan::solve(double least, Index sides, double* x, double* residuals) 
   for (Index k = 0; k < size_; ++k) reflect(left()[k], k, [&](Index i) { return entry(i, k); });
   for (const Step& step : steps_) rotate(step.left_c, step.left_s, x + step.at * sides, sides);
   for (Index i = 0; i < size_; ++i) {
-    const bool counts = abs(diagonal()[i]) >= least;
+    const bool counts = abs(swept()[i]) >= least;
     for (Index j = 0; j < sides; ++j) {
       double& along = x[i * sides + j];
       if (!counts) residuals[j] += along * along;
-      along = counts ? along / diagonal()[i] : 0;
+      along = counts ? along / swept()[i] : 0;
     }
   }
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/parallel.hpp"
 #include "linalg/reflector.hpp"
 
 namespace lw {
@@ -20,31 +21,45 @@ class GolubKahan {
 
   // Writes `size` singular values, descending. The largest entry must be within 1e±60, or zero.
   // Values far below `cutoff` times the largest are only known to be so.
-  // `solve` needs `keeps_steps`, which takes memory of seven times the matrix.
+  // `solve` needs the steps, which take memory of seven times the matrix. Unless this
+  // `keeps_steps`, that finds them again.
   void compute(const double* matrix, Index size, Index stride, double cutoff, bool keeps_steps,
                double* values);
 
-  // In place of that, for a few values of a large matrix: `reduce`, and then either of the others.
+  // The same, but without steps, for the real form of a complex matrix; see Reflections. Each value
+  // comes twice. Returns false if they did not converge.
+  bool compute_complex(const double* matrix, Index size, Index stride, double cutoff,
+                       double* values);
+
+  // In place of those, for a few values of a large matrix: `reduce`, and then either of the others.
   void reduce(const double* matrix, Index size, Index stride);
   Index count_at_least(double least) const;
   double value(Index place) const;  // from the largest
 
-  bool can_solve() const { return can_solve_; }
-  // Turns the `sides` columns of `x` into minimum-norm solutions, from the singular values of at
-  // least `least`. Adds what is left of each to `residuals`.
-  void solve(double least, Index sides, double* x, double* residuals) const;
+  Threads threads;  // for a large matrix. They change no bit
+
+  // After `compute`: turns the `sides` columns of `x` into minimum-norm solutions, from the largest
+  // `rank` singular values. Adds what is left of each to `residuals`. Returns false, and changes
+  // nothing, if the sweeps did not converge.
+  bool solve(Index rank, Index sides, double* x, double* residuals);
 
  private:
   double& entry(Index i, Index j) const { return doubles(work_.data() + i * packs_)[j]; }
-  double* diagonal() const { return &entry(size_, 0); }
-  double* above() const { return &entry(size_ + 1, 0); }
-  Reflector* left() const { return reinterpret_cast<Reflector*>(&entry(size_ + 2, 0)); }
+  double* diagonal() const { return results_; }
+  double* above() const { return results_ + packs_ * kLanes; }
+  Reflector* left() const { return reinterpret_cast<Reflector*>(results_ + 2 * packs_ * kLanes); }
   Reflector* right() const { return left() + size_; }
-  void bidiagonalise();
+  double* swept() const { return results_ + 6 * packs_ * kLanes; }  // the values, signed
+  bool sweep(bool keeps_steps);
+  void solve_sides(double least, Index sides, double* x, double* residuals) const;
+  template <class V>
+  void reduce_as(Index size, auto pack_at);
 
   Index size_ = 0, packs_ = 0;
-  bool can_solve_ = false;
+  double cutoff_ = 0;
+  bool can_solve_ = false, has_steps_ = false;
   Buffer work_;
+  double* results_ = nullptr;  // in that, after the matrix
   std::vector<Step> steps_;
 };
 

@@ -6,16 +6,14 @@ namespace lw {
 namespace {
 
 constexpr int kMostSweeps = 40;
-constexpr int kAnySize = 0, kLargestUnrolled = 5;
 
 // Below this, the squared product of two columns is rounding, or too near underflow.
 Lanes noise(const Lanes& squares, const Lanes& other_squares) {
   return fma(4 * kEpsilon * kEpsilon * squares, other_squares, Lanes(kVanished));
 }
 
-template <int Fixed>
-[[gnu::flatten]] void sweep_until_done(Lanes* matrix, int any_size, Mask live, Lanes* squares) {
-  const int size = Fixed == kAnySize ? any_size : Fixed;
+template <int size>
+[[gnu::flatten]] void sweep_until_done(Lanes* matrix, Mask live, Lanes* squares) {
   const auto dot = [&](int p, int q) {
     Lanes total = matrix[p * size] * matrix[q * size];
     for (int i = 1; i < size; ++i) total = fma(matrix[p * size + i], matrix[q * size + i], total);
@@ -63,12 +61,12 @@ template <int Fixed>
   }
 }
 
-template <int Fixed = kLargestUnrolled>
+template <int Fixed = kLargestForJacobi>
 void by_size(Lanes* matrix, int size, Mask live, Lanes* squares) {
   if constexpr (Fixed > 1) {
     if (size != Fixed) return by_size<Fixed - 1>(matrix, size, live, squares);
   }
-  sweep_until_done<Fixed == 1 ? kAnySize : Fixed>(matrix, size, live, squares);
+  sweep_until_done<Fixed>(matrix, live, squares);
 }
 
 }  // namespace

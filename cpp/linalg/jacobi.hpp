@@ -6,6 +6,10 @@
 
 namespace lw {
 
+// Its rotations do not wait for each other, so up to this size it is faster than a bidiagonal's
+// sweeps.
+inline constexpr int kLargestForJacobi = 6;
+
 // Turns the columns of the square, column-major `matrix` until they are as good as orthogonal, in
 // the lanes of `live`, and leaves their squared norms in `squares`. Its norm must lie within 1e±35.
 void orthogonalise(Lanes* matrix, int size, Mask live, Lanes* squares);

@@ -1,5 +1,6 @@
 #include "linalg/triangular.hpp"
 
+#include <cassert>
 #include <vector>
 
 #include "base/parallel.hpp"
@@ -85,6 +86,17 @@ void solve_triangular(const TriangleView& r, Index sides, double* x) {
   for (Index first = 0; first < sides; first += kSidesAtOnce) {
     if (first > 0) check_interrupt();
     solve_by_eigen(r, std::min(kSidesAtOnce, sides - first), x + first, sides);
+  }
+}
+
+void invert_triangular(const TriangleView& r, double* inverse) {
+  assert(!r.is_lower);
+  if (r.size < kLeastEigenInverse) return invert_upper(r, r.size, inverse);
+  for (Index first = 0; first < r.size; first += kInverseColumnsAtOnce) {
+    check_interrupt();
+    const Index end = std::min(r.size, first + kInverseColumnsAtOnce);
+    for (Index k = first; k < end; ++k) inverse[k * r.size + k] = 1;
+    solve_by_eigen({r.entries, end, r.stride}, end - first, inverse + first, r.size);
   }
 }
 

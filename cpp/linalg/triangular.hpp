@@ -22,6 +22,9 @@ void solve_triangular(const TriangleView& r, Index sides, double* x);
 // The same with the transpose of an upper triangle, for one side.
 void solve_transposed(const TriangleView& r, double* x);
 
+// Writes the inverse of an upper triangle to the row-major `inverse`, which must hold zeros.
+void invert_triangular(const TriangleView& r, double* inverse);
+
 // The sum of the squares of the inverse's entries. It takes memory for only a few of its columns.
 double squares_of_inverse(const TriangleView& r);
 

@@ -3,32 +3,26 @@
 namespace lw {
 namespace {
 
-// Our QR gains most where there are at least so many rows to a column.
-constexpr Index kTallRatio = 8;
+// Where the longer side is at least so many times the shorter, the QR is most of the work, and ours
+// is the faster at any size.
+constexpr Index kOblongReal = 4, kOblongComplex = 8;
+// Otherwise LAPACK wins once the shorter side is above these.
+constexpr Index kLargestReal = 512, kLargestWithoutValues = 2000, kLargestComplex = 256;
 
-// LAPACK wins once the shorter side is above these.
-constexpr Index kLargestComplex = 24, kLargestTallComplex = 128;
-constexpr Index kLargestReal = 320, kLargestTallReal = 400, kLargestWithoutValues = 2000;
-constexpr Index kLargestWithManySides = 64, kManySides = 32;
-
-// Larger systems leave the nearest caches, and fill the lanes with their own rows.
-constexpr Index kMostEntriesInLanes = 2048, kMostRowsInLanes = 256, kMostColumnsInLanes = 8;
-
-Index largest_for_us(const System& system) {
-  const bool is_tall = system.rows >= kTallRatio * system.columns;
-  if (system.complex) return is_tall ? kLargestTallComplex : kLargestComplex;
-  if (!system.needs_values) return kLargestWithoutValues;
-  if (is_tall) return kLargestTallReal;
-  return system.sides > kManySides ? kLargestWithManySides : kLargestReal;
-}
+// Larger systems leave the nearest caches, and fill the lanes with their own rows. A pseudo-inverse
+// does so sooner, since it keeps its reflections and needs no singular values.
+constexpr Index kMostColumnsInLanes = 32, kMostRowsInLanes = 400, kMostRowsToInvertInLanes = 80;
+constexpr Index kMostEntriesInLanes = 8192;
 
 }  // namespace
 
 double nanoseconds_to_solve(const System& system) {
-  constexpr double kOverhead = 300, kComplexOverReal = 6;
+  constexpr double kOverhead = 300, kComplexOverReal = 3.5;
   const double reflections = double(std::min(system.rows, system.columns));
-  const double entries = double(system.rows) * double(system.columns + system.sides);
-  const double of_real = entries * (0.5 + reflections / 12);
+  // A pseudo-inverse has no sides. Its product with Q costs as much as twice its columns would.
+  const Index sides = system.sides > 0 ? system.sides : 2 * system.columns;
+  const double entries = double(system.rows) * double(system.columns + sides);
+  const double of_real = entries * (0.5 + reflections / 8);
   return kOverhead + (system.complex ? kComplexOverReal * of_real : of_real);
 }
 
@@ -38,13 +32,18 @@ bool is_small(const System& system, double rcond) {
 }
 
 bool suits_lapack(const System& system, double rcond) {
-  return rcond < kLeastRcond || std::min(system.rows, system.columns) > largest_for_us(system);
+  if (rcond < kLeastRcond) return true;
+  const auto [shorter, longer] = std::minmax(system.rows, system.columns);
+  if (longer >= shorter * (system.complex ? kOblongComplex : kOblongReal)) return false;
+  if (system.complex) return shorter > kLargestComplex;
+  return shorter > (system.needs_values ? kLargestReal : kLargestWithoutValues);
 }
 
 bool suits_lanes(const System& system, Index systems) {
-  if (systems < kLanes / 2 || system.complex) return false;
+  if (systems < kLanes / 2) return false;
   if (system.columns == 0 || system.rows < system.columns) return false;
-  return system.columns <= kMostColumnsInLanes && system.rows <= kMostRowsInLanes &&
+  const Index most_rows = system.sides > 0 ? kMostRowsInLanes : kMostRowsToInvertInLanes;
+  return system.columns <= kMostColumnsInLanes && system.rows <= most_rows &&
          system.rows * (system.columns + system.sides) <= kMostEntriesInLanes;
 }
 

@@ -7,9 +7,9 @@
 namespace lw {
 
 // Beyond this cost a call is worth releasing the GIL for, and a task worth handing to a thread.
-inline constexpr double kSmallNanoseconds = 50e3;
+inline constexpr double kSmallNanoseconds = 75e3;
 // No small system has so many columns, nor so many entries.
-inline constexpr Index kTooManySmallColumns = 64, kTooManySmallEntries = 100'000;
+inline constexpr Index kTooManySmallColumns = 64, kTooManySmallEntries = 150'000;
 
 // Rough cost, for choosing threads.
 double nanoseconds_to_solve(const System& system);

@@ -8,19 +8,19 @@
 
 namespace lw {
 
-// A bound on that rounding, as a share of the largest singular value. It is several times the
-// usual. Within a block, the roundings of a constant column or a dummy all lean one way. Those of
-// the blocks do not.
-double LeastSquares::rounding_of_factor() const {
-  if (rows_ <= columns_) return 0;
-  const double blocks = double(rows_) / Triangle::kBlockRows;
-  const double within_block = min(blocks, 2.0) * (method_ == Method::kAuto ? 4 : 24);
+// It is several times the usual. Within a block, the roundings of a constant column or a dummy all
+// lean one way. Those of the blocks do not.
+double rounding_of_factor(Index rows, Method method) {
+  const double blocks = double(rows) / Triangle::kBlockRows;
+  const double within_block = min(blocks, 2.0) * (method == Method::kAuto ? 4 : 24);
   return kEpsilon * (1 + within_block + std::sqrt(blocks));
 }
 
-// The Frobenius norms of R and of its inverse bound the condition number.
-bool LeastSquares::has_clear_rank(const TriangleView& r) const {
-  constexpr double kMargin = 4;  // for the rounding of the inverse
+double LeastSquares::rounding_of_factor() const {
+  return rows_ > columns_ ? lw::rounding_of_factor(rows_, method_) : 0;
+}
+
+bool LeastSquares::has_clear_rank(const TriangleView& r, double squares_of_inverse) const {
   double squares = 0;
   for (Index i = 0; i < r.size; ++i) {
     const Index first = r.is_lower ? 0 : i;
@@ -29,9 +29,7 @@ bool LeastSquares::has_clear_rank(const TriangleView& r) const {
     for (Index j = first; j < end; ++j) of_row += r(i, j) * r(i, j);
     squares += of_row;
   }
-  const double most_condition = std::sqrt(squares * squares_of_inverse(r));
-  const double cutoff = max(rcond_, rounding_of_factor() + 4 * kEpsilon);
-  return kMargin * most_condition * cutoff < 1;
+  return lw::has_clear_rank(squares, squares_of_inverse, rcond_, rounding_of_factor());
 }
 
 // How many of the first `rank` values are in doubt. A dependence leaves a gap above them. Where the
@@ -48,21 +46,25 @@ void LeastSquares::measure_again(const Svd& svd) {
   const Index rank = count_rank(), doubtful = count_doubtful(rank), sure = rank - doubtful;
   if (doubtful == 0) return;
 
-  Triangle images;
-  factor(images, doubtful, [&](Index column, Index first, Index count, double* to) {
-    check_interrupt();
-    const Index packs = packs_for(count);
-    std::vector<Lanes> entries(packs, 0.0);
-    std::vector<DoubleDouble<Lanes>> sums(packs);
-    for (Index j = 0; j < columns_; ++j) {
-      fill(j, first, count, doubles(entries.data()));
-      const Lanes multiple = svd.v(j, sure + column - columns_);
-      for (Index i = 0; i < packs; ++i) sums[i] += exact_product(entries[i], multiple);
-    }
-    for (Index i = 0; i < packs; ++i) entries[i] = sums[i].value();
-    std::copy_n(doubles(entries.data()), count, to);
-  });
+  SlabbedQr with_images;
+  with_images.factor(shape_with(doubtful, false), threads_,
+                     [&](Index column, Index first, Index count, double* to) {
+                       if (column < columns_) return fill(column, first, count, to);
+                       check_interrupt();
+                       const Index packs = packs_for(count);
+                       std::vector<Lanes> entries(packs, 0.0);
+                       std::vector<DoubleDouble<Lanes>> sums(packs);
+                       for (Index j = 0; j < columns_; ++j) {
+                         fill(j, first, count, doubles(entries.data()));
+                         const Lanes multiple = svd.v(j, sure + column - columns_);
+                         for (Index i = 0; i < packs; ++i)
+                           sums[i] += exact_product(entries[i], multiple);
+                       }
+                       for (Index i = 0; i < packs; ++i) entries[i] = sums[i].value();
+                       std::copy_n(doubles(entries.data()), count, to);
+                     });
 
+  const Triangle& images = with_images.triangle();
   std::vector<double> sides(columns_ * doubtful), squares(doubtful);
   for (Index k = 0; k < doubtful; ++k) {
     squares[k] = images.leftover(columns_ + k);

@@ -1,31 +1,34 @@
-// Small, tall, real systems of one shape, one in each lane: a Householder QR, and the singular
-// values of its triangle. No lane changes a bit of another.
+// Small systems of one shape that is not wide, one in each lane. They take LeastSquares' way where
+// the rank is clearly full. No lane changes a bit of another.
 #pragma once
 
 #include <array>
 
+#include "linalg/values_in_lanes.hpp"
 #include "lstsq/lstsq.hpp"
 
 namespace lw {
 
 class LeastSquaresInLanes {
  public:
+  using Systems = std::array<System, kLanes>;
+
   explicit LeastSquaresInLanes(double rcond) : rcond_(rcond) {}
 
-  // Returns the lanes that are solved, at full rank. LeastSquares must take the others.
-  Mask solve(const std::array<System, kLanes>& systems,
-             const std::array<Solution, kLanes>& solutions);
+  // Each returns the lanes that it has done. LeastSquares must take the others.
+  Mask solve(const Systems& systems, const std::array<Solution, kLanes>& solutions);
+  Mask solve(const Systems& systems, const std::array<InverseView, kLanes>& inverses);
 
  private:
-  Lanes* column(Index j) const { return matrix_.data() + j * stride_; }
-  void load(const std::array<System, kLanes>& systems);
-  void factor();
-  Mask find_singular_values();
+  void factor(const Systems& systems, bool keeps_q);
+  Lanes squares_of_triangle() const;
+  Mask inverts_clearly(const System& shape);
 
   double rcond_;
-  Index rows_ = 0, columns_ = 0, sides_ = 0, stride_ = 0;
-  Buffer matrix_;  // [a b] by columns, and then its factor
-  Buffer triangle_, values_;
+  BasicTriangle<Lanes> triangle_;
+  ValuesInLanes values_;
+  std::vector<Lanes> inverse_, x_;
+  Buffer roots_;  // of the weights
 };
 
 }  // namespace lw

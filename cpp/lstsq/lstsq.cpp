@@ -11,14 +11,15 @@ namespace {
 
 bool is_moderate(double size) { return size > 1 / kModerate && size < kModerate; }
 
-// Row slabs depend on the shape alone, so that the thread count changes no bit.
-Index slab_count(Index rows, Index columns, double nanoseconds) {
-  Index slabs = 1;
-  while (slabs < 64 && rows / slabs >= std::max<Index>((slabs == 1 ? 4 : 32) * columns, 512) &&
-         nanoseconds / slabs > 300e3) {
-    slabs *= 2;
+// Whether the diagonal alone shows a singular value below the cutoff, as it does for most
+// dependences.
+bool shows_dependence(const TriangleView& r, double cutoff) {
+  double least = kInfinity, most = 0;
+  for (Index i = 0; i < r.size; ++i) {
+    least = min(abs(r(i, i)), least);
+    most = max(abs(r(i, i)), most);
   }
-  return slabs;
+  return least <= cutoff * most;
 }
 
 }  // namespace
@@ -47,46 +48,39 @@ void LeastSquares::fill(Index column, Index first, Index count, double* to) cons
   }
 }
 
-void LeastSquares::factor(Triangle& whole, Index sides, const Fill& fill_side) const {
-  const double nanoseconds = nanoseconds_to_solve(system_);
-  const Index slabs = slab_count(rows_, columns_, nanoseconds);
-  const auto factor_slab = [&](Index slab, Triangle& triangle) {
-    const auto edge = [&](Index i) { return system_.rows * i / slabs * parts_; };
-    const Index begin = edge(slab);
-    triangle.reset(columns_, columns_ + sides, method_);
-    triangle.add_rows(edge(slab + 1) - begin,
-                      [&](Index column, Index first, Index count, double* to) {
-                        column < columns_ ? fill(column, begin + first, count, to)
-                                          : fill_side(column, begin + first, count, to);
-                      });
-  };
-  if (slabs == 1) return factor_slab(0, whole);
-
-  note_path<"slabs of rows">();
-  std::vector<Triangle> others(slabs - 1);
-  parallel_for(slabs, threads_.for_work(nanoseconds), [&]() -> Worker {
-    return [&](Index slab) {
-      factor_slab(slab, slab == 0 ? whole : others[slab - 1]);
-      if (slab > 0) others[slab - 1].release_block();
-    };
-  });
-  for (const Triangle& other : others) whole.merge(other);
+SlabbedQr::Shape LeastSquares::shape_with(Index sides, bool keeps_q) const {
+  return {.rows = std::max(rows_, columns_),
+          .pivots = std::min(rows_, columns_),
+          .sides = sides,
+          .parts = parts_,
+          .method = keeps_q ? Method::kAuto : method_,
+          .keeps_q = keeps_q,
+          .nanoseconds = nanoseconds_to_solve(system_)};
 }
 
-void LeastSquares::factor() {
-  factor(triangle_, system_.sides, [this](auto... part) { fill(part...); });
+// Of [a b], scaled if need be.
+void LeastSquares::factor(bool keeps_q) {
+  const SlabbedQr::Fill fill_column = [this](auto... part) { fill(part...); };
+  const Strided& a = system_.a;
+  const bool has_plain_rows =
+      parts_ == 1 && !a.single && a.stride[1] == sizeof(double) && !system_.root_weights;
+  qr_.factor(shape_with(system_.sides, keeps_q), threads_, fill_column,
+             has_plain_rows ? a : Strided{});
+  if (!is_well_scaled() && choose_scales())
+    qr_.factor(shape_with(system_.sides, keeps_q), threads_, fill_column);
 }
 
 // Judged from the factor, which spares ordinary data a pass.
 bool LeastSquares::is_well_scaled() const {
+  const Triangle& triangle = qr_.triangle();
   double size = 0;
   for (Index i = 0; i < columns_; ++i) {
-    for (Index j = i; j < columns_; ++j) size += abs(triangle_(i, j));
+    for (Index j = i; j < columns_; ++j) size += abs(triangle(i, j));
   }
   bool moderate = is_moderate(size);
   for (Index j = columns_; j < columns_ + system_.sides; ++j) {
-    size = std::sqrt(triangle_.leftover(j));
-    for (Index i = 0; i < columns_; ++i) size += abs(triangle_(i, j));
+    size = std::sqrt(triangle.leftover(j));
+    for (Index i = 0; i < columns_; ++i) size += abs(triangle(i, j));
     moderate = moderate && is_moderate(size);
   }
   return moderate;
@@ -134,8 +128,8 @@ Index LeastSquares::count_rank() const {
 }
 
 // Returns false where the triangle, though its rank counts as full, is singular by rounding.
-bool LeastSquares::substitute(const TriangleView& r, const double* residuals) {
-  const Index size = r.size, sides = system_.sides;
+bool LeastSquares::substitute(const TriangleView& r, Index sides, const double* residuals) {
+  const Index size = r.size;
   solve_triangular(r, sides, x_.data());
   if (size == 0 || values_.back() > 4 * size * kEpsilon * values_[0]) return true;
   for (Index i = 0; i < size; ++i) {
@@ -147,23 +141,28 @@ bool LeastSquares::substitute(const TriangleView& r, const double* residuals) {
   return true;
 }
 
-Index LeastSquares::solve_square(const TriangleView& r, const std::function<void()>& load,
-                                 double* residuals) {
-  const Index size = r.size, sides = system_.sides;
+Index LeastSquares::solve_square(const TriangleView& r, Index sides,
+                                 const std::function<void()>& load, double* residuals) {
+  const Index size = r.size;
   load();
-  if (!system_.needs_values && size > 0 && has_clear_rank(r)) {
+  if (!system_.needs_values && size > 0 && has_clear_rank(r, squares_of_inverse(r))) {
     note_path<"rank from a bound">();
-    values_.assign(size, 1.0);
-    substitute(r, residuals);
+    solve_triangular(r, sides, x_.data());
     values_.assign(size, kNaN);
     return size;
   }
-  // Keeping the steps slows tiny problems, and takes much memory for huge ones.
-  const bool keeps_steps = method_ == Method::kAuto && size > 8 && size <= 512;
+  values_.resize(size);
+  const bool is_deficient = shows_dependence(r, rcond_);
+  if (parts_ == 2 && method_ == Method::kAuto && !is_deficient &&
+      golub_kahan_.compute_complex(r.entries, size, r.stride, rcond_, values_.data())) {
+    note_path<"complex singular values">();
+    if (count_rank() == size && count_doubtful(size) == 0 && substitute(r, sides, residuals))
+      return size;
+    load();
+  }
   std::optional<Svd> svd;
   if (method_ == Method::kAuto) {
-    values_.resize(size);
-    golub_kahan_.compute(r.entries, size, r.stride, rcond_, keeps_steps, values_.data());
+    golub_kahan_.compute(r.entries, size, r.stride, rcond_, is_deficient, values_.data());
   } else if (method_ == Method::kQr) {
     values_ = Svd(r.entries, size, r.stride, rcond_, Svd::kValues).values();
   }
@@ -174,7 +173,7 @@ Index LeastSquares::solve_square(const TriangleView& r, const std::function<void
   if (method_ == Method::kSvd || count_doubtful(count_rank()) > 0) decompose();
 
   if (const Index rank = count_rank(); method_ != Method::kSvd) {
-    if (rank == size && substitute(r, residuals)) return rank;
+    if (rank == size && substitute(r, sides, residuals)) return rank;
     if (method_ == Method::kQr) {
       throw std::domain_error("method='qr' needs full rank, but a has rank " +
                               std::to_string(std::min(rank, size - 1) / parts_) + " of " +
@@ -182,9 +181,8 @@ Index LeastSquares::solve_square(const TriangleView& r, const std::function<void
                               "; use method='auto' for the minimum-norm solution");
     }
     if (rank == size) load();
-    if (!svd && golub_kahan_.can_solve()) {
+    if (!svd && golub_kahan_.solve(rank, sides, x_.data(), residuals)) {
       note_path<"minimum norm without vectors">();
-      golub_kahan_.solve(rank > 0 ? values_[rank - 1] : kInfinity, sides, x_.data(), residuals);
       return rank;
     }
   }
@@ -197,17 +195,14 @@ Index LeastSquares::solve_square(const TriangleView& r, const std::function<void
 
 Index LeastSquares::solve_tall(double* residuals) {
   const Index sides = system_.sides;
-  factor();
-  if (!is_well_scaled() && choose_scales()) factor();
-  for (Index side = 0; side < sides; ++side) residuals[side] = triangle_.leftover(columns_ + side);
-  const auto load = [this] {
-    const Index sides = system_.sides;
-    for (Index i = 0; i < columns_; ++i) {
-      std::copy_n(triangle_.data() + i * (columns_ + sides) + columns_, sides,
-                  x_.data() + i * sides);
-    }
+  factor(false);
+  const Triangle& triangle = qr_.triangle();
+  for (Index side = 0; side < sides; ++side) residuals[side] = triangle.leftover(columns_ + side);
+  const auto load = [this, sides] {
+    for (Index i = 0; sides > 0 && i < columns_; ++i)
+      std::copy_n(&qr_.triangle()(i, columns_), sides, x_.data() + i * sides);
   };
-  return solve_square(triangle_.view(columns_), load, residuals);
+  return solve_square(triangle.view(columns_), sides, load, residuals);
 }
 
 void LeastSquares::write(const Solution& solution) const {
@@ -236,13 +231,17 @@ void LeastSquares::write(const Solution& solution) const {
   }
 }
 
-Index LeastSquares::solve(const System& system, const Solution& solution, Threads threads) {
+void LeastSquares::start(const System& system, Threads threads) {
   system_ = system;
-  threads_ = threads;
-  parts_ = system.complex ? 2 : 1;
+  threads_ = golub_kahan_.threads = threads;
+  parts_ = system.parts();
   rows_ = system.rows * parts_;
   columns_ = system.columns * parts_;
   exponents_.clear();
+}
+
+Index LeastSquares::solve(const System& system, const Solution& solution, Threads threads) {
+  start(system, threads);
   x_.assign(columns_ * system.sides, 0.0);
   const Index rank =
       rows_ >= columns_ ? solve_tall(solution.residuals) : solve_wide(solution.residuals);

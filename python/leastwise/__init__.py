@@ -1,4 +1,4 @@
-"""Fast, exact least squares: rolling regressions, single fits and a drop-in ``lstsq``."""
+"""Fast, exact least squares: rolling regressions, single fits and drop-ins for NumPy."""
 
 from . import reference
 from . import scipy as scipy  # not in __all__, where it would replace the user's own scipy
@@ -8,6 +8,7 @@ from ._lstsq import lstsq
 from ._native import instruction_set
 from ._ols import ols, residuals
 from ._patch import patch
+from ._pinv import pinv
 from ._results.curve import Curve
 from ._results.fit import Fit
 from ._results.hypothesis import Test
@@ -28,6 +29,7 @@ __all__ = [
     "lstsq",
     "ols",
     "patch",
+    "pinv",
     "reference",
     "residuals",
     "rolling_beta",

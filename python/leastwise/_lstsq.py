@@ -2,7 +2,7 @@
 
 from ._inputs.system import Solution, leave_to_numpy, read_system
 from ._native import core
-from ._solvers.compiled import solve_systems
+from ._solvers.dense import solve_systems
 from ._types import Data, MethodName
 
 
@@ -31,7 +31,7 @@ def lstsq(
         These multiply squared residuals. Zero or NaN leaves a row out.
     method : {"auto", "qr", "svd"}
         ``"qr"`` needs full rank, and ``"svd"`` does not; both run on Eigen. ``"auto"`` chooses by
-        the rank, and hands large problems that are far from tall to NumPy.
+        the rank, and hands large problems that are nearly square to NumPy.
     threads : int, optional
         The default is as in `rolling_ols`.
 

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
 
 
 def patch() -> "Patch":
-    """Send the calls of NumPy's and SciPy's ``lstsq`` to leastwise, whoever makes them.
+    """Send all calls of NumPy's and SciPy's ``lstsq`` and ``pinv`` to leastwise.
 
     That includes ``numpy.polyfit``, scikit-learn and statsmodels, whenever they were imported. It
     holds for all threads of this process, and uses no more threads than BLAS may. Calls that
@@ -22,7 +22,7 @@ def patch() -> "Patch":
     Raises
     ------
     RuntimeError
-        If either function has been replaced, or is of a version that leastwise cannot switch.
+        If either ``lstsq`` has been replaced, or is of a version that leastwise cannot switch.
 
     Examples
     --------

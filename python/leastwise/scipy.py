@@ -8,7 +8,7 @@ import numpy as np
 from ._adapters import adapter_of
 from ._inputs.system import find_cutoff, read_system
 from ._scipy_conventions import as_residues, working_type
-from ._solvers.compiled import solve_small, solve_systems
+from ._solvers.dense import solve_small, solve_systems
 from ._types import Array, Data
 
 __all__ = ["lstsq"]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import leastwise
 from leastwise._inputs.system import read_system
 from leastwise._native import core
-from leastwise._solvers.compiled import solve_systems
+from leastwise._solvers.dense import solve_systems
 
 
 @pytest.mark.parametrize("dtypes", ["dd", "ff", "fd", "Ff", "dD", "FF", "lf", "?b"])

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.linalg
+import statsmodels.api as sm
 import threadpoolctl
-from helpers import run_python
+from helpers import paths_of, run_python
 from numpy.linalg import lstsq as imported_early
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
@@ -76,6 +77,7 @@ def outcome(function, *arguments, **options):
             result = function(*arguments, **options)
         except Exception as error:
             result = [repr(error)]
+    result = [result] if isinstance(result, np.ndarray) else result
     return [*result, *(repr(warning.message) for warning in caught)]
 
 
@@ -122,6 +124,8 @@ def test_odd_and_bad_input_fares_as_before(function):
         (np.matrix(A), np.matrix(B)),
         (masked, B),
         (A, masked),
+        (A, np.ma.array(B)),
+        (A, np.ma.array(B[:, 0], mask=False)),
         (masked.filled(np.nan), B),
         (A, np.r_[np.nan, B[1:, 0]]),
         (A.astype(">f8"), B),
@@ -140,6 +144,58 @@ def test_odd_and_bad_input_fares_as_before(function):
         assert_same_outcome(function, *arguments)
 
 
+def test_a_masked_side_is_handed_back_only_if_something_is_masked():
+    with lw.patch():
+        assert paths_of(lambda: np.linalg.lstsq(A, np.ma.array(B, mask=False), None))
+        assert not paths_of(lambda: np.linalg.lstsq(A, np.ma.masked_greater(B, 2), None))
+
+
+@pytest.mark.parametrize("function", [np.linalg.pinv, scipy.linalg.pinv])
+@pytest.mark.parametrize("dtype", "dfDFlih?e")
+@pytest.mark.parametrize("shape", [(40, 3), (4, 9), (1200, 20), (30, 30), (9, 5, 2), (0, 3)])
+def test_a_pseudo_inverse_is_the_librarys(rng, function, dtype, shape):
+    a = (rng.normal(size=(*shape, 2)) @ [3, 3j if dtype in "DF" else 0]).astype(dtype)
+    assert_same_outcome(function, a)
+    assert_same_outcome(function, a, rtol=None)
+    a[..., 1] = a[..., 0]
+    for options in {"rcond": 1e-5}, {"rtol": 1e-5}, {"rtol": 1e-5, "return_rank": True}:
+        assert_same_outcome(function, a=a, **options)
+
+
+@pytest.mark.filterwarnings("ignore:the matrix subclass")
+@pytest.mark.parametrize("function", [np.linalg.pinv, scipy.linalg.pinv])
+def test_odd_and_bad_input_to_pinv_fares_as_before(function):
+    masked = np.ma.masked_greater(A, 2)
+    for a in A.tolist(), pd.DataFrame(A), np.matrix(A), masked, masked.filled(np.nan), A[0], 1.0:
+        assert_same_outcome(function, a)
+    for options in [
+        *({"rtol": rtol} for rtol in (0, -1, 0.95, 2, "small", [0.1, 0.95])),
+        *({"atol": atol} for atol in (0, 22, -1)),
+        {"rcond": 0.1, "rtol": 0.1},
+        {"hermitian": True},
+    ]:
+        assert_same_outcome(function, A, **options)
+
+
+def test_it_reaches_every_caller_of_pinv():
+    calls = [lambda: np.linalg.pinv(A), lambda: sm.RLM(B[:, 0], A).fit().params]
+    if "cond" not in inspect.signature(scipy.linalg.pinv).parameters:  # as before SciPy 1.14
+        calls.append(lambda: scipy.linalg.pinv(A))
+    for call in calls:
+        expected = call()
+        with lw.patch():
+            assert "pseudo-inverse without an SVD" in paths_of(call)
+            assert_allclose(call(), expected, atol=1e-14)
+        assert not paths_of(call)
+
+
+def test_a_replaced_pinv_is_left_as_it_is(monkeypatch):
+    monkeypatch.setattr(np.linalg, "pinv", lambda a, rcond=0, hermitian=False: "theirs")
+    with lw.patch():
+        assert is_switched()
+        assert np.linalg.pinv(A) == "theirs"
+
+
 def test_scipys_default_driver_counts(monkeypatch):
     monkeypatch.setattr(scipy.linalg.lstsq, "default_lapack_driver", "gelsy")
     assert_same_outcome(scipy.linalg.lstsq, A, B)
@@ -147,7 +203,7 @@ def test_scipys_default_driver_counts(monkeypatch):
 
 
 def test_what_we_hand_to_lapack_does_not_come_back(rng):
-    a = rng.normal(size=(330, 330))
+    a = rng.normal(size=(520, 520))
     expected = np.linalg.lstsq(a, a[0], None)[0]
     with lw.patch():
         assert_array_equal(np.linalg.lstsq(a, a[0], None)[0], expected)

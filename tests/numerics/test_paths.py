@@ -13,7 +13,7 @@ from helpers import FUSES_PRODUCTS, ROOT, market, paths_of
 import leastwise as lw
 from leastwise import _rolling
 from leastwise._native import core
-from leastwise._solvers import compiled
+from leastwise._solvers import dense
 
 UNEVEN = np.arange(600) * 7 // 5
 
@@ -112,6 +112,10 @@ CALLS = {
     "quick updates": tick,
     "small lstsq": lambda: lw.lstsq(normal(60, 3), normal(60)),
     "stacks in lanes": lambda: lw.lstsq(normal(20, 30, 3), normal(20, 30)),
+    "complex singular values": lambda: lw.lstsq(normal(60, 9, 2) @ [1, 1j], normal(60)),
+    "bidiagonal on threads": lambda: lw.lstsq(normal(2600, 640), normal(2600), threads=2),
+    "small pinv": lambda: lw.pinv(normal(60, 3)),
+    "pseudo-inverse without an SVD": lambda: lw.pinv(normal(600, 30)),
     "slabs of rows": lambda: lw.lstsq(normal(50_000, 10), normal(50_000)),
     "minimum norm without vectors": solve_deficient,
     "rank from a bound": lambda: lw.scipy.lstsq(normal(90, 40), normal(90), lapack_driver="gelsy"),
@@ -135,6 +139,7 @@ CALLS = {
     "predictions in packs": lambda: lw.ols(normal(50, 8), normal(50, 2)).predict(normal(5, 2)),
     "singular values by bisection": lambda: lw.ols(normal(90), normal(90, 40)),
     "wide ridge": lambda: lw.ols(normal(30), normal(30, 150), ridge=1),
+    "links in a table": lambda: lw.ols(normal(600), normal(600, 1), absorb=[*divmod(UNEVEN, 20)]),
     "approximate Cholesky": absorb_a_chain,
 }
 SLOW_CALLS = {
@@ -235,25 +240,24 @@ def test_small_calls_of_numpy_and_scipy_skip_the_checks():
 @pytest.mark.parametrize(
     ("shape", "sides", "dtype", "goes_to_lapack"),
     [
-        ((320, 320), 1, float, False),
-        ((321, 321), 1, float, True),
-        ((3200, 400), 1, float, False),
-        ((65, 65), 32, float, False),
-        ((65, 65), 33, float, True),
-        ((24, 24), 1, complex, False),
-        ((25, 25), 1, complex, True),
-        ((200, 25), 1, complex, False),
+        ((512, 512), 1, float, False),
+        ((513, 513), 1, float, True),
+        ((2052, 513), 1, float, False),
+        ((513, 2052), 40, float, False),
+        ((256, 256), 1, complex, False),
+        ((257, 257), 1, complex, True),
+        ((2056, 257), 1, complex, False),
     ],
 )
 def test_lapack_gets_the_shapes_that_it_solves_faster(
     monkeypatch, shape, sides, dtype, goes_to_lapack
 ):
-    calls, solve = [], compiled.numpy_lstsq
+    calls, solve = [], dense.numpy_lstsq
 
     def spy(*arguments):
         calls.append(arguments)
         return solve(*arguments)
 
-    monkeypatch.setattr(compiled, "numpy_lstsq", spy)
+    monkeypatch.setattr(dense, "numpy_lstsq", spy)
     lw.lstsq(normal(*shape).astype(dtype), normal(shape[0], sides))
     assert bool(calls) == goes_to_lapack

@@ -1,6 +1,8 @@
 """`python -m leastwise`. No test here depends on how long anything takes."""
 
+import itertools
 import json
+import re
 import subprocess
 import sys
 
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 import leastwise as lw
-from leastwise._switch import commands, timing, workloads
+from leastwise._switch import commands, comparison, timing, workloads
 
 pytestmark = pytest.mark.without_core
 SCRIPT = """
@@ -18,7 +20,7 @@ for _ in range(5):
     x = np.linalg.lstsq(a, b, None)[0]
 scipy.linalg.lstsq(a.copy("F"), b.copy("F"), None, True, True, lapack_driver="gelss")
 np.polyfit(a[:, 0], b, 2)
-np.linalg.lstsq(a[:1], b[:1], None)
+np.linalg.lstsq(a, b[:, :0], None)
 print(__name__, (x == leastwise.lstsq(a, b)[0]).all(), *sys.argv[1:])
 os.chdir("..")
 sys.exit(3)
@@ -114,7 +116,33 @@ def test_compare_leaves_a_script_as_it_was(folder, threads):
     calls = {site["task"].partition("job.py:")[2][:11]: site["calls"] for site in sites}
     assert calls == {"5": 5, "6": 1, "7 via numpy": 1, "8": 1}
     assert max(site["difference"] for site in sites) < 1e-12
-    assert all(words in done.stderr for words in ("200x3", "hands 1 of them back", "would save"))
+    assert all(words in done.stderr for words in ("200x3", "hands 1 of them back"))
+    assert re.search(r"5 +lstsq +200x3 +3 ", done.stderr)
+    assert "would save" in done.stderr
+
+
+def test_compare_reports_each_function_of_a_line(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import numpy as np\na = np.vander(range(30), 3)\n"
+        "np.linalg.pinv(a), np.linalg.lstsq(a, a[:, 0])"
+    )
+    done = command("compare", "--json", "out", "job.py", folder=tmp_path)
+    sites = json.loads((tmp_path / "out").read_text())
+    assert sorted(site["function"] for site in sites) == ["lstsq", "pinv"]
+    assert max(site["difference"] for site in sites) < 1e-12
+    assert re.search(r"1 +pinv +30x3  ", done.stderr)
+    assert re.search(r"1 +lstsq +30x3 +1 ", done.stderr)
+    assert "lstsq and pinv took" in done.stderr
+
+
+@pytest.mark.parametrize("share_of_cpu", [0.4, 1])
+def test_compare_says_when_the_machine_was_too_busy(monkeypatch, share_of_cpu):
+    clock = itertools.count(1)
+    monkeypatch.setattr(comparison, "perf_counter", lambda: next(clock))
+    monkeypatch.setattr(comparison, "thread_time", lambda: next(clock) * share_of_cpu / 2)
+    running = comparison.Comparison()
+    np.linalg.pinv(np.eye(3))
+    assert ("too busy to tell" in running.finish()[0]) == (share_of_cpu < 1)
 
 
 def test_compare_reports_ranks_and_outlives_an_error(tmp_path):

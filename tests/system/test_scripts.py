@@ -135,6 +135,30 @@ def test_compiled_and_zipped_scripts(tmp_path, script):
     assert check_alike(tmp_path, script=script)[0] == 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["jobs", "jobs.daily"])
+@pytest.mark.parametrize("name", ["what it knows of itself", "a file left open"])
+def test_a_module_runs_as_under_python(tmp_path, module, name):
+    (tmp_path / "jobs").mkdir()
+    (tmp_path / "jobs/__init__.py").write_text("import sys; print(sys.argv)")
+    text = textwrap.dedent(SCRIPTS[name]).replace("__spec__,", "__spec__.name,")
+    for file in "__main__.py", "daily.py":
+        (tmp_path / "jobs" / file).write_text(text)
+    expected = outcome(tmp_path, ["-m"], script=module)
+    assert expected[0] == 0
+    for command in "run", "compare":
+        found = outcome(tmp_path, ["-m", "leastwise", command, "-m"], script=module)
+        assert found[:3] == expected[:3]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["absent", "absent.part", "json.absent", "email", "sys", ".job"])
+def test_a_module_that_cannot_run_gets_one_line(tmp_path, module):
+    status, _, _, errors = outcome(tmp_path, ["-m", "leastwise", "run", "-m"], script=module)
+    assert (status, errors.count("\n")) == (2, 1)
+    assert repr(module) in errors
+
+
 def compare(folder, *words):
     command = [sys.executable, "-m", "leastwise", "compare", *words]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)

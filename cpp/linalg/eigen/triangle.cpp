@@ -5,10 +5,11 @@
 namespace lw {
 
 // With R on top, each reflection lands in a row of R, so a zero column still leaves a zero row.
-void Triangle::reduce_by_eigen(Index rows) {
+template <>
+void Triangle::reduce_by_eigen(double* entries, Index rows, Index stride) {
   const Index sides = columns_ - pivots_;
-  Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>> stacked(
-      eigen_column(0) - pivots_, pivots_ + rows, columns_, Eigen::OuterStride<>(stride_ * kLanes));
+  Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>> stacked(entries, pivots_ + rows, columns_,
+                                                               Eigen::OuterStride<>(stride));
   Eigen::Map<RowMajor> r(r_.data(), pivots_ + 1, columns_);
   stacked.topRows(pivots_) = r.topRows(pivots_);
   if (pivots_ > 0) {

@@ -39,8 +39,7 @@ class System(NamedTuple):
             roots = self.root_weights[..., None]
             with np.errstate(invalid="ignore"):
                 a, b = (roots * np.where(roots > 0, part, 0) for part in (a, b))
-        if not np.isfinite(a).all():
-            raise LinAlgError("a must be finite, but holds NaN or infinity")
+        check_finite(a)
         return a, b
 
     def shape(self, x: Array, residuals: Array, rank: Array, values: Array) -> Solution:
@@ -66,9 +65,8 @@ class System(NamedTuple):
 def read_system(
     a: Data, b: Data, rcond: object, weights: Data, method: str, threads: int | None
 ) -> System:
-    is_subclass = type(b) is not np.ndarray and isinstance(b, np.ndarray)
-    wrap = b.__array_wrap__ if is_subclass and not isinstance(b, np.ma.MaskedArray) else None
-    a, b = _read_matrix("a", a), _read_matrix("b", b)
+    wrap = wrap_of(b)
+    a, b = read_matrix("a", a), read_matrix("b", b)
     if a.ndim < 2:
         raise LinAlgError(f"{a.ndim}-dimensional array given. a must be at least two-dimensional")
     b_is_vectors = b.ndim in (1, a.ndim - 1)
@@ -124,7 +122,18 @@ def leave_to_numpy(a: Data, b: Data, rcond: Any, weights: Data, method: str) -> 
     return numpy_lstsq(a, b, rcond)
 
 
-def _read_matrix(name: str, data: Data) -> Array:
+def check_finite(a: Array) -> None:
+    if not np.isfinite(a).all():
+        raise LinAlgError("a must be finite, but holds NaN or infinity")
+
+
+def wrap_of(data: Data) -> Any:
+    """What gives a result its subclass of ndarray, or None. A masked array counts as plain."""
+    is_subclass = type(data) is not np.ndarray and isinstance(data, np.ndarray)
+    return data.__array_wrap__ if is_subclass and not isinstance(data, np.ma.MaskedArray) else None
+
+
+def read_matrix(name: str, data: Data) -> Array:
     if type(data) is np.ndarray and data.dtype in _SOLVED_AS_THEY_ARE:
         return data
     values = data if type(data) is np.ndarray else adapter_of(data).read_array(name, data)

@@ -1,6 +1,6 @@
 """The solver on the compiled core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from .._clocks.halts import slots_after_halts
 from .._inputs.options import Options
 from .._inputs.problem import Problem
 from .._inputs.restrictions import Restrictions
-from .._inputs.system import Solution, System, numpy_lstsq
 from .._native import core, default_threads
 from .._types import Array, Arrays, Indices
 from . import SolveAgain
@@ -83,34 +82,3 @@ def _too_large(problem: Problem, advice: str) -> MemoryError:
         f"the results for {rows:,} rows, {targets:,} targets and {regressors:,} regressors do not "
         f"fit in memory: {advice} some of y's columns at a time, as a Dask array does"
     )
-
-
-def solve_small(a: Array, b: Array, rcond: object, needs_values: bool) -> Solution | None:
-    """None unless the system is small. This way always finds the singular values."""
-    if needs_values or a.shape[-1] <= 16:
-        return core.small_lstsq(a, b, rcond, None, "auto", None)
-    return None
-
-
-def solve_in_core(
-    system: System, needs_values: bool = True, find_threads: Callable[[], int] = default_threads
-) -> Solution | None:
-    """None for the shapes on which LAPACK is faster. Unneeded singular values may be NaN."""
-    method, threads = system.options.method, system.options.threads or find_threads
-    return core.lstsq(
-        system.a, system.b, system.root_weights, system.rcond, method, threads, needs_values
-    )
-
-
-def solve_systems(system: System, needs_values: bool = True) -> Solution:
-    return system.shape(*(solve_in_core(system, needs_values) or _solve_by_lapack(system)))
-
-
-def _solve_by_lapack(system: System) -> tuple[Array, Array, Array, Array]:
-    a, b = system.weighted()
-    is_missing = None if np.isfinite(b).all() else np.atleast_1d(~np.isfinite(b).all(axis=0))
-    clean = b if is_missing is None else np.where(is_missing, 0, b)
-    x, residuals, rank, values = numpy_lstsq(a, clean, system.rcond)
-    if is_missing is not None:
-        x[:, is_missing] = residuals[is_missing[: residuals.size]] = np.nan
-    return x, residuals, np.array([rank], np.int32), values

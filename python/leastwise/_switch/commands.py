@@ -86,10 +86,16 @@ def _make_parser() -> _Parser:
             help="the share of values that are missing" if name == "gaps" else f"default {default}",
         )
     for command in (
-        add("run", "run a script with NumPy's and SciPy's lstsq switched to leastwise"),
+        add("run", "run a script with NumPy's and SciPy's lstsq and pinv switched to leastwise"),
         add("compare", "run a script unchanged, and report what switching would gain", timed),
     ):
         command.allow_abbrev = False
+        command.add_argument(
+            "-m",
+            dest="is_module",
+            action="store_true",
+            help="SCRIPT names a module, as in python -m",
+        )
         command.add_argument(
             "script", nargs=argparse.PARSER, metavar="SCRIPT", help="a file, then its arguments"
         )
@@ -123,7 +129,7 @@ def main(words: list[str]) -> None:
         _time_workloads(_read_workloads(parser, given), given)
         return
     script = given.script[0]
-    if not Path(script).is_file():
+    if not given.is_module and not Path(script).is_file():
         parser.error(f"the script {script!r} is not a file")
     if given.command == "run":
         if "threads" in given or "json" in given:
@@ -134,7 +140,7 @@ def main(words: list[str]) -> None:
             _limit_threads(given.threads)
         # The first to be registered runs last: after the script's threads, and its own handlers.
         atexit.register(_report, Comparison(), getattr(given, "json", None), os.getpid())
-    run_script(script, *_arguments_of(given.script, words))
+    run_script(script, _arguments_of(given.script, words), given.is_module)
 
 
 def _arguments_of(command: list[str], words: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Sends the calls of NumPy's and SciPy's `lstsq` elsewhere, and back.
+"""Sends the calls of NumPy's and SciPy's `lstsq` and `pinv` elsewhere, and back.
 
 The functions keep their identity and get other code. That reaches the modules that have imported
 them by name, and Numba and Dask still recognise them.
@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .stand_ins import SolveAsScipy, solve_as_numpy
+from .stand_ins import SolveAsScipy, invert_as_numpy, invert_as_scipy, solve_as_numpy
 
-Lstsq: TypeAlias = Callable[..., Any]
-# From the original and our stand-in, makes what takes their calls, with every argument in order.
-Router: TypeAlias = Callable[[Lstsq, Lstsq], Lstsq]
+Function: TypeAlias = Callable[..., Any]
+# From the original and our stand-in, makes what takes their calls, with every argument given.
+Router: TypeAlias = Callable[[Function, Function], Function]
 
 _ROUTE = "route"
 
@@ -41,11 +41,26 @@ def _scipy_lstsq(
     return route(a, b, cond, overwrite_a, overwrite_b, check_finite, lapack_driver)
 
 
+def _numpy_pinv(a: Any, rcond: Any, hermitian: Any, *, rtol: Any) -> Any:
+    route: Any = "route"
+    return route(a, rcond, hermitian, rtol=rtol)
+
+
+def _numpy_1_pinv(a: Any, rcond: Any, hermitian: Any) -> Any:
+    route: Any = "route"
+    return route(a, rcond, hermitian)
+
+
+def _scipy_pinv(a: Any, *, atol: Any, rtol: Any, return_rank: Any, check_finite: Any) -> Any:
+    route: Any = "route"
+    return route(a, atol=atol, rtol=rtol, return_rank=return_rank, check_finite=check_finite)
+
+
 class _Target(NamedTuple):
     function: Any
     original: FunctionType  # a copy, which keeps the library's code
     forwarder: CodeType
-    stand_in: Lstsq
+    stand_in: Function
 
     def code_for(self, router: Router) -> CodeType:
         route = router(self.original, self.stand_in)
@@ -53,22 +68,26 @@ class _Target(NamedTuple):
         return self.forwarder.replace(co_consts=tuple(constants))
 
 
-def _find_function(name: str, public: Lstsq, forwarder: Lstsq) -> FunctionType:
+def _parameters(function: Function) -> list[tuple[str, object]]:
+    return [(each.name, each.kind) for each in inspect.signature(function).parameters.values()]
+
+
+def _is_known(public: Function, forwarder: Function) -> bool:
     function = inspect.unwrap(public)
-    if not (
-        isinstance(function, FunctionType)
-        and function.__closure__ is None
-        and list(inspect.signature(function).parameters)
-        == list(inspect.signature(forwarder).parameters)
-    ):
+    is_plain = isinstance(function, FunctionType) and function.__closure__ is None
+    return is_plain and _parameters(function) == _parameters(forwarder)
+
+
+def _require_known(name: str, public: Function, forwarder: Function) -> None:
+    if not _is_known(public, forwarder):
         raise RuntimeError(
             f"patch() cannot switch {name}: something has replaced it, or this version of it is "
             "unknown to leastwise. Call leastwise.lstsq or leastwise.scipy.lstsq directly"
         )
-    return function
 
 
-def _as_target(function: FunctionType, forwarder: Lstsq, stand_in: Lstsq) -> _Target:
+def _as_target(public: Function, forwarder: Function, stand_in: Function) -> _Target:
+    function = inspect.unwrap(public)
     original = FunctionType(function.__code__, function.__globals__)
     return _Target(
         function=function, original=original, forwarder=forwarder.__code__, stand_in=stand_in
@@ -76,17 +95,31 @@ def _as_target(function: FunctionType, forwarder: Lstsq, stand_in: Lstsq) -> _Ta
 
 
 def _find_targets() -> list[_Target]:
-    function = _find_function("numpy.linalg.lstsq", np.linalg.lstsq, _numpy_lstsq)
-    targets = [_as_target(function, _numpy_lstsq, solve_as_numpy)]
+    """A `pinv` that is not the library's own, or of an unknown version, is left as it is."""
+    _require_known("numpy.linalg.lstsq", np.linalg.lstsq, _numpy_lstsq)
+    targets = [_as_target(np.linalg.lstsq, _numpy_lstsq, solve_as_numpy)]
+    inverters: list[tuple[Function, Function, Function]] = [
+        (np.linalg.pinv, _numpy_pinv, invert_as_numpy),
+        (np.linalg.pinv, _numpy_1_pinv, invert_as_numpy),
+    ]
     if importlib.util.find_spec("scipy"):
-        public = importlib.import_module("scipy.linalg").lstsq
-        function = _find_function("scipy.linalg.lstsq", public, _scipy_lstsq)
-        targets.append(_as_target(function, _scipy_lstsq, SolveAsScipy(public)))
+        linalg = importlib.import_module("scipy.linalg")
+        _require_known("scipy.linalg.lstsq", linalg.lstsq, _scipy_lstsq)
+        targets.append(_as_target(linalg.lstsq, _scipy_lstsq, SolveAsScipy(linalg.lstsq)))
+        inverters.append((linalg.pinv, _scipy_pinv, invert_as_scipy))
+    for public, forwarder, stand_in in inverters:
+        is_librarys = str(public.__module__).startswith(("numpy.", "scipy."))
+        if is_librarys and _is_known(public, forwarder):
+            targets.append(_as_target(public, forwarder, stand_in))
     return targets
 
 
-def prefer_ours(original: Lstsq, stand_in: Lstsq) -> Lstsq:
-    return lambda *arguments: stand_in(*arguments) or original(*arguments)
+def prefer_ours(original: Function, stand_in: Function) -> Function:
+    def route(*arguments: Any, **keywords: Any) -> Any:
+        result = stand_in(*arguments, **keywords)
+        return original(*arguments, **keywords) if result is None else result
+
+    return route
 
 
 _lock = threading.Lock()

@@ -6,16 +6,42 @@ depends on the library's version, as errors and warnings do.
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import threadpoolctl
 
+from .._inputs.inversion import DEFAULT_RCOND, Absent, read_inversion
 from .._inputs.system import Solution, find_cutoff, read_system
-from .._native import default_threads
+from .._native import core, default_threads
 from .._scipy_conventions import as_residues, working_type
-from .._solvers.compiled import solve_in_core, solve_small
+from .._solvers.dense import invert_in_core, solve_in_core, solve_small
 from .._types import Array
+
+_NO_VALUE = np._NoValue  # NumPy's default for `rtol`
+
+
+class _Sizes(NamedTuple):
+    """The shorter sides up to which we are no slower than the original, even at a deficient rank.
+
+    They are rounded from benchmarks/tools/patch_grid.py.
+    """
+
+    if_square: float
+    if_oblong: float  # where the longer side is at least six times that
+
+    def includes(self, a: Array) -> bool:
+        shorter, longer = sorted(a.shape[-2:])
+        return bool(shorter <= (self.if_oblong if longer >= 6 * shorter else self.if_square))
+
+
+_MOST_SIDES_IF_WIDE = 64
+_LEAST_ENTRIES = 2000  # that repay Python's checks, which the core's shortest way skips
+_COMPLEX_LSTSQ = _Sizes(if_square=16, if_oblong=256)
+_PINV = {"f": _Sizes(if_square=256, if_oblong=math.inf), "c": _Sizes(if_square=12, if_oblong=128)}
+# SciPy computes those in single precision, which is quicker.
+_SINGLE_LSTSQ = {"f": _Sizes(if_square=128, if_oblong=128), "c": _Sizes(if_square=0, if_oblong=16)}
+_SINGLE_PINV = {"f": _Sizes(if_square=48, if_oblong=128), "c": _Sizes(if_square=6, if_oblong=32)}
 
 
 @functools.cache
@@ -31,16 +57,16 @@ def _blas_threads() -> int:
 
 
 def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solution | None:
-    """The limits are measured crossovers; see benchmarks/tools/patch_grid.py."""
     if a.ndim != 2 or not a.size or not b.size:
         return None
     rows, columns = a.shape
-    if rows <= columns and (rows == 1 or b.size > 8 * rows):
+    if rows <= columns and (rows == 1 or b.size > _MOST_SIDES_IF_WIDE * rows):
         return None
     try:
         if solution := solve_small(a, b, rcond, needs_values):
             return solution
-        if "c" in (a.dtype.kind, b.dtype.kind) and rows < 8 * columns:
+        is_complex = a.dtype.kind == "c" or b.dtype.kind == "c"
+        if is_complex and (a.size < _LEAST_ENTRIES or not _COMPLEX_LSTSQ.includes(a)):
             return None
         system = read_system(a, b, rcond, None, "auto", None)
         solution = solve_in_core(system, needs_values, _blas_threads)
@@ -51,9 +77,15 @@ def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solutio
 
 def solve_as_numpy(a: Any, b: Any, rcond: Any) -> Solution | None:
     """NumPy gives its results the class of `b`, and before version 2 warns of a default `rcond`."""
-    if type(b) is not np.ndarray and hasattr(b, "__array_wrap__"):
+    if type(b) is np.ndarray or not hasattr(b, "__array_wrap__"):
+        return _solve(np.asarray(a), np.asarray(b), rcond)
+    if type(b) is not np.ma.MaskedArray or np.ma.is_masked(b):
         return None
-    return _solve(np.asarray(a), np.asarray(b), rcond)
+    solution = _solve(np.asarray(a), np.asarray(b), rcond)
+    if solution is None:
+        return None
+    x, residuals, rank, values = solution
+    return b.__array_wrap__(x), b.__array_wrap__(residuals), rank, values
 
 
 class SolveAsScipy:
@@ -87,9 +119,7 @@ class SolveAsScipy:
         if not has_values and not (driver == "gelsy" and columns <= min(20, rows / 8)):
             return None
         dtype, epsilon = working_type(a.dtype, b.dtype)
-        if dtype.char != "d" and (
-            min(rows, columns) > 128 or (dtype.kind == "c" and (rows < 1000 or columns > 10))
-        ):
+        if dtype.char in "fF" and not _SINGLE_LSTSQ[dtype.kind].includes(a):
             return None
         solution = _solve(a, b, find_cutoff(cond, epsilon, epsilon), has_values)
         if solution is None or not math.isfinite(abs(solution[0].sum())):
@@ -98,6 +128,43 @@ class SolveAsScipy:
         residues = as_residues(sums, rank, a, b, dtype, has_values, self._is_recent)
         s: Any = values if has_values else None
         return x, residues, np.intp(rank) if self._is_recent else int(rank), s
+
+
+def _invert(a: Array, rcond: Any, rtol: Any) -> tuple[Array, Array] | None:
+    if a.ndim < 2 or not _PINV["c" if a.dtype.kind == "c" else "f"].includes(a):
+        return None
+    try:
+        return invert_in_core(read_inversion(a, rcond, False, rtol), _blas_threads)
+    except (TypeError, ValueError, np.linalg.LinAlgError):
+        return None
+
+
+def invert_as_numpy(a: Any, rcond: Any, hermitian: Any, rtol: Any = _NO_VALUE) -> Array | None:
+    """NumPy gives its result the class of `a`, and has no epsilon for `rtol=None` on integers."""
+    if hermitian is not False or (type(a) is not np.ndarray and hasattr(a, "__array_wrap__")):
+        return None
+    a = np.asarray(a)
+    if rtol is _NO_VALUE:
+        inverse = core.small_pinv(a, DEFAULT_RCOND if rcond is None else rcond)
+        if inverse is not None:
+            return inverse
+    if not _is_plain(a) or (rtol is None and a.dtype.kind == "i"):
+        return None
+    found = _invert(a, rcond, Absent.RTOL if rtol is _NO_VALUE else rtol)
+    return None if found is None else found[0]
+
+
+def invert_as_scipy(a: Any, *, atol: Any, rtol: Any, return_rank: Any, check_finite: Any) -> Any:
+    has_no_atol = atol is None or (isinstance(atol, float | int) and atol == 0)
+    if not (_is_plain(a) and a.ndim == 2 and has_no_atol):
+        return None
+    if a.dtype.char in "fF" and not _SINGLE_PINV[a.dtype.kind].includes(a):
+        return None
+    found = _invert(a, None, rtol)
+    if found is None:
+        return None
+    inverse, ranks = found
+    return (inverse, np.intp(ranks[0])) if return_rank else inverse
 
 
 def _is_plain(data: Any) -> bool:

@@ -16,6 +16,8 @@ TURNS = 5
 TURN_SECONDS = 0.03
 # After a call, BLAS's threads spin for about this long, and would slow whatever came next.
 SPIN_SECONDS = 0.15
+# Where threads run for less of the time than this, other work is in their way.
+LEAST_SHARE_OF_CPU = 0.75
 
 
 class Turns(NamedTuple):
@@ -44,7 +46,8 @@ def take_turns(
         our_times.append(_fastest_call(ours))
         their_times.append(_fastest_call(theirs) * their_scale)
     show_progress("")
-    return Turns(ours=our_times, theirs=their_times, is_busy=statistics.median(shares) < 0.75)
+    is_busy = statistics.median(shares) < LEAST_SHARE_OF_CPU
+    return Turns(ours=our_times, theirs=their_times, is_busy=is_busy)
 
 
 def _fastest_call(call: Callable[[], object]) -> float:

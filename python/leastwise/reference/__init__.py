@@ -1,7 +1,7 @@
 """leastwise in pure NumPy, one window at a time: the specification of the compiled core.
 
 Each function is its namesake in `leastwise` on another solver: a fresh QR of each window without
-refinement, and an SVD for `lstsq`. Expect them to be thousands of times slower.
+refinement, and an SVD for `lstsq` and `pinv`. Expect them to be thousands of times slower.
 """
 
 from ._api import (
@@ -11,6 +11,7 @@ from ._api import (
     fit_power_law,
     lstsq,
     ols,
+    pinv,
     residuals,
     rolling_beta,
     rolling_ols,
@@ -23,6 +24,7 @@ __all__ = [
     "fit_power_law",
     "lstsq",
     "ols",
+    "pinv",
     "residuals",
     "rolling_beta",
     "rolling_ols",

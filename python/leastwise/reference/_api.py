@@ -1,10 +1,13 @@
 """The public functions on the NumPy solver. Saved reference streams name this module."""
 
+from __future__ import annotations
+
 from .. import _curves, _ols, _rolling, _stream
+from .._inputs.inversion import Absent, leave_inverse_to_numpy, read_inversion
 from .._inputs.system import Solution, leave_to_numpy, read_system
 from .._solvers.choice import Function, on_solver
-from .._types import Data, MethodName
-from ._lstsq import solve_systems
+from .._types import Array, Data, MethodName, Numbers
+from ._lstsq import invert, solve_systems
 from ._solver import Reference, Refits
 
 _SOLVER = Reference()
@@ -39,6 +42,18 @@ def lstsq(
         return solution
     system = read_system(a, b, rcond, weights, method, threads)
     return system.shape(*solve_systems(system))
+
+
+def pinv(
+    a: Data,
+    rcond: Numbers | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: Numbers | Absent | None = Absent.RTOL,
+) -> Array:
+    """`leastwise.pinv`, by NumPy's SVD."""
+    inverse = leave_inverse_to_numpy(a, rcond, hermitian, rtol)
+    return invert(read_inversion(a, rcond, hermitian, rtol)) if inverse is None else inverse
 
 
 class RollingStream(_stream.RollingStream):

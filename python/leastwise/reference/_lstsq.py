@@ -1,9 +1,10 @@
-"""The minimum-norm solution, from its definition."""
+"""The minimum-norm solution and the pseudo-inverse, from their definitions."""
 
 import math
 
 import numpy as np
 
+from .._inputs.inversion import Inversion
 from .._inputs.system import System
 from .._types import Array
 
@@ -26,3 +27,20 @@ def solve_systems(system: System) -> tuple[Array, Array, Array, Array]:
     with np.errstate(over="ignore"):
         residuals = (abs(b - a @ x) ** 2).sum(axis=1, keepdims=True)
     return np.where(is_finite, x, np.nan), np.where(is_finite, residuals, np.nan), rank, values
+
+
+def invert(inversion: Inversion) -> Array:
+    a = inversion.finite()
+    a = a.astype(complex if a.dtype.kind == "c" else float)
+    if inversion.is_hermitian and a.size:
+        below = np.tril(a, -1)
+        a = below + _adjoint(below) + a.real * np.eye(a.shape[-1])
+    u, values, vh = np.linalg.svd(a, full_matrices=False)
+    counts = values > inversion.rcond[..., None] * values[..., :1]
+    return inversion.shape(
+        _adjoint(vh) @ (_adjoint(u) / np.where(counts, values, np.inf)[..., None])
+    )
+
+
+def _adjoint(matrices: Array) -> Array:
+    return matrices.conj().swapaxes(-1, -2)
