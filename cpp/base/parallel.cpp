@@ -6,22 +6,20 @@
 #include <exception>
 #include <mutex>
 #include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
+#include "base/helpers.hpp"
 #include "simd/underflow.hpp"
-
-#ifdef __linux__
-#include <pthread.h>
-#include <sched.h>
-#endif
 
 namespace lw {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr auto kPollInterval = std::chrono::milliseconds(50);
+// Most waits are shorter than it takes to wake a thread. Yielding would cost a whole time slice
+// beside a busy process.
+constexpr auto kLongestSpin = std::chrono::microseconds(100);
 constexpr double kNanosecondsPerThread = 150e3;
 
 struct Stopped {};
@@ -35,21 +33,6 @@ struct Watch {
 
 thread_local Watch* watch = nullptr;
 
-// On a virtual machine, Linux often starts a thread on its parent's busy core, and leaves it there
-// for milliseconds. The thread must not end meanwhile, or the parent would be moved in its place.
-void move_off_this_core([[maybe_unused]] std::thread& helper) {
-#ifdef __linux__
-  cpu_set_t allowed;
-  const int core = sched_getcpu();
-  if (core < 0 || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(core, &others);
-  // The first moves it, unless there is no other core. The second lets it come back to an idle one.
-  pthread_setaffinity_np(helper.native_handle(), sizeof(others), &others);
-  pthread_setaffinity_np(helper.native_handle(), sizeof(allowed), &allowed);
-#endif
-}
-
 class Loop {
  public:
   Loop(Index tasks, int threads) : shares_(threads) {
@@ -60,19 +43,17 @@ class Loop {
   }
 
   void run(const std::function<Worker()>& make_worker, void (*poll)()) {
-    std::vector<std::thread> helpers;
-    helpers.reserve(shares_.size() - 1);
+    std::vector<Errand> errands;
+    errands.reserve(shares_.size() - 1);
     guarded(poll, [&] {
-      start(helpers, make_worker);
+      start(errands, make_worker);
       work(0, make_worker);
-      std::unique_lock lock(mutex_);
-      while (!changed_.wait_for(lock, kPollInterval, [&] { return done_ == helpers.size(); })) {
-        lock.unlock();
-        check_interrupt();
-        lock.lock();
-      }
+      wait_for_helpers();
     });
-    for (std::thread& helper : helpers) helper.join();
+    {  // After an error they have yet to stop. The lock also waits for the last to let go of it.
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return busy_ == 0; });
+    }
     if (error_) std::rethrow_exception(error_);
   }
 
@@ -82,20 +63,37 @@ class Loop {
     Index end;
   };
 
-  void start(std::vector<std::thread>& helpers, const std::function<Worker()>& make_worker) {
+  void start(std::vector<Errand>& errands, const std::function<Worker()>& make_worker) {
     const std::lock_guard until_placed(mutex_);
     try {
       for (std::size_t thread = 1; thread < shares_.size(); ++thread) {
-        helpers.emplace_back([this, thread, &make_worker] {
+        const auto share_work = [this, thread, &make_worker] {
           guarded(nullptr, [&] { work(thread, make_worker); });
-          const std::lock_guard lock(mutex_);
-          ++done_;
-          changed_.notify_one();
-        });
-        move_off_this_core(helpers.back());
+        };
+        errands.push_back({.work = share_work, .sign_off = sign_off, .sender = this});
+        send_helper(errands.back());
+        ++busy_;
       }
     } catch (const std::system_error&) {
       // The system allows no more threads. Those that run take over the other shares.
+    }
+  }
+
+  static void sign_off(void* sender) {
+    Loop& loop = *static_cast<Loop*>(sender);
+    const std::lock_guard lock(loop.mutex_);
+    --loop.busy_;
+    loop.changed_.notify_one();
+  }
+
+  void wait_for_helpers() {
+    const auto spin_end = Clock::now() + kLongestSpin;
+    while (busy_ > 0) {
+      if (Clock::now() < spin_end) continue;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, kPollInterval, [&] { return busy_ == 0; });
+      lock.unlock();
+      check_interrupt();
     }
   }
 
@@ -128,7 +126,7 @@ class Loop {
   std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::size_t done_ = 0;
+  std::atomic<std::size_t> busy_ = 0;  // helpers
 };
 
 // A count that threads can wait for.
@@ -142,9 +140,6 @@ class Tally {
 
   // It throws if the loop is to stop.
   void wait_for(Index count) {
-    // Most waits are shorter than it takes to wake a thread. Yielding would cost a whole time slice
-    // beside a busy process.
-    constexpr auto kLongestSpin = std::chrono::microseconds(100);
     const auto spin_end = Clock::now() + kLongestSpin;
     check_interrupt();
     while (count_ < count) {

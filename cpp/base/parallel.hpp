@@ -1,4 +1,4 @@
-// The parallel loop. Its threads are joined before it returns, so a fork never inherits any.
+// The parallel loop. Its threads have left it before it returns; see helpers.hpp.
 #pragma once
 
 #include <functional>

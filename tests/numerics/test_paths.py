@@ -73,6 +73,13 @@ def fit_tall_chunks():
     lw.ols(da.from_array(normal(100_000), 30_000), normal(100_000, 3)).beta.compute()
 
 
+def fit_in_many_passes():
+    """On a busy machine a helper may miss many an errand."""
+    y, X = normal(100_000), normal(100_000, 3)
+    for _ in range(50):
+        lw.ols(y, X, stats=[], threads=2)
+
+
 def absorb_a_chain():
     """Each worker links one firm to the next."""
     rows = np.arange(6000)
@@ -140,6 +147,7 @@ CALLS = {
     "singular values by bisection": lambda: lw.ols(normal(90), normal(90, 40)),
     "wide ridge": lambda: lw.ols(normal(30), normal(30, 150), ridge=1),
     "links in a table": lambda: lw.ols(normal(600), normal(600, 1), absorb=[*divmod(UNEVEN, 20)]),
+    "lingering helpers": fit_in_many_passes,
     "approximate Cholesky": absorb_a_chain,
 }
 SLOW_CALLS = {

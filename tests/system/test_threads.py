@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -95,6 +96,18 @@ def test_each_call_does_start_a_thread(name):
     stop.set()
     watcher.join()
     assert seen
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of threads")
+def test_no_thread_outlives_a_call_for_long():
+    lw.ols(Y, DUMMIES, threads=3)  # a sanitizer starts a thread of its own beside the first
+    before = set(os.listdir("/proc/self/task"))
+    for call in CALLS.values():
+        call(5)
+    deadline = time.monotonic() + 60
+    while set(os.listdir("/proc/self/task")) - before:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_predict_on_many_rows():
