@@ -44,11 +44,13 @@ py::dict number_keys_of(const py::list& given, Index rows, py::handle threads) {
   return found;
 }
 
-py::object spread_numbers(py::handle given, py::handle numbers, py::handle threads) {
+void spread_numbers(py::handle given, py::handle numbers, py::array of_rows, py::handle threads) {
   const Runs runs = read_runs(given);
   const Index* const of_codes = read_indices(numbers);
-  return to_numpy(without_gil(threads, runs.rows(),
-                              [&](Threads some) { return numbers_of_rows(runs, of_codes, some); }));
+  auto* const to = static_cast<Index*>(of_rows.mutable_data());
+  assert(std::ssize(span_of<Index>(of_rows)) == runs.rows());
+  without_gil(threads, runs.rows(),
+              [&](Threads some) { numbers_of_rows(runs, of_codes, to, some); });
 }
 
 py::dict as_fields(SortedRows sorted) {

@@ -99,7 +99,7 @@ py::object pinv(const py::array& a, double rcond, py::handle threads) {
 }
 
 // Set at import, since a static that runs Python could deadlock on the GIL.
-py::handle float64_dtype, float32_dtype, complex128_dtype;
+py::handle float64_dtype, float32_dtype, complex128_dtype, complex64_dtype;
 std::array<py::handle, kTooManySmallColumns> ranks;  // as NumPy's scalars
 
 // Whether it is a number, or lists of them to that depth.
@@ -113,13 +113,14 @@ bool is_plain(py::handle item, int depth, Index& count) {
                              [&](PyObject* part) { return is_plain(part, depth - 1, count); });
 }
 
-// An array of float64, float32 or complex128, or a null object.
+// An array of real or complex numbers in either precision, or a null object.
 py::object as_small_floats(py::handle object) {
   Index count = 0;
   if (py::type::handle_of(object).is(ndarray_type)) {
     const auto array = py::reinterpret_borrow<py::array>(object);
     const py::dtype type = array.dtype();
-    if (type.is(float64_dtype) || type.is(float32_dtype) || type.is(complex128_dtype)) return array;
+    if (type.is(float64_dtype) || type.is(float32_dtype)) return array;
+    if (type.is(complex128_dtype) || type.is(complex64_dtype)) return array;
     if (std::string_view("biu").find(type.kind()) == std::string_view::npos ||
         array.size() > kTooManySmallEntries)
       return {};
@@ -175,18 +176,21 @@ py::object small_lstsq(py::handle a_object, py::handle b_object, py::handle rcon
   const auto a = py::reinterpret_borrow<py::array>(a_floats),
              b = py::reinterpret_borrow<py::array>(b_floats);
   if (a.ndim() != 2 || b.ndim() < 1 || b.ndim() > 2 || a.shape(0) != b.shape(0)) return py::none();
-  const bool complex = a.dtype().is(complex128_dtype);
-  if (complex != b.dtype().is(complex128_dtype)) return py::none();
-  const bool is_vector = b.ndim() == 1;
+  const bool complex = is_complex(a), is_vector = b.ndim() == 1;
+  if (complex != is_complex(b)) return py::none();
+  const Index part = b.itemsize() / (complex ? 2 : 1);
   const Strided sides{static_cast<const char*>(b.data()),
-                      b.itemsize() == sizeof(float),
-                      {b.strides(0), is_vector ? 0 : b.strides(1), sizeof(double)}};
+                      part == sizeof(float),
+                      {b.strides(0), is_vector ? 0 : b.strides(1), part}};
   const System system{view_matrix(a), sides, {}, a.shape(0), a.shape(1), is_vector ? 1 : b.shape(1),
                       complex};
   const std::optional<double> cutoff = read_rcond(rcond, system);
   if (!cutoff || !is_small(system, *cutoff)) return py::none();
+  const bool is_single = system.a.single && sides.single;
+  if (complex && is_single)
+    return solve_small<float, std::complex<float>>(system, *cutoff, is_vector);
   if (complex) return solve_small<double, std::complex<double>>(system, *cutoff, is_vector);
-  if (system.a.single && sides.single) return solve_small<float>(system, *cutoff, is_vector);
+  if (is_single) return solve_small<float>(system, *cutoff, is_vector);
   return solve_small<double>(system, *cutoff, is_vector);
 }
 
@@ -229,6 +233,7 @@ void bind_lstsq(py::module_& module) {
   float64_dtype = py::dtype::of<double>().release();
   float32_dtype = py::dtype::of<float>().release();
   complex128_dtype = py::dtype::of<std::complex<double>>().release();
+  complex64_dtype = py::dtype::of<std::complex<float>>().release();
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
     ranks[rank] = numpy.attr("intc")(rank).release();
   module.def("lstsq", &lstsq);

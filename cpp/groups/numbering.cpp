@@ -159,13 +159,11 @@ Numbering number_keys(std::span<const KeyColumn> columns, Index rows, Threads th
   return {std::move(found.starts), std::move(all.codes), std::move(first_rows)};
 }
 
-Owned<Index> numbers_of_rows(const Runs& runs, const Index* numbers, Threads threads) {
-  Owned<Index> of_rows(runs.rows());
+void numbers_of_rows(const Runs& runs, const Index* numbers, Index* of_rows, Threads threads) {
   for_each_stretch(runs.size(), threads, [&](Index begin, Index end) {
     for (Index run = begin; run < end; ++run)
       std::fill(&of_rows[runs.start(run)], &of_rows[runs.start(run + 1)], numbers[runs.codes[run]]);
   });
-  return of_rows;
 }
 
 }  // namespace lw

@@ -28,6 +28,6 @@ struct Numbering {
 Numbering number_keys(std::span<const KeyColumn> columns, Index rows, Threads threads);
 
 // For each row, numbers[its code].
-Owned<Index> numbers_of_rows(const Runs& runs, const Index* numbers, Threads threads);
+void numbers_of_rows(const Runs& runs, const Index* numbers, Index* of_rows, Threads threads);
 
 }  // namespace lw

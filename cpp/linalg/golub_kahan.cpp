@@ -182,7 +182,8 @@ bool GolubKahan::solve(Index rank, Index sides, double* x, double* residuals) {
   std::vector<double> sizes(size_);
   for (Index i = 0; i < size_; ++i) sizes[i] = abs(swept()[i]);
   std::ranges::sort(sizes, std::greater());
-  const double least = rank > 0 ? sizes[rank - 1] : kInfinity;
+  // Sweeps that were made again may have rounded a value that counted to zero.
+  const double least = rank > 0 ? max(sizes[rank - 1], cutoff_ / 2 * sizes[0]) : kInfinity;
   // So many stay in the caches through all of the steps.
   constexpr Index kSidesAtOnce = 48;
   if (sides <= kSidesAtOnce) {

@@ -139,7 +139,7 @@ struct Reflections {
     repeat<kPanel>(
         [&](int j) { __builtin_prefetch(top + j * group.top_stride + group.columns[first]); });
     C pulls[kPanel][Count];
-    repeat<kPanel / kRows>([&](int part) {
+    repeat<kPanel / kRows>([&](Index part) {
       find_products<kRows, Count>(
           pivot + part * kRows, memory, step,
           [&](int i, int k, const C& product) { pulls[part * kRows + i][k] = product; });

@@ -8,7 +8,7 @@ namespace lw {
 template <class V>
 void ValuesInLanes::reduce(const BasicTriangle<Lanes>& triangle) {
   using Reduction = Bidiagonalisation<V, Lanes>;
-  constexpr Index kParts = sizeof(V) / sizeof(Lanes);
+  constexpr Index kParts = std::is_same_v<V, Lanes> ? 1 : 2;
   Lanes* const parts = matrix_.reserve(Reduction::rows_for(size_) * size_ * kParts);
   for (Index i = 0; i < size_; ++i) {
     for (Index j = 0; j < size_; ++j) {

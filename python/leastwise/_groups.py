@@ -113,7 +113,8 @@ class Grouper(Protocol):
     def group_rows(self, keys: Labels, name: str, in_key_order: bool) -> Groups:
         """Groups `in_key_order` are for single fits. Others come in any order."""
 
-    def number_rows(self, keys: Labels, name: str) -> Numbers: ...
+    def number_rows(self, keys: Labels, name: str, out: Indices | None = None) -> Numbers:
+        """Any `out` is contiguous, and becomes `of_rows`."""
 
     def sort_by_time(self, grouping: Grouping, ticks: Array) -> Grouping:
         """The same object, if no row has to move. Rows of one time keep their order."""

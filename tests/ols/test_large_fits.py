@@ -3,9 +3,10 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import assert_same_bits, results, run_python
+from helpers import assert_same_bits, paths_of, results, run_python
 from numpy.testing import assert_allclose
 
 import leastwise as lw
@@ -98,3 +99,20 @@ def test_memory_does_not_grow_with_the_rows():
         print((peak() - before) * 1024 / table.nbytes)
     """)
     assert float(added) < 0.1
+
+
+@pytest.mark.parametrize("has_late_gap", [False, True])
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_effects_of_a_nearly_full_panel_on_threads(rng, has_late_gap, repeats):
+    """Threads link the levels before they know of a gap. The firms' means go by hand."""
+    firm, date = np.divmod(np.flatnonzero(rng.random(90_000) < 0.8).repeat(repeats), 30)
+    y, x = rng.normal(size=(2, len(firm))) + np.sin(firm) + np.cos(date)
+    y[-1000] = np.nan if has_late_gap else y[-1000]
+    options = {"absorb": [firm, date], "cov": "cluster", "clusters": firm}
+    assert "links in a table" in paths_of(lambda: lw.ols(y, x, threads=3, **options))
+    fit = lw.ols(y, x, threads=3, **options)
+    assert_same_bits(fit, lw.ols(y, x, threads=1, **options))
+    table = pd.DataFrame(np.c_[y, x, np.eye(30)[date, 1:]])[np.isfinite(y)]
+    within = (table - table.groupby(firm[np.isfinite(y)]).transform("mean")).to_numpy()
+    right = sm.OLS(within[:, 0], within[:, 1:]).fit()
+    assert_allclose([fit.beta, fit.sse], [right.params[0], right.ssr], rtol=1e-11)

@@ -33,6 +33,7 @@ LONG_CALLS = {
     "absorb": lambda: lw.ols(huge(10**6), huge(10**6, 90), absorb=chain(10**6)),
     "lstsq": lambda: lw.lstsq(huge(10**8, 300), huge(10**8)),
     "wide": lambda: lw.lstsq(huge(300, 99_999), huge(300)),
+    "pinv": lambda: lw.pinv(huge(12_000, 2500)),
     "tall stack": lambda: lw.lstsq(huge(2, 10**7, 200), huge(10**7), threads=1),
     "by Eigen": lambda: lw.lstsq(huge(10**8, 300), huge(10**8), method="qr"),
     "stack": lambda: lw.lstsq(huge(10**5, 900, 100), huge(900)),

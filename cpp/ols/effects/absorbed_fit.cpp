@@ -75,54 +75,93 @@ bool AbsorbedFit::has_gaps_of_design() const {
   return true;
 }
 
-// Finds the singletons, and gives Levels::count_beside_clusters, where the errors need those.
-std::optional<Index> AbsorbedFit::compare_with_clusters() {
-  if (!is_by_cluster(options_.cov)) return {};
+// Finds the singletons, and Levels::count_beside_clusters, where the errors need those.
+void AbsorbedFit::compare_with_clusters() {
+  counted_effects_.reset();
+  if (!is_by_cluster(options_.cov)) return;
   const Levels& levels = effects_.levels();
   is_singleton_ = levels.find_singletons();
   if (!is_singleton_.empty()) is_singleton_.resize(sample_.count);
   absorbed_.is_singleton = is_singleton_;
   absorbed_.singletons = double(std::ranges::count(is_singleton_, 1));
-  if (options_.cov != CovarianceKind::kCluster) return {};
-  return levels.count_beside_clusters(clusters_, is_singleton_);
+  if (options_.cov == CovarianceKind::kCluster)
+    counted_effects_ = levels.count_beside_clusters(clusters_, is_singleton_);
+}
+
+// Threads share the linking of the levels, if it `links`, and the copying of the first so many
+// `columns`. Returns whether any of those has a gap.
+bool AbsorbedFit::link_and_copy(bool links, int columns) {
+  const Index of_links = links ? 2 : 0;
+  std::atomic<bool> has_gaps = false;
+  parallel_for(of_links + columns, threads_, [&]() -> Worker {
+    return [&](Index task) {
+      if (task >= of_links) {
+        if (copy_column(int(task - of_links))) has_gaps = true;
+      } else if (task == 0) {
+        effects_.link();
+      } else {
+        compare_with_clusters();
+      }
+    };
+  });
+  return has_gaps;
+}
+
+// Leaves them empty if all are 1.
+void AbsorbedFit::find_weights(bool has_gaps) {
+  const Index count = sample_.count;
+  weights_.assign(packs_for(count) * kLanes, 1.0);
+  if (given_.weights) sample_.copy(given_.weights, target_, 0, count, weights_.data());
+  was_present_.resize(count);
+  for (Index i = 0; i < count; ++i) {
+    was_present_[i] = char(is_finite(left_.column(0)[i]));
+    weights_[i] = max(weights_[i], 0.0);
+  }
+  for (int j = 0; has_gaps && j <= given_.regressors; ++j) {
+    for (Index i = 0; i < count; ++i)
+      weights_[i] = only(is_finite(left_.column(j)[i]), weights_[i]);
+  }
+  for (Index way = 0; keys_.has_nulls && way < keys_.ways; ++way) {
+    for (Index i = 0; i < count; ++i)
+      weights_[i] = unless(keys_.of(way, sample_.row(i)) == Keys::kNull, weights_[i]);
+  }
+  // So that a target's fit is the same whether or not another group has a null key.
+  if (std::count(weights_.begin(), weights_.begin() + count, 1.0) == count) weights_.clear();
+}
+
+// From the first rows.
+bool AbsorbedFit::seems_complete() const {
+  constexpr Index kRowsAsked = 1024;
+  if (given_.weights || keys_.has_nulls) return false;
+  for (int j = 0; j <= given_.regressors; ++j) {
+    const Strided column = given_column(j);
+    for (Index i = 0; i < std::min(kRowsAsked, sample_.count); ++i) {
+      if (!is_finite(column(sample_.row(i), target_))) return false;
+    }
+  }
+  return true;
 }
 
 void AbsorbedFit::load_design() {
-  const Index count = sample_.count;
-  std::atomic<bool> has_gaps = false;
-  parallel_for(given_.regressors + 1, threads_, [&]() -> Worker {
-    return [&](Index j) {
-      if (copy_column(int(j))) has_gaps = true;
-    };
-  });
+  // One thread links the levels, which depend on the gaps. It can start before those are known, in
+  // the hope that there are none.
+  const bool links_early = threads_.count > 1 && seems_complete();
+  if (links_early) effects_.assign(sample_, nullptr, threads_);
+  const bool has_gaps = link_and_copy(links_early, given_.regressors + 1);
   was_present_.clear();
   weights_.clear();
-  if (has_gaps || given_.weights || keys_.has_nulls) {
-    weights_.assign(packs_for(count) * kLanes, 1.0);
-    if (given_.weights) sample_.copy(given_.weights, target_, 0, count, weights_.data());
-    was_present_.resize(count);
-    for (Index i = 0; i < count; ++i) {
-      was_present_[i] = char(is_finite(left_.column(0)[i]));
-      weights_[i] = max(weights_[i], 0.0);
-    }
-    for (int j = 0; has_gaps && j <= given_.regressors; ++j) {
-      for (Index i = 0; i < count; ++i)
-        weights_[i] = only(is_finite(left_.column(j)[i]), weights_[i]);
-    }
-    for (Index way = 0; keys_.has_nulls && way < keys_.ways; ++way) {
-      for (Index i = 0; i < count; ++i)
-        weights_[i] = unless(keys_.of(way, sample_.row(i)) == Keys::kNull, weights_[i]);
-    }
-    // So that a target's fit is the same whether or not another group has a null key.
-    if (std::count(weights_.begin(), weights_.begin() + count, 1.0) == count) weights_.clear();
-  }
+  if (has_gaps || given_.weights || keys_.has_nulls) find_weights(has_gaps);
   const double* const weights = weights_.empty() ? nullptr : weights_.data();
-  left_.allocate(count, given_.regressors, weights);
-  std::optional<Index> counted;
-  effects_.assign(sample_, weights, threads_, [&] { counted = compare_with_clusters(); });
+  left_.allocate(sample_.count, given_.regressors, weights);
+  if (!links_early || weights) {
+    effects_.assign(sample_, weights, threads_);
+    link_and_copy(true, 0);
+  }
+
   absorbed_.rank = double(effects_.rank());
   // Each singleton adds one to the rank.
-  absorbed_.nested_rank = counted ? absorbed_.rank - absorbed_.singletons - double(*counted) : 0;
+  absorbed_.nested_rank =
+      counted_effects_ ? absorbed_.rank - absorbed_.singletons - double(*counted_effects_) : 0;
   if (wants_leverage_) {
     leverage_.assign(packs_for(sample_.count) * kLanes, 0.0);
     effects_.find_leverage(leverage_.data());

@@ -31,7 +31,10 @@ class AbsorbedFit {
   bool is_usable(Index i) const { return weights_.empty() || weights_[i] > 0; }
   bool copy_column(int j);
   bool has_gaps_of_design() const;
-  std::optional<Index> compare_with_clusters();
+  void compare_with_clusters();
+  bool link_and_copy(bool links, int columns);
+  void find_weights(bool has_gaps);
+  bool seems_complete() const;
   void load_design();
   bool is_explained(int j) const;
   bool remove_effects(int columns);
@@ -58,6 +61,7 @@ class AbsorbedFit {
   std::vector<double> weights_;    // 0 in an unusable row; empty if all are 1
   Effects effects_;
   std::vector<char> is_singleton_;
+  std::optional<Index> counted_effects_;
   std::vector<double> leverage_;
   std::vector<Index> cluster_codes_;
   Clusters clusters_;

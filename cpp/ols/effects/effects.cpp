@@ -4,6 +4,7 @@
 
 #include "base/buffer.hpp"
 #include "base/parallel.hpp"
+#include "ols/rows/block.hpp"
 
 namespace lw::ols {
 namespace {
@@ -22,6 +23,42 @@ DoubleDouble<double> exact_total(Index begin, Index end, auto term_at) {
   return total;
 }
 
+// Sums by inner level, in double-double.
+class LevelSums {
+ public:
+  explicit LevelSums(Index levels) : sums_(levels) {}
+
+  void add(Index level, const DoubleDouble<double>& term) { sums_[level] += term; }
+
+  // The same for terms whose levels all differ, and are many of all. Side by side, those add
+  // faster.
+  void add_spread(const Index* levels, Index begin, Index end, auto term_at) {
+    spread_.resize(packs_for(std::ssize(sums_)), Lanes(0.0));
+    in_packs_.resize(spread_.size());
+    double* const terms = doubles(spread_.data());
+    for (Index place = begin; place < end; ++place) terms[levels[place]] = term_at(place);
+    for (std::size_t i = 0; i < spread_.size(); ++i) {
+      in_packs_[i] += {spread_[i]};
+      spread_[i] = 0.0;
+    }
+  }
+
+  std::vector<double> values() const {
+    std::vector<double> rounded(sums_.size());
+    for (Index level = 0; level < std::ssize(sums_); ++level) {
+      DoubleDouble<double> total = sums_[level];
+      if (!in_packs_.empty()) total += OneLane{int(level % kLanes)}(in_packs_[level / kLanes]);
+      rounded[level] = total.value();
+    }
+    return rounded;
+  }
+
+ private:
+  std::vector<DoubleDouble<double>> sums_;
+  std::vector<Lanes> spread_;  // zeros between calls
+  std::vector<DoubleDouble<Lanes>> in_packs_;
+};
+
 // Of values that are about `size` at most, where the column was at most 2: a move that is only
 // their rounding, or far below that of the column.
 double negligible_move(double size) {
@@ -38,8 +75,7 @@ struct Effects::Sweep {
   std::vector<double> sums;    // of those by inner level, weighted, but only over links
 };
 
-void Effects::assign(const Sample& sample, const double* weights, Threads threads,
-                     const std::function<void()>& meanwhile) {
+void Effects::assign(const Sample& sample, const double* weights, Threads threads) {
   levels_.assign(sample, weights, threads);
   outer_weights_.resize(levels_.count(Levels::kOuter));
   for (Index outer = 0; outer < std::ssize(outer_weights_); ++outer) {
@@ -49,16 +85,10 @@ void Effects::assign(const Sample& sample, const double* weights, Threads thread
                         : double(end - begin);
   }
   total_weight_ = std::accumulate(outer_weights_.begin(), outer_weights_.end(), 0.0);
-  if (levels_.ways == 1) return meanwhile();
-  parallel_for(2, threads, [&]() -> Worker {
-    return [&](Index task) {
-      if (task == 0) {
-        links_.emplace(levels_);
-      } else {
-        meanwhile();
-      }
-    };
-  });
+}
+
+void Effects::link() {
+  if (levels_.ways > 1) links_.emplace(levels_);
 }
 
 Index Effects::rank() const {
@@ -85,7 +115,8 @@ Effects::Sweep Effects::remove_outer(double* values, ColumnEffects& effects,
   const Index* const inner = levels_.inner;
   const double* const weights = levels_.weights;
   const auto value_at = [values](Index place) { return values[place]; };
-  std::vector<DoubleDouble<double>> sums(levels_.count(Levels::kInner));
+  LevelSums sums(levels_.count(Levels::kInner));
+  Index link = 0;
   std::span<const Index> links = links_ ? links_->outer_levels() : std::span<const Index>();
   Sweep sweep;
   for (Index outer = 0; outer < std::ssize(outer_weights_); ++outer) {
@@ -119,12 +150,16 @@ Effects::Sweep Effects::remove_outer(double* values, ColumnEffects& effects,
     const auto term_at = [&](Index place) {
       return weights ? weights[place] * values[place] : values[place];
     };
-    for (Index place = begin + 1; place < end; ++place) sums[inner[place]] += {term_at(place)};
+    assert(links_);
+    if (links_->is_spread(link++)) {
+      sums.add_spread(inner, begin + 1, end, term_at);
+    } else {
+      for (Index place = begin + 1; place < end; ++place) sums.add(inner[place], {term_at(place)});
+    }
     const DoubleDouble<double> total = exact_total(begin + 1, end, term_at);
-    sums[inner[begin]] += {-total.high, -total.low};
+    sums.add(inner[begin], {-total.high, -total.low});
   }
-  sweep.sums.resize(sums.size());
-  std::ranges::transform(sums, sweep.sums.begin(), &DoubleDouble<double>::value);
+  sweep.sums = sums.values();
   return sweep;
 }
 
@@ -135,6 +170,7 @@ std::optional<ColumnEffects> Effects::remove(double* column) const {
   double* const values = is_in_place ? column : doubles(memory.reserve(packs_for(used)));
   for (Index place = 0; !is_in_place && place < used; ++place)
     values[place] = column[levels_.row_at(place)];
+  assert(used > 0 && values);
   ColumnEffects effects;
   for (int key = 0; key < levels_.ways; ++key) effects.of_levels[key].resize(levels_.count(key));
   // A power of two changes no digit, so values of an ordinary size stay as they are.

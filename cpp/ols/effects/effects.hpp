@@ -22,9 +22,9 @@ class Effects {
   explicit Effects(const Keys& keys) : levels_(keys) {}
 
   // Comes before all else. See Levels::assign.
-  // Another thread may run `meanwhile`, which may use levels() and nothing else.
-  void assign(const Sample& sample, const double* weights, Threads threads,
-              const std::function<void()>& meanwhile);
+  void assign(const Sample& sample, const double* weights, Threads threads);
+  // Comes next. Meanwhile, other threads may use levels().
+  void link();
 
   const Levels& levels() const { return levels_; }
   // That of the dummies.

@@ -68,6 +68,7 @@ void Links::add_link(Index outer, std::size_t first_cell) {
   const Index begin = levels_.starts[outer], rows = levels_.starts[outer + 1] - begin;
   if (count > 1) {
     outer_levels_.push_back(outer);
+    is_spread_.push_back(false);
     const Index joined = root_of(cells[0]);
     double total = 0;
     for (Index i = 0; i < count; ++i) {
@@ -82,6 +83,7 @@ void Links::add_link(Index outer, std::size_t first_cell) {
                         .per_weight = 1 / total,
                         .has_cells = has_cells,
                         .row_of_table = add_to_table(cells, weights)});
+      is_spread_.back() = char(count == rows && stars_.back().row_of_table != kNotInTable);
       if (has_cells) return;
     }
     for (Index i = 0; count <= kMostCellsAsEdges && i < count; ++i) {

@@ -17,6 +17,8 @@ class Links {
   explicit Links(const Levels& levels);
 
   std::span<const Index> outer_levels() const { return outer_levels_; }
+  // By link: whether it is in the table, and has one row in each of its cells.
+  bool is_spread(Index link) const { return is_spread_[link]; }
   // The connected component of an inner level.
   Index component(Index level) const { return component_[level]; }
   Index components() const { return components_; }
@@ -65,6 +67,7 @@ class Links {
 
   const Levels& levels_;
   std::vector<Index> outer_levels_;
+  std::vector<char> is_spread_;
   std::vector<Edge> edges_;
   std::vector<Star> stars_;
   std::vector<Index> cell_levels_;

@@ -44,7 +44,8 @@ Lanes* SharedDesign::find_common_gaps(const Sample& sample) {
 // Returns whether the design is ordinary.
 bool SharedDesign::enter(const Sample& sample) {
   const Source source{call_.panel, call_.options, nullptr, sample, 0, {}};
-  const ScaledRows& rows = scaled_.emplace(source, find_common_gaps(sample), row_memory_);
+  scaled_ = std::make_unique<ScaledRows>(source, find_common_gaps(sample), row_memory_);
+  const ScaledRows& rows = *scaled_;
   const Transform& transform = rows.transform;
   const bool is_scaled = transform.root_weight_exponent != 0 ||
                          std::ranges::count(transform.exponents, 0) < rows.columns;

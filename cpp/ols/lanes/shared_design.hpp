@@ -43,7 +43,7 @@ class SharedDesign {
   // As Fitter would have them.
   RowMemory row_memory_;
   FactorMemory factor_memory_;
-  std::optional<ScaledRows> scaled_;
+  std::unique_ptr<ScaledRows> scaled_;
   Factorisation factorisation_;
 
   std::vector<char> is_common_gap_;  // by row of the sample

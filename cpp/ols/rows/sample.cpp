@@ -8,7 +8,12 @@ void Sample::copy(const Strided& from, Index target, Index first, Index rows, do
   if (const Index* order = grouping.order) {
     from.copy_column([=](Index i) { return order[start + i]; }, rows, target, 0, to);
   } else if (step == sizeof(double) && !from.single) {
-    std::memcpy(to, from.address(start, target), rows * sizeof(double));
+    const char* const entries = from.address(start, target);
+    std::memcpy(to, entries, rows * sizeof(double));
+    // A pass reads a short piece of each column in turn, which the CPU's own prefetching misses.
+    constexpr Index kMostAhead = 256;
+    const Index ahead = std::min({rows, kMostAhead, count - first - rows});
+    for (Index i = rows; i < rows + ahead; i += 8) __builtin_prefetch(entries + i * step, 0, 2);
   } else {
     from.with_type([&]<class Stored>(Stored) {
       const char* next = from.address(start, target);

@@ -114,15 +114,16 @@ class ScaledRows final : public RowPasses {
   // Such a pass, for sums of whole blocks.
   template <class Sums>
   Sums reduce(Sums empty, auto add) const {
-    std::optional<Sums> total;
+    Sums total;
+    bool is_first = true;
     sum_slabs(empty, add, [&](Sums& of_slab) {
-      if (total) {
-        total->merge(of_slab);
-      } else {
+      if (std::exchange(is_first, false)) {
         total = std::move(of_slab);
+      } else {
+        total.merge(of_slab);
       }
     });
-    return std::move(*total);
+    return total;
   }
 
   // Such a pass, for sums with a strand in each lane.

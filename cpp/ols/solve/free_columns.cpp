@@ -41,7 +41,7 @@ std::optional<Factorisation> FreeColumns::describe_design(const ScaledRows& rows
   const bool has_ridge = std::ranges::count(scaled_->ridge, 0.0) < rows.columns;
   const bool is_wide = rows.is_held() && rows.counts.weighted_rows + scaled_->constraints() < size;
   if (is_wide && finds_rank) {
-    const WideRank found = find_wide_rank(rows, &*scaled_);
+    const WideRank found = find_wide_rank(rows, scaled_.get());
     qr.rank.value = found.rank;
     qr.constant.is_spanned = found.spans_constant;
   }
@@ -75,7 +75,8 @@ bool FreeColumns::prepare(const ScaledRows& rows, bool finds_rank, FactorMemory&
   // The triangle's z comes through the inverse, and has its rounding.
   constexpr double kMostRounding = 1e-10;
   const bool has_constraints = scaled_->constraints() > 0;
-  if (has_constraints || !has_full_rank_ || !(of_all->inverse.rounding < kMostRounding)) {
+  if (has_constraints || !of_all || !has_full_rank_ ||
+      !(of_all->inverse.rounding < kMostRounding)) {
     // Refinement takes a ridge only with the triangle.
     const bool may_take_rows = rows.is_held() && (has_constraints || scaled_->spared_rows() == 0);
     if (may_take_rows) take_rows(rows);
@@ -95,7 +96,7 @@ bool FreeColumns::prepare(const ScaledRows& rows, bool finds_rank, FactorMemory&
 void FreeColumns::scale_restrictions(const ScaledRows& rows) {
   if (scaled_ && y_exponent_ == rows.transform.y_exponent) return;
   y_exponent_ = rows.transform.y_exponent;
-  scaled_ = rows.scaled_restrictions();
+  scaled_ = std::make_unique<Restrictions>(rows.scaled_restrictions());
   scaled_->low[0] = -kInfinity;
   scaled_->high[0] = kInfinity;
 }

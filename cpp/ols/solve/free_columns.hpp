@@ -43,7 +43,7 @@ class FreeColumns {
   std::optional<Inverse<double>> whole_;
   bool has_full_rank_ = false;
   std::optional<MultiplierRows> multipliers_;  // under constraints
-  std::optional<Restrictions> scaled_;         // with bounds for the intercept too
+  std::unique_ptr<Restrictions> scaled_;       // with bounds for the intercept too
   int y_exponent_ = 0;                         // that those are scaled for
   std::vector<double> z_;
 };

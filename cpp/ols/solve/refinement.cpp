@@ -137,9 +137,10 @@ class StepFinder {
 // Only the kept columns have known norms. Powers, and the light rows among wide weights, need all
 // of double-double's digits.
 bool may_step_quickly(const RowPasses& rows, const Factorisation& qr, const Solution& fit) {
+  if (!kFusesProducts || !rows.are_at_hand()) return false;
   const bool has_norms = fit.columns.size() == qr.rank.kept.size();
   const bool needs_all_digits = rows.has_powers() || rows.counts.has_wide_weights;
-  return kFusesProducts && rows.are_at_hand() && has_norms && !needs_all_digits;
+  return has_norms && !needs_all_digits;
 }
 
 void converge(const RowPasses& rows, const Factorisation& qr, StepFinder& finder, Solution& fit) {

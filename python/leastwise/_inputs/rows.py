@@ -92,10 +92,11 @@ class RowLabels:
         return codes
 
     def _as_codes(self, name: str, keys: list[Labels], grouper: Grouper) -> Indices:
-        if self.count == 0:
-            return np.empty((len(keys), 0), np.int64)
-        codes = [grouper.number_rows(key, name).of_rows for key in keys]
-        return codes[0][None] if len(codes) == 1 else np.stack(codes)
+        codes = np.empty((len(keys), self.count), np.int64)
+        if self.count > 0:
+            for key, of_rows in zip(keys, codes, strict=True):
+                grouper.number_rows(key, name, out=of_rows)
+        return codes
 
     def _one_or_two_keys(self, name: str, data: Data) -> list[Labels]:
         if isinstance(data, np.ndarray) and data.ndim == 2:

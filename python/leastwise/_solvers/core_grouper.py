@@ -51,12 +51,14 @@ class CoreGrouper(NamedTuple):
         grouping = grouping._replace(edges=np.concatenate([grouping.edges[:-2], singles]))
         return Groups(keys, grouping, keyless=self.rows_at(grouping, singles[:-1]))
 
-    def number_rows(self, keys: Labels, name: str) -> Numbers:
+    def number_rows(self, keys: Labels, name: str, out: Indices | None = None) -> Numbers:
         runs, numbers = self._number_codes(keys, name, in_key_order=False)
         # Backwards, so that the first code of a number is written last. Nulls go to the spare end.
         first_rows = np.empty(numbers.max() + 2, np.int64)
         first_rows[numbers[::-1]] = runs.first_rows[::-1]
-        return Numbers(core.numbers_of_rows(runs, numbers, self.threads), first_rows[:-1])
+        of_rows = np.empty(len(keys), np.int64) if out is None else out
+        core.numbers_of_rows(runs, numbers, of_rows, self.threads)
+        return Numbers(of_rows=of_rows, first_rows=first_rows[:-1])
 
     def _number_codes(self, keys: Labels, name: str, in_key_order: bool) -> tuple[Runs, Indices]:
         """The runs; and for each code a number that counts from 0, or -1 for a null."""

@@ -29,11 +29,13 @@ class NumpyGrouper:
         grouping = _in_order(np.concatenate([keyed, keyless]), edges)
         return Groups(keys, grouping, keyless if len(keyless) > 0 else None)
 
-    def number_rows(self, keys: Labels, name: str) -> Numbers:
+    def number_rows(self, keys: Labels, name: str, out: Indices | None = None) -> Numbers:
         groups = self.group_rows(keys, name, in_key_order=True)
         grouping = groups.grouping.without(groups.keyless)
+        of_rows = np.empty(len(keys), np.int64) if out is None else out
+        of_rows[:] = grouping.group_of_rows(len(keys))
         return Numbers(
-            of_rows=grouping.group_of_rows(len(keys)),
+            of_rows=of_rows,
             first_rows=grouping.rows_at(grouping.edges[:-1]),
         )
 

@@ -35,7 +35,9 @@ class _Sizes(NamedTuple):
         return bool(shorter <= (self.if_oblong if longer >= 6 * shorter else self.if_square))
 
 
-_MOST_SIDES_IF_WIDE = 64
+# Handing back a system of so few entries would cost more than solving it, whatever its kind.
+_TINY_A, _TINY_B = 128, 400
+_MOST_SIDES_IF_WIDE = 8
 _LEAST_ENTRIES = 2000  # that repay Python's checks, which the core's shortest way skips
 _COMPLEX_LSTSQ = _Sizes(if_square=16, if_oblong=256)
 _PINV = {"f": _Sizes(if_square=256, if_oblong=math.inf), "c": _Sizes(if_square=12, if_oblong=128)}
@@ -56,11 +58,19 @@ def _blas_threads() -> int:
     return min([default_threads(), *filter(None, limits)])
 
 
+def _is_tiny(a: Array, b: Array) -> bool:
+    return a.size <= _TINY_A and b.size <= _TINY_B
+
+
 def _solve(a: Array, b: Array, rcond: Any, needs_values: bool = True) -> Solution | None:
     if a.ndim != 2 or not a.size or not b.size:
         return None
     rows, columns = a.shape
-    if rows <= columns and (rows == 1 or b.size > _MOST_SIDES_IF_WIDE * rows):
+    if (
+        rows <= columns
+        and (rows == 1 or b.size > _MOST_SIDES_IF_WIDE * rows)
+        and not _is_tiny(a, b)
+    ):
         return None
     try:
         if solution := solve_small(a, b, rcond, needs_values):
@@ -115,12 +125,15 @@ class SolveAsScipy:
         if cond is not None and driver != "gelsd":  # the others apply it by rules of their own
             return None
         has_values = driver in ("gelsd", "gelss")
-        # gelsy is quick where the rank falls short, and single precision is quick at any rank.
-        if not has_values and not (driver == "gelsy" and columns <= min(20, rows / 8)):
+        if not has_values and driver != "gelsy":
             return None
         dtype, epsilon = working_type(a.dtype, b.dtype)
-        if dtype.char in "fF" and not _SINGLE_LSTSQ[dtype.kind].includes(a):
-            return None
+        if not _is_tiny(a, b):
+            # gelsy is quick where the rank falls short, and single precision is quick at any rank.
+            if not has_values and columns > min(20, rows / 8):
+                return None
+            if dtype.char in "fF" and not _SINGLE_LSTSQ[dtype.kind].includes(a):
+                return None
         solution = _solve(a, b, find_cutoff(cond, epsilon, epsilon), has_values)
         if solution is None or not math.isfinite(abs(solution[0].sum())):
             return None
