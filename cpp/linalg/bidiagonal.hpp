@@ -24,10 +24,7 @@ class Bidiagonalisation {
 
   // The matrix is row-major, and padded with zeros to whole packs.
   Bidiagonalisation(V* matrix, Index size)
-      : size_(size),
-        packs_((size + kEntriesPerPack - 1) / kEntriesPerPack),
-        bands_(bands_for(size)),
-        matrix_(matrix) {}
+      : size_(size), packs_((size + kEntriesPerPack - 1) / kEntriesPerPack), matrix_(matrix) {}
 
   // Each step reflects from the left and then from the right. The reflectors' vectors stay in the
   // column and the row that they cleared, and keep(step, left, right) gets the rest of them.
@@ -35,17 +32,17 @@ class Bidiagonalisation {
   void run(R* diagonal, R* above, auto keep, Threads threads = {}) {
     if (size_ == 0) return;
     sum_first_column();
-    if (bands_ == 1 || threads.count == 1) {
+    if (bands() == 1 || threads.count == 1) {
       for (Index k = 0; k < size_; ++k) {
         if (k % kStepsPerCheck == kStepsPerCheck - 1) check_interrupt();
         find_reflectors(k, diagonal[k], above[k], keep);
-        for (Index band = 0; band < bands_; ++band) reflect_band(band);
+        for (Index band = 0; band < bands(); ++band) reflect_band(band);
       }
       return;
     }
     note_path<"bidiagonal on threads">();
     std::vector<Index> tasks;
-    for (Index k = 0; k < size_; ++k) tasks.insert(tasks.end(), {1, bands_});
+    for (Index k = 0; k < size_; ++k) tasks.insert(tasks.end(), {1, bands()});
     parallel_stages(tasks, threads, [&]() -> StageWorker {
       return [&](int stage, Index band) {
         check_interrupt();
@@ -75,6 +72,7 @@ class Bidiagonalisation {
   };
 
   static Index bands_for(Index size) { return size < kLeastForBands ? 1 : kMostBands; }
+  Index bands() const { return bands_for(size_); }
   static V zero() { return V{Lanes(0.0)}; }
   V* row(Index i) const { return matrix_ + i * packs_; }
 
@@ -113,7 +111,7 @@ class Bidiagonalisation {
   }
 
   void sum_first_column() {
-    std::fill_n(sums_of(0), bands_ * packs_, zero());
+    std::fill_n(sums_of(0), bands() * packs_, zero());
     squares_.fill(R(0.0));
     V* const totals = sums_of(0);
     for (Index i = 1; i < size_; ++i) {
@@ -127,7 +125,7 @@ class Bidiagonalisation {
     const Index first = (k + 1) / kEntriesPerPack;
     std::copy(sums_of(0) + first, sums_of(0) + packs_, sums() + first);
     R squares = squares_[0];
-    for (Index band = 1; band < bands_; ++band) {
+    for (Index band = 1; band < bands(); ++band) {
       squares += squares_[band];
       for (Index p = first; p < packs_; ++p) sums()[p] = sums()[p] + sums_of(band)[p];
     }
@@ -151,8 +149,8 @@ class Bidiagonalisation {
     // The next step's sums are of the rows below its own.
     if (band == 0) reflect_rows<1, false>(step, step.k + 1, next_sums, squares);
     const Index top = step.k + 2, rows = size_ - top;
-    const Index begin = bands_ == 1 ? 0 : rows * band / kMostBands;
-    const Index end = bands_ == 1 ? rows : rows * (band + 1) / kMostBands;
+    const Index begin = bands() == 1 ? 0 : rows * band / kMostBands;
+    const Index end = bands() == 1 ? rows : rows * (band + 1) / kMostBands;
     in_groups<kRowsTogether>(end - begin, [&]<int Count>(Index skipped) {
       reflect_rows<Count, true>(step, top + begin + skipped, next_sums, squares);
     });
@@ -216,7 +214,7 @@ class Bidiagonalisation {
     }
   }
 
-  Index size_, packs_, bands_;
+  Index size_, packs_;
   V* matrix_;
   Step step_{};
   std::array<R, kMostBands> squares_{};
