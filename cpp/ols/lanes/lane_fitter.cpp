@@ -47,10 +47,15 @@ void LaneFitter<Designs>::converge(const Stepper<V>& stepper, MaskOf<V> is_live,
     if (!any(is_live && !has_ended)) return;
   }
 
+  const auto take_full_steps = [&] {
+    stepper.refine(fit, fit_.level.y_norm, kUnseenShare, is_live && !has_ended, find_step);
+  };
+  if (!any(has_ended)) return take_full_steps();
+
   // Lanes that have ended must keep the bits that they would have without the others.
   ended_ = fit;
   ended_residuals_ = residuals_;
-  stepper.refine(fit, fit_.level.y_norm, kUnseenShare, is_live && !has_ended, find_step);
+  take_full_steps();
   for (Index k = 0; k < inverse.size; ++k) {
     fit.coefficients[k] = select(has_ended, ended_.coefficients[k], fit.coefficients[k]);
     fit.step[k] = select(has_ended, ended_.step[k], fit.step[k]);

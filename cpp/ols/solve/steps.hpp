@@ -44,8 +44,8 @@ struct Level {
   }
 };
 
-// Moves an// Moves an intercept from the origin of the `centred` columns to zero. slope_at(place)
-// is from place 1 on.
+// Moves an intercept from the origin of the `centred` columns to zero. slope_at(place) is from
+// place 1 on.
 template <class C>
 void shift_intercept(Centred<C> centred, auto slope_at, DoubleDouble<C>& intercept) {
   DoubleDouble<C> shifted = intercept;
