@@ -91,7 +91,7 @@ class Bidiagonalisation {
     }
   }
   static Entry entry_of(const V& pack, Index column) {
-    return to_entry(pack, [column](LanesRef part) -> R {
+    return to_entry(pack, [&](LanesRef part) -> R {
       if constexpr (kEntriesPerPack == 1) {
         return part;
       } else {

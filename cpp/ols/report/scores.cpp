@@ -102,7 +102,7 @@ void mark_evidence(const ScaledRows& rows, const Block<Lanes>& block, Lanes* usa
   if (!rows.absorbed || rows.absorbed->is_singleton.empty()) return;
   const std::span<const char> is_singleton =
       rows.absorbed->is_singleton.subspan(block.first * kLanes);
-  for (Index i = 0; i < std::min(block.packs * kLanes, std::ssize(is_singleton)); ++i) {
+  for (Index i = 0; i < std::min<Index>(block.packs * kLanes, std::ssize(is_singleton)); ++i) {
     if (is_singleton[i]) doubles(usable)[i] = 0;
   }
 }
