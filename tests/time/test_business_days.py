@@ -21,7 +21,7 @@ def numbers(time, offset):
 def test_they_count_as_pandas_does(lw, rng, offset, zone):
     time, (y, x) = times(rng, zone), rng.normal(size=(2, 80))
     options = {"min_obs": 2, "stats": ["nobs"]}
-    for name in "window", "halflife", "gap":
+    for name in "window", "halflife":
         found = lw.rolling_ols(y, x, **{"window": 9, name: offset}, time=time, **options)
         days = numbers(time, offset)
         expected = lw.rolling_ols(y, x, **{"window": 9, name: "4i"}, time=days, **options)
@@ -29,6 +29,41 @@ def test_they_count_as_pandas_does(lw, rng, offset, zone):
         assert_allclose(found.beta, expected.beta, rtol=1e-9)
     ends = lw.rolling_ols(y, x, 9, time=time, at=offset.base).rows
     assert_array_equal(ends, np.flatnonzero(np.diff(days, append=999)))
+
+
+@pytest.mark.parametrize("hour", [0, 16])
+@pytest.mark.parametrize("offset", OFFSETS, ids=["weekdays", "custom"])
+def test_a_gap_on_daily_rows_counts_whole_days(lw, rng, offset, hour):
+    time, (y, x) = times(rng).normalize() + pd.Timedelta(hours=hour), rng.normal(size=(2, 80))
+    found = lw.rolling_beta(y, x, 9, time=time, gap=offset)
+    expected = lw.rolling_beta(y, x, 9, time=numbers(time, offset), gap="4i")
+    assert_allclose(found, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+@pytest.mark.parametrize("offset", OFFSETS, ids=["weekdays", "custom"])
+def test_a_gap_counts_the_time_of_day(lw, rng, offset, zone):
+    """Or a morning would get the fit of an evening whose y has not ended."""
+    hours = pd.date_range("1969-12-10", "1970-01-30", freq="5h", tz=zone)
+    time = hours[[offset.is_on_offset(hour) for hour in hours]]
+    y, x = rng.normal(size=(2, len(time)))
+    sources = time.searchsorted([hour - offset for hour in time], "right") - 1
+    expected = np.where(sources < 0, np.nan, lw.rolling_beta(y, x, 9, time=time)[sources])
+
+    rows = rng.permutation(2 * len(time)) // 2  # two groups of the same rows, shuffled
+    second = pd.Index(rows).duplicated()
+    found = lw.rolling_beta(y[rows], x[rows], 9, time=time[rows], by=second, gap=offset)
+    assert_allclose(found, expected[rows], rtol=1e-9)
+
+
+def test_a_gap_on_monday_morning_skips_the_weekend(lw, rng):
+    time = pd.date_range("2024-03-04", "2024-03-11 09:00", freq="h")
+    y, x = rng.normal(size=(2, len(time)))
+    friday_morning = time.get_loc("2024-03-08 09:00")
+    found = lw.rolling_beta(y, x, 9, time=time, gap="1bd")[-1]
+    assert_allclose(
+        found, np.polyfit(*np.c_[x, y][friday_morning - 8 : friday_morning + 1].T, 1)[0]
+    )
 
 
 def test_text_means_monday_to_friday(rng):

@@ -57,6 +57,24 @@ class Clocks:
             time = time.in_unit(math.gcd(span.length, time.tick)) or time
         return self._clock(time, span), _length_in_ticks(span, time)
 
+    def measure_with_time_of_day(self, name: str, span: Span) -> tuple[Indices, Fraction]:
+        """As `measure` for business days, but a morning is not a day after the evening before.
+
+        On the days between business days, this clock runs through the last of them again, and
+        stands still wherever it would go back.
+        """
+        time = require_time(f"{name}={span.text!r}", self.time)
+        _check_unit(name, span, time)
+        wall = (time.wall() if time.wall else time.ticks).astype(np.int64, copy=False)
+        ticks_per_day = _DAY // time.tick
+        days = wall // ticks_per_day
+        time_of_day = wall - days * ticks_per_day
+        if not time_of_day.any():
+            return self.measure(name, span)
+        ticks = count_days(span, days) * ticks_per_day + time_of_day
+        clock = self.grouper.make_clock(self.grouping, ticks, None, stands_still=True)
+        return clock, Fraction(span.length * ticks_per_day)
+
     def period_ends(self, span: Span) -> Indices:
         """Each group's last position in each period of the wall clock. Weeks start on Monday."""
         time, grouping, grouper = self.time, self.grouping, self.grouper

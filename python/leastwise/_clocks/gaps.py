@@ -25,7 +25,8 @@ def find_sources(gap: int | Span, clocks: Clocks, windows: Windows, timeline: Ti
         lag = Lag(length=gap, counts_times=True)
         return grouper.find_sources(grouping, ticks, lag, find_halts(timeline, grouper))
 
-    clock, length = clocks.measure("gap", gap)
+    measure = clocks.measure_with_time_of_day if gap.unit == "bd" else clocks.measure
+    clock, length = measure("gap", gap)
     if gap.unit == "mo":
         _check_one_time_a_month(gap, clocks, clock)
     lag = Lag(length=math.ceil(length), counts_times=False)
