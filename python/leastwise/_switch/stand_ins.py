@@ -121,7 +121,11 @@ class SolveAsScipy:
         if self._is_recent and (overwrite_a or overwrite_b or (cond is not None and not cond >= 0)):
             return None
         rows, columns = a.shape
-        driver = self._lstsq.default_lapack_driver if driver is None else driver
+        if driver is None:
+            # Under another default driver, SciPy's results differ from version to version.
+            if self._lstsq.default_lapack_driver != "gelsd":
+                return None
+            driver = "gelsd"
         if cond is not None and driver != "gelsd":  # the others apply it by rules of their own
             return None
         has_values = driver in ("gelsd", "gelss")
