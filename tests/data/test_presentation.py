@@ -93,6 +93,7 @@ def test_plot_of_one_regressor():
     ax = leastwise.ols(FUND, MARKET).plot()
     assert_allclose(ax.lines[0].get_ydata(), 1 + 1.2 * MARKET)
     assert_allclose(ax.collections[1].get_offsets(), np.c_[MARKET, FUND], atol=1e-15)
+    assert ax.lines[0].get_zorder() > ax.collections[1].get_zorder()  # or many points hide it
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("<mkt>", r"\$a\$")
     ax.figure.canvas.draw()
 

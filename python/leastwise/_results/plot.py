@@ -112,8 +112,8 @@ def _literal(label: object) -> str:
 def _draw_line(ax: Any, x: Array, fitted: Array, resid: Array) -> None:
     order = np.argsort(x)
     ax.vlines(x, fitted, fitted + resid, color="0.7", linewidth=1, label="residuals")
-    ax.scatter(x, fitted + resid, s=18, zorder=3, label="data")
-    ax.plot(x[order], fitted[order], color="C1", label="fit")
+    ax.scatter(x, fitted + resid, s=18, zorder=2, label="data")
+    ax.plot(x[order], fitted[order], color="C1", zorder=3, label="fit")
     ax.legend(frameon=False)
 
 
