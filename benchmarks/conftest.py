@@ -1,5 +1,6 @@
 """How every benchmark is timed: `measure`, which calls pytest-benchmark, and `shared` for data."""
 
+import importlib.metadata
 import os
 import time
 from collections.abc import Callable, Hashable, Iterator
@@ -100,6 +101,12 @@ def pytest_benchmark_group_stats(benchmarks: list[dict[str, Any]]) -> Any:
             row[statistic] /= units
         row["ops"] *= units
     return (yield)
+
+
+def pytest_benchmark_update_machine_info(machine_info: dict[str, Any]) -> None:
+    """Records the version of every installed package, so that a figure can name its rival's."""
+    packages = importlib.metadata.distributions()
+    machine_info["versions"] = {package.name: package.version for package in packages}
 
 
 def pytest_benchmark_update_json(output_json: dict[str, Any]) -> None:

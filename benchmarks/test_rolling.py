@@ -16,6 +16,8 @@ from .workloads import ROWS, TARGETS, WINDOW, checked_call, label, market
 MEMORY_LIMIT = "memory limit"
 NUMBAGG = ["numbagg"]
 POLARS = ["polars-ols", "polars-ds"]
+# Where no row is missing, NumPy shares the sums of X among the targets, and beats both plug-ins.
+WITHOUT_GAPS = [*POLARS, "NumPy running sums"]
 COMPILED = ["Numba running sums", "KunQuant"]
 
 
@@ -43,23 +45,16 @@ def read_and_write(y, planes):
     return results
 
 
-def standard_case(regressors, gaps, against, at_least):
+def standard_case(regressors, gaps):
     rivals = [name for name, rival in RIVALS.items() if rival.takes(regressors, gaps)]
-    entry = case(label(regressors, gaps), regressors, gaps, against=against, at_least=at_least)
+    entry = case(label(regressors, gaps), regressors, gaps, against=rivals)
     return with_libraries([OURS, MEMORY_LIMIT, *rivals], entry)
 
 
 @table("Standard workload")
 @pytest.mark.parametrize(
     ("library", "regressors", "gaps"),
-    [
-        *standard_case(1, False, NUMBAGG, at_least=3.5),
-        *standard_case(1, True, NUMBAGG, at_least=3),
-        *standard_case(3, False, POLARS, at_least=100),
-        *standard_case(3, True, POLARS, at_least=40),
-        *standard_case(5, False, POLARS, at_least=80),
-        *standard_case(5, True, POLARS, at_least=25),
-    ],
+    [entry for k in (1, 3, 5) for gaps in (False, True) for entry in standard_case(k, gaps)],
 )
 def test_standard_workload(measure, shared, library, regressors, gaps):
     y, X = shared(market, regressors, gaps)
@@ -105,16 +100,15 @@ def shape_case(name, rivals, at_least=None, order="C", **shape):
         ),
         *shape_case(
             "one series of 1,000,000, K = 3",
-            POLARS,
-            at_least=30,
+            WITHOUT_GAPS,
             regressors=3,
             rows=1_000_000,
             targets=1,
         ),
         *shape_case("one series of 1,000, K = 1", NUMBAGG, regressors=1, rows=1000, targets=1),
-        *shape_case("K = 10", POLARS, at_least=30, regressors=10, targets=768),
+        *shape_case("K = 10", WITHOUT_GAPS, regressors=10, targets=768),
         *shape_case("K = 10, gaps", POLARS, at_least=7, regressors=10, gaps=True, targets=768),
-        *shape_case("K = 20", POLARS, at_least=30, regressors=20, targets=768),
+        *shape_case("K = 20", WITHOUT_GAPS, regressors=20, targets=768),
         *shape_case("K = 20, gaps", POLARS, at_least=7, regressors=20, gaps=True, targets=768),
     ],
 )

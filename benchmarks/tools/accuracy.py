@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import scipy.linalg
 import statsmodels.api as sm
-import talib
 
 import leastwise as lw
 
@@ -70,6 +69,8 @@ def nist_table(folder):
 
 def talib_digits(y, x, ends):
     """TA-Lib takes prices, so it is scored on the returns that it forms from them, if any exist."""
+    import talib
+
     asset, index = (np.cumprod(np.r_[1, 1 + returns]) for returns in (y, x))
     if not np.isfinite([asset, index]).all():
         return {}
@@ -85,7 +86,7 @@ def rolling_digits(name):
         return {}
     exact = [fit.coefficients[1:] for fit in exact_windows(y, X, HARD_WINDOW, ends)]
     X = np.where(np.isfinite(X), X, np.nan)
-    scores = talib_digits(y, X[:, 0], ends) if X.shape[1] == 1 else {}
+    scores = talib_digits(y, X[:, 0], ends) if X.shape[1] == 1 and find_spec("talib") else {}
     for library, rival in ROLLING.items():
         if not rival.takes(X.shape[1], gaps=np.isnan(y).any()):
             continue

@@ -38,6 +38,11 @@ TABLES = [
     "Cross-sections and streams",
     "Panels by date",
 ]
+PACKAGES = {
+    *("leastwise", "numpy", "scipy", "pandas", "polars", "xarray", "dask", "statsmodels"),
+    *("scikit-learn", "dipy", "fereg", "pyfixest", "kunquant", "numba", "numbagg"),
+    *("polars-ds", "polars-ols", "screamer", "ta-lib"),
+}
 
 
 @dataclass
@@ -80,6 +85,13 @@ def read_tables(paths: list[str]) -> dict[str, list[Case]]:
 
 def read_cpu(path: str) -> str:
     return json.loads(Path(path).read_bytes())["machine_info"]["cpu"]["brand_raw"]
+
+
+def read_versions(path: str) -> str:
+    """Of the packages that the benchmarks time, as far as they were installed."""
+    versions = json.loads(Path(path).read_bytes())["machine_info"]["versions"]
+    timed = (name for name in versions if name.lower().replace("_", "-") in PACKAGES)
+    return ", ".join(f"{name} {versions[name]}" for name in sorted(timed, key=str.lower))
 
 
 def duration(seconds: float | None) -> str:
@@ -136,5 +148,6 @@ if __name__ == "__main__":
     if not paths:
         sys.exit(__doc__)
     print(f"{read_cpu(paths[0])}, two threads on each side unless a table or case says one")
+    print(read_versions(paths[0]))
     for table, cases in read_tables(paths).items():
         print(f"\n### {table}\n\n{tabulate(cases)}")
