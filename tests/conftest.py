@@ -58,9 +58,3 @@ def pytest_report_header():
 def pytest_itemcollected(item):
     if item.path.parent.name in NUMERICAL_FOLDERS:
         item.add_marker("numerical")
-
-
-def pytest_collection_modifyitems(config, items):
-    """Under xdist the runs on other builds start first, so that no worker ends alone on them."""
-    if hasattr(config, "workerinput"):
-        items.sort(key=lambda item: item.path.name != "test_builds.py")

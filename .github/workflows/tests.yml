@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install ".[test]"
-      - run: pytest -m "not slow" --numprocesses=auto
+      - run: pytest -m "not slow"
 
   cpp:
     runs-on: ubuntu-24.04

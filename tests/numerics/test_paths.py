@@ -152,7 +152,7 @@ CALLS = {
 }
 SLOW_CALLS = {
     "fits that leave the lanes": lambda: lw.ols(normal(50), np.zeros(50)),
-    "bounds on all columns": lambda: lw.ols(normal(9), np.ones((9, 2)), bounds=(0, None)),
+    "bounds on all columns": lambda: lw.ols(normal(9), np.full((9, 2), 2.0), bounds=(0, None)),
     "effects in double-double": lambda: lw.ols(
         UNEVEN, np.c_[UNEVEN, normal(600)], absorb=UNEVEN % 9
     ),

@@ -2,14 +2,13 @@
 
 import os
 import platform
-import subprocess
 import sys
 from importlib.metadata import version
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from helpers import NUMERICAL_FOLDERS, ROOT, run_python
+from helpers import run_python
 
 import leastwise as lw
 from leastwise._native import core
@@ -44,15 +43,13 @@ def test_the_cpu_is_read_as_numpy_reads_it():
         assert runs == BUILT
 
 
-@pytest.mark.slow
-@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="an instruction set was chosen")
-@pytest.mark.parametrize("folder", NUMERICAL_FOLDERS)
-@pytest.mark.parametrize("simd", BUILT[:-1])
-def test_the_numerical_tests_pass_on_the_other_builds_too(simd, folder):
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--tb=short"]
-    command += ["-m", "numerical and not without_core", ROOT / "tests" / folder]
-    # The folders already run side by side, so this run must not start workers of its own.
-    environment = os.environ | {"LEASTWISE_SIMD": simd, "PYTEST_ADDOPTS": ""}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-5000:]
-    assert f"instruction set: {simd}" in done.stdout
+@pytest.mark.skipif("LEASTWISE_SIMD" in os.environ, reason="the build may be a sanitizer's")
+@pytest.mark.parametrize("simd", BUILT)
+def test_each_build_can_be_chosen_and_fits(simd):
+    """`.ci/run` repeats all of the numerical tests on them."""
+    code = """
+        import leastwise as lw
+        beta = lw.rolling_beta([1, 4, 9], [1, 2, 3], 3)[-1]
+        print(lw.instruction_set(), round(beta, 9), round(lw.ols([1, 4, 9], [1, 2, 3]).beta, 9))
+    """
+    assert run_python(code, LEASTWISE_SIMD=simd) == f"{simd} 4.0 4.0"

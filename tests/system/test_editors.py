@@ -1,5 +1,6 @@
 """What editors see. support/typed_usage.py has the types."""
 
+import sys
 from typing import get_args
 
 import jedi
@@ -32,7 +33,10 @@ def test_type_checkers_know_every_statistic():
         ("lw.RollingStream(9).extend(y, x, wei", {"weights="}),
     ],
 )
-def test_an_editor_completes_results_and_keywords(line, expected):
+def test_an_editor_completes_results_and_keywords(line, expected, monkeypatch):
+    # jedi cannot follow the import hook of an editable install, and finds the source without it.
+    finders = [finder for finder in sys.meta_path if "editable" not in finder.__module__]
+    monkeypatch.setattr(sys, "meta_path", finders)
     code = f"import leastwise as lw\nx = y = [1.0]\n{line}"
     script = jedi.Script(code, environment=jedi.InterpreterEnvironment())
     assert expected <= {completion.name for completion in script.complete()}
