@@ -15,6 +15,7 @@ theme:
 extra_css: [wide.css]
 
 markdown_extensions:
+  - pymdownx.arithmatex: { generic: true }
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -49,6 +50,7 @@ nav:
   - Guide:
       - rolling.md
       - regression.md
+      - inputs.md
       - results.md
       - data.md
       - streams.md
@@ -63,6 +65,7 @@ nav:
       - Science: science.md
   - Reference:
       - api.md
+      - glossary.md
       - accuracy.md
       - performance.md
       - changelog.md

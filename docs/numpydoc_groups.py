@@ -1,6 +1,7 @@
 """Shows parameters that a docstring describes together, as in ``x, y``, as one entry.
 
-Griffe would repeat the text for each, with the type and the default of the first.
+Griffe would repeat the text for each, with the type and the default of the first. This also makes
+"See Also" a list of links, which Griffe would run together as text.
 """
 
 import itertools
@@ -17,6 +18,9 @@ class NumpydocGroups(griffe.Extension):
         for section in obj.docstring.parsed:
             if isinstance(section, griffe.DocstringSectionParameters):
                 section.value = list(_regroup(section.value, obj.docstring.value))
+            elif section.title == "See Also":
+                link = r"- [`\1`][leastwise.\1]: "
+                section.value.contents = re.sub(r"(?m)^([\w.]+) : ", link, section.value.contents)
 
 
 def _regroup(parameters: list[griffe.DocstringParameter], text: str) -> Any:

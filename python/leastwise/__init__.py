@@ -15,7 +15,7 @@ from ._results.hypothesis import Test
 from ._rolling import rolling_beta, rolling_ols
 from ._stream import RollingStream
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Curve",
     "Fit",

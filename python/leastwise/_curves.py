@@ -50,7 +50,7 @@ def fit_polynomial(
         count days since 1970.
     degree : int
         The highest power, at most 100.
-    weights : float, array or series, (T,), optional
+    weights : float, array or frame, (T,) or (T, N), optional
         These multiply squared residuals. (``numpy.polyfit`` takes their roots.)
     cov : {"classical", "known"}
         Whether the noise is estimated from the residuals, or the weights are inverse variances.
@@ -60,6 +60,10 @@ def fit_polynomial(
     Returns
     -------
     Curve
+
+    See Also
+    --------
+    ols : Any model that is linear in its parameters, and robust errors.
 
     Examples
     --------
@@ -88,7 +92,7 @@ def fit_exponential(
     ----------
     x, y : array or frame
         The points: ``x`` is (T,), and ``y`` (T,) or (T, N). Dates count days since 1970.
-    weights : float, array or series, (T,), optional
+    weights : float, array or frame, (T,) or (T, N), optional
         These multiply squared residuals, in the space of the fit.
     space : {"log", "linear"}, optional
         Least squares of ``log(y)``, which suits errors in proportion to a positive ``y``; or of
@@ -100,6 +104,10 @@ def fit_exponential(
     Returns
     -------
     Curve
+
+    See Also
+    --------
+    fit_power_law : A line in ``log(x)``, where this is one in ``x``.
 
     Examples
     --------
@@ -133,6 +141,10 @@ def fit_power_law(
     Returns
     -------
     Curve
+
+    See Also
+    --------
+    fit_exponential : A line in ``x``, where this is one in ``log(x)``.
 
     Examples
     --------

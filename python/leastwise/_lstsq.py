@@ -51,6 +51,13 @@ def lstsq(
     numpy.linalg.LinAlgError
         If the shapes do not fit, ``a`` is not finite, or ``method="qr"`` meets a deficient rank.
 
+    See Also
+    --------
+    scipy.lstsq : SciPy's interface.
+    pinv : The matrix that gives the solution for any ``b``.
+    patch : Reaches the calls inside other libraries too.
+    ols : An intercept, statistics, and more digits.
+
     Examples
     --------
     >>> from leastwise import lstsq

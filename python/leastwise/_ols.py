@@ -108,6 +108,12 @@ def ols(
     Fit
         With the statistics in ``stats``.
 
+    See Also
+    --------
+    residuals : Only the residuals.
+    rolling_ols : A fit on the window that ends at each row.
+    lstsq : NumPy's interface, with no intercept and no statistics.
+
     Examples
     --------
     >>> import leastwise as lw
@@ -173,6 +179,10 @@ def residuals(
     array or frame
         Shaped and labelled like ``y``. NaN where a row has a missing value or its group no fit.
         Polars expressions give an expression, with a value for each row.
+
+    See Also
+    --------
+    ols : The coefficients and statistics of the same fit.
 
     Examples
     --------

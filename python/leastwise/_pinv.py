@@ -38,6 +38,10 @@ def pinv(
     numpy.linalg.LinAlgError
         If ``a`` is not a matrix, or is not finite.
 
+    See Also
+    --------
+    lstsq : The solution itself, without this matrix.
+
     Examples
     --------
     >>> from leastwise import pinv

@@ -131,6 +131,12 @@ def rolling_ols(
     Fit
         One fit for each row and target.
 
+    See Also
+    --------
+    rolling_beta : Only the slope on one regressor.
+    RollingStream : The same fits, on rows that arrive one at a time.
+    ols : One fit of all rows, or of each group.
+
     Examples
     --------
     >>> import leastwise as lw
@@ -211,6 +217,10 @@ def rolling_beta(
     array or frame
         Slopes, shaped and labelled like ``y``. NaN where a window has too few rows or no slope
         is identified. Polars expressions give an expression.
+
+    See Also
+    --------
+    rolling_ols : Several regressors, the intercept and statistics.
 
     Examples
     --------

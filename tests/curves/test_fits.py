@@ -50,3 +50,18 @@ class TestCurves:
         for degree in -1, 10**9:
             with pytest.raises(ValueError, match="degree"):
                 lw.fit_polynomial(self.X, self.X, degree)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("fit_polynomial", {"degree": 2}),
+        ("fit_exponential", {}),
+        ("fit_power_law", {"space": "linear"}),
+    ],
+)
+def test_each_target_may_have_its_own_weights(lw, rng, name, options):
+    x, fit = np.linspace(1, 4, 20), getattr(lw, name)
+    y, weights = x[:, None] ** 2 * rng.lognormal(0, 0.1, (20, 2)), rng.uniform(0.1, 2, (20, 2))
+    alone = [fit(x, y[:, n], weights=weights[:, n], **options).params for n in range(2)]
+    assert_allclose(fit(x, y, weights=weights, **options).params.T, alone, rtol=1e-7)

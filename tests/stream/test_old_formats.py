@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import saved_streams
 from helpers import SAVED, assert_close, assert_same_bits, pick, reopened
 from live_data import DAYS, NAMES, NEW_YORK
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,6 +17,20 @@ import leastwise
 SAVED_ROWS = 300  # more than a stream keeps, so the first rows are only in its factors
 OPTIONS = {"min_obs": 5, "halflife": 100, "stats": ["beta_se"]}
 ROWS = np.arange(60)
+
+
+@pytest.mark.parametrize("release", ["0.4.0"])
+def test_the_streams_that_a_release_saved_go_on(release):
+    streams = pickle.loads((SAVED / f"streams_of_{release}.pickle").read_bytes())
+    assert len(streams) >= 6
+    y, X, weights = saved_streams.Y, saved_streams.X, saved_streams.WEIGHTS
+    later = slice(saved_streams.SAVED_ROWS, None)
+    for name, stream in streams.items():
+        settings = saved_streams.SETTINGS[name] | {"min_obs": saved_streams.MIN_OBS}
+        assert stream.last_time == y.index[later.start - 1]
+        batch = leastwise.rolling_ols(y, X, weights=weights, at=later, **settings)
+        assert (batch.status == leastwise.Status.OK).all(axis=None)
+        assert_close(stream.extend(y[later], X[later], weights[later]), batch)
 
 
 def rows_of(version):

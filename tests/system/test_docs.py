@@ -1,7 +1,8 @@
-"""Every example in the docs runs."""
+"""Every example in the docs runs and prints what its page shows, and every picture is drawn."""
 
 import doctest
 import importlib
+import json
 import pkgutil
 import re
 import subprocess
@@ -11,20 +12,21 @@ import numpy as np
 import pytest
 from helpers import ROOT
 from numpy.testing import assert_allclose
-from pages import run_blocks
+from pages import PAGES, run_blocks
 from peers import regress
 
 import leastwise
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DRAWN_BY_SCRIPTS = {"rolling_beta.png", "speed_and_digits.png"}  # which tests below run
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    run_blocks(page)
-    assert doctest.testfile(str(page), module_relative=False, encoding="utf-8").failed == 0
+    run_blocks(page, pictures=tmp_path)
+    shown = set(re.findall(r"images/(\w+\.png)\)", page.read_text("utf-8")))
+    assert {path.name for path in tmp_path.glob("*.png")} == shown - DRAWN_BY_SCRIPTS
     for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
         assert (page.parent / link).exists(), link
 
@@ -55,3 +57,25 @@ def test_factor_exposures_agree_with_statsmodels(tmp_path):
     script, picture = ROOT / "docs/examples/factor_exposures.py", tmp_path / "beta.png"
     subprocess.run([sys.executable, script, picture], check=True)
     assert picture.stat().st_size > 10_000
+
+
+@pytest.mark.slow
+@pytest.mark.without_core
+def test_the_chart_of_speed_and_digits_is_drawn_from_a_benchmarks_results(tmp_path):
+    def timing(case, library, seconds):
+        place = {"table": "Standard workload", "case": case, "library": library}
+        return {"extra_info": place | {"against": [], "units": 1}, "stats": {"min": seconds}}
+
+    made_up = {"leastwise": 1e-9, "pandas": 1e-7}
+    timings = [timing(case, *item) for case in ("K = 1", "K = 1, gaps") for item in made_up.items()]
+    times, picture = tmp_path / "times.json", tmp_path / "chart.png"
+    machine = {"cpu": {"brand_raw": "a CPU"}}
+    times.write_text(json.dumps({"machine_info": machine, "benchmarks": timings}))
+    command = [sys.executable, "-m", "benchmarks.tools.chart", times, picture]
+    subprocess.run(command, check=True, cwd=ROOT)
+    assert picture.stat().st_size > 10_000
+
+
+def test_the_citation_and_the_changelog_name_this_version():
+    assert f"\nversion: {leastwise.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {leastwise.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

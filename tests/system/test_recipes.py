@@ -36,6 +36,25 @@ class TestRecipes:
         assert_allclose(made.volatility["Hlth"].iloc[-1], (12 * earlier.scale) ** 0.5)
         assert_allclose(made.hedged["Hlth"].iloc[-1], y.iloc[-1] - X.iloc[-1] @ earlier.params[1:])
 
+    def test_residual_momentum(self, made):
+        y, X = made.excess["Hlth"], made.factors
+        hedged = [
+            y.iloc[t] - X.iloc[t] @ regress(y[t - 60 : t], X[t - 60 : t]).params[1:]
+            for t in range(-13, -2)
+        ]
+        expected = np.mean(hedged) / np.std(hedged, ddof=1)
+        assert_allclose(made.residual_momentum["Hlth"].iloc[-1], expected)
+
+    def test_last_usable_rows(self, made):
+        y = made.excess["Enrgy"][:"1991-01"].dropna()[-60:]
+        expected = regress(y, made.factors["MktRF"][y.index]).params[1]
+        assert y.index[0].year == 1985
+        assert_allclose(made.usable.query("asset == 'Enrgy'")["beta"]["1991-01-01"], expected)
+
+    def test_trend_on_the_bar_number(self, made):
+        slope, at_last_bar = np.polyfit(np.arange(-19, 1), made.close[-20:], 1)
+        assert_allclose([made.bars.beta.iloc[-1], made.bars.fitted.iloc[-1]], [slope, at_last_bar])
+
     def test_dimson(self, made):
         lags = np.c_[made.market, made.market.shift()]
         peer = regress(made.tech[-252:], lags[-252:]).t_test([0, 1, 1])
@@ -178,22 +197,55 @@ class TestRecipes:
         assert_array_equal(list(page.scores.values()), made.z_score)
 
 
-def test_recipes_for_science():
-    page = run_blocks(ROOT / "docs/science.md")
-    peer = regress(page.table["MAR"], (page.years - page.years[0]).dt.days / 3652.5)
-    peer = peer.get_robustcov_results("HAC", maxlags=3)
-    found = [part.sel(cell="MAR") for part in (page.per_decade, page.error)]
-    assert_allclose(found, [peer.params[1], peer.bse[1]])
-    assert_allclose(page.detrended.sel(cell="MAR"), peer.resid)
+@pytest.fixture(scope="module")
+def page():
+    return run_blocks(ROOT / "docs/science.md")
 
-    ppm = page.ppm.dropna()
-    years = (ppm.index - np.datetime64("2002-07-01")).days.to_numpy() / 365
-    expected = regress(ppm, np.c_[years, years**2]).get_prediction([1, 0, 0]).conf_int(obs=True)
-    assert_allclose([[page.lower, page.upper]], expected)
 
-    (_, lifetime), covariance = curve_fit(
-        lambda t, c, tau: c * np.exp(-t / tau), page.seconds, page.volts, (5, 8)
-    )
-    assert_allclose(
-        [page.lifetime, page.lifetime_error], [lifetime, covariance[1, 1] ** 0.5], rtol=1e-4
-    )
+class TestRecipesForScience:
+    def test_trends_on_a_grid(self, page):
+        peer = regress(page.table["MAR"], (page.years - page.years[0]).dt.days / 3652.5)
+        peer = peer.get_robustcov_results("HAC", maxlags=3)
+        found = [part.sel(cell="MAR") for part in (page.per_decade, page.error)]
+        assert_allclose(found, [peer.params[1], peer.bse[1]])
+        assert_allclose(page.detrended.sel(cell="MAR"), peer.resid)
+
+    def test_a_trend_under_a_cycle(self, page):
+        has_reading = page.ppm.notna()
+        terms = np.column_stack(list(page.terms.values()))
+        peer = regress(page.ppm[has_reading], terms[has_reading])
+        peer = peer.get_robustcov_results("HAC", maxlags=104)
+        assert_allclose([page.rise.beta, page.rise.beta_se], [peer.params[1:], peer.bse[1:]])
+
+    def test_decay(self, page):
+        (_, lifetime), covariance = curve_fit(
+            lambda t, c, tau: c * np.exp(-t / tau), page.seconds, page.volts, (5, 8)
+        )
+        expected = [lifetime, covariance[1, 1] ** 0.5]
+        assert_allclose([page.lifetime, page.lifetime_error], expected, rtol=1e-4)
+
+    def test_huber(self, page):
+        peer = sm.RLM(page.plant.endog, sm.add_constant(page.plant.exog)).fit()
+        assert_allclose(page.huber.beta, peer.params[1:], rtol=1e-4)
+
+    def test_contrast(self, page):
+        peer = regress(page.scans[:, 77], page.design).t_test([0, 1, -1, 0])
+        assert_allclose(page.t_map.flat[77], peer.tvalue.item())
+        assert page.t_map[page.likes_faces].mean() > 3
+
+    def test_harmonics(self, page):
+        is_clear = ~np.isnan(page.greenness[:, 5])
+        alpha, *beta = regress(page.greenness[is_clear, 5], page.waves[is_clear]).params
+        assert_allclose(page.filled[:, 5], alpha + page.waves @ beta)
+
+    def test_unmixing(self, page):
+        heavy = 1e6  # a row that holds the sum at 1
+        pure = np.r_[page.pure, np.full((1, 4), heavy)]
+        expected = [nnls(pure, np.r_[spectrum, heavy])[0] for spectrum in page.spectra.T]
+        assert_allclose(page.shares, expected, atol=1e-6)
+
+    def test_scan(self, page):
+        for marker in 3, 1234:
+            peer = regress(page.trait, np.c_[page.markers[:, marker], page.controls])
+            found = [page.scan.beta[marker, 0], page.t_values[marker]]
+            assert_allclose(found, [peer.params[1], peer.tvalues[1]])

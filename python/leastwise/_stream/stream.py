@@ -68,14 +68,19 @@ class RollingStream:
 
     Its results equal, bit for bit, those of `rolling_ols` on the same rows. An update takes
     constant amortised time, memory is bounded, and threads may share a stream. It can be pickled,
-    and later releases will open it. A call that is refused or interrupted changes nothing, and a
-    signal handler may pickle it at any moment.
+    and later releases will open it. A call that is refused changes nothing. One that is interrupted
+    has taken all of its rows or none, and `last_time` says which. A signal handler may pickle the
+    stream at any moment.
 
     Parameters
     ----------
     window, min_obs, intercept, halflife, stats, ridge, constraints, bounds, threads
         As in `rolling_ols`. Standard errors are classical. A window or a half-life that is a
         length of time needs a time for every row.
+
+    See Also
+    --------
+    rolling_ols : The same fits, on rows that are all at hand.
 
     Examples
     --------
