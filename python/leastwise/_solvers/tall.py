@@ -49,11 +49,12 @@ def solve_tall(panel: Panel, options: Options, fields: Sequence[str]) -> tuple[A
     of_fits = tuple(name for name in fields if name not in of_rows)
 
     def one_pass(solve: Callable[..., Array], panel: Panel, *earlier: Any) -> Any:
+        # The sums take the place of the regressors' axis. Were that dropped, Dask would copy X.
+        chunks = {"t": 1, "k": core.size_of_sums(options, regressors)}
+        task = functools.partial(_on_chunk, solve, options)
         of_chunks = _each_chunk(
-            functools.partial(_on_chunk, solve, options), "tns", panel, *earlier,
-            adjust_chunks={"t": 1}, new_axes={"s": core.size_of_sums(options, regressors)},
-            meta=np.empty((0, 0, 0)),
-        )  # fmt: skip
+            task, "tnk", panel, *earlier, adjust_chunks=chunks, meta=np.empty((0, 0, 0))
+        )
         merge = functools.partial(_merge, options, regressors)
         return da.reduction(
             of_chunks, merge, merge, axis=0, keepdims=True, split_every=_MERGED_AT_ONCE,
