@@ -1,5 +1,6 @@
 #include "restricted/active_set.hpp"
 
+#include "base/paths.hpp"
 #include "base/tolerances.hpp"
 #include "linalg/products.hpp"
 
@@ -201,7 +202,7 @@ void ActiveSet::take_z(const double* z) {
   z_norm_ = length_of(z_, packs_);
 }
 
-bool ActiveSet::solve(const double* z, double z_error, const double* low, const double* high) {
+void ActiveSet::start_held(const double* z, double z_error, const double* low, const double* high) {
   take_z(z);
   z_error_ = z_error;
   given_low_ = low;
@@ -216,9 +217,42 @@ bool ActiveSet::solve(const double* z, double z_error, const double* low, const 
   is_free_.assign(count_, false);
   for (Index j = 0; j < count_; ++j) note_room(j);
   find_residuals();
+}
+
+bool ActiveSet::solve(const double* z, double z_error, const double* low, const double* high) {
+  start_held(z, z_error, low, high);
   for (Index j = 0; j < count_; ++j) {
     if (is_inside(j)) try_freeing(j);
   }
+  return settle();
+}
+
+// A triangle is its own R, so freeing all of its columns takes no arithmetic.
+void ActiveSet::free_triangle() {
+  assert(rows_ == count_ && free_.empty());
+  for (Index j = 0; j < count_; ++j) {
+    std::fill_n(q(j), packs_, Lanes(0.0));
+    doubles(q(j))[j] = 1;
+    std::copy_n(doubles(column(j)), j + 1, &entry(0, j));
+    free_.push_back(j);
+    is_free_[j] = true;
+    note_room(j);
+  }
+}
+
+bool ActiveSet::solve_triangle(const double* z, double z_error, const double* low,
+                               const double* high) {
+  // Holding a column costs more than freeing one, and among more columns than this many are held.
+  constexpr Index kMostFreeAtFirst = 10;
+  if (count_ > kMostFreeAtFirst) return solve(z, z_error, low, high);
+  note_path<"all columns free at first">();
+  start_held(z, z_error, low, high);
+  free_triangle();
+  walk();
+  // Rounding alone may have left these off their bounds, so they must earn their freedom again.
+  constexpr double kWorstCondition = 1e7;  // of a triangle that is given here
+  hold_near_bounds(kWorstCondition);
+  find_residuals();
   return settle();
 }
 

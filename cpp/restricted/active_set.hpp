@@ -1,8 +1,9 @@
 // Least squares within bounds, working on the free columns only (Lawson and Hanson, 1974; with two
 // bounds, Stark and Parker, 1995).
 //
-// All slopes start held. It frees the one that pulls hardest, walks toward the best fit of the free
-// ones, and holds any that meets a bound on the way. Their QR is updated as they come and go.
+// All slopes start held, but in a small triangle. It frees the one that pulls hardest, walks toward
+// the best fit of the free ones, and holds any that meets a bound on the way. Their QR is updated
+// as they come and go.
 // BoundedFit is the slower way that also takes constraints and dependent columns, in lanes.
 #pragma once
 
@@ -30,6 +31,8 @@ class ActiveSet {
   // `z` has an entry for each row, and an error of up to `z_error` in norm. A first column without
   // bounds stays the first of the free ones. Returns false if the slopes did not settle.
   bool solve(const double* z, double z_error, const double* low, const double* high);
+  // The same, where the matrix is an upper triangle that is far from singular.
+  bool solve_triangle(const double* z, double z_error, const double* low, const double* high);
   // The same for another `z`, from the last slopes.
   bool solve_again(const double* z);
 
@@ -58,6 +61,8 @@ class ActiveSet {
   bool is_inside(Index j) const { return low_[j] < slopes_[j] && slopes_[j] < high_[j]; }
 
   void take_z(const double* z);
+  void start_held(const double* z, double z_error, const double* low, const double* high);
+  void free_triangle();
   bool settle();
   void resize(Index rows, Index columns);
   void normalise();

@@ -132,7 +132,8 @@ CALLS = {
     "shared factorisation in lanes": lambda: lw.ols(normal(50, 20), normal(50, 2)),
     "targets in lanes on one design": lambda: lw.ols(normal(50, 40), normal(50, 20)),
     "quick steps of refinement": lambda: lw.ols(normal(50), normal(50, 2)),
-    "free columns": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
+    "free columns": lambda: lw.ols(normal(20), normal(20, 15), bounds=(0, None)),
+    "all columns free at first": lambda: lw.ols(normal(20), normal(20, 5), bounds=(0, None)),
     "constraints on the free columns": lambda: lw.ols(
         normal(20), normal(20, 40), bounds=(0, None), constraints=(np.ones(40), 1)
     ),

@@ -25,6 +25,19 @@ def test_a_spectrum_is_that_of_nnls(lw, rng, noise):
     assert_allclose(fit.predict(A[::-1] ** 2), A[::-1] ** 2 @ expected)
 
 
+@pytest.mark.parametrize("columns", [1, 4, 9, 10])
+def test_few_columns_start_free_and_end_as_in_scipy(rng, columns):
+    """With the intercept, the last is one too many to start so."""
+    X = 0.1 * rng.normal(size=(40, columns)) + rng.normal(size=(40, 1))
+    Y = X @ rng.normal(size=(columns, 20)) + 0.1 * rng.normal(size=(40, 20))
+    low, high = np.resize([0, -0.5, 0.25, -np.inf], columns), np.resize([np.inf, 1, 1], columns)
+    paths = paths_of(lambda: leastwise.ols(Y, X, bounds=(low, high)))
+    assert ("all columns free at first" in paths) == (columns < 10)
+    for y, found in zip(Y.T, leastwise.ols(Y, X, bounds=(low, high)).beta, strict=True):
+        peer = optimize.lsq_linear(X - X.mean(axis=0), y - y.mean(), (low, high), "bvls", 1e-14)
+        assert_allclose(found, peer.x, atol=1e-10)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_a_slope_is_given_exactly_where_all_best_fits_agree(lw, seed):

@@ -203,9 +203,11 @@ std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
   const Start<double> start = find_z(rows);
   const double z_error = whole_ ? whole_->rounding * std::sqrt(start.squares) : 0;
   const int first = columns_[0];
-  const bool has_settled =
-      multipliers_ ? multipliers_->solve(set_, *scaled_, columns_, z_)
-                   : set_.solve(z_.data(), z_error, &scaled_->low[first], &scaled_->high[first]);
+  const double* const low = &scaled_->low[first];
+  const double* const high = &scaled_->high[first];
+  const bool has_settled = multipliers_ ? multipliers_->solve(set_, *scaled_, columns_, z_)
+                           : whole_     ? set_.solve_triangle(z_.data(), z_error, low, high)
+                                        : set_.solve(z_.data(), z_error, low, high);
   if (!has_settled || !set_.are_pulls_clear() || !settle_uniqueness(rows)) return {};
   const auto level = Level<double>::of(start, rows.transform.y_origin, qr.constant.is_spanned);
   return multipliers_ ? refine_under_constraints(rows, level) : refine_free(rows, level);
