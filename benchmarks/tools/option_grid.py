@@ -81,7 +81,7 @@ def nanoseconds(library, y, X, added):
     if needs_time and library in ("NumPy", "Polars"):
         call["time"] = convert(times, times, "time")
     call |= {"y": convert(y, times, "y"), "X": convert(X, times, "x")}
-    return best_time(lambda: lw.rolling_ols(**call).beta, 0.1) / y.size * 1e9
+    return best_time(lambda: lw.rolling_ols(**call).beta, 0.1, min_calls=5) / y.size * 1e9
 
 
 def row_of(name):
