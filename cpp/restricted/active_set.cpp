@@ -181,7 +181,10 @@ void ActiveSet::walk() {
       const Index j = free_[k];
       const double room = step_[k] < 0 ? slopes_[j] - low_[j] : high_[j] - slopes_[j];
       // One that would end within rounding of a bound belongs there.
-      if (abs(step_[k]) > room - noise_ && room < share * abs(step_[k])) {
+      if (!(abs(step_[k]) > room - noise_)) continue;
+      // Of those that cannot move at all, the one that pushes hardest is likeliest to stay held.
+      const bool wins_tie = room == 0 && share == 0 && abs(step_[k]) > abs(step_[blocked]);
+      if (room < share * abs(step_[k]) || wins_tie) {
         share = room / abs(step_[k]);
         blocked = k;
       }
