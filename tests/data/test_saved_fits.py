@@ -27,6 +27,7 @@ FILES = {
     for name in (
         "fit_format_1",
         "fit_format_4",
+        "fits_of_0.4.0",
         "reference_fit_format_1",
         "reference_fit_format_2",
         "reference_fit_format_3",
@@ -85,6 +86,12 @@ def test_a_singular_fit_in_format_1_tests_only_what_it_can_know():
 @pytest.mark.parametrize("name", FILES["fit_format_4"]["cases"])
 def test_a_fit_saved_in_format_4_gives_the_answers_that_it_gave(name):
     assert_answers_as_saved(open_saved(name, "fit_format_4"), name, "fit_format_4")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FILES["fits_of_0.4.0"]["cases"])
+def test_a_fit_saved_by_release_0_4_gives_the_answers_that_it_gave(name):
+    assert_answers_as_saved(open_saved(name, "fits_of_0.4.0"), name, "fits_of_0.4.0")
 
 
 def test_earlier_formats_get_the_r2_within_that_they_can_know():

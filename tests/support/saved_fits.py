@@ -1,6 +1,6 @@
 """Fits of each kind for tests/data/, and what they answer.
 
-`python tests/support/saved_fits.py tests/data/fit_format_N.pickle.xz` saves them with the
+`python tests/support/saved_fits.py tests/data/fits_of_X.Y.Z.pickle.xz` saves them with the
 installed release, beside that release's answers.
 """
 
