@@ -28,6 +28,7 @@ TABLES = [
     "lstsq",
     "lstsq on other shapes",
     "SciPy's lstsq",
+    "pinv",
     "Our routines against Eigen's",
     "ols",
     "Whole jobs of ols",
