@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -15,13 +15,15 @@ from ._array import VARIABLES, Axis, Column, Grid, LabelledArray, adapter_of, fi
 from .numpy import Adapter, join_keys
 from .pandas import IndexLabels, as_index, as_labels
 
-_Data = xr.DataArray | xr.Dataset | xr.Variable
+# It is generic only in recent versions.
+_Variable: TypeAlias = "xr.Variable[Any]"  # type: ignore[type-arg, unused-ignore]
+_Data: TypeAlias = "xr.DataArray | xr.Dataset | _Variable"
 
 
 class _Coordinate(IndexLabels):
     """One without an index. It may be large or lazy, and most calls never read it."""
 
-    def __init__(self, variable: xr.Variable, name: Hashable) -> None:
+    def __init__(self, variable: _Variable, name: Hashable) -> None:
         self._variable, self.name = variable, name
 
     @functools.cached_property
@@ -196,14 +198,14 @@ def _without_bounds(data: xr.Dataset) -> xr.Dataset:
         if isinstance(notes.get(role), str)
     }
 
-    def is_bounds(key: Hashable, variable: xr.Variable) -> bool:
+    def is_bounds(key: Hashable, variable: _Variable) -> bool:
         is_named_so = str(key).endswith(("_bnds", "_bounds")) and 2 in variable.shape
         return key in declared or is_named_so or (variable.dtype.kind == "M" and variable.ndim > 1)
 
     return data[[key for key, var in data.data_vars.variables.items() if not is_bounds(key, var)]]
 
 
-def _read_variable(name: str, key: Hashable, variable: xr.Variable) -> Array:
+def _read_variable(name: str, key: Hashable, variable: _Variable) -> Array:
     return adapter_of(variable.data).read(f"variable {key!r} of {name}", variable.data).values
 
 
