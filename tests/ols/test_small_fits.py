@@ -112,10 +112,12 @@ def test_sums_over_rows_in_groups_with_gaps_against_statsmodels(rng, kind, lags)
         assert_allclose(fit.test([0, 1, -1]).se[key], right.t_test([0, 1, -1]).sd[0, 0])
 
 
-@pytest.mark.parametrize("level", [0, 1e5])
-def test_the_lanes_refine_to_the_last_digit(rng, level):
+@pytest.mark.parametrize(("level", "alpha"), [(0, 0), (1e5, 1)])
+def test_the_lanes_refine_to_the_last_digit(rng, level, alpha):
+    """At that level double-double resolves alpha to 3e-20, so one near 0 has no last digit."""
     X = rng.uniform(1, 3, (40, 1)) ** np.arange(1, 5) + level
-    Y = (X @ [1, -2, 3, 0.5])[:, None] + rng.normal(size=(40, 9)) * np.geomspace(1e-12, 1e4, 9)
+    noise = rng.normal(size=(40, 9)) * np.geomspace(1e-12, 1e4, 9)
+    Y = (alpha + X @ [1, -2, 3, 0.5])[:, None] + noise
     fit = lw.ols(Y, X)
     for n in range(9):
         exact = exact_fit(Y[:, n], X)
