@@ -22,9 +22,7 @@ def run_script(script: str, arguments: list[str], is_module: bool) -> None:
     sys.argv[:] = ["-m" if is_module else script, *arguments]
     code = None
     try:
-        code, names = (
-            _load_module(script) if is_module else _load(os.path.join(os.getcwd(), script))
-        )
+        code, names = _load_module(script) if is_module else _load(_absolute(script))
         namespace = vars(sys.modules["__main__"])
         namespace.clear()
         namespace |= {"__name__": "__main__", "__doc__": None, "__builtins__": builtins} | names
@@ -67,6 +65,11 @@ def _load_module(name: str) -> tuple[CodeType, dict[str, Any]]:
         sys.exit(2)
     sys.argv[0] = names["__file__"]
     return code, names
+
+
+def _absolute(script: str) -> str:
+    """As Python spells a script's path, which it normalises only on Windows."""
+    return os.path.abspath(script) if os.name == "nt" else os.path.join(os.getcwd(), script)
 
 
 def _load(path: str) -> tuple[CodeType, dict[str, Any]]:
