@@ -112,7 +112,8 @@ def test_the_columns_of_a_list_are_checked_and_may_be_levels():
 
 def keys_with_a_null():
     letters = np.where(HOLE, None, list("abc") * 4)
-    yield pa.table(pl.DataFrame({"k": letters.tolist()}, {"k": pl.Categorical}))
+    if hasattr(pa, "string_view"):  # in which Polars hands its categories over
+        yield pa.table(pl.DataFrame({"k": letters.tolist()}, {"k": pl.Categorical}))
     yield pl.Series(letters.tolist(), dtype=pl.Enum(list("abc"))).to_arrow()
     for null in (
         (None, np.nan, pd.NA) if hasattr(getattr(np, "dtypes", None), "StringDType") else ()

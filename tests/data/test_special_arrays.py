@@ -44,7 +44,6 @@ def test_an_array_with_its_own_arithmetic_is_refused(lw):
         lambda: lw.ols(T, {"x": special}),
         lambda: lw.ols(T[:2], [special, special]),
         lambda: lw.ols(T, T, weights=special),
-        lambda: lw.ols(xr.DataArray(special), T),
         lambda: lw.rolling_beta(T, special, 3),
         lambda: lw.rolling_beta(T, T, 3, time=special),
         lambda: lw.fit_polynomial(T, T, 1)(special),
@@ -54,6 +53,14 @@ def test_an_array_with_its_own_arithmetic_is_refused(lw):
         with pytest.raises(TypeError, match="WithUnit, whose units or mask"):
             call()
     assert_allclose(lw.ols(T[:2], [da.ones(1), da.zeros(1)]).beta, [-1])
+
+
+def test_such_an_array_is_refused_inside_xarray_too(lw):
+    wrapped = xr.DataArray(T.view(WithUnit))
+    if not isinstance(wrapped.data, WithUnit):
+        pytest.skip("this xarray makes it a plain array itself")
+    with pytest.raises(TypeError, match="WithUnit, whose units or mask"):
+        lw.ols(wrapped, T)
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint64"])
