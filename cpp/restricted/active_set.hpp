@@ -1,9 +1,9 @@
 // Least squares within bounds, working on the free columns only (Lawson and Hanson, 1974; with two
 // bounds, Stark and Parker, 1995).
 //
-// All slopes start held, but in a small triangle. It frees the one that pulls hardest, walks toward
-// the best fit of the free ones, and holds any that meets a bound on the way. Their QR is updated
-// as they come and go.
+// Slopes start held, except those of a small triangle. It frees the one that pulls hardest, walks
+// toward the best fit of the free ones, and holds any that meets a bound on the way. Their QR is
+// updated as they come and go.
 // BoundedFit is the slower way that also takes constraints and dependent columns, in lanes.
 #pragma once
 
