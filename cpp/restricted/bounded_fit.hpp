@@ -20,6 +20,8 @@ class BoundedFit {
     for (int j = 1; j < columns_; ++j) anchors_[j] = only(is_dependent(j), V(1.0));
     prepare(restrictions);
   }
+  // After that: chooses the weight of the row that ties a dependent slope to its last value.
+  void set_anchor(int column, const V& weight) { anchors_[column] = weight; }
 
   // Writes the slopes, by column, in the lanes of `live`. They are NaN if it fails to settle.
   void solve(const V* z, MaskOf<V> live, V* slopes);

@@ -1,65 +1,104 @@
+// Another fit is as good if the step to it changes no fitted value, and takes the slopes at a bound
+// only inward. Looking for such a step, of length 1, is itself a fit within bounds. The slopes that
+// it frees may then move either way, and the search goes on among the rest.
 #include "restricted/uniqueness.hpp"
 
 #include "base/tolerances.hpp"
 
 namespace lw {
+namespace {
 
-// Another fit is as good if the step to it changes no fitted value, and takes the slopes at a bound
-// only inward. Looking for such a step, of length 1, is itself a fit within bounds. The slopes that
-// it frees may then move either way, and the search goes on among the rest.
-ColumnSet fixed_by_bounds(const UnitTriangle<kAnyRegressors, double>& design,
-                          const ColumnSet& is_dependent, const Restrictions& given,
-                          const std::vector<double>& slopes, const Precision& precision) {
-  const int columns = given.columns, regressors = columns - 1;
-  std::vector<double> norms(columns), inward(columns), step(columns);
+// A step changes no fitted value if it moves them by less than this, times its length on unit
+// columns. That is some hundreds of epsilons. Overlapping decays have real steps not far above it.
+constexpr double kUnchangedFit = 1e-13;
+// In an exact fit nothing holds a slope at its bound, so it may be off by this share of the fit.
+constexpr double kAtBound = 1e-11;
+// A smaller part of a step of length 1 may be its rounding.
+constexpr double kLeastPartOfStep = 1e-7;
+// What its anchor makes a step along a dependence cost, on unit columns. The usual 1e-8 would have
+// the search prefer a step between columns that are only close, which does change the fit. The
+// search's rounds leave at most a quarter of this.
+constexpr double kCostOfAnchor = 4 * kUnchangedFit;
+
+}  // namespace
+
+FixedSlopes::FixedSlopes(const UnitTriangle<kAnyRegressors, double>& design,
+                         const Restrictions& given, const std::vector<double>& slopes,
+                         const Precision& precision, double tolerance)
+    : design_(design),
+      columns_(given.columns),
+      norms_(columns_),
+      inward_(columns_),
+      rounding_(columns_),
+      is_fixed_(columns_) {
   double size = 0;
-  for (int j = 1; j < columns; ++j) {
+  for (int j = 1; j < columns_; ++j) {
     const double centred = design.centred_norm(j), whole = design.norm(j);
-    norms[j] = centred > kRoundingOfSquares * whole ? std::sqrt(centred)
-               : whole > 0                          ? std::sqrt(whole)
-                                                    : 1;
+    norms_[j] = centred > kRoundingOfSquares * whole ? std::sqrt(centred)
+                : whole > 0                          ? std::sqrt(whole)
+                                                     : 1;
     size += abs(slopes[j]) * std::sqrt(centred);
+    // The data were rounded about zero, however far from it their mean is.
+    const double of_data = precision.tolerance_of(j, tolerance) * std::sqrt(whole);
+    rounding_[j] = kUnchangedFit * norms_[j] + of_data;
   }
-  ColumnSet is_fixed(columns);
-  for (int j = 1; j < columns; ++j) {
+  for (int j = 1; j < columns_; ++j) {
     const double above = slopes[j] - given.low[j], below = given.high[j] - slopes[j];
-    is_fixed[j] =
-        min(above, below) * norms[j] <= 1e-11 * size;  // in an exact fit nothing holds it there
-    inward[j] = above < below ? norms[j] : -norms[j];
+    is_fixed_[j] = min(above, below) * norms_[j] <= kAtBound * size;
+    inward_[j] = above < below ? norms_[j] : -norms_[j];
   }
+}
 
-  for (bool has_freed = true; has_freed;) {
-    std::vector<double> bounds(2 * regressors), row(columns), z(columns);
-    for (int j = 1; j < columns; ++j) {
-      row[j] = only(is_fixed[j], inward[j]);
-      bounds[j - 1] = row[j] > 0 ? 0 : -kInfinity,
-                 bounds[regressors + j - 1] = row[j] < 0 ? 0 : kInfinity;
-    }
-    const Restrictions directions(regressors, {}, {}, bounds);
-    BoundedFit<double> fit(regressors);
-    std::vector<Rotation<double>> rotations(columns);
-    fit.design.assign(design);
-    fit.design.add_row(row.data(), 1, 1, rotations.data());
-    fit.design.add_response(1.0, 1, rotations.data(), z.data());
-    fit.prepare(directions, [&](int j) { return is_dependent[j]; });
-    fit.solve(z.data(), true, step.data());
-
-    double squares = 0, length = 0;
-    double rounding = 0;  // a step that moves the fitted values by less does not change them
-    for (int j = 1; j < columns; ++j) {
-      squares += std::pow(design.times(j, step.data()), 2) * design.d[j].reciprocal;
-      length += abs(step[j]) * norms[j];
-      if (precision.is_float32(j))
-        rounding += precision.float32_tolerance() * abs(step[j]) * std::sqrt(design.norm(j));
-    }
-    if (is_nan(length)) return ColumnSet(columns);
-    rounding += kUnchangedFit * length;
-    has_freed = false;
-    for (int j = 1; std::sqrt(squares) < rounding && j < columns; ++j) {
-      if (is_fixed[j] && step[j] * inward[j] > 1e-7) is_fixed[j] = false, has_freed = true;
-    }
+std::vector<double> FixedSlopes::find_step(const ColumnSet& is_dependent,
+                                           std::span<const int> redundant) const {
+  const int regressors = columns_ - 1;
+  std::vector<double> bounds(2 * regressors), row(columns_), z(columns_), step(columns_);
+  for (int j = 1; j < columns_; ++j) {
+    row[j] = only(is_fixed_[j], inward_[j]);
+    bounds[j - 1] = row[j] > 0 ? 0 : -kInfinity;
+    bounds[regressors + j - 1] = row[j] < 0 ? 0 : kInfinity;
   }
-  return is_fixed;
+  // These stay still. Rounding would send them far, and so long a step would pass for no change.
+  for (const int j : redundant) bounds[j - 1] = bounds[regressors + j - 1] = 0;
+  const Restrictions directions(regressors, {}, {}, bounds);
+
+  BoundedFit<double> fit(regressors);
+  std::vector<Rotation<double>> rotations(columns_);
+  fit.design.assign(design_);
+  fit.design.add_row(row.data(), 1, 1, rotations.data());
+  fit.design.add_response(1.0, 1, rotations.data(), z.data());
+  fit.prepare(directions, [&](int j) { return is_dependent[j]; });
+  for (int j = 1; j < columns_; ++j) {
+    if (is_dependent[j]) fit.set_anchor(j, std::pow(kCostOfAnchor * norms_[j], 2));
+  }
+  fit.solve(z.data(), true, step.data());
+  return step;
+}
+
+bool FixedSlopes::changes_fit(const std::vector<double>& step) const {
+  double squares = 0, rounding = 0;
+  for (int j = 1; j < columns_; ++j) {
+    squares += std::pow(design_.times(j, step.data()), 2) * design_.d[j].reciprocal;
+    rounding += rounding_[j] * abs(step[j]);
+  }
+  return std::sqrt(squares) >= rounding;
+}
+
+bool FixedSlopes::free_more(const ColumnSet& is_dependent, std::span<const int> redundant) {
+  const ColumnSet none(columns_);
+  if (is_fixed_ == none) return false;
+  const std::vector<double> step = find_step(is_dependent, redundant);
+  if (!std::ranges::all_of(step, [](double part) { return is_finite(part); })) {
+    is_fixed_ = none;  // the search did not settle, so none is known to be
+    return true;
+  }
+  if (changes_fit(step)) return false;
+
+  const ColumnSet before = is_fixed_;
+  for (int j = 1; j < columns_; ++j) {
+    if (step[j] * inward_[j] > kLeastPartOfStep) is_fixed_[j] = false;
+  }
+  return is_fixed_ != before;
 }
 
 }  // namespace lw

@@ -118,6 +118,36 @@ def test_bounds_count_on_dependent_columns(lw, rng):
         )
 
 
+@pytest.mark.parametrize("constraints", [None, ([1, -1, 0, 0, 0, 0, 0], 0)])
+@pytest.mark.parametrize(
+    ("closeness", "level", "mix"),
+    [(1e-8, 0, [1, 0]), (1e-9, 0, [0.3, 0.7]), (1e-9, 1e6, [1, 0]), (1, 1e8, [0.3, 0.7])],
+)
+def test_close_columns_and_levels_hide_no_dependence(lw, rng, closeness, level, mix, constraints):
+    """The last column mixes the two before it, so only bounds on all three can identify them."""
+    bounds = ([-1] * 4 + [0] * 3, [2] * 4 + [np.inf] * 3)
+    for _ in range(8):
+        close = rng.normal(size=(30, 1)) + closeness * rng.normal(size=(30, 4))
+        pair = level + rng.normal(size=(30, 2))
+        X = np.c_[close, pair, pair @ mix]
+        rest = close @ [0.5, 0.5, 0.2, 0.9] + 1e-4 * rng.normal(size=30)
+        rising = lw.ols(rest + pair @ [3, 3], X, bounds=bounds, constraints=constraints)
+        assert rising.status == Status.SINGULAR
+        assert np.isnan(rising.beta[[4, 6]]).all()
+        falling = lw.ols(rest - pair @ [3, 3], X, bounds=bounds, constraints=constraints)
+        assert falling.status == Status.OK
+        assert_array_equal(falling.beta[4:], 0)
+
+
+@pytest.mark.parametrize(("level", "dtype"), [(0, np.float32), (1e4, float), (1e6, float)])
+def test_bounds_identify_one_dependence_beside_another(lw, rng, level, dtype):
+    for _ in range(8):
+        free, held = level + rng.normal(size=(40, 2)), rng.normal(size=(40, 2))
+        X = np.c_[free, free @ [0.3, 0.7], held, held @ [0.3, 0.7]].astype(dtype)
+        y = free @ [3, 3] - held @ [1, 1] + 0.1 * rng.normal(size=40)
+        assert_array_equal(lw.ols(y, X, bounds=(0, None)).beta, [np.nan] * 3 + [0] * 3)
+
+
 def test_bounds_tell_nearly_equal_columns_apart(rng):
     for _ in range(20):
         X = rng.normal(size=(50, 1)) + 1e-6 * rng.normal(size=(50, 4))

@@ -156,9 +156,11 @@ std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, Fact
 
   // In a single fit, only what the bounds leave undetermined counts as a dependence.
   if (rows.options.is_single_fit && !has_full_rank) {
-    const ColumnSet is_fixed =
-        fixed_by_bounds(fit.design, is_dependent, holding, slopes, rows.options.precision);
-    qr.rank.dependence = find_rank_without(rows, stacked, is_fixed, memory).dependence;
+    const double tolerance = rank_tolerance(rows.counts.effective_rows);
+    FixedSlopes search(fit.design, holding, slopes, rows.options.precision, tolerance);
+    do {
+      qr.rank.dependence = find_rank_without(rows, stacked, search.is_fixed(), memory).dependence;
+    } while (search.free_more(is_dependent, qr.rank.dependence.dropped));
   }
 
   const ColumnSet is_zero = hold_at_bounds(fit, slopes, holding);

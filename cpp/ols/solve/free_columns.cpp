@@ -113,12 +113,14 @@ Start<double> FreeColumns::find_z(const ScaledRows& rows) {
   return start;
 }
 
-// Whether what the effects leave of some regressor has more rounding than a unique fit allows for.
-bool FreeColumns::has_lost_digits_to_effects(const ScaledRows& rows) const {
+// Whether what an intercept or effects leave of some regressor has more rounding than a unique fit
+// allows for.
+bool FreeColumns::has_lost_digits_to_levels(const ScaledRows& rows) const {
   constexpr double kMostLevel = 1e3;  // beside the root mean square of what is left
   const double root_of_weights = set_.norm(0);
   for (int j = 1; j < rows.columns; ++j) {
-    if (rows.absorbed_level(j) * root_of_weights > kMostLevel * set_.norm(j)) return true;
+    const double level = abs(rows.transform.origin[j]) + rows.absorbed_level(j);
+    if (level * root_of_weights > kMostLevel * set_.norm(j)) return true;
   }
   return false;
 }
@@ -130,9 +132,11 @@ bool FreeColumns::settle_uniqueness(const ScaledRows& rows) {
   const Precision& precision = rows.options.precision;
   // The set's columns are measured from the origin, but float32 rounded them about zero.
   if (precision.float32_count() > 0 && rows.intercept()) return false;
-  if (rows.absorbed && has_lost_digits_to_effects(rows)) return false;
+  if (rows.intercept() && has_lost_digits_to_levels(rows)) return false;
+  // The set sees less finely than FixedSlopes, and leaves to that any move near this one.
+  constexpr double kDoubtfulMove = 1e-10;
   const ActiveSet::Uniqueness found =
-      set_.find_uniqueness(kUnchangedFit + precision.float32_tolerance());
+      set_.find_uniqueness(kDoubtfulMove + precision.float32_tolerance());
   if (found == ActiveSet::Uniqueness::kUnique) return true;
   // No result under kDrop says which columns are dependent.
   qr.rank.has_unnamed_dependence = true;

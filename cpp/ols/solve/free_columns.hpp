@@ -29,7 +29,7 @@ class FreeColumns {
                                                FactorMemory& memory);
   void scale_restrictions(const ScaledRows& rows);
   Start<double> find_z(const ScaledRows& rows);
-  bool has_lost_digits_to_effects(const ScaledRows& rows) const;
+  bool has_lost_digits_to_levels(const ScaledRows& rows) const;
   bool settle_uniqueness(const ScaledRows& rows);
   Solution guess(const ScaledRows& rows, const Level<double>& level);
   std::optional<Solution> refine_free(const ScaledRows& rows, const Level<double>& level);

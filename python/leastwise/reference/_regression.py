@@ -18,6 +18,7 @@ SLACK = 1e-9  # how far a new row may stray from a dependence
 _FLOAT32_SLACK = 1e-5
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 _EXACT_FIT = 1e-26  # a 1 - r2 below this leaves residuals of 1e-13 of y, which are only rounding
+_UNCHANGED_FIT = 1e-13  # a step that moves the fit by a smaller share of its terms is as good
 # The way to the minimum norm may move the fitted values by these shares of their terms, which is
 # their rounding, and of the residuals, which changes the SSE in its 12th digit.
 _MOVE_OF_TERMS = 64 * EPSILON
@@ -266,7 +267,9 @@ class Regression:
         design = np.r_[table[:, :-1], penalty]
         slopes, held = self.restrictions.within_bounds(design, y)
         if self.bounds_identify and self.free.any():
-            is_fixed = self.restrictions.fixed_by_bounds(design, slopes, self.slack / 10)
+            is_fixed = self.restrictions.fixed_by_bounds(
+                design, slopes, self._rounding_of(design), self._redundant_beside
+            )
             self._find_dependences([j for j in self.columns if not is_fixed[j]])
         holding = self.restrictions.holding(held, slopes)
         # Dropping a dependent column would set its slope to 0, which may be out of bounds.
@@ -278,6 +281,17 @@ class Regression:
             self.residuals = (y - design @ slopes)[: len(self.y)]
             level = np.average(self.y - self.design[:, 1:] @ slopes[1:], weights=self.roots**2)
             self.solution = np.r_[level * self.intercept, slopes[1:]]
+
+    def _rounding_of(self, centred: Array) -> Array:
+        """As a share of each column. The data were rounded about zero, whatever their mean."""
+        sizes = norms(centred)
+        levels = np.where(sizes > 0, norms(self.weighted) / sizes, 0)
+        of_float32 = 2 * _FLOAT32_EPSILON * self.is_float32.sum() ** 0.5 * self.is_float32
+        return np.asarray(_UNCHANGED_FIT + levels * np.maximum(self._tolerance(), of_float32))
+
+    def _redundant_beside(self, is_fixed: Array) -> Array:
+        others = [j for j in self.columns if not is_fixed[j]]
+        return np.setdiff1d(others, self._find_rank(self.stacked, others)[1]).astype(int)
 
     def _minimise_norm(self) -> None:
         """Subtracts the solution's projection on the null vectors.

@@ -1,5 +1,6 @@
 """A ridge and constraints as rows, and the bounds that hold a fit."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -74,11 +75,19 @@ class FitRestrictions(NamedTuple):
         assert self.bounds is not None
         return _walk(design, y, self.rows, self.bounds, self.start())
 
-    def fixed_by_bounds(self, design: Array, slopes: Array, rounding: float) -> Array:
+    def fixed_by_bounds(
+        self,
+        design: Array,
+        slopes: Array,
+        rounding: Array,
+        find_redundant: Callable[[Array], Array],
+    ) -> Array:
         """Which of the best slopes are at a bound in every fit that is as good.
 
         A slope can leave its bound if some step moves it inward, moves no other outward, and
-        changes neither the fitted values nor the constraints by over `rounding` times its length.
+        changes neither the fitted values nor the constraints by more than rounding does. That is
+        `rounding` of each column's norm, times the step in its slope. `find_redundant` takes the
+        fixed slopes, and gives those of the rest that add nothing. Rounding would send them far.
         """
         assert self.bounds is not None
         units, size = _weakness(norms(design)), abs(slopes) @ norms(design)
@@ -89,10 +98,11 @@ class FitRestrictions(NamedTuple):
         unchanged = np.r_[design, self.rows / sizes] * units
         while inward.any():
             signs = np.where([inward > 0, inward < 0], 0, [[-np.inf], [np.inf]])
+            signs[:, find_redundant(inward != 0)] = 0
             length = np.r_[np.zeros(len(unchanged)), 1]
             step = _walk(np.r_[unchanged, [inward]], length, design[:0], signs, 0.0 * inward)[0]
             is_freed = step * inward > _LEAST_STEP
-            if not (is_freed.any() and norms(unchanged @ step) < rounding * abs(step).sum()):
+            if not (is_freed.any() and norms(unchanged @ step) < rounding @ abs(step)):
                 break
             inward[is_freed] = 0
         return np.asarray(inward != 0)
