@@ -63,17 +63,20 @@ class Clocks:
         On the days between business days, this clock runs through the last of them again, and
         stands still wherever it would go back.
         """
-        time = require_time(f"{name}={span.text!r}", self.time)
-        _check_unit(name, span, time)
-        wall = (time.wall() if time.wall else time.ticks).astype(np.int64, copy=False)
-        ticks_per_day = _DAY // time.tick
-        days = wall // ticks_per_day
-        time_of_day = wall - days * ticks_per_day
+        days, length = self.measure(name, span)
+        assert self.time is not None
+        ticks_per_day = _DAY // self.time.tick
+        if ticks_per_day == 1:
+            return days, length
+        wall = self._clock(self.time, Span(length=1, unit="ns", on_wall=True))
+        wall = wall.astype(np.int64, copy=False)
+        time_of_day = wall - wall // ticks_per_day * ticks_per_day  # far faster than %
         if not time_of_day.any():
-            return self.measure(name, span)
-        ticks = count_days(span, days) * ticks_per_day + time_of_day
-        clock = self.grouper.make_clock(self.grouping, ticks, None, stands_still=True)
-        return clock, Fraction(span.length * ticks_per_day)
+            return days, length
+        ticks = days.astype(np.int64) * ticks_per_day + time_of_day
+        by_position = Grouping(order=None, edges=self.grouping.edges)
+        clock = self.grouper.make_clock(by_position, ticks, None, stands_still=True)
+        return clock, length * ticks_per_day
 
     def period_ends(self, span: Span) -> Indices:
         """Each group's last position in each period of the wall clock. Weeks start on Monday."""
