@@ -116,6 +116,22 @@ def test_a_constant_has_no_r2_and_a_saved_fit_predicts_and_tests(rng):
     assert_allclose(fit.test().pvalue, right.f_pvalue)
 
 
+@pytest.mark.usefixtures("_always_tall")
+def test_no_pass_copies_the_design(rng, monkeypatch):
+    X, y = rng.normal(size=(200, 3)), rng.normal(size=200)
+    lazy_X = da.from_array(X, (50, 3)).persist(scheduler="sync")
+    chunks, on_chunk, seen = list(dict(lazy_X.dask).values()), tall._on_chunk, []
+
+    def spy(solve, options, y, x, *rest):
+        seen.append(any(np.shares_memory(x, chunk) for chunk in chunks))
+        return on_chunk(solve, options, y, x, *rest)
+
+    monkeypatch.setattr(tall, "_on_chunk", spy)
+    resid = lw.ols(da.from_array(y, 50), lazy_X).resid.compute(scheduler="sync")
+    assert_allclose(resid, sm.OLS(y, sm.add_constant(X)).fit().resid)
+    assert seen == [True] * 3 * 4
+
+
 def test_many_targets_still_share_their_design():
     Y, X = da.zeros((10_000, 9), chunks=1000), np.zeros((10_000, 30))
     assert not any(name.startswith("merge") for name in lw.ols(Y, X).beta.dask.layers)

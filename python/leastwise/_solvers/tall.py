@@ -49,12 +49,11 @@ def solve_tall(panel: Panel, options: Options, fields: Sequence[str]) -> tuple[A
     of_fits = tuple(name for name in fields if name not in of_rows)
 
     def one_pass(solve: Callable[..., Array], panel: Panel, *earlier: Any) -> Any:
-        # The sums take the place of the regressors' axis. Were that dropped, Dask would copy X.
-        chunks = {"t": 1, "k": core.size_of_sums(options, regressors)}
         task = functools.partial(_on_chunk, solve, options)
         of_chunks = _each_chunk(
-            task, "tnk", panel, *earlier, adjust_chunks=chunks, meta=np.empty((0, 0, 0))
-        )
+            task, "tns", panel, *earlier, adjust_chunks={"t": 1},
+            new_axes={"s": core.size_of_sums(options, regressors)}, meta=np.empty((0, 0, 0)),
+        )  # fmt: skip
         merge = functools.partial(_merge, options, regressors)
         return da.reduction(
             of_chunks, merge, merge, axis=0, keepdims=True, split_every=_MERGED_AT_ONCE,
@@ -89,9 +88,21 @@ def _each_chunk(
     arguments += [] if sums is None else [sums, "cnm"]
     chunks = {"n": panel.y.chunks[1], **keywords.pop("adjust_chunks", {})}  # type: ignore[attr-defined]
     return da.blockwise(
-        task, axes, *arguments, concatenate=True, align_arrays=False, adjust_chunks=chunks,
-        token="chunk", **keywords,
+        functools.partial(_on_blocks, task), axes, *arguments, align_arrays=False,
+        adjust_chunks=chunks, token="chunk", **keywords,
     )  # fmt: skip
+
+
+def _on_blocks(task: Callable[..., Any], *blocks: Any) -> Any:
+    """Dask wraps a block in a list for each axis that the result lacks. Its own way to take them
+    out, `concatenate=True`, would copy X."""
+    return task(*map(_only_block, blocks))
+
+
+def _only_block(nested: Any) -> Any:
+    while isinstance(nested, list):
+        (nested,) = nested
+    return nested
 
 
 def _on_chunk(
