@@ -47,7 +47,9 @@ def read_and_write(y, planes):
 
 def standard_case(regressors, gaps):
     rivals = [name for name, rival in RIVALS.items() if rival.takes(regressors, gaps)]
-    entry = case(label(regressors, gaps), regressors, gaps, against=rivals)
+    # Compiled sums come near the memory limit, so the goal is to be level with them.
+    goal = 1 if set(COMPILED) & set(rivals) else 25
+    entry = case(label(regressors, gaps), regressors, gaps, against=rivals, at_least=goal)
     return with_libraries([OURS, MEMORY_LIMIT, *rivals], entry)
 
 
@@ -101,14 +103,15 @@ def shape_case(name, rivals, at_least=None, order="C", **shape):
         *shape_case(
             "one series of 1,000,000, K = 3",
             WITHOUT_GAPS,
+            at_least=30,
             regressors=3,
             rows=1_000_000,
             targets=1,
         ),
         *shape_case("one series of 1,000, K = 1", NUMBAGG, regressors=1, rows=1000, targets=1),
-        *shape_case("K = 10", WITHOUT_GAPS, regressors=10, targets=768),
+        *shape_case("K = 10", WITHOUT_GAPS, at_least=10, regressors=10, targets=768),
         *shape_case("K = 10, gaps", POLARS, at_least=7, regressors=10, gaps=True, targets=768),
-        *shape_case("K = 20", WITHOUT_GAPS, regressors=20, targets=768),
+        *shape_case("K = 20", WITHOUT_GAPS, at_least=10, regressors=20, targets=768),
         *shape_case("K = 20, gaps", POLARS, at_least=7, regressors=20, gaps=True, targets=768),
     ],
 )
