@@ -31,7 +31,7 @@ plugins:
             docstring_section_style: list
             # The parameters' types are in the docstrings, in words.
             docstring_options: { warn_missing_types: false }
-            extensions: [docs/numpydoc_groups.py]
+            extensions: [docs/numpydoc_sections.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source

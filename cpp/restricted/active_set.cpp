@@ -139,10 +139,14 @@ ActiveSet::Trial ActiveSet::try_freeing(Index j) {
   if (!gains && !(may_rise && may_fall)) return Trial::kNoGain;
   if (left < kLeastRemainder) return Trial::kTooNear;
   entry(place, place) = left;
+  note_freed(j);
+  return Trial::kFreed;
+}
+
+void ActiveSet::note_freed(Index j) {
   free_.push_back(j);
   is_free_[j] = true;
   note_room(j);
-  return Trial::kFreed;
 }
 
 // The later columns move up, and rotations clear what that leaves below the diagonal.
@@ -237,9 +241,7 @@ void ActiveSet::free_triangle() {
     std::fill_n(q(j), packs_, Lanes(0.0));
     doubles(q(j))[j] = 1;
     std::copy_n(doubles(column(j)), j + 1, &entry(0, j));
-    free_.push_back(j);
-    is_free_[j] = true;
-    note_room(j);
+    note_freed(j);
   }
 }
 
@@ -254,8 +256,9 @@ bool ActiveSet::solve_triangle(const double* z, double z_error, const double* lo
   walk();
   // Rounding alone may have left these off their bounds, so they must earn their freedom again.
   constexpr double kWorstCondition = 1e7;  // of a triangle that is given here
+  const Index free_before = free_count();
   hold_near_bounds(kWorstCondition);
-  find_residuals();
+  if (free_count() < free_before) find_residuals();
   return settle();
 }
 

@@ -73,6 +73,7 @@ class ActiveSet {
   void solve_free(double* values) const;
   enum class Trial { kFreed, kNoGain, kTooNear };
   Trial try_freeing(Index j);
+  void note_freed(Index j);
   void hold(Index place, bool at_low);
   void walk();
   void note_room(Index j);

@@ -55,9 +55,12 @@ def assert_answers_as_saved(opened, name, file):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", FILES["fit_format_1"]["cases"])
-def test_a_fit_saved_in_format_1_gives_the_answers_that_it_gave(name):
-    assert_answers_as_saved(open_saved(name), name, "fit_format_1")
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [(file, name) for file in FILES if "reference" not in file for name in FILES[file]["cases"]],
+)
+def test_a_saved_fit_gives_the_answers_that_it_gave(file, name):
+    assert_answers_as_saved(open_saved(name, file), name, file)
 
 
 @pytest.mark.slow
@@ -80,18 +83,6 @@ def test_a_singular_fit_in_format_1_tests_only_what_it_can_know():
     assert np.isnan(absorbed.test([1, 0]).estimate)
     assert absorbed.test([0, 1]).estimate == absorbed.beta[1]
     assert "linearly dependent" in absorbed.summary()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", FILES["fit_format_4"]["cases"])
-def test_a_fit_saved_in_format_4_gives_the_answers_that_it_gave(name):
-    assert_answers_as_saved(open_saved(name, "fit_format_4"), name, "fit_format_4")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", FILES["fits_of_0.4.0"]["cases"])
-def test_a_fit_saved_by_release_0_4_gives_the_answers_that_it_gave(name):
-    assert_answers_as_saved(open_saved(name, "fits_of_0.4.0"), name, "fits_of_0.4.0")
 
 
 def test_earlier_formats_get_the_r2_within_that_they_can_know():

@@ -1,8 +1,4 @@
-"""Shows parameters that a docstring describes together, as in ``x, y``, as one entry.
-
-Griffe would repeat the text for each, with the type and the default of the first. This also makes
-"See Also" a list of links, which Griffe would run together as text.
-"""
+"""Shows two sections of a docstring as numpydoc does, where Griffe differs."""
 
 import itertools
 import re
@@ -11,7 +7,7 @@ from typing import Any
 import griffe
 
 
-class NumpydocGroups(griffe.Extension):
+class NumpydocSections(griffe.Extension):
     def on_object(self, *, obj: griffe.Object, **_: Any) -> None:
         if obj.docstring is None:
             return
@@ -19,11 +15,19 @@ class NumpydocGroups(griffe.Extension):
             if isinstance(section, griffe.DocstringSectionParameters):
                 section.value = list(_regroup(section.value, obj.docstring.value))
             elif section.title == "See Also":
-                link = r"- [`\1`][leastwise.\1]: "
-                section.value.contents = re.sub(r"(?m)^([\w.]+) : ", link, section.value.contents)
+                section.value.contents = _as_links(section.value.contents)
+
+
+def _as_links(entries: str) -> str:
+    """A list, which Griffe would run together as text."""
+    return re.sub(r"(?m)^([\w.]+) : ", r"- [`\1`][leastwise.\1]: ", entries)
 
 
 def _regroup(parameters: list[griffe.DocstringParameter], text: str) -> Any:
+    """One entry for parameters that are described together, as in ``x, y``.
+
+    Griffe would repeat the text for each, with the type and the default of the first.
+    """
     for description, group in itertools.groupby(parameters, lambda entry: entry.description):
         left = [entry.name for entry in group]
         for names, kind in re.findall(r"^(\w+(?:, \w+)*)(?: : (.*))?$", text, re.MULTILINE):
