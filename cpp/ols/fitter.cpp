@@ -103,7 +103,11 @@ const Factorisation* Fitter::find_factorisation() {
     return &*shared_.qr;
   }
   if (rows.restrictions && rows.restrictions->has_bounds()) note_path<"bounds on all columns">();
-  shared_.qr = factorise_rows(rows, factor_memory_);
+  // From far away, its anchors would stop it short of the best among many nearly dependent columns.
+  const bool has_tried_free = shared_.has_free_columns.value_or(false);
+  const std::vector<double> start =
+      has_tried_free ? free_columns_.slopes_reached() : std::vector<double>();
+  shared_.qr = factorise_rows(rows, factor_memory_, start);
   shared_.y_exponent = y_exponent;
   shared_.results = {};
   return shared_.qr ? &*shared_.qr : nullptr;

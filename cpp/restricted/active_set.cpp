@@ -9,8 +9,9 @@ namespace {
 
 constexpr Index kNoColumn = -1;
 constexpr Index kPacksPerCheck = 1 << 10;  // for Ctrl-C
-// A unit column is freed only if the other free ones leave this much of it.
-constexpr double kLeastRemainder = 1e-8;
+// A unit column is freed only if the other free ones leave this much of it. Among overlapping
+// decays, the way to the best fit leads through columns that are nearly as close.
+constexpr double kLeastRemainder = 1e-12;
 constexpr double kRoundingOfColumn = 16 * kEpsilon;
 
 void add_multiple(double multiple, const Lanes* from, Lanes* to, Index packs) {
@@ -304,6 +305,13 @@ void ActiveSet::hold_near_bounds(double roundings) {
     const double above = slopes_[j] - low_[j], below = high_[j] - slopes_[j];
     if (min(above, below) < roundings * noise_) hold(place, above < below);
   }
+}
+
+bool ActiveSet::terms_cancel() const {
+  constexpr double kMostTerms = 100;  // those of a spectrum add up to about 1
+  double terms = 0;
+  for (const Index j : free_) terms += abs(slopes_[j]);
+  return !(terms <= kMostTerms * z_norm_);
 }
 
 bool ActiveSet::are_pulls_clear() const {

@@ -44,6 +44,8 @@ class ActiveSet {
   double slope(Index j) const { return is_free_[j] ? slopes_[j] / norms_[j] : held_at_[j]; }
   // The triangle of the free columns, in their order.
   double r(Index i, Index k) const { return r_[k * most_free_ + i] * norms_[free_[k]]; }
+  // Whether the free slopes' terms are far larger than z, as after a step along a dependence.
+  bool terms_cancel() const;
   // Whether the error of z is too small to have decided that any slope is held.
   bool are_pulls_clear() const;
 

@@ -8,28 +8,25 @@
 namespace lw {
 namespace {
 
-// A step changes no fitted value if it moves them by less than this, times its length on unit
-// columns. That is some hundreds of epsilons. Overlapping decays have real steps not far above it.
-constexpr double kUnchangedFit = 1e-13;
 // In an exact fit nothing holds a slope at its bound, so it may be off by this share of the fit.
 constexpr double kAtBound = 1e-11;
 // A smaller part of a step of length 1 may be its rounding.
 constexpr double kLeastPartOfStep = 1e-7;
 // What its anchor makes a step along a dependence cost, on unit columns. The usual 1e-8 would have
-// the search prefer a step between columns that are only close, which does change the fit. The
-// search's rounds leave at most a quarter of this.
-constexpr double kCostOfAnchor = 4 * kUnchangedFit;
+// the search prefer a step between columns that are only close, which does change the fit. Its
+// rounds leave at most a quarter of this, which is the least tolerance of the rank rule.
+constexpr double kCostOfAnchor = 64 * kEpsilon;
 
 }  // namespace
 
 FixedSlopes::FixedSlopes(const UnitTriangle<kAnyRegressors, double>& design,
                          const Restrictions& given, const std::vector<double>& slopes,
-                         const Precision& precision, double tolerance)
+                         std::vector<double> rounding)
     : design_(design),
       columns_(given.columns),
       norms_(columns_),
       inward_(columns_),
-      rounding_(columns_),
+      rounding_(std::move(rounding)),
       is_fixed_(columns_) {
   double size = 0;
   for (int j = 1; j < columns_; ++j) {
@@ -38,9 +35,8 @@ FixedSlopes::FixedSlopes(const UnitTriangle<kAnyRegressors, double>& design,
                 : whole > 0                          ? std::sqrt(whole)
                                                      : 1;
     size += abs(slopes[j]) * std::sqrt(centred);
-    // The data were rounded about zero, however far from it their mean is.
-    const double of_data = precision.tolerance_of(j, tolerance) * std::sqrt(whole);
-    rounding_[j] = kUnchangedFit * norms_[j] + of_data;
+    // A column of zeros has no rounding, but its anchor leaves a trace of a step on the others.
+    if (whole == 0) rounding_[j] = kCostOfAnchor;
   }
   for (int j = 1; j < columns_; ++j) {
     const double above = slopes[j] - given.low[j], below = given.high[j] - slopes[j];

@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "linalg/precision.hpp"
 #include "restricted/bounded_fit.hpp"
 
 namespace lw {
@@ -15,9 +14,9 @@ using ColumnSet = std::vector<char>;
 class FixedSlopes {
  public:
   // `design` has the rows of a ridge and of constraints under it, and must outlive this.
-  // `tolerance` is that of the rank rule.
+  // `rounding` is the norm by which the rank rule allows each of its columns to be off.
   FixedSlopes(const UnitTriangle<kAnyRegressors, double>& design, const Restrictions& given,
-              const std::vector<double>& slopes, const Precision& precision, double tolerance);
+              const std::vector<double>& slopes, std::vector<double> rounding);
 
   const ColumnSet& is_fixed() const { return is_fixed_; }
 
@@ -33,8 +32,8 @@ class FixedSlopes {
   const UnitTriangle<kAnyRegressors, double>& design_;
   int columns_;
   std::vector<double> norms_;
-  std::vector<double> inward_;    // the norm, with the sign of a step away from the nearer bound
-  std::vector<double> rounding_;  // how far a step of 1 may move the fitted values unnoticed
+  std::vector<double> inward_;  // the norm, with the sign of a step away from the nearer bound
+  std::vector<double> rounding_;
   ColumnSet is_fixed_;
 };
 

@@ -139,6 +139,17 @@ def test_close_columns_and_levels_hide_no_dependence(lw, rng, closeness, level, 
         assert_array_equal(falling.beta[4:], 0)
 
 
+@pytest.mark.parametrize("level", [1e2, 1e6])
+@pytest.mark.parametrize("singular", ["nan", "drop"])
+def test_the_levels_that_effects_absorb_hide_no_dependence(lw, rng, level, singular):
+    for _ in range(8):
+        firm = rng.integers(4, size=40)
+        pair = level * firm[:, None] + 0.01 * rng.normal(size=(40, 2))
+        X, y = np.c_[pair, pair @ [0.3, 0.7]], pair @ [3, 3] + 1e-4 * rng.normal(size=40)
+        fit = lw.ols(y, X, absorb=firm, bounds=(0, None), singular=singular)
+        assert fit.status == Status.SINGULAR
+
+
 @pytest.mark.parametrize(("level", "dtype"), [(0, np.float32), (1e4, float), (1e6, float)])
 def test_bounds_identify_one_dependence_beside_another(lw, rng, level, dtype):
     for _ in range(8):

@@ -13,13 +13,20 @@ from leastwise import Status
 SUM = (np.ones(3), 1)
 
 
-@pytest.mark.parametrize("pair", [(19, 22), (3, 20), (10, 11), (0, 24)])
-def test_a_decay_spectrum_is_as_good_as_scipys(pair):
-    X = np.exp(-np.arange(10.0, 330, 10)[:, None] / np.geomspace(10, 2000, 25))
+@pytest.mark.parametrize(
+    ("columns", "pair"),
+    [(25, pair) for pair in [(19, 22), (18, 21), (3, 20), (10, 11), (0, 24)]]
+    + [(60, pair) for pair in [(42, 56), (44, 52), (52, 58)]],
+)
+def test_a_decay_spectrum_is_scipys(columns, pair):
+    pytest.importorskip("scipy", "1.15")  # just before that, nnls took the normal equations
+    X = np.exp(-np.arange(10.0, 330, 10)[:, None] / np.geomspace(10, 2000, columns))
     y = X[:, pair].sum(axis=1).round(6)
     fit = leastwise.ols(y, X, intercept=False, bounds=(0, None))
+    slopes, residual_norm = nnls(X, y, maxiter=10_000)
     assert fit.status == Status.OK
-    assert np.linalg.norm(y - X @ fit.beta) <= 1.01 * nnls(X, y, maxiter=10_000)[1]
+    assert np.linalg.norm(y - X @ fit.beta) <= (1 + 1e-7) * residual_norm
+    assert_allclose(fit.beta, slopes, atol=1e-3)
 
 
 def test_constraints_for_each_group(lw):

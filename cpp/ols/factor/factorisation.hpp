@@ -65,8 +65,9 @@ Factorisation factorise_restricted(const RowPasses& rows, FactorMemory& memory);
 // The same, but it leaves the constant unknown.
 Factorisation factorise_stacked(const RowPasses& rows, FactorMemory& memory);
 // Under bounds, from the triangle with y. It fixes the slopes that the bounds hold, and gives
-// nothing if float64 has no such fit.
-std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory);
+// nothing if float64 has no such fit. The search begins at any `start`, by column.
+std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory,
+                                                     std::span<const double> start);
 
 // Their parts. `r` is laid out as that triangle is. Its rows and columns that are `left_out` must
 // be zero.

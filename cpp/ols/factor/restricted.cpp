@@ -88,6 +88,18 @@ Rank find_rank_without(const RowPasses& rows, const Stacked& stacked, const Colu
   return find_rank(rows, memory.reduced.data(), left_out, memory);
 }
 
+// As the rank rule has it: the data were rounded about zero, before any level was taken out.
+std::vector<double> rounding_of_columns(const RowPasses& rows, const UnitDesign& design) {
+  const double tolerance = rank_tolerance(rows.counts.effective_rows);
+  const double root_of_weights = std::sqrt(design.d[0].value);
+  std::vector<double> rounding(rows.columns);
+  for (int j = 1; j < rows.columns; ++j) {
+    const double norm = std::sqrt(design.norm(j)) + root_of_weights * rows.absorbed_level(j);
+    rounding[j] = rows.options.precision.tolerance_of(j, tolerance) * norm;
+  }
+  return rounding;
+}
+
 // Turns each bound that holds its slope into a constraint. Returns the slopes that are held at zero
 // and can simply be left out, which they cannot where other constraints are solved for them.
 ColumnSet hold_at_bounds(const BoundedFit<double>& fit, const std::vector<double>& slopes,
@@ -128,9 +140,11 @@ Factorisation factorise_stacked(const RowPasses& rows, FactorMemory& memory) {
   return qr;
 }
 
-std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory) {
+std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, FactorMemory& memory,
+                                                     std::span<const double> start) {
   Triangle& triangle = memory.triangle;
   Restrictions holding = rows.scaled_restrictions();
+  if (!start.empty()) holding.start.assign(start.begin(), start.end());
   BoundedFit<double> fit(rows.columns - 1);
   std::vector<double> z(rows.columns), slopes(rows.columns);
   read_triangle(rows, triangle, fit.design, z.data());
@@ -156,8 +170,7 @@ std::optional<Factorisation> factorise_within_bounds(const RowPasses& rows, Fact
 
   // In a single fit, only what the bounds leave undetermined counts as a dependence.
   if (rows.options.is_single_fit && !has_full_rank) {
-    const double tolerance = rank_tolerance(rows.counts.effective_rows);
-    FixedSlopes search(fit.design, holding, slopes, rows.options.precision, tolerance);
+    FixedSlopes search(fit.design, holding, slopes, rounding_of_columns(rows, fit.design));
     do {
       qr.rank.dependence = find_rank_without(rows, stacked, search.is_fixed(), memory).dependence;
     } while (search.free_more(is_dependent, qr.rank.dependence.dropped));

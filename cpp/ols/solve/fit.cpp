@@ -128,10 +128,11 @@ bool has_enough_rows(const RowPasses& rows) {
   return rows.counts.weighted_rows >= rows.fewest_rows;
 }
 
-std::optional<Factorisation> factorise_rows(const RowPasses& rows, FactorMemory& memory) {
+std::optional<Factorisation> factorise_rows(const RowPasses& rows, FactorMemory& memory,
+                                            std::span<const double> start) {
   const bool has_bounds = rows.restrictions && rows.restrictions->has_bounds();
   rows.factor(has_bounds, memory.triangle);
-  if (has_bounds) return factorise_within_bounds(rows, memory);
+  if (has_bounds) return factorise_within_bounds(rows, memory, start);
   return rows.restrictions ? factorise_restricted(rows, memory) : factorise(rows, memory);
 }
 

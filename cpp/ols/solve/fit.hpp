@@ -31,7 +31,9 @@ Fit to_user_units(const RowPasses& rows, const Factorisation& qr, Solution solut
 // Whether there are rows enough to determine the coefficients.
 bool has_enough_rows(const RowPasses& rows);
 
-// Takes the second stage as the restrictions ask for it, with a pass over the rows.
-std::optional<Factorisation> factorise_rows(const RowPasses& rows, FactorMemory& memory);
+// Takes the second stage as the restrictions ask for it, with a pass over the rows. `start` is
+// that of factorise_within_bounds.
+std::optional<Factorisation> factorise_rows(const RowPasses& rows, FactorMemory& memory,
+                                            std::span<const double> start = {});
 
 }  // namespace lw::ols

@@ -217,4 +217,15 @@ std::optional<Solution> FreeColumns::solve(const ScaledRows& rows) {
   return multipliers_ ? refine_under_constraints(rows, level) : refine_free(rows, level);
 }
 
+std::vector<double> FreeColumns::slopes_reached() const {
+  if (set_.terms_cancel()) return {};
+  std::vector<double> slopes(scaled_->columns);
+  for (Index place = 0; place < std::ssize(columns_); ++place) {
+    const int j = columns_[place];
+    if (j > 0) slopes[j] = std::clamp(set_.slope(place), scaled_->low[j], scaled_->high[j]);
+  }
+  if (!scaled_->holds(slopes.data())) return {};
+  return slopes;
+}
+
 }  // namespace lw::ols

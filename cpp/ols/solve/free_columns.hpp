@@ -18,6 +18,8 @@ class FreeColumns {
   bool prepare(const ScaledRows& rows, bool finds_rank, FactorMemory& memory);
   // Gives nothing where this target must.
   std::optional<Solution> solve(const ScaledRows& rows);
+  // After that: how far it came, by column. It is empty where that would be a bad start.
+  std::vector<double> slopes_reached() const;
 
   // Of the last target's free columns, but with the rank, the condition number and the constant of
   // the whole design.

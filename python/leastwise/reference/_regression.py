@@ -18,7 +18,6 @@ SLACK = 1e-9  # how far a new row may stray from a dependence
 _FLOAT32_SLACK = 1e-5
 _FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 _EXACT_FIT = 1e-26  # a 1 - r2 below this leaves residuals of 1e-13 of y, which are only rounding
-_UNCHANGED_FIT = 1e-13  # a step that moves the fit by a smaller share of its terms is as good
 # The way to the minimum norm may move the fitted values by these shares of their terms, which is
 # their rounding, and of the residuals, which changes the SSE in its 12th digit.
 _MOVE_OF_TERMS = 64 * EPSILON
@@ -166,7 +165,7 @@ class Regression:
         levels = 0.0 if self.absorbed is None else np.r_[0, self.absorbed.sizes] * norms(self.roots)
         tolerance = 2 * _FLOAT32_EPSILON * np.sqrt(self.is_float32.sum())
         looseness = max(1, tolerance / self._tolerance())
-        return np.where(self.is_float32, np.hypot(sizes, levels) * looseness, sizes)
+        return np.asarray(np.hypot(sizes, levels) * np.where(self.is_float32, looseness, 1))
 
     def _tolerance(self) -> float:
         return float(EPSILON * max(self.rows, 16))
@@ -285,9 +284,8 @@ class Regression:
     def _rounding_of(self, centred: Array) -> Array:
         """As a share of each column. The data were rounded about zero, whatever their mean."""
         sizes = norms(centred)
-        levels = np.where(sizes > 0, norms(self.weighted) / sizes, 0)
-        of_float32 = 2 * _FLOAT32_EPSILON * self.is_float32.sum() ** 0.5 * self.is_float32
-        return np.asarray(_UNCHANGED_FIT + levels * np.maximum(self._tolerance(), of_float32))
+        levels = np.where(sizes > 0, self._units(self.weighted) / sizes, 1)
+        return np.asarray(self._tolerance() * levels)
 
     def _redundant_beside(self, is_fixed: Array) -> Array:
         others = [j for j in self.columns if not is_fixed[j]]
