@@ -159,6 +159,24 @@ def test_bounds_identify_one_dependence_beside_another(lw, rng, level, dtype):
         assert_array_equal(lw.ols(y, X, bounds=(0, None)).beta, [np.nan] * 3 + [0] * 3)
 
 
+@pytest.mark.parametrize("seed", [256, 551, 659, 802, 958, 1296, 2183, 2336])
+def test_a_slope_is_nan_where_a_linear_program_can_move_it(lw, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-2, 3, (rng.integers(2, 9), 6)).astype(float)
+    X[:, rng.integers(6)] = rng.choice([0, 1])
+    X[:, 0] = X[:, 1] * rng.choice([1, -1])
+    y, intercept = rng.integers(-3, 4, len(X)), bool(seed % 2)
+    centred = X - intercept * X.mean(axis=0)
+    fitted = centred @ optimize.lsq_linear(centred, y, (0, 99), "bvls", tol=1e-14).x
+
+    def least(costs):
+        return optimize.linprog(costs, A_eq=centred, b_eq=fitted, bounds=(0, 99)).fun
+
+    can_move = [-least(-unit) - least(unit) > 1e-6 for unit in np.eye(6)]
+    fit = lw.ols(y, X, intercept=intercept, bounds=(0, None))
+    assert_array_equal(np.isnan(fit.beta), can_move)
+
+
 def test_bounds_tell_nearly_equal_columns_apart(rng):
     for _ in range(20):
         X = rng.normal(size=(50, 1)) + 1e-6 * rng.normal(size=(50, 4))

@@ -12,6 +12,7 @@ _MOST_MISS = 1e-10  # a fit that misses a constraint by a larger share of its te
 _CANCELLED = 1e-13  # an entry that elimination leaves below this share of its terms is zero
 _AT_BOUND = 1e-11  # a slope is at its bound if going there moves the fit by a smaller share
 _LEAST_STEP = 1e-7  # of a step of length 1: a slope whose part is smaller does not leave its bound
+_ROUNDING_OF_STEP = 1e-13  # the pseudo-inverse leaves this share of a step in the fitted values
 
 
 class FitRestrictions(NamedTuple):
@@ -102,7 +103,10 @@ class FitRestrictions(NamedTuple):
             length = np.r_[np.zeros(len(unchanged)), 1]
             step = _walk(np.r_[unchanged, [inward]], length, design[:0], signs, 0.0 * inward)[0]
             is_freed = step * inward > _LEAST_STEP
-            if not (is_freed.any() and norms(unchanged @ step) < rounding @ abs(step)):
+            if not (
+                is_freed.any()
+                and norms(unchanged @ step) < (rounding + _ROUNDING_OF_STEP) @ abs(step)
+            ):
                 break
             inward[is_freed] = 0
         return np.asarray(inward != 0)
